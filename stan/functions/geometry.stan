@@ -1,0 +1,70 @@
+/*
+ * Changes of variables from coordinates that are close to independent standard
+ * normals to the model's own parameters. Each is exact and adds its log Jacobian, so
+ * the approximation behind it shapes the sampler's path and never the posterior.
+ *
+ * That approximation replaces the likelihood of the weights by exp(h'w - w'Hw / 2).
+ */
+
+/**
+ * Rotated geometry: weights whose prior precisions are near exp(log_alpha).
+ *
+ * Kernel columns are nearly collinear, and a common precision makes a funnel. With
+ * H = V diag(lambda) V', the approximate posterior given that precision is
+ * independent along the columns of V, and is the prior elsewhere. V keeps only the
+ * directions that the data inform, so this costs O(S R) for S weights, R directions.
+ * Vh is V'h.
+ */
+vector rotated_jacobian(vector e, real log_alpha, data matrix V, data vector lambda,
+                        data vector Vh) {
+  real prior_sd = exp(-0.5 * log_alpha);
+  vector[cols(V)] precision = exp(log_alpha) + lambda;
+  vector[cols(V)] along = Vh ./ precision
+                          + (inv_sqrt(precision) - prior_sd) .* (e' * V)';
+  jacobian += -0.5 * (sum(log(precision)) + (rows(V) - cols(V)) * log_alpha);
+  return prior_sd * e + V * along;
+}
+
+/**
+ * Whitened geometry: weights with prior precisions alpha.
+ *
+ * With L L' = H + diag(alpha), the approximate posterior is normal with mean
+ * (L L') \ h and precision L L'. This follows every alpha[s], at O(S^3).
+ */
+vector whitened_jacobian(vector e, vector alpha, data matrix H, data vector h) {
+  matrix[rows(e), rows(e)] L = cholesky_decompose(add_diag(H, alpha));
+  jacobian += -sum(log(diagonal(L)));
+  return mdivide_right_tri_low((mdivide_left_tri_low(L, h) + e)', L)';
+}
+
+/**
+ * Each weight's own spread, for the rotated geometry, when its log precision is
+ * `excess` above the common one.
+ *
+ * gamma is Tipping's measure of how far the data determine a weight. At 0 this is
+ * the non-centred form, at 1 the centred form.
+ */
+vector local_spread_jacobian(vector q, vector excess, data vector gamma) {
+  vector[rows(q)] log_spread = -0.5 * (1 - gamma) .* excess;
+  jacobian += sum(log_spread);
+  return q .* exp(log_spread);
+}
+
+/**
+ * Brings a Student-t's far tails within a few steps: linear near 0, then exponential.
+ */
+vector stretched_jacobian(vector q, data vector stretch) {
+  vector[rows(q)] angle = stretch .* q;
+  jacobian += sum(log(cosh(angle)));
+  return sinh(angle) ./ stretch;
+}
+
+/**
+ * Intercepts with a fixed prior, from their approximate posterior given the other
+ * weights.
+ */
+vector intercepts_jacobian(vector q, vector w, data vector centre, data matrix slope,
+                           data vector spread) {
+  jacobian += sum(log(spread));
+  return centre + slope * w + spread .* q;
+}

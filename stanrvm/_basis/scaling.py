@@ -1,0 +1,67 @@
+"""Putting features on one scale, whatever their units."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._arrays import Array
+from .._features import Layout, Rows
+
+#: Spread below this share of a column's size is rounding error, not variation.
+_ROUNDING = 4 * np.finfo(float).eps
+
+
+def varies(x: Array) -> Array:
+    """Which columns take more than one value."""
+    return np.ptp(x, axis=0) > _ROUNDING * np.abs(x).max(axis=0)
+
+
+def quantiles(values: Array, weight: Array, levels: Array | float) -> Array:
+    """Weighted quantiles, midway between two values where the level falls on a step."""
+    order = np.argsort(values)
+    share = np.cumsum(weight[order]) / weight.sum()
+    sides = [np.searchsorted(share, levels + nudge) for nudge in (-1e-9, 1e-9)]
+    return values[order][np.minimum(sides, len(values) - 1)].mean(axis=0)
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """z = (bend((x - origin) / unit) - mean) / sd, on the columns that vary.
+
+    Numbers get mean 0 and sd 1. Indicators are only centred, so any two levels are
+    sqrt(2) apart, the typical distance between two values of a number. `bend` is
+    asinh on the `bent` columns: straight in the middle, logarithmic in the tails.
+    """
+
+    columns: Array
+    origin: Array
+    unit: Array
+    bent: Array
+    mean: Array
+    sd: Array
+
+    @classmethod
+    def none(cls, width: int) -> "Scaling":
+        zeros, ones = np.zeros(width), np.ones(width)
+        return cls(np.arange(width), zeros, ones, zeros.astype(bool), zeros, ones)
+
+    @classmethod
+    def learn(cls, rows: Rows, layout: Layout, *, bend: bool) -> "Scaling":
+        columns = np.flatnonzero(varies(rows.x))
+        numeric = ~layout.indicator[columns]
+        origin, unit, mean, sd = (np.zeros(len(columns)) for _ in range(4))
+        share = rows.weight / rows.weight.sum()
+        for j, column in enumerate(columns):
+            values = rows.x[:, column]
+            origin[j] = quantiles(values, share, 0.5)
+            unit[j] = share @ np.abs(values - origin[j]) if numeric[j] else 1
+            values = (values - origin[j]) / unit[j]
+            values = np.arcsinh(values) if bend and numeric[j] else values
+            mean[j] = share @ values
+            sd[j] = np.sqrt(share @ (values - mean[j]) ** 2) if numeric[j] else 1
+        return cls(columns, origin, unit, numeric & bend, mean, sd)
+
+    def __call__(self, x: Array) -> Array:
+        z = (x[:, self.columns] - self.origin) / self.unit
+        z[:, self.bent] = np.arcsinh(z[:, self.bent])
+        return (z - self.mean) / self.sd

@@ -1,0 +1,1 @@
+"""Finding or installing CmdStan, compiling the programs, and running them."""

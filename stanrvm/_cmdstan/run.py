@@ -1,0 +1,85 @@
+"""Running a compiled program. This is the only module that imports cmdstanpy."""
+
+import json
+import os
+import tempfile
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._arrays import Array
+from .._errors import StanError
+from .._sharing import Shared
+
+
+def _silence() -> AbstractContextManager[Any]:
+    import cmdstanpy
+
+    return cmdstanpy.disable_logging()
+
+
+_SILENCE = Shared(_silence)
+
+
+@dataclass(frozen=True)
+class Output:
+    """A finished run, with nothing left on disk."""
+
+    columns: tuple[str, ...]
+    #: (chain, draw, column)
+    values: Array
+    #: CmdStan's CSV and JSON files, by name.
+    files: Mapping[str, bytes]
+
+    def scalar(self, name: str) -> Array:
+        return self.values[..., self.columns.index(name)].copy()
+
+    def vector(self, name: str) -> Array:
+        chosen = [column.startswith(f"{name}[") for column in self.columns]
+        return np.ascontiguousarray(self.values[..., chosen])
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def write_json(path: Path, data: Mapping[str, Any]) -> str:
+    """Write `data` as CmdStan reads it, and return the path."""
+    plain = {name: np.asarray(value).tolist() for name, value in data.items()}
+    path.write_text(json.dumps(plain))
+    return str(path)
+
+
+def sample(executable: Path, data: Mapping[str, Any], **options: Any) -> Output:
+    """Run NUTS, one process a chain. `options` are CmdStanModel.sample's."""
+    import cmdstanpy
+
+    try:
+        with _SILENCE, tempfile.TemporaryDirectory(prefix="stanrvm-") as scratch:
+            folder = Path(scratch, "output")
+            run = cmdstanpy.CmdStanModel(exe_file=executable).sample(
+                data=write_json(Path(scratch, "data.json"), data),
+                output_dir=folder,
+                time_fmt="chain",
+                sig_figs=9,
+                force_one_process_per_chain=True,
+                **options,
+            )
+            return Output(
+                columns=tuple(run.column_names),
+                values=np.swapaxes(run.draws(), 0, 1),
+                files={
+                    file.name: file.read_bytes()
+                    for file in sorted(folder.iterdir())
+                    if file.suffix in (".csv", ".json")
+                },
+            )
+    except (RuntimeError, OSError, ValueError) as error:
+        cause = str(error).split("Command and output files")[0].strip()
+        raise StanError(f"CmdStan failed while running {executable}:\n{cause}") from error

@@ -1,0 +1,79 @@
+"""A CmdStan folder with the compiler that suits it, and the search for the user's."""
+
+import os
+import re
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+OLDEST = (2, 37)
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    """A CmdStan folder."""
+
+    home: Path
+
+    @property
+    def version(self) -> tuple[int, ...]:
+        """Empty where the folder holds no CmdStan."""
+        try:
+            makefile = (self.home / "makefile").read_text(errors="replace")
+        except OSError:
+            return ()
+        match = re.search(r"CMDSTAN_VERSION := (\d+)\.(\d+)\.(\d+)", makefile)
+        return tuple(map(int, match.groups())) if match else ()
+
+    @property
+    def prefix(self) -> Path | None:
+        """The conda environment that it belongs to, if any."""
+        return next((p for p in self.home.parents[1:3] if (p / "conda-meta").is_dir()), None)
+
+    def environment(self) -> dict[str, str]:
+        """The variables for make. conda's CmdStan links only with conda's compiler."""
+        env = {k: v for k, v in os.environ.items() if k not in ("MAKEFLAGS", "MFLAGS")}
+        if self.prefix is None:
+            return env
+        folders = [self.home.parent, self.prefix / "Library" / "usr" / "bin"]
+        env["PATH"] = os.pathsep.join([*map(str, folders), env.get("PATH", os.defpath)])
+        for pattern in ("*-conda-*-g++", "*-apple-*-clang++", "*-mingw32-g++.exe"):
+            for compiler in self.home.parent.glob(pattern):
+                env["CXX"] = compiler.name
+                for flags in ("CXXFLAGS", "CPPFLAGS", "LDFLAGS"):
+                    env.pop(flags, None)
+        return env
+
+    def identity(self) -> list[str]:
+        """All that an executable built here depends on, apart from its source."""
+        local = self.home / "make" / "local"
+        env = self.environment()
+        return [
+            str(self.home),
+            str(self.version),
+            local.read_text(errors="replace") if local.is_file() else "",
+            *(env.get(name, "") for name in ("CXX", "CXXFLAGS", "CPPFLAGS", "LDFLAGS")),
+        ]
+
+    def make(self) -> str | None:
+        path = self.environment().get("PATH")
+        found = (shutil.which(name, path=path) for name in ("make", "mingw32-make"))
+        return next(filter(None, found), None)
+
+
+def in_prefix(prefix: Path) -> Toolchain:
+    """Where conda-forge's package puts CmdStan in an environment."""
+    base = prefix / "Library" if sys.platform == "win32" else prefix
+    return Toolchain(base / "bin" / "cmdstan")
+
+
+def users_own() -> list[Toolchain]:
+    """Recent CmdStans in $CMDSTAN, ~/.cmdstan and this Python's conda environment."""
+    found = []
+    if os.environ.get("CMDSTAN"):
+        found.append(Toolchain(Path(os.environ["CMDSTAN"]).expanduser().absolute()))
+    installed = map(Toolchain, Path("~/.cmdstan").expanduser().glob("cmdstan-*"))
+    found += sorted(installed, key=lambda chain: chain.version, reverse=True)[:1]
+    found.append(in_prefix(Path(sys.prefix)))
+    return [chain for chain in dict.fromkeys(found) if chain.version >= OLDEST]

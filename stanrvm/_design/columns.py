@@ -1,0 +1,186 @@
+"""Reading a DataFrame's columns as numbers or labels, whatever their dtype."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
+
+from .._arrays import Array
+from .._errors import RVMTypeError, RVMValueError
+from .._wording import listed, located, nearest, quoted
+
+Kind = Literal["number", "label"]
+
+_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
+_TIMES = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period"}
+_MISSING_MARKS = {"", "?", "-", "--", ".", "na", "n/a", "#n/a", "nan", "null", "none"}
+_MOST_NUMERIC_CODES = 10
+
+
+@dataclass(frozen=True)
+class Table:
+    """A frame whose columns are found by the text of their names."""
+
+    frame: pd.DataFrame
+    positions: dict[str, list[int]]
+
+    @classmethod
+    def of(cls, data: Any) -> "Table":
+        if not isinstance(data, pd.DataFrame):
+            hint = ""
+            if isinstance(data, pd.Series):
+                hint = " For one row, use data.iloc[[i]] with two brackets."
+            raise RVMTypeError(
+                f"data must be a pandas DataFrame, not {type(data).__name__}.{hint}"
+            )
+        positions: dict[str, list[int]] = {}
+        for position, name in enumerate(data.columns):
+            positions.setdefault(str(name), []).append(position)
+        return cls(data, positions)
+
+    def column(self, name: str) -> pd.Series:
+        if name not in self.positions:
+            raise RVMValueError(
+                f"The data has no column {name!r}.{nearest(name, self.positions)}\n"
+                f"Its columns: {listed(self.positions)}."
+            )
+        if len(self.positions[name]) > 1:
+            raise RVMValueError(
+                f"The data has {len(self.positions[name])} columns named {name!r}. "
+                "Rename or drop all but one."
+            )
+        return self.frame.iloc[:, self.positions[name][0]]
+
+    def gaps(self, names: Iterable[str]) -> dict[str, Array]:
+        """For each named column that has missing values, the rows that lack one."""
+        masks = {name: _missing(self.column(name)) for name in names}
+        return {name: mask for name, mask in masks.items() if mask.any()}
+
+    def complete(self, names: Iterable[str]) -> Array:
+        """The rows that have a value in every named column."""
+        keep = np.ones(len(self.frame), dtype=bool)
+        for mask in self.gaps(names).values():
+            keep &= ~mask
+        return keep
+
+    def take(self, rows: Array | slice, names: Iterable[str]) -> "Table":
+        """Some rows, by position, of the named columns."""
+        columns = [self.positions[name][0] for name in dict.fromkeys(names)]
+        return Table.of(self.frame.iloc[:, columns].iloc[rows])
+
+
+def _missing(column: pd.Series) -> Array:
+    if pd.api.types.is_float_dtype(column.dtype):
+        # Arrow and masked floats can hold a NaN that isna() does not report.
+        return np.isnan(column.to_numpy(dtype=float, na_value=np.nan))
+    return column.isna().to_numpy()
+
+
+def kind_of(name: str, column: pd.Series) -> Kind:
+    """Whether a column without gaps holds numbers or labels. Booleans are numbers."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return "label"
+    inferred = infer_dtype(column)
+    if inferred == "unknown-array":
+        inferred = infer_dtype(column.astype(object))
+    if inferred in _NUMBERS:
+        return "number"
+    if inferred in _TIMES:
+        raise RVMValueError(
+            f"Column {name!r} holds dates or times. Turn it into a number, such as "
+            "days since a start, or a category, such as the month; or leave it out."
+        )
+    if inferred == "string":
+        return "label"
+    values = column.to_numpy(dtype=object)
+    numeric = np.array([isinstance(v, Real | Decimal | np.bool_) for v in values])
+    if numeric.all():
+        return "number"
+    odd = ~numeric & np.array([not isinstance(v, str) for v in values])
+    if odd.any():
+        raise RVMValueError(
+            f"Column {name!r} holds a {type(values[odd][0]).__name__} "
+            f"({located(column.index, odd)}). Use numbers, booleans or text."
+        )
+    return "label"
+
+
+def values_of(name: str, column: pd.Series, kind: Kind) -> Array:
+    """A column without gaps as finite floats, or as an object array of labels."""
+    if kind == "label":
+        return column.to_numpy(dtype=object)
+    values = column.to_numpy(dtype=float)
+    if not (finite := np.isfinite(values)).all():
+        raise RVMValueError(
+            f"Column {name!r} has an infinite value "
+            f"({located(column.index, ~finite)}). Replace it or mark it as missing."
+        )
+    return values
+
+
+def replayed_values(name: str, column: pd.Series, kind: Kind) -> Array:
+    """A new column's values, if it is of the kind that it was in training."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.astype(object)
+    if kind == "number" and kind_of(name, column) == "label":
+        text = np.array([isinstance(value, str) for value in column])
+        words = text & _unreadable(column)
+        odd = words if words.any() else text
+        raise RVMValueError(
+            f"Column {name!r} held numbers in training but now holds text, such as "
+            f"{quoted(column.iloc[int(odd.argmax())])} ({located(column.index, odd)})."
+            " Convert it with pandas.to_numeric."
+        )
+    return values_of(name, column, kind)
+
+
+def _unreadable(column: pd.Series) -> Array:
+    text = column.astype(str).str.strip().str.replace(",", ".")
+    return pd.to_numeric(text, errors="coerce").isna().to_numpy()
+
+
+def refuse_numbers_as_text(name: str, column: pd.Series) -> None:
+    """Refuse text that is plainly numbers. Codes such as '1', '2', 'more' pass."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return
+    distinct = pd.Series(column.unique(), dtype=object)
+    words = distinct[_unreadable(distinct)]
+    numbers = len(distinct) - len(words)
+    only_marks = all(str(word).strip().lower() in _MISSING_MARKS for word in words)
+    mostly_numbers = numbers > max(len(words), _MOST_NUMERIC_CODES)
+    if not numbers or not (only_marks or mostly_numbers):
+        return
+    found = f"Column {name!r} holds numbers as text"
+    if len(words):
+        where = located(column.index, column.isin(words))
+        found = f"Column {name!r} holds numbers mixed with {listed(words, 3)} ({where})"
+    raise RVMValueError(
+        f"{found}. Convert it with pandas.to_numeric(..., errors='coerce'), or write "
+        f"factor({spelt(name)}) in the formula if its values are categories."
+    )
+
+
+def spelt(name: str) -> str:
+    """A column's name as a formula spells it."""
+    return name if name.replace(".", "_").isidentifier() else f"`{name}`"
+
+
+def ordered_levels(values: Array, declared: Iterable[Any] = ()) -> tuple[Any, ...]:
+    """The distinct values: in their declared order if they have one, else sorted."""
+    present = pd.unique(values).tolist()
+    rank = {level: position for position, level in enumerate(declared)}
+    if all(level in rank for level in present):
+        return tuple(sorted(present, key=rank.__getitem__))
+    return tuple(sorted(present, key=lambda level: (isinstance(level, str), level)))
+
+
+def level_codes(values: Array, levels: tuple[Any, ...]) -> Array:
+    """Each value's position in `levels`, or -1. As in Python, 1 == 1.0 == True."""
+    codes, distinct = pd.factorize(values)
+    position = {level: code for code, level in enumerate(levels)}
+    return np.array([position.get(v, -1) for v in distinct], dtype=np.intp)[codes]

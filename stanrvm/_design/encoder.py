@@ -1,0 +1,183 @@
+"""A formula's terms as numeric columns, frozen in training and replayed on new rows."""
+
+import itertools
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .. import _limits
+from .._arrays import Array
+from .._errors import RVMValueError
+from .._features import Layout
+from .._wording import counted, listed, located, quoted, nearest
+from .._errors import warn
+from . import columns
+from .columns import Kind, Table
+from .expression import Expression, State
+from .formula import Formula, Term
+
+_FEWEST_IDENTIFIERS = 10
+_IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|index|row|key)$|^unnamed)|[a-z]I[dD]$")
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Everything that training fixed about the features."""
+
+    terms: tuple[Term, ...]
+    kinds: Mapping[str, Kind]
+    state: State
+    levels: Mapping[Expression, tuple[Any, ...]]
+    layout: Layout
+
+    def encode(self, table: Table) -> Array:
+        """The feature matrix of rows that have no gaps."""
+        values = {
+            name: columns.replayed_values(name, table.column(name), kind)
+            for name, kind in self.kinds.items()
+        }
+        index = table.frame.index
+        blocks: dict[Expression, Array] = {}
+        for variable in dict.fromkeys(v for term in self.terms for v in term):
+            value = variable.evaluate(values, index, self.state)
+            if variable in self.levels:
+                blocks[variable] = _indicators(variable, value, self.levels, index)
+            else:
+                blocks[variable] = value.astype(float).reshape(len(index), -1)
+        return np.hstack([_product(term, blocks, index) for term in self.terms])
+
+
+def _indicators(
+    variable: Expression,
+    values: Array,
+    known: Mapping[Expression, tuple[Any, ...]],
+    index: pd.Index,
+) -> Array:
+    levels = known[variable]
+    codes = columns.level_codes(values, levels)
+    if (codes < 0).any():
+        level = values[codes < 0][0]
+        texts = (level for level in levels if isinstance(level, str))
+        hint = nearest(level, texts) if isinstance(level, str) else ""
+        raise RVMValueError(
+            f"{variable.title} has a level that training did not: {quoted(level)} "
+            f"({located(index, values == level)}).{hint}\n"
+            f"Known levels: {listed(levels)}."
+        )
+    return np.eye(len(levels))[codes]
+
+
+def _product(term: Term, blocks: Mapping[Expression, Array], index: pd.Index) -> Array:
+    result = blocks[term[0]]
+    for variable in term[1:]:
+        with np.errstate(over="ignore"):
+            result = result[:, :, None] * blocks[variable][:, None, :]
+        result = result.reshape(len(index), -1)
+    # Squares of anything larger overflow in means and distances.
+    if (huge := (np.abs(result) > 1e150).any(axis=1)).any():
+        raise RVMValueError(
+            f"{_label(term)!r} has a value above 1e150 ({located(index, huge)}). "
+            "Rescale it, or mark it as missing."
+        )
+    return result
+
+
+def _label(term: Term) -> str:
+    return ":".join(variable.label for variable in term)
+
+
+def freeze(formula: Formula, table: Table) -> Encoder:
+    """Learn the kinds, levels and transforms from training rows that have no gaps."""
+    kinds = {
+        name: columns.kind_of(name, table.column(name))
+        for name in formula.feature_columns
+    }
+    values = {
+        name: columns.values_of(name, table.column(name), kind)
+        for name, kind in kinds.items()
+    }
+    state: State = {}
+    levels: dict[Expression, tuple[Any, ...]] = {}
+    names: dict[Expression, list[str]] = {}
+    for variable in formula.variables:
+        if not variable.is_factor:
+            for name in variable.columns:
+                if kinds[name] == "label":
+                    columns.refuse_numbers_as_text(name, table.column(name))
+        value = variable.evaluate(values, table.frame.index, state)
+        if variable.is_factor or value.dtype == object:
+            levels[variable] = _levels(variable, value, table)
+            suffixes = [f"[{_level_text(level)}]" for level in levels[variable]]
+        elif value.ndim == 2:
+            suffixes = [f"[{i + 1}]" for i in range(value.shape[1])]
+        else:
+            suffixes = [""]
+            if variable.label in formula.implied:
+                _warn_of_identifier(variable.label, value)
+        names[variable] = [variable.label + suffix for suffix in suffixes]
+    return Encoder(formula.terms, kinds, state, levels, _layout(formula, names, levels))
+
+
+def _level_text(level: Any) -> str:
+    return str(int(level) if isinstance(level, float) and level.is_integer() else level)
+
+
+def _levels(variable: Expression, values: Array, table: Table) -> tuple[Any, ...]:
+    if values.ndim > 1:
+        raise RVMValueError(f"{variable.title} needs one value for each row.")
+    dtype = table.column(variable.columns[0]).dtype
+    levels = columns.ordered_levels(values, getattr(dtype, "categories", ()))
+    remedy = "Group its rare levels, or leave it out"
+    if variable.is_column:
+        remedy += f" with '- {columns.spelt(variable.label)}'"
+    found = f"{variable.title} has {len(levels):,} levels in {len(values):,} rows"
+    if len(levels) > _limits.LEVELS:
+        raise RVMValueError(f"{found}; the limit is {_limits.LEVELS}. {remedy}.")
+    if not variable.is_factor and len(levels) > max(
+        _FEWEST_IDENTIFIERS, len(values) / 2
+    ):
+        raise RVMValueError(f"{found}, so it looks like an identifier. {remedy}.")
+    return levels
+
+
+def _warn_of_identifier(name: str, values: Array) -> None:
+    if len(values) <= _FEWEST_IDENTIFIERS or (values != np.round(values)).any():
+        return
+    steps = np.diff(np.sort(values))
+    if steps.min() > 0 and (steps.max() == 1 or _IDENTIFIER_NAME.search(name)):
+        warn(
+            f"Column {name!r} looks like an identifier, yet '.' makes it a feature. "
+            f"Leave it out with '- {columns.spelt(name)}', or name it to keep it."
+        )
+
+
+def _layout(
+    formula: Formula,
+    names: Mapping[Expression, list[str]],
+    levels: Mapping[Expression, tuple[Any, ...]],
+) -> Layout:
+    widths = [math.prod(len(names[v]) for v in term) for term in formula.terms]
+    if sum(widths) > _limits.FEATURE_COLUMNS:
+        widest = formula.terms[widths.index(max(widths))]
+        raise RVMValueError(
+            f"The formula makes {counted(sum(widths), 'feature column')}; the limit is "
+            f"{_limits.FEATURE_COLUMNS:,}. The widest term is {_label(widest)!r}, with "
+            f"{max(widths):,}. Use fewer terms, or group rare levels."
+        )
+    return Layout(
+        names=tuple(
+            ":".join(parts)
+            for term in formula.terms
+            for parts in itertools.product(*(names[v] for v in term))
+        ),
+        terms=tuple(_label(term) for term in formula.terms),
+        term=np.repeat(np.arange(len(widths)), widths),
+        indicator=np.repeat(
+            [all(v in levels for v in term) for term in formula.terms], widths
+        ),
+    )

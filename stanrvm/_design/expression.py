@@ -1,0 +1,183 @@
+"""One variable of a formula, such as `x` or `log(x + 1)`, and its evaluation."""
+
+import ast
+import operator
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._arrays import Array
+from .._errors import RVMValueError
+from .._wording import located
+from . import functions
+
+#: What summaries and stateful transforms learnt in training, by the text of the call.
+State = dict[str, Any]
+
+_ARITHMETIC: dict[type, Callable[..., Any]] = {
+    ast.Add: np.add,
+    ast.Sub: np.subtract,
+    ast.Mult: np.multiply,
+    ast.Div: np.divide,
+    ast.FloorDiv: np.floor_divide,
+    ast.Mod: np.mod,
+    ast.Pow: np.power,
+    ast.USub: np.negative,
+    ast.UAdd: np.positive,
+    ast.And: np.logical_and,
+    ast.Or: np.logical_or,
+    ast.Not: np.logical_not,
+}
+_COMPARISONS: dict[type, Callable[..., Any]] = {
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Expression:
+    """A syntax tree with the text that the user wrote for it."""
+
+    label: str
+    tree: ast.expr
+
+    @classmethod
+    def of_column(cls, name: str) -> "Expression":
+        return cls(name, ast.Name(name, ast.Load()))
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that it reads."""
+        nodes = list(ast.walk(self.tree))
+        called = {node.func for node in nodes if isinstance(node, ast.Call)}
+        names = (n.id for n in nodes if isinstance(n, ast.Name) and n not in called)
+        return list(dict.fromkeys(names))
+
+    @property
+    def is_column(self) -> bool:
+        return isinstance(self.tree, ast.Name)
+
+    @property
+    def is_factor(self) -> bool:
+        """Whether the user asked for categories, with factor() or C()."""
+        call = self.tree
+        return (
+            isinstance(call, ast.Call)
+            and getattr(call.func, "id", "") in functions.FACTORS
+        )
+
+    @property
+    def title(self) -> str:
+        """How a message begins when it is about this variable."""
+        return f"{'Column' if self.is_column else 'Term'} {self.label!r}"
+
+    def evaluate(
+        self, columns: Mapping[str, Array], index: pd.Index, state: State
+    ) -> Array:
+        """Its value on each row. What `state` lacks is learnt from these rows."""
+        try:
+            with np.errstate(all="ignore"):
+                values = np.asarray(_Interpreter(columns, state).value(self.tree))
+        except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
+            raise RVMValueError(
+                f"{self.title} cannot be computed: {str(error).rstrip('.')}."
+            ) from None
+        if values.shape[:1] != (len(index),):
+            raise RVMValueError(f"{self.title} does not give one value for each row.")
+        if values.dtype.kind in "OU":
+            return values.astype(object)
+        finite = np.isfinite(values).reshape(len(index), -1).all(axis=1)
+        if not finite.all():
+            raise RVMValueError(
+                f"{self.title} is infinite or undefined ({located(index, ~finite)}). "
+                "Change the term, or mark those values as missing."
+            )
+        return values
+
+
+@dataclass
+class _Interpreter:
+    columns: Mapping[str, Array]
+    state: State
+
+    def value(self, node: ast.expr) -> Any:
+        match node:
+            case ast.Name(id=name):
+                return self.columns[name]
+            case ast.Constant(value=constant):
+                return constant
+            case ast.BinOp(left=left, op=ast.MatMult(), right=right):
+                return functions.is_in(self.value(left), self.value(right))
+            case ast.BinOp(left=left, op=op, right=right):
+                return _ARITHMETIC[type(op)](self.number(left), self.number(right))
+            case ast.UnaryOp(op=op, operand=operand):
+                return _ARITHMETIC[type(op)](self.number(operand))
+            case ast.BoolOp(op=op, values=operands):
+                return reduce(_ARITHMETIC[type(op)], map(self.number, operands))
+            case ast.Compare(left=left, ops=[op], comparators=[right]):
+                return _compare(type(op), self.value(left), self.value(right))
+            case ast.Call():
+                return self.call(node)
+        raise ValueError("it is not an expression that formulas allow")
+
+    def number(self, node: ast.expr) -> Array:
+        values = np.asarray(self.value(node))
+        if _is_text(values):
+            raise TypeError("it does arithmetic on text")
+        return values.astype(float)
+
+    def call(self, node: ast.Call) -> Any:
+        arguments = node.args
+        if isinstance(node.func, ast.Attribute):
+            name, arguments = node.func.attr, [node.func.value, *arguments]
+        else:
+            name = getattr(node.func, "id", "")
+        if name not in functions.NAMES or not arguments:
+            raise ValueError("it is not a call that formulas allow")
+        takes_text = name in ("I", "c", "ifelse", *functions.FACTORS)
+        first = (self.value if takes_text else self.number)(arguments[0])
+        rest = [self.value(argument) for argument in arguments[1:]]
+        named = {str(keyword.arg): self.value(keyword.value) for keyword in node.keywords}
+        if name in functions.FACTORS:
+            if rest or named:
+                raise ValueError("every level gets a column, so it takes one argument")
+            return first
+        if name in functions.ROWWISE:
+            return functions.ROWWISE[name](first, *rest, **named)
+        key = ast.unparse(node)
+        if name in functions.SUMMARIES:
+            if key not in self.state:
+                self.state[key] = float(functions.SUMMARIES[name](first, *rest, **named))
+            return self.state[key]
+        if any(np.ndim(option) for option in (*rest, *named.values())):
+            raise ValueError(f"{name}() takes one variable")
+        learnt = self.state.setdefault(key, {})
+        result = functions.STATEFUL[name](first, *rest, **named, _state=learnt)
+        result = getattr(result, "__wrapped__", result)
+        return np.column_stack([*result.values()]) if isinstance(result, dict) else result
+
+
+def _is_text(values: Any) -> bool:
+    values = np.asarray(values)
+    if values.dtype.kind == "O":
+        return any(isinstance(value, str) for value in values.ravel())
+    return values.dtype.kind == "U"
+
+
+def _compare(op: type, left: Any, right: Any) -> Any:
+    """A comparison, refused where it would be silently false or alphabetical."""
+    if _is_text(left) != _is_text(right):
+        raise TypeError("it compares text with a number")
+    if _is_text(left) and op not in (ast.Eq, ast.NotEq):
+        raise TypeError("text has no order; use == or %in%")
+    if np.any(pd.isna(left)) or np.any(pd.isna(right)):
+        raise ValueError("it compares a value that is undefined")
+    return _COMPARISONS[op](left, right)

@@ -1,0 +1,92 @@
+"""The fixed set of functions that a formula can call."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from formulaic.transforms import TRANSFORMS
+
+from .._arrays import Array
+
+
+def _log(x: Any, base: float = np.e) -> Any:
+    return np.log(x) / np.log(base)
+
+
+def _round(x: Any, digits: float = 0) -> Any:
+    return np.round(x, int(digits))
+
+
+def _poly(x: Array, degree: float = 1, raw: bool = False, *, _state: dict) -> Any:
+    if not _state and not raw and degree >= len(np.unique(x)):
+        raise ValueError("the degree must be below the number of distinct values")
+    return TRANSFORMS["poly"](x, int(degree), raw, _state=_state)
+
+
+def _bs(x: Array, df: float | None = None, degree: float = 3, *, _state: dict) -> Any:
+    size = None if df is None else int(df)
+    return TRANSFORMS["bs"](
+        x, df=size, degree=int(degree), extrapolation="extend", _state=_state
+    )
+
+
+def _cr(x: Array, df: float, *, _state: dict) -> Any:
+    return TRANSFORMS["cr"](x, df=int(df), _state=_state)
+
+
+def is_in(x: Array, choices: Any) -> Array:
+    """R's %in%."""
+    return pd.Series(x).isin(np.atleast_1d(choices)).to_numpy()
+
+
+#: A row's result depends on that row alone.
+ROWWISE: dict[str, Callable[..., Any]] = {
+    "I": lambda x: x,
+    "abs": lambda x: np.abs(x),
+    "asinh": lambda x: np.arcsinh(x),
+    "c": lambda *items: np.array(items, dtype=object),
+    "ceiling": lambda x: np.ceil(x),
+    "cos": lambda x: np.cos(x),
+    "exp": lambda x: np.exp(x),
+    "expm1": lambda x: np.expm1(x),
+    "floor": lambda x: np.floor(x),
+    "ifelse": lambda test, yes, no: np.where(test, yes, no),
+    "log": _log,
+    "log10": lambda x: np.log10(x),
+    "log1p": lambda x: np.log1p(x),
+    "log2": lambda x: np.log2(x),
+    "pmax": lambda x, y: np.maximum(x, y),
+    "pmin": lambda x, y: np.minimum(x, y),
+    "round": _round,
+    "sign": lambda x: np.sign(x),
+    "sin": lambda x: np.sin(x),
+    "sqrt": lambda x: np.sqrt(x),
+    "tan": lambda x: np.tan(x),
+    "tanh": lambda x: np.tanh(x),
+}
+
+#: One number from a whole column. The training value is kept and replayed.
+SUMMARIES: dict[str, Callable[..., Any]] = {
+    "max": lambda x: np.max(x),
+    "mean": lambda x: np.mean(x),
+    "median": lambda x: np.median(x),
+    "min": lambda x: np.min(x),
+    "quantile": lambda x, probs: np.quantile(x, probs),
+    "sd": lambda x: np.std(x, ddof=1),
+    "std": lambda x: np.std(x, ddof=1),
+}
+
+#: formulaic's transforms, which keep what they learn in `_state`.
+STATEFUL: dict[str, Any] = {
+    "bs": _bs,
+    "center": TRANSFORMS["center"],
+    "cr": _cr,
+    "poly": _poly,
+    "scale": TRANSFORMS["scale"],
+}
+
+#: These mark their argument as categorical.
+FACTORS = ("factor", "as.factor", "C")
+
+NAMES = (*ROWWISE, *SUMMARIES, *STATEFUL, *FACTORS)

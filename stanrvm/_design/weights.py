@@ -1,0 +1,40 @@
+"""Case weights, from a column's name or an array."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._arrays import Array
+from .._errors import RVMValueError
+from .._wording import located
+from .columns import Table
+
+
+def case_weights(weights: Any, table: Table) -> Array:
+    """One weight for each row, NaN where it is missing."""
+    index = table.frame.index
+    if weights is None:
+        return np.ones(len(index))
+    title = "weights"
+    if isinstance(weights, str):
+        title, weights = f"The weights column {weights!r}", table.column(weights)
+    if np.shape(weights) != (len(index),):
+        raise RVMValueError(
+            "weights must be a column's name or have one number for each of the "
+            f"{len(index):,} rows, but its shape is {np.shape(weights)}."
+        )
+    if isinstance(weights, pd.Series) and not weights.index.equals(index):
+        raise RVMValueError(
+            "weights is a Series whose index differs from the data's. Reindex it, or "
+            "pass weights.to_numpy() to match the rows by position."
+        )
+    try:
+        values = pd.Series(weights).to_numpy(dtype=float, na_value=np.nan)
+    except (TypeError, ValueError):
+        raise RVMValueError(f"{title} must hold numbers.") from None
+    if (bad := (values < 0) | np.isinf(values)).any():
+        raise RVMValueError(
+            f"{title} has a negative or infinite value ({located(index, bad)})."
+        )
+    return values

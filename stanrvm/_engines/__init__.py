@@ -1,0 +1,1 @@
+"""Engines: a likelihood and a prior in, one Posterior out."""

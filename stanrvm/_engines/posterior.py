@@ -1,0 +1,103 @@
+"""What every engine returns: draws as plain arrays, and the health of the run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .._arrays import Array
+from .._wording import counted
+from .convergence import convergence
+
+LARGEST_RHAT = 1.01
+SMALLEST_ESS = 400
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """The health of a run, over every parameter.
+
+    `ok` means no divergence, R-hat at most 1.01, and bulk and tail ESS at least 400.
+    `earlier` says what was wrong with each run that was discarded for a better one.
+    """
+
+    divergences: int
+    max_rhat: float
+    min_ess: float
+    earlier: tuple[str, ...] = ()
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+    @property
+    def problems(self) -> tuple[str, ...]:
+        """Each check that failed, in words."""
+        found = []
+        if self.divergences:
+            found.append(counted(self.divergences, "divergence"))
+        if not self.max_rhat <= LARGEST_RHAT:
+            found.append(f"R-hat up to {self.max_rhat:.3f} (limit {LARGEST_RHAT})")
+        if not self.min_ess >= SMALLEST_ESS:
+            found.append(f"ESS down to {np.floor(self.min_ess):.0f} (limit {SMALLEST_ESS})")
+        return tuple(found)
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Parameters in the paper's symbols, each with (chain, draw) as its first axes."""
+
+    #: Every column's weight, intercept first, and the shrunk columns' precisions.
+    w: Array
+    alpha: Array
+    scalars: Mapping[str, Array] = field(default_factory=dict)
+
+    @property
+    def names(self) -> list[str]:
+        size, shrunk = self.w.shape[2], self.alpha.shape[2]
+        return [
+            *self.scalars,
+            *(f"w[{s}]" for s in range(size)),
+            *(f"alpha[{s}]" for s in range(size - shrunk, size)),
+        ]
+
+    def stacked(self) -> Array:
+        """(chain, draw, parameter), in the order of `names`."""
+        scalars = (values[..., None] for values in self.scalars.values())
+        return np.concatenate([*scalars, self.w, self.alpha], axis=2)
+
+    @property
+    def pooled_w(self) -> Array:
+        """The weights, with all chains' draws along one axis."""
+        return self.w.reshape(-1, self.w.shape[2])
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """An engine's result."""
+
+    draws: Draws
+    #: R-hat, bulk ESS and tail ESS of each parameter, as three rows.
+    convergence: Array
+    diagnostics: Diagnostics
+    #: How the draws were made, in a few words.
+    method: str
+    #: CmdStan's own output, by file name.
+    files: Mapping[str, bytes] = field(default_factory=dict)
+
+    @classmethod
+    def sampled(
+        cls,
+        draws: Draws,
+        method: str,
+        *,
+        divergences: int = 0,
+        earlier: tuple[str, ...] = (),
+        files: Mapping[str, bytes] | None = None,
+    ) -> "Posterior":
+        """From Markov chains, with their convergence measured."""
+        table = convergence(draws.stacked())
+        health = Diagnostics(
+            divergences, float(table[0].max()), float(table[1:].min()), earlier
+        )
+        return cls(draws, table, health, method, files or {})

@@ -1,0 +1,1 @@
+"""A quick normal approximation to the posterior, to choose the basis and the geometry."""

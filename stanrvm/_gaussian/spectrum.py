@@ -1,0 +1,72 @@
+"""The approximate likelihood of the shrunk weights, along its principal axes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._arrays import Array
+from .._model import Likelihood
+from .propagation import Sites, inverse_root, propagate
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """exp(h'w - w'Hw / 2) with the intercepts integrated out; H = V diag(values) V'.
+
+    Given the shrunk weights w, the intercepts have mean centre + slope w.
+    """
+
+    H: Array
+    h: Array
+    values: Array
+    V: Array
+    centre: Array
+    slope: Array
+    spread: Array
+
+    @classmethod
+    def of(cls, likelihood: Likelihood, sites: Sites) -> "Spectrum":
+        curvature, pull = sites.quadratic(likelihood)
+        precision, shift = likelihood.prior(0.0)
+        curvature, pull = curvature + np.diag(precision), pull + shift
+        p = likelihood.intercepts
+        root = inverse_root(curvature[:p, :p]) if p else np.empty((0, 0))
+        covariance = root.T @ root
+        slope = -covariance @ curvature[:p, p:]
+        reduced = curvature[p:, p:] + curvature[p:, :p] @ slope
+        reduced = (reduced + reduced.T) / 2
+        values, vectors = np.linalg.eigh(reduced)
+        return cls(
+            H=reduced,
+            h=pull[p:] + slope.T @ pull[:p],
+            values=np.maximum(values, 0),
+            V=vectors,
+            centre=covariance @ pull[:p],
+            slope=slope,
+            spread=np.sqrt(np.diag(covariance)),
+        )
+
+    def determined(self, log_alpha: float) -> Array:
+        """For each axis, the share of its posterior precision that the data give."""
+        return self.values / (self.values + np.exp(log_alpha))
+
+    def best_log_alpha(self, mean: float, sd: float) -> float:
+        """The most probable common log precision under a normal prior."""
+        grid = mean + sd * np.linspace(-6, 6, 481)
+        precision = np.exp(grid)[:, None] + self.values
+        evidence = ((self.V.T @ self.h) ** 2 / precision - np.log(precision)).sum(axis=1)
+        evidence += len(self.values) * grid
+        return float(grid[np.argmax(evidence - ((grid - mean) / sd) ** 2)])
+
+
+def settle(likelihood: Likelihood, mean: float, sd: float) -> tuple[float, Sites]:
+    """A common log precision, under a normal prior, and the sites that go with it."""
+    log_alpha = mean
+    sites = propagate(likelihood, np.exp(log_alpha))
+    for _ in range(10 if sd else 0):
+        before = log_alpha
+        log_alpha = Spectrum.of(likelihood, sites).best_log_alpha(mean, sd)
+        sites = propagate(likelihood, np.exp(log_alpha), sites)
+        if abs(log_alpha - before) < 0.15:
+            break
+    return log_alpha, sites

@@ -1,0 +1,9 @@
+"""Sizes past which a call is refused. docs/limits.md explains each."""
+
+LEVELS = 500
+FEATURE_COLUMNS = 2_000
+FORMULA_LENGTH = 50_000
+FORMULA_NESTING = 20
+FORMULA_TERMS = 5_000
+CENTRES = 1_000
+RAW_ROWS = 2_000

@@ -1,0 +1,50 @@
+"""The statistical model in arrays: what every engine is given."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ._arrays import Array
+
+_INTERCEPT_SD = 5.0
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """A basis matrix with its rows' responses and counts.
+
+    The first columns, one or none, are intercepts with a fixed normal prior. The
+    others are the shrunk columns, whose precisions alpha follow the paper's priors.
+    """
+
+    phi: Array
+    y: Array
+    count: Array
+    intercept_mean: Array
+    intercept_sd: Array
+
+    @classmethod
+    def with_intercept(cls, phi: Array, y: Array, count: Array) -> "Likelihood":
+        """`phi`'s first column is ones, and its prior is centred on the base rate."""
+        log_odds = np.log(count @ y) - np.log(count @ (1 - y))
+        return cls(phi, y, count, np.array([log_odds]), np.array([_INTERCEPT_SD]))
+
+    @classmethod
+    def all_shrunk(cls, phi: Array, y: Array, count: Array) -> "Likelihood":
+        """The paper's model, where the column of ones is shrunk like the rest."""
+        return cls(phi, y, count, np.empty(0), np.empty(0))
+
+    @property
+    def intercepts(self) -> int:
+        return len(self.intercept_mean)
+
+    @property
+    def shrunk(self) -> int:
+        return self.phi.shape[1] - self.intercepts
+
+    def prior(self, alpha: Array | float) -> tuple[Array, Array]:
+        """Each weight's prior precision, and that times its prior mean."""
+        fixed = self.intercept_sd**-2
+        precision = np.concatenate([fixed, np.broadcast_to(alpha, self.shrunk)])
+        shift = np.concatenate([fixed * self.intercept_mean, np.zeros(self.shrunk)])
+        return precision, shift

@@ -1,0 +1,38 @@
+"""Phrases shared by messages and reports."""
+
+import difflib
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+
+def quoted(value: Any) -> str:
+    """A label as the user would type it, without NumPy's wrapper."""
+    return repr(value.item() if isinstance(value, np.generic) else value)
+
+
+def listed(values: Iterable[Any], most: int = 10) -> str:
+    """Quoted values with commas between, cut short after `most`."""
+    items = list(values)
+    text = ", ".join(quoted(item) for item in items[:most])
+    return text if len(items) <= most else f"{text} and {len(items) - most} more"
+
+
+def counted(number: int, noun: str) -> str:
+    """'1 row' or '3 rows'."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def located(index: Any, mask: Any) -> str:
+    """How many rows `mask` marks, and the index label of the first."""
+    rows = np.flatnonzero(mask)
+    first = "at" if len(rows) == 1 else "first at"
+    return f"{counted(len(rows), 'row')}, {first} index {quoted(index[rows[0]])}"
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    """A sentence that suggests the closest known name, or nothing."""
+    by_case = {candidate.casefold(): candidate for candidate in known}
+    close = difflib.get_close_matches(name.casefold(), by_case, n=1, cutoff=0.5)
+    return f" Did you mean {by_case[close[0]]!r}?" if close else ""
