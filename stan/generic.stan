@@ -28,6 +28,10 @@ data {
   int<lower=0> N_counted;
   matrix[N_counted, P + S] Phi_signed;
   vector<lower=0>[N_counted] count;
+  int<lower=1> shards;
+  int<lower=0, upper=1> thinned;
+  matrix[thinned * (P + S), thinned * (P + S)] remainder_H;
+  vector[thinned * (P + S)] remainder_h;
   vector[P] intercept_mean;
   vector<lower=0>[P] intercept_sd;
 
@@ -36,16 +40,17 @@ data {
   int<lower=0, upper=S> R;
   matrix[S, R] V;
   vector<lower=0>[R] lambda;
+  vector[R] kappa;
+  vector[S] centre;
+  vector[S] drift;
   matrix[whiten * S, whiten * S] H;
-  vector[S] h;
+  vector[whiten * S] h;
   vector<lower=0, upper=1>[S] gamma;
   real log_alpha_hat;
-  vector[P] intercept_centre;
   matrix[P, S] intercept_slope;
-  vector<lower=0>[P] intercept_spread;
+  matrix[P, 4] intercept_shape;
 }
 transformed data {
-  vector[R] Vh = V' * h;
   // Heavy tails need stretching, but only where the data leave them heavy.
   vector[S] stretch = 0.01 + (1 - gamma) * fmin(1, 0.7 / sqrt(a));
 }
@@ -61,17 +66,18 @@ transformed parameters {
     if (whiten) {
       shrunk = whitened_jacobian(e, rep_vector(exp(log_alpha_hat), S), H, h);
     } else {
-      shrunk = rotated_jacobian(e, log_alpha_hat, V, lambda, Vh);
+      shrunk = rotated_jacobian(e, 0, log_alpha_hat, V, lambda, kappa, centre, drift);
     }
-    w = append_row(intercepts_jacobian(q_intercept, shrunk, intercept_centre,
-                                       intercept_slope, intercept_spread),
+    w = append_row(intercepts_jacobian(q_intercept, shrunk, 0, intercept_slope,
+                                       intercept_shape),
                    shrunk);
   }
 }
 model {
   head(w, P) ~ normal(intercept_mean, intercept_sd);
   tail(w, S) ~ student_t(2 * a, 0, sqrt(b / a));                          // (3.2)
-  target += rvm_log_likelihood(w, Phi, y, Phi_signed, count);             // (2.1)
+  target += sharded_log_likelihood(shards, w, Phi, y, Phi_signed, count); // (2.1)
+  target += remainder_log_likelihood(w, remainder_H, remainder_h);
 }
 generated quantities {
   array[S] real alpha = gamma_rng(a + 0.5, b + square(tail(w, S)) / 2);   // (3.4)

@@ -36,6 +36,10 @@ data {
   int<lower=0> N_counted;
   matrix[N_counted, P + S] Phi_signed;
   vector<lower=0>[N_counted] count;
+  int<lower=1> shards;
+  int<lower=0, upper=1> thinned;
+  matrix[thinned * (P + S), thinned * (P + S)] remainder_H;
+  vector[thinned * (P + S)] remainder_h;
   vector[P] intercept_mean;
   vector<lower=0>[P] intercept_sd;
 
@@ -44,17 +48,17 @@ data {
   int<lower=0, upper=S> R;
   matrix[S, R] V;
   vector<lower=0>[R] lambda;
+  vector[R] kappa;
+  vector[S] centre;
+  vector[S] drift;
   matrix[whiten * S, whiten * S] H;
-  vector[S] h;
+  vector[whiten * S] h;
   vector<lower=0, upper=1>[S] gamma;
   real log_alpha_hat;
-  vector[P] intercept_centre;
   matrix[P, S] intercept_slope;
-  vector<lower=0>[P] intercept_spread;
-  real<lower=0> information;  // about the common log precision
-}
-transformed data {
-  vector[R] Vh = V' * h;
+  matrix[P, 4] intercept_shape;
+  real estimate;              // of the common log precision, from the data alone,
+  real<lower=0> information;  // and its precision
 }
 parameters {
   real u_mu;
@@ -73,25 +77,26 @@ transformed parameters {
   if (mu_is_uniform) {
     mu = interval_jacobian(u_mu, mu_prior[1], mu_prior[2]);
   } else {
-    mu = informed_normal_jacobian(u_mu, mu_prior[1], mu_prior[2], log_alpha_hat,
+    mu = informed_normal_jacobian(u_mu, mu_prior[1], mu_prior[2], estimate,
                                   information / (1 + information * rho * tau ^ 2));
   }
-  real common = informed_normal_jacobian(u_common, mu, tau * sqrt(rho), log_alpha_hat,
+  real common = informed_normal_jacobian(u_common, mu, tau * sqrt(rho), estimate,
                                          information);
   vector[S] alpha;
   vector[P + S] w;
   {
+    real step = common - log_alpha_hat;
     vector[S] excess = tau * sqrt(1 - rho) * z;
     vector[S] shrunk;
     alpha = exp(common + excess);                                         // (4.2)
     if (whiten) {
       shrunk = whitened_jacobian(q, alpha, H, h);
     } else {
-      shrunk = rotated_jacobian(local_spread_jacobian(q, excess, gamma), common, V,
-                                lambda, Vh);
+      shrunk = rotated_jacobian(local_spread_jacobian(q, excess, gamma), step,
+                                log_alpha_hat, V, lambda, kappa, centre, drift);
     }
-    w = append_row(intercepts_jacobian(q_intercept, shrunk, intercept_centre,
-                                       intercept_slope, intercept_spread),
+    w = append_row(intercepts_jacobian(q_intercept, shrunk, step, intercept_slope,
+                                       intercept_shape),
                    shrunk);
   }
 }
@@ -108,5 +113,6 @@ model {
   z ~ std_normal();
   head(w, P) ~ normal(intercept_mean, intercept_sd);
   tail(w, S) ~ normal(0, inv_sqrt(alpha));                                // (4.1)
-  target += rvm_log_likelihood(w, Phi, y, Phi_signed, count);             // (2.1)
+  target += sharded_log_likelihood(shards, w, Phi, y, Phi_signed, count); // (2.1)
+  target += remainder_log_likelihood(w, remainder_H, remainder_h);
 }

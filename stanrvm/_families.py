@@ -20,7 +20,8 @@ class Bernoulli:
 
     @staticmethod
     def log_likelihood(y: Array, f: Array) -> Array:
-        return special.log_expit((2 * y - 1) * f)
+        margin = (2 * y - 1) * f
+        return np.minimum(margin, 0) - np.log1p(np.exp(-np.abs(margin)))
 
     @staticmethod
     def score_and_curvature(y: Array, f: Array) -> tuple[Array, Array]:

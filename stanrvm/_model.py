@@ -1,12 +1,12 @@
 """The statistical model in arrays: what every engine is given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ._arrays import Array
 
-_INTERCEPT_SD = 5.0
+INTERCEPT_SD = 5.0
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Likelihood:
     def with_intercept(cls, phi: Array, y: Array, count: Array) -> "Likelihood":
         """`phi`'s first column is ones, and its prior is centred on the base rate."""
         log_odds = np.log(count @ y) - np.log(count @ (1 - y))
-        return cls(phi, y, count, np.array([log_odds]), np.array([_INTERCEPT_SD]))
+        return cls(phi, y, count, np.array([log_odds]), np.array([INTERCEPT_SD]))
 
     @classmethod
     def all_shrunk(cls, phi: Array, y: Array, count: Array) -> "Likelihood":
@@ -41,6 +41,10 @@ class Likelihood:
     @property
     def shrunk(self) -> int:
         return self.phi.shape[1] - self.intercepts
+
+    def reweighted(self, rows: Array, count: Array) -> "Likelihood":
+        """Some of the rows with new counts, under the same prior."""
+        return replace(self, phi=self.phi[rows], y=self.y[rows], count=count)
 
     def prior(self, alpha: Array | float) -> tuple[Array, Array]:
         """Each weight's prior precision, and that times its prior mean."""

@@ -1,7 +1,7 @@
 """The two priors of Wang, Sun and He on the weights' precisions, in their symbols."""
 
 from dataclasses import dataclass, replace
-from math import exp, log, sqrt
+from math import exp, hypot, log, sqrt
 from typing import Any
 
 from ._arguments import between, one_of
@@ -38,7 +38,7 @@ class Generic:
     def _typical_log_alpha(self) -> tuple[float, float]:
         """The mean and sd of the log precision that all weights share."""
         assert self.b is not None
-        return log(self.a / self.b), 0.0
+        return log(self.a / self.b), 0.01
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,9 @@ class Hierarchical:
         if self.mu_mean is not None:
             raise RVMValueError("Give mu_bounds or mu_mean, not both.")
         if not isinstance(self.mu_bounds, tuple | list) or len(self.mu_bounds) != 2:
-            raise RVMValueError(f"mu_bounds must be (low, high), not {self.mu_bounds!r}.")
+            raise RVMValueError(
+                f"mu_bounds must be (low, high), not {self.mu_bounds!r}."
+            )
         low = between("mu's lower bound", self.mu_bounds[0], -_LARGEST_MU, _LARGEST_MU)
         high = between("mu's upper bound", self.mu_bounds[1], low, _LARGEST_MU)
         object.__setattr__(self, "mu_bounds", (low, high))
@@ -99,7 +101,7 @@ class Hierarchical:
         """The mean and sd of the log precision that all weights share, roughly."""
         if self.mu_bounds is None:
             assert self.mu_mean is not None
-            return self.mu_mean, self.mu_sd
+            return self.mu_mean, hypot(self.mu_sd, self.tau_scale / sqrt(2))
         low, high = self.mu_bounds
         return (low + high) / 2, (high - low) / sqrt(12)
 
@@ -111,4 +113,8 @@ _BY_NAME: dict[str, Prior] = {"hierarchical": Hierarchical(), "generic": Generic
 
 
 def _resolve(prior: Any) -> Prior:
-    return prior if isinstance(prior, Prior) else _BY_NAME[one_of("prior", prior, _BY_NAME)]
+    return (
+        prior
+        if isinstance(prior, Prior)
+        else _BY_NAME[one_of("prior", prior, _BY_NAME)]
+    )

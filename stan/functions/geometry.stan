@@ -7,22 +7,25 @@
  */
 
 /**
- * Rotated geometry: weights whose prior precisions are near exp(log_alpha).
+ * Rotated geometry: weights whose log precisions are near log_alpha_hat + step.
  *
  * Kernel columns are nearly collinear, and a common precision makes a funnel. With
  * H = V diag(lambda) V', the approximate posterior given that precision is
  * independent along the columns of V, and is the prior elsewhere. V keeps only the
- * directions that the data inform, so this costs O(S R) for S weights, R directions.
- * Vh is V'h.
+ * axes that the data inform, so this costs O(S R) for S weights and R axes.
+ *
+ * Where the classes are nearly separable, the whole posterior grows with the prior's
+ * sd. So the mean drifts with that sd, and lambda follows it with powers kappa.
  */
-vector rotated_jacobian(vector e, real log_alpha, data matrix V, data vector lambda,
-                        data vector Vh) {
+vector rotated_jacobian(vector e, real step, data real log_alpha_hat, data matrix V,
+                        data vector lambda, data vector kappa, data vector centre,
+                        data vector drift) {
+  real log_alpha = log_alpha_hat + step;
   real prior_sd = exp(-0.5 * log_alpha);
-  vector[cols(V)] precision = exp(log_alpha) + lambda;
-  vector[cols(V)] along = Vh ./ precision
-                          + (inv_sqrt(precision) - prior_sd) .* (e' * V)';
+  vector[cols(V)] precision = exp(log_alpha) + lambda .* exp(kappa * step);
   jacobian += -0.5 * (sum(log(precision)) + (rows(V) - cols(V)) * log_alpha);
-  return prior_sd * e + V * along;
+  return centre + drift * expm1(-0.5 * step) + prior_sd * e
+         + V * ((inv_sqrt(precision) - prior_sd) .* (e' * V)');
 }
 
 /**
@@ -61,10 +64,11 @@ vector stretched_jacobian(vector q, data vector stretch) {
 
 /**
  * Intercepts with a fixed prior, from their approximate posterior given the other
- * weights.
+ * weights w. The columns of `shape` are its centre, drift, log sd and kappa.
  */
-vector intercepts_jacobian(vector q, vector w, data vector centre, data matrix slope,
-                           data vector spread) {
-  jacobian += sum(log(spread));
-  return centre + slope * w + spread .* q;
+vector intercepts_jacobian(vector q, vector w, real step, data matrix slope,
+                           data matrix shape) {
+  vector[rows(q)] log_sd = shape[:, 3] - 0.5 * step * shape[:, 4];
+  jacobian += sum(log_sd);
+  return shape[:, 1] + shape[:, 2] * expm1(-0.5 * step) + slope * w + exp(log_sd) .* q;
 }

@@ -19,6 +19,8 @@ class Kernel(Protocol):
     def __call__(self, a: Array, b: Array) -> Array: ...
     def diagonal(self, a: Array) -> Array: ...
     def describe(self) -> str: ...
+    def learnt(self) -> dict[str, Array]:
+        """What was learnt about each scaled column, by name."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,9 @@ class Given:
     def describe(self) -> str:
         return self.kernel._describe() + (" (by evidence)" if self.by_evidence else "")
 
+    def learnt(self) -> dict[str, Array]:
+        return {}
+
 
 @dataclass(frozen=True)
 class Basis:
@@ -59,11 +64,17 @@ class Basis:
     @classmethod
     def plain(cls, scaling: Scaling, kernel: Kernel, x: Array, at: Array) -> "Basis":
         """Kernel columns as they are, centred on rows `x`, which stand at `at`."""
-        return cls(scaling, kernel, kernel.embed(scaling(x)), at, np.zeros(len(x)), None)
+        return cls(
+            scaling, kernel, kernel.embed(scaling(x)), at, np.zeros(len(x)), None
+        )
 
     @property
     def size(self) -> int:
         return len(self.centres)
+
+    @property
+    def is_raw(self) -> bool:
+        return self.mixing is None
 
     def kernel_columns(self, x: Array) -> Array:
         return self.kernel(self.kernel.embed(self.scaling(x)), self.centres)
@@ -80,5 +91,5 @@ class Basis:
         return w[..., 1:] if self.mixing is None else w[..., 1:] @ self.mixing.T
 
     def likelihood(self, rows: Rows) -> Likelihood:
-        make = Likelihood.all_shrunk if self.mixing is None else Likelihood.with_intercept
+        make = Likelihood.all_shrunk if self.is_raw else Likelihood.with_intercept
         return make(self(rows.x), rows.y, rows.weight)

@@ -12,14 +12,15 @@ from .._arguments import one_of, whole
 from .._arrays import Array, row_chunks
 from .._errors import RVMValueError, warn
 from .._features import Layout, Rows
-from .._gaussian.propagation import log_evidence, propagate
-from .._gaussian.spectrum import settle
+from .._gaussian.propagation import propagate
+from .._gaussian.scale import settle
 from .._model import Likelihood
+from .._sampling import balanced_sample, weighted_sample
 from .._wording import listed
 from ..kernels import RBF
 from . import centres, relevance
 from .basis import Basis, Given, Kernel
-from .distinct import balanced_sample, merge, weighted_sample
+from .distinct import merge
 from .scaling import Scaling, varies
 
 _SEARCH_ROWS = 3_000
@@ -106,11 +107,8 @@ def _best_width(
 
 def _weigh(basis: Basis, likelihood: Likelihood, shift: float) -> tuple[float, Choice]:
     """The log evidence at the best common precision, that precision's prior included."""
-    mean = _LOG_ALPHA_MEAN + shift
-    log_alpha, sites = settle(likelihood, mean, _LOG_ALPHA_SD)
-    evidence = log_evidence(likelihood, np.exp(log_alpha), sites)
-    penalty = 0.5 * ((log_alpha - mean) / _LOG_ALPHA_SD) ** 2
-    return evidence - penalty, Choice(basis, likelihood, log_alpha)
+    scale = settle(likelihood, _LOG_ALPHA_MEAN + shift, _LOG_ALPHA_SD)
+    return scale.score, Choice(basis, likelihood, scale.log_alpha)
 
 
 def _row_norm(likelihood: Likelihood) -> float:
@@ -167,8 +165,12 @@ class _Placer:
         """Centres `among` the distinct rows, and the likelihood of `rows` on them."""
         z = kernel.embed(self.scaling(self.rows.x[among]))
         most, enough = (self.size, 0.0) if self.size else (_MOST_CENTRES, _ENOUGH)
-        at = among[centres.pivots(kernel, z, kernel.diagonal(z), importance, most, enough)]
-        return decorrelated(Basis.plain(self.scaling, kernel, self.rows.x[at], at), rows)
+        at = among[
+            centres.pivots(kernel, z, kernel.diagonal(z), importance, most, enough)
+        ]
+        return decorrelated(
+            Basis.plain(self.scaling, kernel, self.rows.x[at], at), rows
+        )
 
 
 def decorrelated(plain: Basis, rows: Rows) -> Choice:

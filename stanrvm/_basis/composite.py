@@ -80,6 +80,14 @@ class Composite:
     def describe(self) -> str:
         return "RBF mixture + feature curves (by evidence)"
 
+    def learnt(self) -> dict[str, Array]:
+        d = len(self.relevance)
+        curve, start = np.zeros(d), d
+        for each in self.curves:
+            curve[each.column] = self.scales[start]
+            start += len(each.knots)
+        return {"width": 1 / self.relevance, "line": self.scales[:d], "curve": curve}
+
 
 def additive(z: Array, curves: tuple[Curve, ...]) -> Array:
     """b(z) before its scales."""

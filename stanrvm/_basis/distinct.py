@@ -1,4 +1,4 @@
-"""Training rows merged and put in an order of their own, and samples of them."""
+"""Training rows merged and put in an order of their own."""
 
 import numpy as np
 
@@ -20,38 +20,3 @@ def merge(rows: Rows, layout: Layout) -> tuple[Rows, Array]:
     starts = np.flatnonzero(np.concatenate([[True], differs]))
     weight = np.add.reduceat(ordered.weight, starts)
     return Rows(ordered.x[starts], ordered.y[starts], weight), order[starts]
-
-
-def balanced_sample(rows: Rows, size: int) -> Array:
-    """Positions of about `size` rows, with the rarer class kept whole where it fits.
-
-    Sampling by class shifts only the intercept of a logistic model, so the sample can
-    stand in for the data without weights.
-    """
-    if len(rows) <= size:
-        return np.arange(len(rows))
-    classes = sorted((np.flatnonzero(rows.y == label) for label in (0, 1)), key=len)
-    rare = min(len(classes[0]), size // 2)
-    rng = np.random.default_rng(0)
-    chosen = [
-        rng.choice(members, number, replace=False)
-        for members, number in zip(classes, (rare, size - rare), strict=True)
-    ]
-    return np.sort(np.concatenate(chosen))
-
-
-def weighted_sample(importance: Array, size: int) -> tuple[Array, Array]:
-    """Positions of about `size` rows, and the chance that each had of being taken.
-
-    Chances follow `importance`, capped at 1. The sample is systematic, so it is spread
-    evenly along the rows' order.
-    """
-    if len(importance) <= size:
-        return np.arange(len(importance)), np.ones(len(importance))
-    descending = np.sort(importance)[::-1]
-    rates = (size - np.arange(size)) / np.cumsum(descending[::-1])[::-1][:size]
-    rate = rates[np.argmax(rates * descending[:size] <= 1)]
-    chance = np.minimum(rate * importance, 1)
-    steps = np.floor(0.5 + np.concatenate([[0], np.cumsum(chance)]))
-    taken = np.flatnonzero((np.diff(steps) > 0) | (chance == 1))
-    return taken, chance[taken]

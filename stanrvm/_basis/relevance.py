@@ -126,7 +126,7 @@ class Search:
         gradient = self.space.gradient(
             by_column[joint].sum(), by_relevance, by_column[1 : joint.start]
         )
-        return 0.5 * u @ u - normal.log_mass, u - gradient
+        return float(u @ u) / 2 - normal.log_mass, u - gradient
 
 
 def learn(

@@ -16,10 +16,13 @@ from .toolchain import Toolchain, users_own
 
 _PACKAGE = Path(__file__).parents[1]
 #: Inside the package when installed from a wheel, beside it in a checkout.
-SOURCES = _PACKAGE / "_stan" if (_PACKAGE / "_stan").is_dir() else _PACKAGE.parent / "stan"
+SOURCES = (
+    _PACKAGE / "_stan" if (_PACKAGE / "_stan").is_dir() else _PACKAGE.parent / "stan"
+)
 
 _SUFFIX = ".exe" if sys.platform == "win32" else ""
 _STANC_FLAGS = "--O1"
+_MAKE_FLAGS = ("STAN_THREADS=true",)
 
 
 def executable(name: str, tell: Callable[[str], None], sources: Path = SOURCES) -> Path:
@@ -47,7 +50,13 @@ def cached_path(name: str, sources: Path, toolchain: Toolchain) -> Path:
     """Where the executable belongs. Any change to what it is made from moves it."""
     files = [sources / f"{name}.stan", *sorted(sources.glob("functions/*.stan"))]
     parts = [file.read_text(encoding="utf-8") for file in files]
-    parts += [*toolchain.identity(), _STANC_FLAGS, sys.platform, platform.machine()]
+    parts += [
+        *toolchain.identity(),
+        _STANC_FLAGS,
+        *_MAKE_FLAGS,
+        sys.platform,
+        platform.machine(),
+    ]
     key = hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]
     return cache.root() / "programs" / key / f"{name}{_SUFFIX}"
 
@@ -62,13 +71,17 @@ def _compile(
     tell(f"Compiling {name}.stan, once. This takes about a minute.")
     target = cached_path(name, sources, toolchain)
     with tempfile.TemporaryDirectory(prefix="stanrvm-") as scratch:
-        folder = Path(shutil.copytree(sources, Path(scratch, "stan"), copy_function=shutil.copyfile))
+        folder = Path(
+            shutil.copytree(
+                sources, Path(scratch, "stan"), copy_function=shutil.copyfile
+            )
+        )
         folder.chmod(0o700)
         built = folder / target.name
         flags = f"STANCFLAGS+={_STANC_FLAGS} --include-paths={folder.as_posix()}"
         flags += f" --filename-in-msg={name}.stan"
         done = subprocess.run(
-            [make, flags, built.as_posix()],
+            [make, flags, *_MAKE_FLAGS, built.as_posix()],
             cwd=toolchain.home,
             env=toolchain.environment(),
             stdin=subprocess.DEVNULL,

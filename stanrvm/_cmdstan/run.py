@@ -82,4 +82,6 @@ def sample(executable: Path, data: Mapping[str, Any], **options: Any) -> Output:
             )
     except (RuntimeError, OSError, ValueError) as error:
         cause = str(error).split("Command and output files")[0].strip()
-        raise StanError(f"CmdStan failed while running {executable}:\n{cause}") from error
+        raise StanError(
+            f"CmdStan failed while running {executable}:\n{cause}"
+        ) from error

@@ -39,9 +39,12 @@ class Design:
         return Rows(self.encoder.encode(table), self.response.encode(table), weight)
 
 
-def encode(formula: Any, data: Any, *, event: Any, weights: Any, missing: str) -> Design:
+def encode(
+    formula: Any, data: Any, *, event: Any, weights: Any, missing: str, new_levels: str
+) -> Design:
     """Freeze `formula` on the training data."""
     one_of("missing", missing, ("drop", "error"))
+    one_of("new_levels", new_levels, ("error", "neutral"))
     whole = Table.of(data)
     reserved = [weights] if isinstance(weights, str) else []
     parsed = parse(formula, list(whole.positions), reserved)
@@ -50,7 +53,7 @@ def encode(formula: Any, data: Any, *, event: Any, weights: Any, missing: str) -
     names = [*parsed.feature_columns, *parsed.response.columns]
     table, weight = _usable(whole, names, weights, missing)
     outcome = response.freeze(parsed.response, table, weight, event)
-    features = encoder.freeze(parsed, table)
+    features = encoder.freeze(parsed, table, new_levels == "error")
     rows = Rows(features.encode(table), outcome.encode(table), weight)
     dropped = len(whole.frame) - len(rows)
     return Design(formula, features, outcome, rows, table.frame.copy(), dropped)

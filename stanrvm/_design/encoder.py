@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,11 +11,10 @@ import numpy as np
 import pandas as pd
 
 from .. import _limits
-from .._arrays import Array
-from .._errors import RVMValueError
+from .._arrays import Array, row_chunks
+from .._errors import RVMValueError, warn
 from .._features import Layout
-from .._wording import counted, listed, located, quoted, nearest
-from .._errors import warn
+from .._wording import counted, listed, located, quoted
 from . import columns
 from .columns import Kind, Table
 from .expression import Expression, State
@@ -34,46 +33,74 @@ class Encoder:
     state: State
     levels: Mapping[Expression, tuple[Any, ...]]
     layout: Layout
+    #: Whether a new level is an error, or a row of zeros: equally far from all levels.
+    refuse_new_levels: bool
+
+    def batches(self, table: Table) -> Iterator[tuple[Array, Array]]:
+        """The complete rows' positions and feature matrix, in pieces of bounded size."""
+        complete = np.flatnonzero(table.complete(self.kinds))
+        try:
+            for part in row_chunks(len(complete), len(self.layout.names)):
+                yield (
+                    complete[part],
+                    self.encode(table.take(complete[part], self.kinds)),
+                )
+        except RVMValueError:
+            # Raise again from the whole frame, so that the message counts every row.
+            self._values(table.take(complete, self.kinds))
+            raise
 
     def encode(self, table: Table) -> Array:
         """The feature matrix of rows that have no gaps."""
-        values = {
+        index = table.frame.index
+        blocks = {
+            variable: (value[:, None] == np.arange(len(self.levels[variable])))
+            if variable in self.levels
+            else value.reshape(len(index), -1)
+            for variable, value in self._values(table).items()
+        }
+        return np.hstack([_product(term, blocks, index) for term in self.terms])
+
+    def _values(self, table: Table) -> dict[Expression, Array]:
+        """Each variable's numbers, or the codes of its levels."""
+        read = {
             name: columns.replayed_values(name, table.column(name), kind)
             for name, kind in self.kinds.items()
         }
         index = table.frame.index
-        blocks: dict[Expression, Array] = {}
+        values = {}
         for variable in dict.fromkeys(v for term in self.terms for v in term):
-            value = variable.evaluate(values, index, self.state)
-            if variable in self.levels:
-                blocks[variable] = _indicators(variable, value, self.levels, index)
-            else:
-                blocks[variable] = value.astype(float).reshape(len(index), -1)
-        return np.hstack([_product(term, blocks, index) for term in self.terms])
+            value = variable.evaluate(read, index, self.state)
+            is_level = variable in self.levels
+            values[variable] = (
+                self._codes(variable, value, index) if is_level else value
+            )
+        return values
 
-
-def _indicators(
-    variable: Expression,
-    values: Array,
-    known: Mapping[Expression, tuple[Any, ...]],
-    index: pd.Index,
-) -> Array:
-    levels = known[variable]
-    codes = columns.level_codes(values, levels)
-    if (codes < 0).any():
+    def _codes(self, variable: Expression, values: Array, index: pd.Index) -> Array:
+        levels = self.levels[variable]
+        codes = columns.level_codes(values, levels)
+        if not (codes < 0).any():
+            return codes
         level = values[codes < 0][0]
-        texts = (level for level in levels if isinstance(level, str))
-        hint = nearest(level, texts) if isinstance(level, str) else ""
-        raise RVMValueError(
-            f"{variable.title} has a level that training did not: {quoted(level)} "
-            f"({located(index, values == level)}).{hint}\n"
-            f"Known levels: {listed(levels)}."
-        )
-    return np.eye(len(levels))[codes]
+        found = f"{quoted(level)} ({located(index, values == level)})"
+        known = f"Known levels: {listed(levels)}."
+        if isinstance(level, str) not in {isinstance(each, str) for each in levels}:
+            held, holds = ("numbers", "text")[:: 1 if isinstance(level, str) else -1]
+            raise RVMValueError(
+                f"{variable.title} held {held} in training but now holds {holds}, such "
+                f"as {found}.\n{known}"
+            )
+        if self.refuse_new_levels:
+            raise RVMValueError(
+                f"{variable.title} has a level that training did not: {found}.\n{known} "
+                "To accept new ones, fit with new_levels='neutral'."
+            )
+        return codes
 
 
 def _product(term: Term, blocks: Mapping[Expression, Array], index: pd.Index) -> Array:
-    result = blocks[term[0]]
+    result = blocks[term[0]].astype(float)
     for variable in term[1:]:
         with np.errstate(over="ignore"):
             result = result[:, :, None] * blocks[variable][:, None, :]
@@ -91,7 +118,7 @@ def _label(term: Term) -> str:
     return ":".join(variable.label for variable in term)
 
 
-def freeze(formula: Formula, table: Table) -> Encoder:
+def freeze(formula: Formula, table: Table, refuse_new_levels: bool) -> Encoder:
     """Learn the kinds, levels and transforms from training rows that have no gaps."""
     kinds = {
         name: columns.kind_of(name, table.column(name))
@@ -120,7 +147,8 @@ def freeze(formula: Formula, table: Table) -> Encoder:
             if variable.label in formula.implied:
                 _warn_of_identifier(variable.label, value)
         names[variable] = [variable.label + suffix for suffix in suffixes]
-    return Encoder(formula.terms, kinds, state, levels, _layout(formula, names, levels))
+    layout = _layout(formula, names, levels)
+    return Encoder(formula.terms, kinds, state, levels, layout, refuse_new_levels)
 
 
 def _level_text(level: Any) -> str:

@@ -145,7 +145,9 @@ class _Interpreter:
         takes_text = name in ("I", "c", "ifelse", *functions.FACTORS)
         first = (self.value if takes_text else self.number)(arguments[0])
         rest = [self.value(argument) for argument in arguments[1:]]
-        named = {str(keyword.arg): self.value(keyword.value) for keyword in node.keywords}
+        named = {
+            str(keyword.arg): self.value(keyword.value) for keyword in node.keywords
+        }
         if name in functions.FACTORS:
             if rest or named:
                 raise ValueError("every level gets a column, so it takes one argument")
@@ -155,14 +157,18 @@ class _Interpreter:
         key = ast.unparse(node)
         if name in functions.SUMMARIES:
             if key not in self.state:
-                self.state[key] = float(functions.SUMMARIES[name](first, *rest, **named))
+                self.state[key] = float(
+                    functions.SUMMARIES[name](first, *rest, **named)
+                )
             return self.state[key]
         if any(np.ndim(option) for option in (*rest, *named.values())):
             raise ValueError(f"{name}() takes one variable")
         learnt = self.state.setdefault(key, {})
         result = functions.STATEFUL[name](first, *rest, **named, _state=learnt)
         result = getattr(result, "__wrapped__", result)
-        return np.column_stack([*result.values()]) if isinstance(result, dict) else result
+        return (
+            np.column_stack([*result.values()]) if isinstance(result, dict) else result
+        )
 
 
 def _is_text(values: Any) -> bool:

@@ -54,6 +54,16 @@ class Response:
         """The position among `classes` of code 0 and of code 1."""
         return np.array([1 - self.event_position, self.event_position])
 
+    @property
+    def by_code(self) -> tuple[Any, Any]:
+        """The other class, then the event."""
+        return self.classes[1 - self.event_position], self.event
+
+    @property
+    def index(self) -> pd.Index:
+        """The classes, to label a table's rows or columns."""
+        return pd.Index(list(self.classes))
+
     def encode(self, table: Table) -> Array:
         """1 for the event and 0 for the other class, on rows that have no gaps."""
         values = _evaluate(self.expression, table, self.state).to_numpy(dtype=object)
@@ -67,11 +77,11 @@ class Response:
             )
         return (codes == self.event_position).astype(float)
 
-    def decode(self, codes: Array, complete: Array, index: pd.Index) -> pd.Series:
-        """Labels for the codes of the complete rows, and a gap for each other row."""
-        labels = self.labels
+    def decode(self, codes: Array, index: pd.Index) -> pd.Series:
+        """The label for each code, and a gap for each NaN."""
+        labels, complete = self.labels, ~np.isnan(codes)
         positions = np.full(len(index), -1)
-        positions[complete] = self.positions[codes.astype(np.intp)]
+        positions[complete] = self.positions[codes[complete].astype(np.intp)]
         if not complete.all() and labels.dtype.kind in "biu":
             labels = labels.convert_dtypes()
         values = labels.array.take(positions, allow_fill=True)
@@ -108,7 +118,7 @@ def freeze(expression: Expression, table: Table, weight: Array, event: Any) -> R
         raise RVMValueError(
             f"The response {expression.label!r} has {len(classes):,} distinct values "
             f"({listed(classes, 6)}), but stanrvm fits two classes. Make two in the "
-            "formula, as in \"I(score > 5) ~ .\" or \"I(kind == 'a') ~ .\"."
+            'formula, as in "I(score > 5) ~ ." or "I(kind == \'a\') ~ .".'
         )
     codes = columns.level_codes(values, classes)
     labels = column.iloc[np.unique(codes, return_index=True)[1]].reset_index(drop=True)

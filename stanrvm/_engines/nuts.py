@@ -3,18 +3,23 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from .._cmdstan import build, run
+from .._importance import FEWEST_DRAWS
 from .._model import Likelihood
 from ..priors import Hierarchical, Prior
 from . import stan_data
+from .geometry import Geometry
 from .posterior import SMALLEST_ESS, Diagnostics, Draws, Posterior
 from .settings import Settings
+from .thinning import thin
 
 _MOST_RUNS = 4
 _MOST_DRAWS = 8_000
 #: The whitened geometry's cubic cost is not worth paying above this many weights.
 _MOST_WHITENED = 100
-#: Stan needs this many iterations to estimate a metric in its usual windows.
+#: From this many warm-up iterations Stan estimates a metric; below, only a step size.
 _METRIC_WARMUP = 400
 
 
@@ -23,30 +28,31 @@ class _Plan:
     """One run's settings. The geometry leaves little for warm-up to find."""
 
     geometry: str = "rotated"
-    adapt_delta: float = 0.85
+    adapt_delta: float = 0.9
     warmup: int = 100
     draws: int = 1_000
+    #: The variance allowed in the log weights that correct a thinning; 0 forbids one.
+    thinning: float = 0.02
 
     def describe(self) -> str:
-        return f"{self.geometry}, adapt_delta {self.adapt_delta:g}, {self.draws:,} draws"
+        return (
+            f"{self.geometry} geometry, adapt_delta {self.adapt_delta:g}, "
+            f"{self.warmup:,} + {self.draws:,} iterations"
+        )
 
 
 def fit(likelihood: Likelihood, prior: Prior, settings: Settings) -> Posterior:
     """Sample the posterior. What the user fixed is never changed."""
-    program = build.executable(stan_data.program_for(prior), settings.tell)
-    model = stan_data.model_data(likelihood, prior)
-    approximation = stan_data.approximate(likelihood, prior)
+    geometry = Geometry(likelihood, prior)
     plan = _obeying(_Plan(), settings)
     earlier: tuple[str, ...] = ()
+    runs = _MOST_RUNS if settings.control.get("step_up", True) else 1
     while True:
-        data = model | stan_data.geometry_data(*approximation, plan.geometry)
-        output = run.sample(program, data, **_options(plan, settings, len(earlier)))
-        posterior = _posterior(output, prior, plan, earlier)
+        posterior = _run(likelihood, prior, geometry, plan, settings, earlier)
         health = posterior.diagnostics
         better = _obeying(_step_up(plan, health, likelihood.shrunk), settings)
         hopeless = settings.chains * better.draws < SMALLEST_ESS
-        last = len(earlier) + 1 == _MOST_RUNS or not settings.control.get("step_up", True)
-        if health.ok or better == plan or hopeless or last:
+        if health.ok or better == plan or hopeless or len(earlier) + 1 == runs:
             return posterior
         earlier += (f"{', '.join(health.problems)} with {plan.describe()}",)
         if settings.bars:
@@ -55,31 +61,76 @@ def fit(likelihood: Likelihood, prior: Prior, settings: Settings) -> Posterior:
 
 
 def _step_up(plan: _Plan, health: Diagnostics, weights: int) -> _Plan:
-    """Smaller steps, then the whitened geometry, for divergences; else a longer run."""
+    """More rows, smaller steps, the whitened geometry or more draws, as the fault asks."""
+    if health.correction and not health.correction.ok:
+        return replace(
+            plan, thinning=plan.thinning / 20 if len(health.earlier) < 2 else 0
+        )
     plan = replace(plan, warmup=_METRIC_WARMUP)
     if not health.divergences:
         return replace(plan, draws=min(2 * plan.draws, _MOST_DRAWS))
-    if plan.adapt_delta < 0.99:
-        return replace(plan, adapt_delta=0.95 if plan.adapt_delta < 0.95 else 0.99)
+    if plan.adapt_delta < 0.995:
+        return replace(plan, adapt_delta=0.97 if plan.adapt_delta < 0.97 else 0.995)
     geometry = "whitened" if weights <= _MOST_WHITENED else plan.geometry
-    return replace(plan, geometry=geometry, adapt_delta=0.995)
+    return replace(plan, geometry=geometry, adapt_delta=0.999)
 
 
 def _obeying(plan: _Plan, settings: Settings) -> _Plan:
+    control, draws = settings.control, settings.draws or plan.draws
+    may_thin = (
+        control.get("thin_rows", True) and settings.chains * draws >= FEWEST_DRAWS
+    )
     return _Plan(
-        geometry=settings.control.get("geometry", plan.geometry),
-        adapt_delta=settings.control.get("adapt_delta", plan.adapt_delta),
+        geometry=control.get("geometry", plan.geometry),
+        adapt_delta=control.get("adapt_delta", plan.adapt_delta),
         warmup=settings.warmup or plan.warmup,
-        draws=settings.draws or plan.draws,
+        draws=draws,
+        thinning=plan.thinning if may_thin else 0,
     )
 
 
-def _options(plan: _Plan, settings: Settings, runs_before: int) -> dict[str, Any]:
+def _run(
+    likelihood: Likelihood,
+    prior: Prior,
+    geometry: Geometry,
+    plan: _Plan,
+    settings: Settings,
+    earlier: tuple[str, ...],
+) -> Posterior:
+    program = build.executable(stan_data.program_for(prior), settings.tell)
+    seed = (settings.seed + len(earlier)) % 2**32
+    scale, thinned = geometry.scale, None
+    if plan.thinning:
+        thinned = thin(likelihood, np.exp(scale.log_alpha), scale.sites, plan.thinning)
+    if thinned:
+        data = stan_data.model_data(thinned.kept, prior, (thinned.H, thinned.h))
+    else:
+        data = stan_data.model_data(likelihood, prior)
+    options = _options(plan, settings, data["shards"])
+    output = run.sample(
+        program, data | geometry.data(plan.geometry), seed=seed, **options
+    )
+
+    names = ("mu", "rho", "tau") if isinstance(prior, Hierarchical) else ()
+    scalars = {name: output.scalar(name) for name in names}
+    draws = Draws(output.vector("w"), output.vector("alpha"), scalars)
+    draws, correction = thinned.corrected(draws, seed) if thinned else (draws, None)
+    return Posterior.sampled(
+        draws,
+        f"NUTS, {plan.describe()}",
+        divergences=int(output.scalar("divergent__").sum()),
+        earlier=earlier,
+        correction=correction,
+        files=output.files,
+    )
+
+
+def _options(plan: _Plan, settings: Settings, shards: int) -> dict[str, Any]:
     cores = settings.control.get("cores") or run.usable_cores()
     return {
         "chains": settings.chains,
         "parallel_chains": min(settings.chains, cores),
-        "seed": (settings.seed + runs_before) % 2**32,
+        "threads_per_chain": min(max(cores // settings.chains, 1), shards),
         "inits": 1.0,
         "iter_warmup": plan.warmup,
         "iter_sampling": plan.draws,
@@ -88,18 +139,3 @@ def _options(plan: _Plan, settings: Settings, runs_before: int) -> dict[str, Any
         "max_treedepth": settings.control.get("max_treedepth", 10),
         "show_progress": settings.bars,
     }
-
-
-def _posterior(
-    output: run.Output, prior: Prior, plan: _Plan, earlier: tuple[str, ...]
-) -> Posterior:
-    names = ("mu", "rho", "tau") if isinstance(prior, Hierarchical) else ()
-    scalars = {name: output.scalar(name) for name in names}
-    return Posterior.sampled(
-        Draws(output.vector("w"), output.vector("alpha"), scalars),
-        f"NUTS, {plan.geometry} geometry, adapt_delta {plan.adapt_delta:g}, "
-        f"{plan.warmup:,} warm-up iterations",
-        divergences=int(output.scalar("divergent__").sum()),
-        earlier=earlier,
-        files=output.files,
-    )

@@ -11,6 +11,30 @@ from .convergence import convergence
 
 LARGEST_RHAT = 1.01
 SMALLEST_ESS = 400
+_LEAST_EFFICIENCY = 0.7
+_LARGEST_K = 0.7
+
+
+@dataclass(frozen=True)
+class Correction:
+    """The check on draws from thinned rows, reweighted to the full likelihood."""
+
+    rows_sampled: int
+    rows: int
+    #: The importance weights' effective sample size, as a share of the draws.
+    efficiency: float
+    pareto_k: float
+
+    @property
+    def ok(self) -> bool:
+        return self.efficiency >= _LEAST_EFFICIENCY and self.pareto_k <= _LARGEST_K
+
+    def describe(self) -> str:
+        return (
+            f"sampled on {self.rows_sampled:,} of {self.rows:,} distinct rows, then "
+            f"corrected to all by importance resampling (efficiency "
+            f"{self.efficiency:.0%}, Pareto k {self.pareto_k:.2f})"
+        )
 
 
 @dataclass(frozen=True)
@@ -19,12 +43,14 @@ class Diagnostics:
 
     `ok` means no divergence, R-hat at most 1.01, and bulk and tail ESS at least 400.
     `earlier` says what was wrong with each run that was discarded for a better one.
+    `correction` is the check on a large fit's thinning, which must pass as well.
     """
 
     divergences: int
     max_rhat: float
     min_ess: float
     earlier: tuple[str, ...] = ()
+    correction: Correction | None = None
 
     @property
     def ok(self) -> bool:
@@ -39,8 +65,27 @@ class Diagnostics:
         if not self.max_rhat <= LARGEST_RHAT:
             found.append(f"R-hat up to {self.max_rhat:.3f} (limit {LARGEST_RHAT})")
         if not self.min_ess >= SMALLEST_ESS:
-            found.append(f"ESS down to {np.floor(self.min_ess):.0f} (limit {SMALLEST_ESS})")
+            found.append(
+                f"ESS down to {np.floor(self.min_ess):.0f} (limit {SMALLEST_ESS})"
+            )
+        if self.correction and not self.correction.ok:
+            found.append("a thinning too coarse to correct")
         return tuple(found)
+
+    def _advice(self) -> str:
+        remedy = "Ask for more draws= and warmup=, or leave both unset."
+        if self.divergences:
+            remedy = (
+                "Leave warmup= unset, pass control={'adapt_delta': 0.999}, or use the "
+                "default prior and basis."
+            )
+        if self.correction and not self.correction.ok:
+            remedy = "Pass control={'thin_rows': False}."
+        tries = f" after {len(self.earlier) + 1} tries" if self.earlier else ""
+        return (
+            f"The run is unhealthy{tries}: {', '.join(self.problems)}. Its results may be "
+            f"wrong. {remedy}"
+        )
 
 
 @dataclass(frozen=True)
@@ -65,6 +110,12 @@ class Draws:
         """(chain, draw, parameter), in the order of `names`."""
         scalars = (values[..., None] for values in self.scalars.values())
         return np.concatenate([*scalars, self.w, self.alpha], axis=2)
+
+    def take(self, order: Array) -> "Draws":
+        """For each chain, the draws at that chain's row of `order`."""
+        chain = np.arange(len(order))[:, None]
+        scalars = {name: values[chain, order] for name, values in self.scalars.items()}
+        return Draws(self.w[chain, order], self.alpha[chain, order], scalars)
 
     @property
     def pooled_w(self) -> Array:
@@ -93,11 +144,16 @@ class Posterior:
         *,
         divergences: int = 0,
         earlier: tuple[str, ...] = (),
+        correction: Correction | None = None,
         files: Mapping[str, bytes] | None = None,
     ) -> "Posterior":
         """From Markov chains, with their convergence measured."""
         table = convergence(draws.stacked())
         health = Diagnostics(
-            divergences, float(table[0].max()), float(table[1:].min()), earlier
+            divergences,
+            float(table[0].max()),
+            float(table[1:].min()),
+            earlier,
+            correction,
         )
         return cls(draws, table, health, method, files or {})

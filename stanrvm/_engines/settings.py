@@ -16,6 +16,7 @@ _CONTROLS = {
     "max_treedepth": lambda value: whole("max_treedepth", value, 1, 20),
     "geometry": lambda value: one_of("geometry", value, ("rotated", "whitened")),
     "cores": lambda value: whole("cores", value, 1),
+    "thin_rows": lambda value: _flag("thin_rows", value),
     "step_up": lambda value: _flag("step_up", value),
 }
 
@@ -33,7 +34,13 @@ class Settings:
 
     @classmethod
     def checked(
-        cls, chains: Any, warmup: Any, draws: Any, seed: Any, progress: Any, control: Any
+        cls,
+        chains: Any,
+        warmup: Any,
+        draws: Any,
+        seed: Any,
+        progress: Any,
+        control: Any,
     ) -> "Settings":
         if not isinstance(control, Mapping | None):
             raise RVMTypeError(f"control must be a dict, not {type(control).__name__}.")

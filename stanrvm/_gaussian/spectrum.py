@@ -6,7 +6,7 @@ import numpy as np
 
 from .._arrays import Array
 from .._model import Likelihood
-from .propagation import Sites, inverse_root, propagate
+from .propagation import Sites, inverse_root
 
 
 @dataclass(frozen=True)
@@ -50,23 +50,7 @@ class Spectrum:
         """For each axis, the share of its posterior precision that the data give."""
         return self.values / (self.values + np.exp(log_alpha))
 
-    def best_log_alpha(self, mean: float, sd: float) -> float:
-        """The most probable common log precision under a normal prior."""
-        grid = mean + sd * np.linspace(-6, 6, 481)
-        precision = np.exp(grid)[:, None] + self.values
-        evidence = ((self.V.T @ self.h) ** 2 / precision - np.log(precision)).sum(axis=1)
-        evidence += len(self.values) * grid
-        return float(grid[np.argmax(evidence - ((grid - mean) / sd) ** 2)])
-
-
-def settle(likelihood: Likelihood, mean: float, sd: float) -> tuple[float, Sites]:
-    """A common log precision, under a normal prior, and the sites that go with it."""
-    log_alpha = mean
-    sites = propagate(likelihood, np.exp(log_alpha))
-    for _ in range(10 if sd else 0):
-        before = log_alpha
-        log_alpha = Spectrum.of(likelihood, sites).best_log_alpha(mean, sd)
-        sites = propagate(likelihood, np.exp(log_alpha), sites)
-        if abs(log_alpha - before) < 0.15:
-            break
-    return log_alpha, sites
+    def mean(self, log_alpha: float) -> tuple[Array, Array]:
+        """The approximate posterior mean of the intercepts and of the other weights."""
+        w = self.V @ (self.V.T @ self.h / (self.values + np.exp(log_alpha)))
+        return self.centre + self.slope @ w, w

@@ -1,0 +1,1 @@
+"""Decisions, metrics and leave-one-out predictions. Nothing here prints."""

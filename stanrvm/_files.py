@@ -1,0 +1,33 @@
+"""Writing a file whole or not at all."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ._errors import RVMOSError, RVMTypeError
+
+
+def as_path(path: Any) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise RVMTypeError(f"Expected a path, not {type(path).__name__}.")
+    return Path(path).expanduser()
+
+
+@contextmanager
+def replacing(path: Path, *, make_folder: bool = False) -> Iterator[Path]:
+    """A scratch path to write to, which becomes `path` only if the block succeeds."""
+    target = path.resolve()
+    scratch = target.parent / f".{secrets.token_hex(4)}-{target.name}"
+    try:
+        if make_folder:
+            target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            os.replace(scratch, target)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise RVMOSError(f"Cannot write {path}: {error.strerror or error}") from error

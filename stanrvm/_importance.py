@@ -1,0 +1,28 @@
+"""Pareto-smoothed importance weights (Vehtari, Simpson, Gelman, Yao and Gabry)."""
+
+import numpy as np
+
+from ._arrays import Array
+
+FEWEST_DRAWS = 25
+
+
+def k_limit(draws: int) -> float:
+    """The largest Pareto k at which this many draws give a reliable estimate."""
+    return min(1 - 1 / np.log10(draws), 0.7)
+
+
+def smoothed_weights(log_ratio: Array) -> tuple[Array, float]:
+    """Normalised importance weights, and the Pareto k of their tail."""
+    from arviz_stats.base import array_stats
+
+    try:
+        with np.errstate(all="ignore"):
+            # arviz-stats takes a log likelihood, and negates it to get the ratio.
+            log_weight, k = array_stats.psislw(-log_ratio)
+    except ValueError:  # The largest ratios are all equal: there is no tail.
+        log_weight, k = log_ratio, 0.0
+    if not np.isfinite(k):  # So many of them tie that no tail can be fitted.
+        log_weight, k = log_ratio, (0.0 if np.ptp(log_ratio) < 1e-6 else np.inf)
+    weight = np.exp(log_weight - log_weight.max())
+    return weight / weight.sum(), float(k)

@@ -1,0 +1,90 @@
+"""The few lines that say what was fitted, to what, and how the run went."""
+
+import math
+
+from .._basis.basis import Basis
+from .._design.design import Design
+from .._engines.posterior import Posterior
+from .._model import INTERCEPT_SD
+from .._wording import counted, quoted
+from ..priors import Generic, Prior
+from .blocks import Facts, amount
+
+
+def overview(design: Design, basis: Basis, prior: Prior, posterior: Posterior) -> Facts:
+    centres = counted(basis.size, "centre")
+    if basis.is_raw:
+        centres = f"raw: a column for each of the {basis.size:,} rows"
+    items = [
+        ("Formula", design.formula),
+        ("Data", _data(design)),
+        ("Basis", f"{basis.kernel.describe()}, {centres}"),
+        ("Run", _run(posterior)),
+    ]
+    if correction := posterior.diagnostics.correction:
+        items.append(("Thinned", correction.describe()))
+    if earlier := posterior.diagnostics.earlier:
+        items.append(("Rerun", f"after {'; then '.join(earlier)}"))
+    kind = type(prior).__name__.lower()
+    return Facts(f"Relevance vector machine, {kind} prior", items)
+
+
+def _data(design: Design) -> str:
+    rows = design.rows
+    other, event = design.response.by_code
+    events, others = float(rows.weight @ rows.y), float(rows.weight @ (1 - rows.y))
+    odds = (
+        f"1 : {others / events:.3g}"
+        if events <= others
+        else f"{events / others:.3g} : 1"
+    )
+    size = counted(len(rows), "row")
+    if (rows.weight != 1).any():
+        size += ", weighted"
+    if design.dropped:
+        size += f" ({design.dropped:,} left out)"
+    return (
+        f"{size}; event {quoted(event)} {amount(events)}, {quoted(other)} "
+        f"{amount(others)} ({odds})"
+    )
+
+
+def _run(posterior: Posterior) -> str:
+    chains, draws = posterior.draws.w.shape[:2]
+    size = f"{counted(chains, 'chain')} x {draws:,} draws"
+    health = posterior.diagnostics
+    if not health.ok:
+        return f"{size}, UNHEALTHY: {', '.join(health.problems)}"
+    rhat = math.ceil(1000 * health.max_rhat) / 1000
+    return (
+        f"{size}, no divergences, R-hat <= {rhat:.3f}, ESS >= {int(health.min_ess):,}"
+    )
+
+
+def priors_in_force(prior: Prior, basis: Basis, log_odds: float) -> Facts:
+    """The priors with every number filled in."""
+    items = []
+    if not basis.is_raw:
+        items.append(("w[0]", f"Normal(mean {log_odds:.3g}, sd {INTERCEPT_SD:g})"))
+    span = f"s = {int(not basis.is_raw)} to {basis.size}"
+    items.append(("w[s]", f"Normal(mean 0, variance 1 / alpha[s]), {span}"))
+    if isinstance(prior, Generic):
+        items.append(
+            ("alpha[s]", f"Gamma(shape a = {prior.a:.3g}, rate b = {prior.b:.3g})")
+        )
+        return Facts("Priors", items)
+    items.append(
+        ("log alpha", "Normal(mean mu, sd tau), each pair with correlation rho")
+    )
+    if prior.mu_bounds:
+        items.append(("mu", "Uniform({:g}, {:g})".format(*prior.mu_bounds)))
+    else:
+        items.append(("mu", f"Normal(mean {prior.mu_mean:.3g}, sd {prior.mu_sd:g})"))
+    items.append(("rho", "Uniform(0, 1)"))
+    if prior.c:
+        items.append(
+            ("tau^-2", f"Gamma(shape c = {prior.c:.3g}, rate d = {prior.d:.3g})")
+        )
+    else:
+        items.append(("tau", f"half-Normal(scale {prior.tau_scale:g})"))
+    return Facts("Priors", items)

@@ -1,0 +1,99 @@
+"""The long account of a fit."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from .._wording import counted
+from .blocks import Block, Facts, Grid, number, percent
+from .evaluation import Evaluation, side_by_side
+from .text import Printable
+
+_LEADING = 5
+_COLUMNS_SHOWN = 4
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Summary(Printable):
+    """A fit's tables. Printing shows their leading rows.
+
+    Attributes:
+        parameters: A row a parameter: mean, sd, lower, upper, rhat, ess_bulk, ess_tail.
+        kernel: What the default kernel learnt about each term: its `width`, and the
+            prior sd of its `line` and `curve`. Empty for any other kernel.
+        relevance_vectors: As `Fit.relevance_vectors`.
+        evaluation: Leave-one-out metrics of the most probable class; None if the fit
+            has too few draws for them.
+        balanced: The same for the balanced rule, on imbalanced data; otherwise None.
+        prob: The intervals' probability.
+    """
+
+    parameters: pd.DataFrame
+    kernel: pd.DataFrame
+    relevance_vectors: pd.DataFrame
+    evaluation: Evaluation | None
+    balanced: Evaluation | None
+    prob: float
+    _facts: tuple[Facts, ...] = field(repr=False)
+
+    def _blocks(self) -> Iterator[Block]:
+        yield from self._facts
+        yield self._posterior()
+        if len(self.kernel):
+            yield self._kernel()
+        yield self._vectors()
+        if self.evaluation:
+            yield from side_by_side([e for e in (self.evaluation, self.balanced) if e])
+
+    def _posterior(self) -> Grid:
+        scalars = [name for name in self.parameters.index if "[" not in name]
+        leading = self.relevance_vectors.iloc[:_LEADING, -3]
+        shown = self.parameters.loc[[*scalars, "w[0]", *leading]]
+        tail = (1 - self.prob) / 2
+        header = ["", "mean", "sd", percent(tail), percent(1 - tail)]
+        header += ["R-hat", "bulk ESS", "tail ESS"]
+        rows = [
+            [
+                str(name),
+                *map(number, row.iloc[:5]),
+                *(number(n, 0) for n in row.iloc[5:]),
+            ]
+            for name, row in shown.iterrows()
+        ]
+        others = counted(len(self.parameters) - len(shown), "other parameter")
+        note = f"w[0] is the intercept. summary.parameters has the {others}."
+        return Grid("Posterior", [header], rows, note)
+
+    def _kernel(self) -> Grid:
+        shown = self.kernel.iloc[:_LEADING]
+        return Grid(
+            f"Kernel: the {len(shown)} of {counted(len(self.kernel), 'term')} with the "
+            "narrowest width",
+            [["", *shown.columns]],
+            [
+                [str(name), *(number(v, 2) for v in row)]
+                for name, row in shown.iterrows()
+            ],
+            "Widths are in sds of the feature. line and curve are the prior sds, in logits, "
+            "of the term's effects on its own.",
+        )
+
+    def _vectors(self) -> Grid:
+        table = self.relevance_vectors.iloc[:_LEADING]
+        features = table.shape[1] - 4
+        shown = table.iloc[:, [-3, -1, -4, *range(min(features, _COLUMNS_SHOWN))]]
+        note = ""
+        if features > _COLUMNS_SHOWN or len(self.relevance_vectors) > _LEADING:
+            note = "fit.relevance_vectors has every vector and column."
+        return Grid(
+            f"Leading relevance vectors, of {len(self.relevance_vectors):,}",
+            [["row", *map(str, shown.columns)]],
+            [list(map(_value, row)) for row in shown.itertuples(name=None)],
+            note,
+        )
+
+
+def _value(value: Any) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
