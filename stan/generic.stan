@@ -49,10 +49,7 @@ data {
   real log_alpha_hat;
   matrix[P, S] intercept_slope;
   matrix[P, 4] intercept_shape;
-}
-transformed data {
-  // Heavy tails need stretching, but only where the data leave them heavy.
-  vector[S] stretch = 0.01 + (1 - gamma) * fmin(1, 0.7 / sqrt(a));
+  vector<lower=0>[S] stretch;
 }
 parameters {
   vector[P] q_intercept;

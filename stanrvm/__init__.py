@@ -1,7 +1,8 @@
 """Fully Bayesian relevance vector machines, with R's formulas and Stan's sampler."""
 
-from . import datasets
+from . import datasets, paper
 from ._api import rvm
+from ._compare import compare
 from ._engines.posterior import Diagnostics
 from ._errors import RVMError, RVMWarning
 from ._fit import Fit
@@ -24,6 +25,8 @@ __all__ = [
     "RVMError",
     "RVMWarning",
     "Summary",
+    "compare",
     "datasets",
+    "paper",
     "rvm",
 ]

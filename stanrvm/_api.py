@@ -11,7 +11,7 @@ from . import kernels, priors
 from ._arguments import one_of
 from ._basis.choice import check_size, choose
 from ._design.design import encode
-from ._engines import nuts
+from ._engines import evidence, gibbs, nuts
 from ._engines.posterior import Posterior
 from ._engines.settings import Settings
 from ._errors import warn
@@ -21,6 +21,8 @@ from ._sharing import Shared
 
 _ENGINES: dict[str, Callable[[Likelihood, priors.Prior, Settings], Posterior]] = {
     "nuts": nuts.fit,
+    "gibbs": gibbs.fit,
+    "evidence": evidence.fit,
 }
 # BLAS rounds differently with each number of threads, and NUTS amplifies the last bit.
 _ONE_BLAS_THREAD = Shared(lambda: threadpool_limits(1, "blas"))
@@ -60,7 +62,8 @@ def rvm(
         family: "auto" or "bernoulli".
         event: The positive class. By default 1, True, "yes" or the like, and otherwise
             the rarer class.
-        engine: "nuts", CmdStan's sampler.
+        engine: "nuts", CmdStan's sampler; "gibbs", the paper's own (Algorithms 2 and
+            3); or "evidence", Tipping's original (Algorithm 1), which has no prior.
         weights: Case weights, as a column's name or an array. A weight of 2 counts a
             row twice.
         missing: "drop" leaves incomplete rows out with a warning; "error" refuses them.
@@ -72,7 +75,8 @@ def rvm(
         seed: The same seed, data and machine give the same draws.
         progress: Bars show in a terminal or notebook by default. False prints nothing.
         control: Rarer settings: "adapt_delta", "max_treedepth", "geometry" ("rotated"
-            or "whitened"), "cores", and "step_up" (False never reruns).
+            or "whitened"), "cores", "thin_rows" and "step_up" (False never reruns) for
+            NUTS; "iterations" and "tolerance" for the evidence engine.
 
     Raises:
         RVMError: If the input cannot be used, or CmdStan cannot be set up or run.
@@ -101,4 +105,10 @@ def rvm(
 
     if not posterior.diagnostics.ok:
         warn(posterior.diagnostics._advice())
-    return Fit(design, choice.basis, posterior, in_force, settings.seed)
+    return Fit(
+        design,
+        choice.basis,
+        posterior,
+        None if posterior.path else in_force,
+        settings.seed,
+    )

@@ -18,6 +18,16 @@ class Bernoulli:
     def inverse_link(f: Array) -> Array:
         return special.expit(f)
 
+    @classmethod
+    def mean_probability(
+        cls, mean: Array, variance: Array | None
+    ) -> tuple[Array, Array]:
+        """E[P(y = 1)] for a normal f, or a known one, and its slope in the mean."""
+        if variance is None:
+            return cls.inverse_link(mean), cls.score_and_curvature(np.ones(1), mean)[1]
+        log_mass, score, _ = cls.smoothed(np.ones(1), mean, variance)
+        return np.exp(log_mass), np.exp(log_mass) * score
+
     @staticmethod
     def log_likelihood(y: Array, f: Array) -> Array:
         margin = (2 * y - 1) * f

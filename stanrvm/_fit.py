@@ -1,7 +1,7 @@
-"""The fitted model."""
+"""The fitted model. It holds the parts, checks arguments, and delegates."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -9,26 +9,30 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from . import _prediction
-from ._arguments import between, one_of
+from . import _limits
+from ._arguments import between, one_of, whole
 from ._arrays import Array
 from ._basis.basis import Basis
-from ._design.design import Design
+from ._design.design import Design, Labelled
 from ._engines.posterior import Diagnostics, Posterior
 from ._errors import RVMValueError, warn
-from ._evaluation import parameters
-from ._evaluation.decisions import Rule, rule_for
+from ._evaluation import decisions, parameters, sparsity
+from ._evaluation.importance import importance_table
 from ._evaluation.intervals import central
 from ._evaluation.loo import LeftOut, leave_one_out
 from ._evaluation.tables import tabulate
+from ._evaluation.thresholds import threshold_table
 from ._families import Bernoulli
+from ._features import Rows
 from ._files import as_path, replacing
 from ._importance import FEWEST_DRAWS
+from ._prediction import Predictor, Reducer, Scores
 from ._report.blocks import Block, Facts
 from ._report.evaluation import Evaluation
 from ._report.loo import Loo
-from ._report.overview import overview, priors_in_force
+from ._report.overview import overview, priors_in_force, sparse_fact
 from ._report.summary import Summary
 from ._report.text import Printable
 from .priors import Prior
@@ -44,15 +48,18 @@ class Fit(Printable):
     It is immutable and self-contained: it needs no files and no CmdStan.
 
     Attributes:
-        prior: The prior in force, with every scale filled in.
+        prior: The prior in force, with every scale filled in. None for the evidence
+            engine, which estimates the precisions and puts no prior on them.
         seed: The seed that was used, whether given or drawn.
     """
 
     _design: Design
     _basis: Basis
     _posterior: Posterior
-    prior: Prior
+    prior: Prior | None
     seed: int
+    #: For a sparsified fit: the model that was sampled, and how close this one is.
+    _projected: tuple[Predictor, sparsity.Step] | None = None
 
     @property
     def formula(self) -> str:
@@ -82,7 +89,9 @@ class Fit(Printable):
         `coefficient`, the mean multiplier of its kernel function; and `relevance`, the
         sd of its column's contribution to the logit over the training rows.
         """
-        return parameters.relevance_table(self._basis, self._w, self._design)
+        return parameters.relevance_table(
+            self._basis, self._posterior.draws, self._design
+        )
 
     def predict(self, data: pd.DataFrame, decision: Any = "most_probable") -> pd.Series:
         """A class for each row of `data`, missing where the row is incomplete.
@@ -93,12 +102,12 @@ class Fit(Printable):
         paper's sign of the logit at the weights' posterior mean.
         """
         rule = self._rule(decision)
-        codes = self._map(data, lambda f: rule.decide(_prediction.Scores.of(f)), ())
+        codes = self._by_row(data, lambda f: rule.decide(Scores.of(f)))
         return self._design.response.decode(codes, data.index)
 
     def predict_proba(self, data: pd.DataFrame) -> pd.DataFrame:
         """Each class's probability, averaged over the posterior; a column a class."""
-        event = self._map(data, lambda f: _prediction.Scores.of(f).probability, ())
+        event = self._by_row(data, lambda f: Scores.of(f).probability)
         both = np.column_stack([1 - event, event])[:, self._design.response.positions]
         return pd.DataFrame(both, data.index, self._design.response.index)
 
@@ -113,7 +122,7 @@ class Fit(Printable):
             p = Bernoulli.inverse_link(f)
             return np.column_stack([p.mean(axis=1), *central(p, prob, axis=1)])
 
-        table = self._map(data, summarise, (3,))
+        table = self._by_row(data, summarise, 3)
         return pd.DataFrame(table, data.index, ["mean", "lower", "upper"])
 
     def predict_draws(self, data: pd.DataFrame, scale: str = "response") -> Array:
@@ -123,7 +132,7 @@ class Fit(Printable):
         """
         link = one_of("scale", scale, ("response", "link")) == "link"
         transform = np.asarray if link else Bernoulli.inverse_link
-        by_row = self._map(data, transform, (len(self._w),))
+        by_row = self._by_row(data, transform, len(self._model.w))
         return by_row.T.reshape(*self._posterior.draws.w.shape[:2], len(by_row))
 
     def evaluate(
@@ -132,7 +141,7 @@ class Fit(Printable):
         decision: Any = "most_probable",
         *,
         prob: float = 0.9,
-        weights: Any = None,
+        weights: str | ArrayLike | None = None,
     ) -> Evaluation:
         """The confusion matrix and metrics, each with an interval of probability `prob`.
 
@@ -140,15 +149,7 @@ class Fit(Printable):
         are case weights for `data`: a column's name or an array.
         """
         rule, prob = self._rule(decision), between("prob", prob, 0, 1)
-        if data is None:
-            if weights is not None:
-                raise RVMValueError(
-                    "Leave-one-out uses the fit's own weights; pass none."
-                )
-            rows, scores = self._design.rows, self._left_out.scores
-        else:
-            rows = self._design.labelled_rows(data, weights)
-            scores = _prediction.scores(self._basis, self._w, rows.x)
+        rows, scores = self._scored(data, weights)
         response = self._design.response
         return Evaluation(
             **vars(
@@ -159,25 +160,100 @@ class Fit(Printable):
             prob=prob,
             rows=len(rows),
             leave_one_out=data is None,
-            caveat=self._left_out.caveat(rows.weight) if data is None else "",
+            caveat=self._loo.caveat if data is None else "",
+        )
+
+    def thresholds(
+        self,
+        data: pd.DataFrame | None = None,
+        *,
+        costs: Any = None,
+        at: ArrayLike | None = None,
+        weights: str | ArrayLike | None = None,
+    ) -> pd.DataFrame:
+        """What each threshold gives; with no data, by leave-one-out.
+
+        A row for each threshold in `at`, or for every one that changes a decision: the
+        rows `flagged` as the event; its `recall`, `specificity`, `precision` and `f1`;
+        and the mean `cost` a row. `costs` is as for `predict`; by default an error costs 1.
+        """
+        labels = self._design.response.by_code
+        matrix = (
+            1 - np.eye(2) if costs is None else decisions.cost_matrix(costs, labels)
+        )
+        cuts = (
+            None if at is None else np.array([*map(decisions.threshold, np.ravel(at))])
+        )
+        rows, scores = self._scored(data, weights)
+        return threshold_table(rows, scores.probability, matrix, cuts)
+
+    def importance(
+        self,
+        data: pd.DataFrame | None = None,
+        *,
+        prob: float = 0.9,
+        weights: str | ArrayLike | None = None,
+    ) -> pd.DataFrame:
+        """The rise in log-loss when each column is shuffled; with no data, by leave-one-out.
+
+        A row a column, most important first: `importance`, `lower` and `upper`. It tells
+        what this fit relies on. Columns that repeat each other share the credit.
+        """
+        prob = between("prob", prob, 0, 1)
+        labelled, fitted = (
+            self._labelled(data, weights),
+            self._fitted if data is None else None,
+        )
+        return importance_table(
+            self._design.encoder, self._model, labelled, fitted, prob
         )
 
     def loo(self) -> Loo:
         """PSIS leave-one-out, with each row's Pareto k."""
-        design = self._design
-        result = Loo._of(self._left_out, design.rows.weight, design.frame.index)
+        result = self._loo
         if result.caveat:
             warn(result.caveat)
         return result
+
+    def sparsify(self, size: int | None = None) -> "Fit":
+        """A new fit on `size` relevance vectors, with every draw projected onto them.
+
+        With no size it takes the fewest that keep 97% of what the full model knows beyond
+        the base rate. Its only other term is the intercept.
+        """
+        size = None if size is None else whole("size", size, 1, _limits.CENTRES)
+        projection = sparsity.Projection(self._fitted, self._design.rows)
+        step = sparsity.step_of_size(projection, size)
+        return replace(
+            self,
+            _basis=projection.basis(step),
+            _posterior=self._posterior.projected(projection.draws(step)),
+            _projected=(self._fitted, step),
+        )
+
+    def sparsity_path(
+        self, data: pd.DataFrame | None = None, *, most: int = 50
+    ) -> pd.DataFrame:
+        """The loss at each size that `sparsify` could take, from 0 up to `most`.
+
+        `row` is the index of the training row that is added; `kl` the divergence from the
+        full model, a row; `explained` the share of its information that is kept; and
+        `log_loss` is on `data` or, optimistically, on the training rows.
+        """
+        most, rows = (
+            whole("most", most, 1, _limits.CENTRES),
+            self._labelled(data, None).rows,
+        )
+        projection = sparsity.Projection(self._fitted, self._design.rows)
+        return sparsity.path_table(projection, most, rows, self._design.frame.index)
 
     def summary(self, prob: float = 0.9) -> Summary:
         """The posterior table, leading relevance vectors and leave-one-out metrics."""
         prob = between("prob", prob, 0, 1)
         share = self._design.rows.prevalence
-        scored = len(self._w) >= FEWEST_DRAWS
+        scored = len(self._model.w) >= FEWEST_DRAWS
         imbalanced = scored and min(share, 1 - share) < _IMBALANCED
-        heading = overview(self._design, self._basis, self.prior, self._posterior)
-        sampler = ("Engine", f"{self._posterior.method}, seed {self.seed}")
+        log_odds = np.log(share / (1 - share))
         return Summary(
             parameters.parameter_table(self._posterior, prob),
             parameters.kernel_table(self._basis, self._design.encoder.layout),
@@ -186,14 +262,28 @@ class Fit(Printable):
             self.evaluate(decision="balanced", prob=prob) if imbalanced else None,
             prob,
             (
-                Facts(heading.title, [*heading.items, sampler]),
-                priors_in_force(self.prior, self._basis, np.log(share / (1 - share))),
+                self._overview(
+                    ("Engine", f"{self._posterior.method}; seed {self.seed}")
+                ),
+                priors_in_force(
+                    self.prior, self._fitted.basis, log_odds, bool(self._projected)
+                ),
             ),
         )
 
     def draws(self) -> pd.DataFrame:
         """A row a draw: `chain`, `draw`, then each parameter under the paper's name."""
         return parameters.draws_table(self._posterior.draws)
+
+    def trace(self) -> pd.DataFrame:
+        """The evidence engine's weights and precisions, a row an `iteration`."""
+        if self._posterior.path is None:
+            raise RVMValueError(
+                "Only a fit by engine='evidence' has a trace of iterations. A sampler's "
+                "trace is its draws()."
+            )
+        table = parameters.draws_table(self._posterior.path)
+        return table.drop(columns="chain").rename(columns={"draw": "iteration"})
 
     def to_csv(self, path: str | PathLike[str]) -> None:
         """Write `draws()` at full precision."""
@@ -204,7 +294,8 @@ class Fit(Printable):
         """Write CmdStan's own output into `folder`; return its CSV files, one a chain."""
         if not self._posterior.files:
             raise RVMValueError(
-                "Only a fit by engine='nuts' has CmdStan's files. Use to_csv() instead."
+                "Only a fit by engine='nuts', before sparsify(), has CmdStan's files. "
+                "Use to_csv() instead."
             )
         paths = {
             as_path(folder) / name: text for name, text in self._posterior.files.items()
@@ -215,23 +306,49 @@ class Fit(Printable):
         return [path for path in paths if path.suffix == ".csv"]
 
     def _blocks(self) -> Iterator[Block]:
-        yield overview(self._design, self._basis, self.prior, self._posterior)
+        yield self._overview()
+
+    def _overview(self, *more: tuple[str, str]) -> Facts:
+        facts = overview(self._design, self._basis, self.prior, self._posterior)
+        sparse = [sparse_fact(*self._projected)] if self._projected else []
+        return Facts(facts.title, [*facts.items, *sparse, *more])
 
     @property
-    def _w(self) -> Array:
-        return self._posterior.draws.pooled_w
+    def _model(self) -> Predictor:
+        return Predictor(self._basis, self._posterior.draws.pooled_w)
+
+    @property
+    def _fitted(self) -> Predictor:
+        return self._projected[0] if self._projected else self._model
 
     @cached_property
     def _left_out(self) -> LeftOut:
-        return leave_one_out(self._basis, self._w, self._design.rows)
+        return leave_one_out(self._model, self._fitted, self._design.rows)
 
-    def _rule(self, decision: Any) -> Rule:
-        response, rows = self._design.response, self._design.rows
-        return rule_for(decision, response.by_code, rows.prevalence)
-
-    def _map(
-        self, data: Any, reduce: _prediction.Reducer, shape: tuple[int, ...]
-    ) -> Array:
-        return _prediction.by_row(
-            self._design.encoder, self._basis, self._w, data, reduce, shape
+    @property
+    def _loo(self) -> Loo:
+        return Loo._of(
+            self._left_out, self._design.rows.weight, self._design.frame.index
         )
+
+    def _labelled(self, data: pd.DataFrame | None, weights: Any) -> Labelled:
+        if data is not None:
+            return self._design.labelled(data, weights)
+        if weights is not None:
+            raise RVMValueError(
+                "With no data, the fit's own weights are used; pass none."
+            )
+        return self._design.training
+
+    def _scored(self, data: pd.DataFrame | None, weights: Any) -> tuple[Rows, Scores]:
+        rows = self._labelled(data, weights).rows
+        return rows, self._left_out.scores if data is None else self._model.scores(
+            rows.x
+        )
+
+    def _rule(self, decision: Any) -> decisions.Rule:
+        response, rows = self._design.response, self._design.rows
+        return decisions.rule_for(decision, response.by_code, rows.prevalence)
+
+    def _by_row(self, data: Any, reduce: Reducer, *shape: int) -> Array:
+        return self._model.by_row(self._design.encoder, data, reduce, *shape)

@@ -46,9 +46,14 @@ class Likelihood:
         """Some of the rows with new counts, under the same prior."""
         return replace(self, phi=self.phi[rows], y=self.y[rows], count=count)
 
+    def on(self, columns: Array) -> "Likelihood":
+        """Some of the columns, which must include the intercepts."""
+        return replace(self, phi=self.phi[:, columns])
+
     def prior(self, alpha: Array | float) -> tuple[Array, Array]:
         """Each weight's prior precision, and that times its prior mean."""
         fixed = self.intercept_sd**-2
-        precision = np.concatenate([fixed, np.broadcast_to(alpha, self.shrunk)])
-        shift = np.concatenate([fixed * self.intercept_mean, np.zeros(self.shrunk)])
+        precision, shift = np.zeros((2, self.phi.shape[1]))
+        precision[: len(fixed)], precision[len(fixed) :] = fixed, alpha
+        shift[: len(fixed)] = fixed * self.intercept_mean
         return precision, shift

@@ -28,33 +28,33 @@ class Scores:
         return cls(Bernoulli.inverse_link(f).mean(axis=1), f.mean(axis=1))
 
 
-def link_draws(basis: Basis, w: Array, x: Array) -> Iterator[tuple[slice, Array]]:
-    """Slices of the rows of `x`, each with its logits. `w` has one draw a row."""
-    for rows in row_chunks(len(x), len(w)):
-        yield rows, basis(x[rows]) @ w.T
+@dataclass(frozen=True)
+class Predictor:
+    """A basis and draws of its weights, one draw a row of `w`."""
 
+    basis: Basis
+    w: Array
 
-def scores(basis: Basis, w: Array, x: Array) -> Scores:
-    """The scores of encoded rows."""
-    table = np.empty((2, len(x)))
-    for rows, f in link_draws(basis, w, x):
-        part = Scores.of(f)
-        table[:, rows] = part.probability, part.link
-    return Scores(*table)
+    def link_draws(self, x: Array) -> Iterator[tuple[slice, Array]]:
+        """Slices of the rows of `x`, each with its (row, draw) logits."""
+        for rows in row_chunks(len(x), len(self.w) + self.basis.size):
+            yield rows, self.basis(x[rows]) @ self.w.T
 
+    def scores(self, x: Array) -> Scores:
+        """The scores of encoded rows."""
+        table = np.empty((2, len(x)))
+        for rows, f in self.link_draws(x):
+            part = Scores.of(f)
+            table[:, rows] = part.probability, part.link
+        return Scores(*table)
 
-def by_row(
-    encoder: Encoder,
-    basis: Basis,
-    w: Array,
-    data: Any,
-    reduce: Reducer,
-    shape: tuple[int, ...],
-) -> Array:
-    """`reduce`'s result, of this shape, for each row of a frame; NaN for incomplete rows."""
-    table = Table.of(data)
-    result = np.full((len(table.frame), *shape), np.nan)
-    for positions, x in encoder.batches(table):
-        for rows, f in link_draws(basis, w, x):
-            result[positions[rows]] = reduce(f)
-    return result
+    def by_row(
+        self, encoder: Encoder, data: Any, reduce: Reducer, *shape: int
+    ) -> Array:
+        """`reduce`'s result, of this shape, for each row of a frame; NaN if incomplete."""
+        table = Table.of(data)
+        result = np.full((len(table.frame), *shape), np.nan)
+        for positions, x in encoder.batches(table):
+            for rows, f in self.link_draws(x):
+                result[positions[rows]] = reduce(f)
+        return result

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 
 from .._errors import StanError, warn
@@ -21,8 +22,8 @@ SOURCES = (
 )
 
 _SUFFIX = ".exe" if sys.platform == "win32" else ""
-_STANC_FLAGS = "--O1"
 _MAKE_FLAGS = ("STAN_THREADS=true",)
+_MAIN = "src/cmdstan/main_threads"
 
 
 def executable(name: str, tell: Callable[[str], None], sources: Path = SOURCES) -> Path:
@@ -52,7 +53,6 @@ def cached_path(name: str, sources: Path, toolchain: Toolchain) -> Path:
     parts = [file.read_text(encoding="utf-8") for file in files]
     parts += [
         *toolchain.identity(),
-        _STANC_FLAGS,
         *_MAKE_FLAGS,
         sys.platform,
         platform.machine(),
@@ -70,7 +70,12 @@ def _compile(
         raise StanError(f"{failure}: there is no make on PATH.")
     tell(f"Compiling {name}.stan, once. This takes about a minute.")
     target = cached_path(name, sources, toolchain)
-    with tempfile.TemporaryDirectory(prefix="stanrvm-") as scratch:
+    # conda ships CmdStan's main object, which make would spend two minutes rebuilding.
+    # Any other CmdStan may build it in its own folder, so only one make runs there.
+    shipped = toolchain.prefix and (toolchain.home / f"{_MAIN}.o").exists()
+    keep = [f"--old-file={_MAIN}.o", f"--old-file={_MAIN}.d"] if shipped else []
+    alone = nullcontext() if shipped else cache.locked("make")
+    with alone, tempfile.TemporaryDirectory(prefix="stanrvm-") as scratch:
         folder = Path(
             shutil.copytree(
                 sources, Path(scratch, "stan"), copy_function=shutil.copyfile
@@ -78,10 +83,10 @@ def _compile(
         )
         folder.chmod(0o700)
         built = folder / target.name
-        flags = f"STANCFLAGS+={_STANC_FLAGS} --include-paths={folder.as_posix()}"
+        flags = f"STANCFLAGS+=--include-paths={folder.as_posix()}"
         flags += f" --filename-in-msg={name}.stan"
         done = subprocess.run(
-            [make, flags, *_MAKE_FLAGS, built.as_posix()],
+            [make, flags, *_MAKE_FLAGS, *keep, built.as_posix()],
             cwd=toolchain.home,
             env=toolchain.environment(),
             stdin=subprocess.DEVNULL,

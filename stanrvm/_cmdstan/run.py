@@ -3,8 +3,8 @@
 import json
 import os
 import tempfile
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,13 +16,22 @@ from .._errors import StanError
 from .._sharing import Shared
 
 
-def _silence() -> AbstractContextManager[Any]:
+@contextmanager
+def _contained() -> Iterator[None]:
+    """Keep cmdstanpy from logging, and from leaving its variable in the environment."""
     import cmdstanpy
 
-    return cmdstanpy.disable_logging()
+    threads = os.environ.get("STAN_NUM_THREADS")
+    try:
+        with cmdstanpy.disable_logging():
+            yield
+    finally:
+        os.environ.pop("STAN_NUM_THREADS", None)
+        if threads is not None:
+            os.environ["STAN_NUM_THREADS"] = threads
 
 
-_SILENCE = Shared(_silence)
+_CONTAINED = Shared(_contained)
 
 
 @dataclass(frozen=True)
@@ -61,7 +70,7 @@ def sample(executable: Path, data: Mapping[str, Any], **options: Any) -> Output:
     import cmdstanpy
 
     try:
-        with _SILENCE, tempfile.TemporaryDirectory(prefix="stanrvm-") as scratch:
+        with _CONTAINED, tempfile.TemporaryDirectory(prefix="stanrvm-") as scratch:
             folder = Path(scratch, "output")
             run = cmdstanpy.CmdStanModel(exe_file=executable).sample(
                 data=write_json(Path(scratch, "data.json"), data),

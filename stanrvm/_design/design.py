@@ -20,23 +20,39 @@ from .weights import case_weights
 
 
 @dataclass(frozen=True)
+class Labelled:
+    """Complete rows with their response: in the user's own units, and in numbers."""
+
+    table: Table
+    rows: Rows
+
+
+@dataclass(frozen=True)
 class Design:
     """The training data in numbers, and the means to encode more like it."""
 
     formula: str
     encoder: Encoder
     response: Response
-    rows: Rows
-    #: The rows that were used, in the user's own units and index.
-    frame: pd.DataFrame
+    training: Labelled
     dropped: int
 
-    def labelled_rows(self, data: Any, weights: Any = None) -> Rows:
+    @property
+    def rows(self) -> Rows:
+        return self.training.rows
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        return self.training.table.frame
+
+    def labelled(self, data: Any, weights: Any = None) -> Labelled:
         """New rows with their response. Incomplete ones are left out with a warning."""
         table = Table.of(data)
         names = [*self.response.expression.columns, *self.encoder.kinds]
         table, weight = _usable(table, names, weights, "drop")
-        return Rows(self.encoder.encode(table), self.response.encode(table), weight)
+        return Labelled(
+            table, Rows(self.encoder.encode(table), self.response.encode(table), weight)
+        )
 
 
 def encode(
@@ -56,7 +72,13 @@ def encode(
     features = encoder.freeze(parsed, table, new_levels == "error")
     rows = Rows(features.encode(table), outcome.encode(table), weight)
     dropped = len(whole.frame) - len(rows)
-    return Design(formula, features, outcome, rows, table.frame.copy(), dropped)
+    return Design(
+        formula,
+        features,
+        outcome,
+        Labelled(Table.of(table.frame.copy()), rows),
+        dropped,
+    )
 
 
 def _usable(

@@ -11,13 +11,14 @@ from .._gaussian.propagation import propagate
 from .._gaussian.scale import Scale, settle
 from .._gaussian.spectrum import Spectrum
 from .._model import Likelihood
-from ..priors import Prior
+from ..priors import Generic, Prior
 
 #: An axis along which the data give less of the precision than this is left unrotated.
 _INFORMED = 0.1
 #: The change of log precision over which drifts and powers are measured.
 _STEP = -1.0
 _LEAST_INFORMATION = 0.01
+STRETCH = 0.7
 
 
 class Geometry:
@@ -27,6 +28,9 @@ class Geometry:
         self.scale: Scale = settle(likelihood, *prior._typical_log_alpha())
         sites = self.scale.sites
         lower = propagate(likelihood, np.exp(self.scale.log_alpha + _STEP), sites)
+        self.stretch = (
+            STRETCH / np.sqrt(max(prior.a, 1)) if isinstance(prior, Generic) else 0
+        )
         self.here = Spectrum.of(likelihood, sites)
         self.there = Spectrum.of(likelihood, lower)
 
@@ -40,6 +44,7 @@ class Geometry:
         values_there = np.maximum(((there.H @ axes) * axes).sum(axis=0), 1e-300)
         _, centre = here.mean(scale.log_alpha)
         intercepts, moved = there.mean(scale.log_alpha + _STEP)
+        gamma = np.clip(here.V**2 @ determined, 0, 1)
         growth = np.expm1(-_STEP / 2)
         information = max(scale.information, _LEAST_INFORMATION)
         intercept_shape = [
@@ -58,7 +63,8 @@ class Geometry:
             "drift": (moved - centre) / growth,
             "H": here.H if whiten else [],
             "h": here.h if whiten else [],
-            "gamma": np.clip(here.V**2 @ determined, 0, 1),
+            "gamma": gamma,
+            "stretch": 0.01 + self.stretch * (1 - gamma),
             "log_alpha_hat": scale.log_alpha,
             "estimate": scale.log_alpha + scale.slope / information,
             "information": information,

@@ -9,12 +9,20 @@ from .._cmdstan import build, run
 from .._importance import FEWEST_DRAWS
 from .._model import Likelihood
 from ..priors import Hierarchical, Prior
-from . import stan_data
+from . import exchange, stan_data
 from .geometry import Geometry
 from .posterior import SMALLEST_ESS, Diagnostics, Draws, Posterior
 from .settings import Settings
 from .thinning import thin
 
+_CONTROLS = (
+    "adapt_delta",
+    "max_treedepth",
+    "geometry",
+    "cores",
+    "thin_rows",
+    "step_up",
+)
 _MOST_RUNS = 4
 _MOST_DRAWS = 8_000
 #: The whitened geometry's cubic cost is not worth paying above this many weights.
@@ -41,10 +49,14 @@ class _Plan:
         )
 
 
+_FIRST_PLAN = _Plan()
+
+
 def fit(likelihood: Likelihood, prior: Prior, settings: Settings) -> Posterior:
     """Sample the posterior. What the user fixed is never changed."""
+    settings.allow_control("nuts", _CONTROLS)
     geometry = Geometry(likelihood, prior)
-    plan = _obeying(_Plan(), settings)
+    plan = _obeying(_FIRST_PLAN, settings)
     earlier: tuple[str, ...] = ()
     runs = _MOST_RUNS if settings.control.get("step_up", True) else 1
     while True:
@@ -115,7 +127,7 @@ def _run(
     scalars = {name: output.scalar(name) for name in names}
     draws = Draws(output.vector("w"), output.vector("alpha"), scalars)
     draws, correction = thinned.corrected(draws, seed) if thinned else (draws, None)
-    return Posterior.sampled(
+    posterior = Posterior.sampled(
         draws,
         f"NUTS, {plan.describe()}",
         divergences=int(output.scalar("divergent__").sum()),
@@ -123,6 +135,7 @@ def _run(
         correction=correction,
         files=output.files,
     )
+    return exchange.mixed(likelihood, posterior, seed)
 
 
 def _options(plan: _Plan, settings: Settings, shards: int) -> dict[str, Any]:

@@ -44,6 +44,9 @@ class Diagnostics:
     `ok` means no divergence, R-hat at most 1.01, and bulk and tail ESS at least 400.
     `earlier` says what was wrong with each run that was discarded for a better one.
     `correction` is the check on a large fit's thinning, which must pass as well.
+
+    The evidence engine has no chains: its R-hat and ESS are NaN, and `ok` is whether its
+    iterations `settled`.
     """
 
     divergences: int
@@ -51,14 +54,24 @@ class Diagnostics:
     min_ess: float
     earlier: tuple[str, ...] = ()
     correction: Correction | None = None
+    settled: bool | None = None
 
     @property
     def ok(self) -> bool:
         return not self.problems
 
     @property
+    def mixed(self) -> bool:
+        """Whether R-hat and ESS pass."""
+        return self.max_rhat <= LARGEST_RHAT and self.min_ess >= SMALLEST_ESS
+
+    @property
     def problems(self) -> tuple[str, ...]:
         """Each check that failed, in words."""
+        if self.settled is not None:
+            return (
+                () if self.settled else ("weights or precisions that had not settled",)
+            )
         found = []
         if self.divergences:
             found.append(counted(self.divergences, "divergence"))
@@ -81,6 +94,8 @@ class Diagnostics:
             )
         if self.correction and not self.correction.ok:
             remedy = "Pass control={'thin_rows': False}."
+        if self.settled is not None:
+            remedy = "Raise 'iterations' in control, or use engine='nuts'."
         tries = f" after {len(self.earlier) + 1} tries" if self.earlier else ""
         return (
             f"The run is unhealthy{tries}: {', '.join(self.problems)}. Its results may be "
@@ -118,6 +133,12 @@ class Draws:
         return Draws(self.w[chain, order], self.alpha[chain, order], scalars)
 
     @property
+    def kept(self) -> Array:
+        """Which columns have a weight. The evidence engine prunes by infinite alpha."""
+        pruned = np.isinf(self.alpha[0, -1])
+        return np.concatenate([np.ones(self.w.shape[2] - len(pruned), bool), ~pruned])
+
+    @property
     def pooled_w(self) -> Array:
         """The weights, with all chains' draws along one axis."""
         return self.w.reshape(-1, self.w.shape[2])
@@ -135,6 +156,8 @@ class Posterior:
     method: str
     #: CmdStan's own output, by file name.
     files: Mapping[str, bytes] = field(default_factory=dict)
+    #: An optimiser's iterates, as one chain. A sampler has none.
+    path: Draws | None = None
 
     @classmethod
     def sampled(
@@ -157,3 +180,23 @@ class Posterior:
             correction,
         )
         return cls(draws, table, health, method, files or {})
+
+    def with_draws(self, draws: Draws, method: str) -> "Posterior":
+        """The same run with other draws, and their convergence measured afresh."""
+        health = self.diagnostics
+        return self.sampled(
+            draws,
+            method,
+            divergences=health.divergences,
+            earlier=health.earlier,
+            correction=health.correction,
+            files=self.files,
+        )
+
+    def projected(self, w: Array) -> "Posterior":
+        """The same run's draws carried to other columns, which have no precisions."""
+        w = w.reshape(*self.draws.w.shape[:2], -1)
+        table = np.full((3, w.shape[2]), np.nan)
+        if self.diagnostics.settled is None:
+            table = convergence(w)
+        return Posterior(Draws(w, w[..., :0]), table, self.diagnostics, self.method)

@@ -2,12 +2,13 @@
 
 import secrets
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from .._arguments import between, one_of, whole
-from .._errors import RVMTypeError
+from .._errors import RVMTypeError, RVMValueError
+from .._wording import listed
 
 _LARGEST_SEED = 2**32 - 1
 
@@ -17,6 +18,8 @@ _CONTROLS = {
     "geometry": lambda value: one_of("geometry", value, ("rotated", "whitened")),
     "cores": lambda value: whole("cores", value, 1),
     "thin_rows": lambda value: _flag("thin_rows", value),
+    "iterations": lambda value: whole("iterations", value, 1),
+    "tolerance": lambda value: 0.0 if value == 0 else between("tolerance", value, 0),
     "step_up": lambda value: _flag("step_up", value),
 }
 
@@ -56,6 +59,14 @@ class Settings:
                 for key, value in (control or {}).items()
             },
         )
+
+    def allow_control(self, engine: str, keys: Collection[str]) -> None:
+        """Refuse a key of `control` that this engine would ignore."""
+        if unused := [key for key in self.control if key not in keys]:
+            raise RVMValueError(
+                f"engine={engine!r} has no use for {listed(unused)} in control. It takes "
+                f"{listed(keys) or 'none'}."
+            )
 
     @property
     def bars(self) -> bool:

@@ -11,7 +11,7 @@ import pandas as pd
 from .._arrays import Array
 from .._errors import RVMValueError
 from .._prediction import Scores
-from .._wording import listed
+from .._wording import listed, quoted
 
 _NAMES = ("most_probable", "balanced", "posterior_mean")
 
@@ -35,12 +35,10 @@ class Rule:
 def rule_for(decision: Any, labels: tuple[Any, Any], prevalence: float) -> Rule:
     """The rule that `decision` asks for. `labels` are the other class and the event."""
     if isinstance(decision, str) and decision in _NAMES:
-        threshold = prevalence if decision == "balanced" else 0.5
-        return Rule(decision, threshold, on_link=decision == "posterior_mean")
+        cut = prevalence if decision == "balanced" else 0.5
+        return Rule(decision, cut, on_link=decision == "posterior_mean")
     if isinstance(decision, Real) and not isinstance(decision, bool):
-        if not 0 <= float(decision) <= 1:
-            raise RVMValueError(f"A threshold must be from 0 to 1, not {decision}.")
-        return Rule("threshold", float(decision))
+        return Rule("threshold", threshold(decision))
     if isinstance(decision, pd.DataFrame | Mapping):
         costs = cost_matrix(decision, labels)
         false_alarm, miss = costs[0, 1] - costs[0, 0], costs[1, 0] - costs[1, 1]
@@ -50,6 +48,13 @@ def rule_for(decision: Any, labels: tuple[Any, Any], prevalence: float) -> Rule:
         f"costs with true classes as its index and decisions as its columns, not "
         f"{decision!r}."
     )
+
+
+def threshold(value: Any) -> float:
+    """`value`, if it is a number from 0 to 1."""
+    if not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise RVMValueError(f"A threshold must be from 0 to 1, not {quoted(value)}.")
+    return float(value)
 
 
 def cost_matrix(table: Any, labels: tuple[Any, Any]) -> Array:

@@ -1,16 +1,16 @@
 """Leave-one-out predictions by Pareto-smoothed importance sampling (Vehtari et al.)."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from .._arrays import Array
-from .._basis.basis import Basis
 from .._errors import RVMValueError
 from .._families import Bernoulli
 from .._features import Rows
 from .._importance import FEWEST_DRAWS, k_limit, smoothed_weights
-from .._prediction import Scores, link_draws
+from .._prediction import Predictor, Scores
 from .._wording import counted
 
 
@@ -38,26 +38,44 @@ class LeftOut:
         )
 
 
-def leave_one_out(basis: Basis, w: Array, rows: Rows) -> LeftOut:
-    """Each row is left out whole, with all its case weight. The basis is held fixed."""
-    if len(w) < FEWEST_DRAWS:
+def left_out_weights(
+    fitted: Predictor, rows: Rows
+) -> Iterator[tuple[slice, Array, Array]]:
+    """Slices of the rows, the (row, draw) weights that remove each, and their Pareto k.
+
+    A row is left out whole, with all its case weight. The basis is held fixed.
+    """
+    if len(fitted.w) < FEWEST_DRAWS:
         raise RVMValueError(
             f"Leave-one-out needs at least {FEWEST_DRAWS} draws, and this fit has "
-            f"{len(w)}. Fit again with more."
+            f"{len(fitted.w)}. Fit again with more."
         )
-    table = np.empty((5, len(rows)))
-    for part, f in link_draws(basis, w, rows.x):
+    for part, f in fitted.link_draws(rows.x):
         log_likelihood = Bernoulli.log_likelihood(rows.y[part, None], f)
         smoothed = map(smoothed_weights, -rows.weight[part, None] * log_likelihood)
         weights, k = map(np.array, zip(*smoothed, strict=True))
-        likelihood = np.maximum(np.exp(log_likelihood), np.finfo(float).tiny)
+        yield part, weights, k
+
+
+def leave_one_out(model: Predictor, fitted: Predictor, rows: Rows) -> LeftOut:
+    """`fitted` is the model that was sampled: `model` itself, or the one it projects."""
+    table = np.empty((5, len(rows)))
+    for part, weights, k in left_out_weights(fitted, rows):
+        f = model.basis(rows.x[part]) @ model.w.T
+        likelihood = Bernoulli.inverse_link((2 * rows.y[part, None] - 1) * f)
+        own = np.clip((weights * likelihood).sum(axis=1), np.finfo(float).tiny, 1)
         table[:, part] = (
             np.minimum((weights * Bernoulli.inverse_link(f)).sum(axis=1), 1),
             (weights * f).sum(axis=1),
-            np.log((weights * likelihood).sum(axis=1)),
-            np.log(likelihood.mean(axis=1)),
+            np.log(own),
+            np.log(np.maximum(likelihood.mean(axis=1), np.finfo(float).tiny)),
             k,
         )
     return LeftOut(
-        Scores(table[0], table[1]), table[2], table[3], table[4], k_limit(len(w))
+        Scores(*table[:2]), table[2], table[3], table[4], k_limit(len(model.w))
     )
+
+
+def standard_error(pointwise: Array) -> float:
+    """Of a sum over rows."""
+    return float(np.sqrt(len(pointwise) * pointwise.var(ddof=1)))

@@ -17,7 +17,12 @@ def parameter_table(posterior: Posterior, prob: float) -> pd.DataFrame:
     """Mean, sd, central interval and convergence of each parameter."""
     names = posterior.draws.names
     pooled = posterior.draws.stacked().reshape(-1, len(names))
-    columns = [pooled.mean(axis=0), pooled.std(axis=0, ddof=1), *central(pooled, prob)]
+    with np.errstate(invalid="ignore"):  # A pruned column's alpha is infinite.
+        columns = [
+            pooled.mean(axis=0),
+            pooled.std(axis=0, ddof=1),
+            *central(pooled, prob),
+        ]
     return pd.DataFrame(
         np.column_stack([*columns, *posterior.convergence]),
         pd.Index(names, name="parameter"),
@@ -55,10 +60,12 @@ def relevance(basis: Basis, w: Array, rows: Rows) -> Array:
     return np.abs(w[:, 1:].mean(axis=0)) * spread
 
 
-def relevance_table(basis: Basis, w: Array, design: Design) -> pd.DataFrame:
+def relevance_table(basis: Basis, draws: Draws, design: Design) -> pd.DataFrame:
     """The centres' rows, most relevant first: features, the class, three more columns."""
+    w = draws.pooled_w
     size = relevance(basis, w, design.rows)
     order = np.argsort(-size, kind="stable")
+    order = order[draws.kept[1:][order]]
     at, response = basis.positions[order], design.response
     frame = design.frame.iloc[at]
     table = frame.loc[:, [str(name) != response.name for name in frame.columns]].copy()

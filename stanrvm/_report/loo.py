@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from .._arrays import Array
-from .._evaluation.loo import LeftOut
+from .._evaluation.loo import LeftOut, standard_error
 from .blocks import Block, Facts
 from .text import Printable
 
@@ -65,8 +64,3 @@ class Loo(Printable):
                 ("Pareto k", f"{largest} {self.caveat}"),
             ],
         )
-
-
-def standard_error(pointwise: Array) -> float:
-    """Of a sum over rows."""
-    return float(np.sqrt(len(pointwise) * pointwise.var(ddof=1)))

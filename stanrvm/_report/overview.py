@@ -5,13 +5,17 @@ import math
 from .._basis.basis import Basis
 from .._design.design import Design
 from .._engines.posterior import Posterior
+from .._evaluation.sparsity import Step
 from .._model import INTERCEPT_SD
+from .._prediction import Predictor
 from .._wording import counted, quoted
 from ..priors import Generic, Prior
 from .blocks import Facts, amount
 
 
-def overview(design: Design, basis: Basis, prior: Prior, posterior: Posterior) -> Facts:
+def overview(
+    design: Design, basis: Basis, prior: Prior | None, posterior: Posterior
+) -> Facts:
     centres = counted(basis.size, "centre")
     if basis.is_raw:
         centres = f"raw: a column for each of the {basis.size:,} rows"
@@ -25,8 +29,8 @@ def overview(design: Design, basis: Basis, prior: Prior, posterior: Posterior) -
         items.append(("Thinned", correction.describe()))
     if earlier := posterior.diagnostics.earlier:
         items.append(("Rerun", f"after {'; then '.join(earlier)}"))
-    kind = type(prior).__name__.lower()
-    return Facts(f"Relevance vector machine, {kind} prior", items)
+    kind = f"{type(prior).__name__.lower()} prior" if prior else "maximum evidence"
+    return Facts(f"Relevance vector machine, {kind}", items)
 
 
 def _data(design: Design) -> str:
@@ -53,26 +57,45 @@ def _run(posterior: Posterior) -> str:
     chains, draws = posterior.draws.w.shape[:2]
     size = f"{counted(chains, 'chain')} x {draws:,} draws"
     health = posterior.diagnostics
+    if health.settled is not None:
+        kept = counted(int(posterior.draws.kept[1:].sum()), "vector")
+        size = f"Laplace approximation on {kept}"
     if not health.ok:
         return f"{size}, UNHEALTHY: {', '.join(health.problems)}"
+    if health.settled:
+        return f"{size}; the precisions settled"
     rhat = math.ceil(1000 * health.max_rhat) / 1000
     return (
         f"{size}, no divergences, R-hat <= {rhat:.3f}, ESS >= {int(health.min_ess):,}"
     )
 
 
-def priors_in_force(prior: Prior, basis: Basis, log_odds: float) -> Facts:
+def sparse_fact(full: Predictor, step: Step) -> tuple[str, str]:
+    return "Sparse", (
+        f"projected from {counted(full.basis.size, 'centre')}, keeping {step.explained:.1%} "
+        f"of the information (KL {step.kl:.2g} a row)"
+    )
+
+
+def priors_in_force(
+    prior: Prior | None, basis: Basis, log_odds: float, projected: bool
+) -> Facts:
     """The priors with every number filled in."""
+    title = "Priors of the full model" if projected else "Priors"
     items = []
     if not basis.is_raw:
         items.append(("w[0]", f"Normal(mean {log_odds:.3g}, sd {INTERCEPT_SD:g})"))
     span = f"s = {int(not basis.is_raw)} to {basis.size}"
     items.append(("w[s]", f"Normal(mean 0, variance 1 / alpha[s]), {span}"))
+    if prior is None:
+        return Facts(
+            "Priors", [*items, ("alpha[s]", "estimated; infinite where pruned")]
+        )
     if isinstance(prior, Generic):
         items.append(
             ("alpha[s]", f"Gamma(shape a = {prior.a:.3g}, rate b = {prior.b:.3g})")
         )
-        return Facts("Priors", items)
+        return Facts(title, items)
     items.append(
         ("log alpha", "Normal(mean mu, sd tau), each pair with correlation rho")
     )
@@ -87,4 +110,4 @@ def priors_in_force(prior: Prior, basis: Basis, log_odds: float) -> Facts:
         )
     else:
         items.append(("tau", f"half-Normal(scale {prior.tau_scale:g})"))
-    return Facts("Priors", items)
+    return Facts(title, items)

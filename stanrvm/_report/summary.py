@@ -62,6 +62,8 @@ class Summary(Printable):
             ]
             for name, row in shown.iterrows()
         ]
+        if shown.rhat.isna().all():
+            header, rows = header[:5], [row[:5] for row in rows]
         others = counted(len(self.parameters) - len(shown), "other parameter")
         note = f"w[0] is the intercept. summary.parameters has the {others}."
         return Grid("Posterior", [header], rows, note)

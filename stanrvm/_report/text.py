@@ -1,6 +1,7 @@
 """Blocks as plain text, at most 88 columns wide."""
 
 import textwrap
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 from .blocks import Block, Facts, Grid
@@ -8,6 +9,7 @@ from .blocks import Block, Facts, Grid
 WIDTH = 88
 _WIDEST_CELL = 26
 _GAP = "  "
+_FILLER = "\0"
 
 
 class Printable:
@@ -30,14 +32,29 @@ def _plain(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
+def _padded(text: str) -> str:
+    """With a filler after each double-width character, so that len() counts columns."""
+    wide = ("W", "F")
+    return "".join(
+        c + _FILLER * (unicodedata.east_asian_width(c) in wide) for c in text
+    )
+
+
+def _width(text: str) -> int:
+    return len(_padded(text))
+
+
 def _wrap(text: str, first: str = "") -> list[str]:
-    return textwrap.wrap(
-        _plain(text),
-        WIDTH,
+    # One column is kept spare for a wide character that is split from its filler.
+    padded = _padded(_plain(text))
+    lines = textwrap.wrap(
+        padded,
+        WIDTH - (_FILLER in padded),
         initial_indent=first,
         subsequent_indent=" " * len(first),
         break_on_hyphens=False,
     )
+    return [line.replace(_FILLER, "") for line in lines]
 
 
 def _facts(facts: Facts) -> list[str]:
@@ -50,19 +67,24 @@ def _facts(facts: Facts) -> list[str]:
 
 def _cell(text: str) -> str:
     """Shortened in the middle, since long names tend to differ at an end."""
-    text, half = _plain(text), _WIDEST_CELL // 2 - 1
-    return text if len(text) <= _WIDEST_CELL else f"{text[:half]}..{text[-half:]}"
+    text, half = _padded(_plain(text)), _WIDEST_CELL // 2 - 1
+    text = text if len(text) <= _WIDEST_CELL else f"{text[:half]}..{text[-half:]}"
+    return text.replace(_FILLER, "")
 
 
 def _grid(grid: Grid) -> list[str]:
     """Columns that do not fit go into further panels, each with the row names."""
     rows = [[_cell(text) for text in row] for row in (*grid.header, *grid.rows)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
     lines = _wrap(grid.title)
     for turn, panel in enumerate(_panels(widths)):
         lines += [""] * bool(turn)
         for row in rows:
-            cells = [row[0].ljust(widths[0]), *(row[j].rjust(widths[j]) for j in panel)]
+            pads = [
+                " " * (width - _width(cell))
+                for width, cell in zip(widths, row, strict=True)
+            ]
+            cells = [row[0] + pads[0], *(pads[j] + row[j] for j in panel)]
             lines.append(_GAP + _GAP.join(cells))
     return lines + _wrap(grid.note, _GAP)
 

@@ -1,0 +1,77 @@
+"""How much the log-loss rises when one of the user's columns is shuffled."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from .._arrays import Array
+from .._basis.centres import by_class
+from .._design.columns import Table
+from .._design.design import Labelled
+from .._design.encoder import Encoder
+from .._families import Bernoulli
+from .._prediction import Predictor
+from .._sampling import weighted_sample
+from .loo import left_out_weights
+
+_MOST_ROWS = 2_000
+_MOST_SHUFFLES = 10
+
+
+def importance_table(
+    encoder: Encoder,
+    model: Predictor,
+    data: Labelled,
+    reference: Predictor | None,
+    prob: float,
+) -> pd.DataFrame:
+    """The mean rise a row with its interval, largest first.
+
+    Given the `reference` that was fitted to these rows, each is scored with itself left
+    out. The interval reflects which rows happened to be seen.
+    """
+    used, chance = weighted_sample(by_class(data.rows.y, data.rows.weight), _MOST_ROWS)
+    rows, names = data.rows.take(used), list(encoder.kinds)
+    shares: Array = np.full((1, 1), 1 / len(model.w))
+    if reference:
+        shares = np.vstack([part[1] for part in left_out_weights(reference, rows)])
+
+    def loss(x: Array) -> Array:
+        f = model.basis(x) @ model.w.T
+        likelihood = (
+            shares * Bernoulli.inverse_link((2 * rows.y[:, None] - 1) * f)
+        ).sum(axis=1)
+        return -np.log(np.maximum(likelihood, np.finfo(float).eps))
+
+    before = loss(rows.x)
+    rises = np.array(
+        [
+            np.mean([loss(x) for x in _shuffled(encoder, data, used, name)], axis=0)
+            - before
+            for name in names
+        ]
+    )
+    share = rows.weight / chance / (rows.weight / chance).sum()
+    mean = rises @ share
+    margin = ndtri((1 + prob) / 2) * np.sqrt((rises - mean[:, None]) ** 2 @ share**2)
+    columns = {"importance": mean, "lower": mean - margin, "upper": mean + margin}
+    labels = pd.Index([data.table.column(name).name for name in names], name="column")
+    return pd.DataFrame(columns, labels).sort_values(
+        "importance", ascending=False, kind="stable"
+    )
+
+
+def _shuffled(
+    encoder: Encoder, data: Labelled, used: Array, name: str
+) -> Iterator[Array]:
+    """The used rows' features, with column `name` taken from rows drawn at random."""
+    rng = np.random.default_rng(0)
+    frame = data.table.take(used, encoder.kinds).frame.copy()
+    position = list(encoder.kinds).index(name)
+    chances = data.rows.weight / data.rows.weight.sum()
+    for _ in range(min(-(-_MOST_ROWS // len(used)), _MOST_SHUFFLES)):
+        donors = rng.choice(len(chances), len(used), p=chances)
+        frame.isetitem(position, data.table.column(name).array[donors])
+        yield encoder.encode(Table.of(frame))

@@ -1,0 +1,51 @@
+"""The measures that Wang, Sun and He report."""
+
+from typing import Any
+
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ._errors import RVMValueError
+from ._evaluation.metrics import confusion, of_decisions, per_class
+from ._fit import Fit
+from ._wording import listed
+
+__all__ = ["criteria", "imbalance_index"]
+
+
+def imbalance_index(labels: ArrayLike) -> float:
+    """Their b (Definition 1): the rows of the common class for each of the rare one."""
+    counts = pd.Series(labels).value_counts()
+    counts = counts[counts > 0]
+    if len(counts) != 2:
+        raise RVMValueError(
+            f"The imbalance index needs two classes, not {len(counts)}: {listed(counts.index)}."
+        )
+    return float(counts.max() / counts.min())
+
+
+def criteria(
+    fit: Fit,
+    *,
+    train: pd.DataFrame | None = None,
+    test: pd.DataFrame | None = None,
+    stest: pd.DataFrame | None = None,
+    ltest: pd.DataFrame | None = None,
+    decision: Any = "posterior_mean",
+) -> pd.Series:
+    """Their Table 1: global accuracy, r_g, and the event's recall, r_p, on each set given.
+
+    `test` is as large as `train`, `stest` is smaller and `ltest` larger; all four give the
+    eight criteria, named as in `r_p_ltest`. The default decision is their classifier.
+    """
+    sets = {"train": train, "test": test, "stest": stest, "ltest": ltest}
+    rule, cells = fit._rule(decision), {}
+    for name, data in sets.items():
+        if data is not None:
+            rows, scores = fit._scored(data, None)
+            cells[name] = confusion(rows.y, rule.decide(scores), rows.weight)
+    if not cells:
+        raise RVMValueError(f"Give at least one of {listed(sets)}.")
+    overall = {f"r_g_{name}": of_decisions(c)["accuracy"] for name, c in cells.items()}
+    positive = {f"r_p_{name}": per_class(c)["recall"][1] for name, c in cells.items()}
+    return pd.Series(overall | positive, dtype=float)

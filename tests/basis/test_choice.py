@@ -1,0 +1,139 @@
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import approx_fprime
+from scipy.spatial.distance import pdist
+from sklearn.metrics.pairwise import rbf_kernel
+
+from stanrvm import RBF, RVMError, datasets
+from stanrvm._basis.choice import choose
+from stanrvm._basis.relevance import Search
+from stanrvm._sampling import weighted_sample
+from tests.examples import claims, encode
+
+
+def chosen(formula, data, kernel=None, size="auto"):
+    design = encode(formula, data)
+    return design.rows, choose(design.rows, design.encoder.layout, kernel, size)
+
+
+def test_the_raw_basis_is_the_papers():
+    data = datasets.simulate(5, 10, seed=0)
+    data = pd.concat([data, data.head(2)])
+    rows, choice = chosen("y ~ .", data, RBF(width=3), "raw")
+    kernel = rbf_kernel(data[["x1", "x2"]], gamma=1 / (2 * 3**2))
+    np.testing.assert_allclose(
+        choice.basis(rows.x), np.c_[np.ones(17), kernel], atol=1e-12
+    )
+    assert choice.likelihood.intercepts == 0
+
+
+def test_a_given_kernel_is_used_exactly_on_standardised_features(data):
+    rows, choice = chosen("y ~ x1 + x2", data, RBF(width=0.7), 12)
+    z = (rows.x - rows.x.mean(axis=0)) / rows.x.std(axis=0)
+    kernel = rbf_kernel(z, z[choice.basis.positions], gamma=1 / (2 * 0.7**2))
+    w = np.random.default_rng(0).normal(size=13)
+    rest = choice.basis(rows.x) @ w - kernel @ choice.basis.coefficients(w)
+    assert choice.basis.size == 12
+    assert np.ptp(rest) < 1e-9
+
+
+def test_independent_weights_give_the_kernels_own_covariance(data):
+    rows, choice = chosen("y ~ x1 + x2", data, RBF(width=0.3), 90)
+    z = (rows.x - rows.x.mean(axis=0)) / rows.x.std(axis=0)
+    centring = np.eye(90) - 1 / 90
+    expected = centring @ rbf_kernel(z, gamma=1 / (2 * 0.3**2)) @ centring
+    phi = choice.basis(rows.x)[:, 1:]
+    np.testing.assert_allclose(
+        phi @ phi.T, 90 * expected / np.trace(expected), atol=1e-4
+    )
+
+
+@pytest.mark.parametrize("size", ["auto", "raw"])
+def test_the_evidence_picks_a_narrower_width_for_a_faster_pattern(size):
+    x = np.random.default_rng(0).uniform(0, 1, 150)
+    widths = [
+        chosen("y ~ x", pd.DataFrame({"x": x, "y": np.sin(k * x) > 0}), RBF(), size)[
+            1
+        ].basis.kernel.kernel.width
+        for k in (5, 30)
+    ]
+    assert widths[1] < widths[0] / 2
+
+
+def test_the_default_kernel_finds_the_features_that_matter():
+    x = np.random.default_rng(0).normal(size=(300, 6))
+    data = pd.DataFrame(x, columns=[*"abcdef"]).assign(y=x[:, 1] * x[:, 4] > 0)
+    width = chosen("y ~ .", data)[1].basis.kernel.learnt()["width"]
+    assert max(width[[1, 4]]) < min(width[[0, 2, 3, 5]]) / 2
+
+
+def test_the_evidence_gradient_matches_finite_differences():
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=(150, 4))
+    y = (z[:, 0] ** 2 + rng.normal(size=150) > 1.5).astype(float)
+    numeric = np.array([True, True, False, False])
+    search = Search(
+        z, y, rng.integers(1, 3, 150).astype(float), np.array([0, 1, 3, 3]), numeric
+    )
+    u = rng.normal(0, 0.5, len(search.space.sd))
+    search.place_centres(u, np.ones(150))
+    search.update_sites(u, 5)
+    differences = approx_fprime(u, lambda at: search.loss(at)[0], 1e-6)
+    np.testing.assert_allclose(search.loss(u)[1], differences, atol=1e-3)
+
+
+def test_centres_grow_with_the_evidence():
+    x = np.random.default_rng(0).normal(size=(400, 2))
+    data = pd.DataFrame(x, columns=["a", "b"])
+    simple = chosen("y ~ .", data.assign(y=x[:, 0] > 0))[1]
+    intricate = chosen("y ~ .", data.assign(y=np.sin(3 * x).prod(axis=1) > 0))[1]
+    assert intricate.basis.size > 2 * simple.basis.size
+
+
+def test_all_levels_are_equally_far_apart():
+    rng = np.random.default_rng(0)
+    data = claims(200).assign(g=rng.choice([*"abcd"], 200, p=[0.7, 0.2, 0.06, 0.04]))
+    basis = chosen("y ~ g", data)[1].basis
+    embedded = basis.kernel.embed(basis.scaling(np.eye(4)))
+    assert np.ptp(pdist(embedded)) < 1e-12
+    assert (
+        np.ptp(
+            basis.kernel(embedded[:1], embedded[1:])
+            - basis.kernel.diagonal(embedded[1:]) / 2
+        )
+        < 1e-12
+    )
+
+
+def test_equal_rows_are_merged_with_counts(data):
+    choice = chosen("y ~ region", data)[1]
+    assert sorted(choice.likelihood.count) == sorted(data.value_counts(["region", "y"]))
+
+
+@pytest.mark.parametrize("kernel", [None, RBF()])
+def test_no_matrix_of_rows_by_rows_is_formed(kernel):
+    data = claims(20_000)
+    tracemalloc.start()
+    rows, choice = chosen("y ~ .", data, kernel, 20)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 100e6 < len(rows) ** 2
+    assert len(choice.likelihood.y) == 20_000
+
+
+def test_a_raw_basis_past_its_limit_is_refused():
+    with pytest.raises(RVMError, match=r"2,001 rows; the limit is 2,000"):
+        chosen("y ~ .", claims(2001), size="raw")
+
+
+def test_a_weighted_sample_keeps_the_important_rows_and_estimates_totals():
+    importance = np.random.default_rng(0).lognormal(0, 2, 10_000)
+    rows, chance = weighted_sample(importance, 1000)
+    assert len(rows) == pytest.approx(1000, abs=2)
+    assert set(np.argsort(importance)[-100:]) <= set(rows)
+    assert (importance[rows] / chance).sum() == pytest.approx(
+        importance.sum(), rel=0.01
+    )

@@ -1,0 +1,153 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from stanrvm import Generic, Hierarchical, RVMWarning, rvm
+from stanrvm._engines import nuts, stan_data
+from tests import reference
+from tests.examples import ROOT, run_python, settings, tiny
+
+CASES = [
+    (Generic.published(), False),
+    (Generic(a=3, b=10), True),
+    (Hierarchical.published(), False),
+    (Hierarchical(mu_mean=-1), True),
+]
+
+
+@pytest.mark.parametrize(("prior", "intercept"), CASES)
+def test_moments_match_importance_sampling_in_each_geometry(prior, intercept):
+    model = tiny(intercept=intercept)
+    exact = reference.importance_means(model, prior)
+    for geometry in ("rotated", "whitened"):
+        posterior = nuts.fit(model, prior, settings(draws=4000, geometry=geometry))
+        assert posterior.diagnostics.ok
+        assert geometry in posterior.method
+        assert (
+            reference.largest_z(reference.chain_means(model, posterior.draws), exact)
+            < 4
+        )
+
+
+def test_the_moment_check_can_tell_two_priors_apart():
+    model = tiny(intercept=True)
+    posterior = nuts.fit(model, Generic(a=3, b=10), settings(draws=4000))
+    wrong = reference.importance_means(model, Generic(a=3, b=13))
+    assert reference.largest_z(reference.chain_means(model, posterior.draws), wrong) > 8
+
+
+def test_a_healthy_run_is_silent(data, capfd, recwarn):
+    fit = rvm("y ~ x1", data, seed=1)
+    assert fit.diagnostics.ok
+    assert fit.diagnostics.divergences == 0
+    assert fit.diagnostics.max_rhat <= 1.01
+    assert fit.diagnostics.min_ess >= 400
+    assert capfd.readouterr() == ("", "")
+    assert not recwarn
+
+
+def test_a_hopeless_run_gives_one_warning_with_counts_and_a_remedy(data):
+    with pytest.warns(RVMWarning, match=r"ESS down to \d+.*draws=") as caught:
+        fit = rvm("y ~ x1", data, warmup=10, draws=20, seed=1)
+    assert len(caught) == 1
+    assert caught[0].filename == __file__
+    assert not fit.diagnostics.ok
+    assert "UNHEALTHY" in str(fit)
+    assert len(fit.draws()) == 80
+
+
+def test_divergences_are_counted_as_cmdstan_wrote_them(data, tmp_path):
+    control = {"adapt_delta": 0.1, "step_up": False}
+    with pytest.warns(RVMWarning, match=r"divergences.*adapt_delta"):
+        fit = rvm("y ~ x1", data, seed=1, control=control)
+    rows = [
+        line.split(",")
+        for path in fit.to_cmdstan_csv(tmp_path)
+        for line in path.read_text().splitlines()
+        if not line.startswith("#")
+    ]
+    column = rows[0].index("divergent__")
+    assert fit.diagnostics.divergences == sum(row[column] == "1" for row in rows) > 0
+
+
+def test_an_unhealthy_run_is_stepped_up_and_the_first_try_is_reported(
+    data, monkeypatch
+):
+    monkeypatch.setattr(nuts, "_FIRST_PLAN", replace(nuts._FIRST_PLAN, adapt_delta=0.1))
+    fit = rvm("y ~ x1", data, seed=1)
+    assert fit.diagnostics.ok
+    assert "divergences" in fit.diagnostics.earlier[0]
+    assert "Rerun:" in str(fit)
+
+
+def test_slow_mixing_is_met_with_more_draws(data, monkeypatch):
+    monkeypatch.setattr(nuts, "_FIRST_PLAN", replace(nuts._FIRST_PLAN, draws=100))
+    fit = rvm("y ~ x1", data, seed=1)
+    assert fit.diagnostics.ok
+    assert len(fit.draws()) > 400
+
+
+def test_the_same_seed_gives_the_same_draws_on_one_core_and_on_two():
+    code = """
+import hashlib, os, sys
+if {pin} and hasattr(os, "sched_setaffinity"):
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+from stanrvm import datasets, rvm
+fit = rvm("y ~ .", datasets.load("abalone9-18"), seed=7, control={{"cores": {cores}}})
+print(hashlib.sha256((fit.draws().to_csv() + fit.relevance_vectors.to_csv()).encode()).hexdigest())
+"""
+    one = run_python(code.format(pin=True, cores=1), OPENBLAS_NUM_THREADS="1")
+    two = run_python(code.format(pin=False, cores=2), OPENBLAS_NUM_THREADS="2")
+    assert one.stdout == two.stdout != ""
+
+
+def test_threads_within_a_chain_do_not_change_the_draws(monkeypatch):
+    monkeypatch.setattr(stan_data, "_CELLS_A_SHARD", 8)
+    model, prior = tiny(intercept=True), Generic(a=3, b=10)
+    one, four = (nuts.fit(model, prior, settings(chains=1, cores=n)) for n in (1, 4))
+    assert b"num_threads = 4" in four.files["generic-chain.csv"]
+    np.testing.assert_array_equal(one.draws.w, four.draws.w)
+
+
+def test_the_seed_that_was_drawn_is_recorded_and_reproduces_the_fit(data):
+    first, second = rvm("y ~ x1", data), rvm("y ~ x1", data)
+    assert not first.draws().equals(second.draws())
+    assert rvm("y ~ x1", data, seed=first.seed).draws().equals(first.draws())
+
+
+def test_progress_false_prints_nothing_and_leaves_global_state_alone(tmp_path):
+    done = run_python(
+        """
+import logging, os, tempfile, warnings
+from stanrvm import datasets, rvm
+logging.basicConfig(level=logging.INFO)
+def state():
+    root = logging.getLogger()
+    return root.level, root.handlers[:], warnings.filters[:], dict(os.environ)
+before = state()
+for seed in range(2):
+    rvm("y ~ .", datasets.simulate(10, 30, seed=seed), seed=seed, progress=False).summary()
+assert state() == before
+assert not logging.getLogger("cmdstanpy").disabled
+""",
+        cwd=tmp_path,
+        path=ROOT,
+        TMPDIR=str(tmp_path),
+    )
+    assert (done.stdout, done.stderr) == ("", "")
+    assert not list(tmp_path.iterdir())
+
+
+def test_progress_true_shows_a_bar_for_each_chain(data, capfd):
+    rvm("y ~ x1", data, chains=2, seed=1, progress=True)
+    shown = capfd.readouterr().err
+    assert "chain 1" in shown
+    assert "chain 2" in shown
+
+
+def test_the_geometry_makes_the_posterior_nearly_standard_normal(fit, tmp_path):
+    table = pd.read_csv(fit.to_cmdstan_csv(tmp_path)[0], comment="#")
+    spread = table.filter(regex=r"^(q|z|u_common|u_mu)").std()
+    assert spread.between(0.7, 1.4).all()

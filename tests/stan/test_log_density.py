@@ -1,0 +1,103 @@
+"""Each program's log density is the paper's, up to a constant and the Jacobian.
+
+The Jacobian is found by differencing the program's own output, so a wrong or missing
+`jacobian +=` fails here.
+"""
+
+import numpy as np
+import pytest
+from cmdstanpy import CmdStanModel
+from scipy import integrate, stats
+
+from stanrvm import Generic, Hierarchical
+from stanrvm._engines import stan_data
+from stanrvm._engines.geometry import Geometry
+from tests import reference
+from tests.examples import tiny
+
+STEP = 1e-5
+
+
+def as_parameters(u, model, prior):
+    p, s = model.intercepts, model.shrunk
+    values = {"q_intercept": u[:p], "q": u[p : p + s]}
+    if isinstance(prior, Hierarchical):
+        names = ["u_mu", "u_rho", "u_tau", "u_common"]
+        values |= {"z": u[p + s : -4], **dict(zip(names, u[-4:], strict=True))}
+    return values
+
+
+def in_papers_symbols(program, data, points, prior):
+    run = program.sample(
+        data, chains=len(points), inits=points, fixed_param=True, adapt_engaged=False,
+        iter_warmup=0, iter_sampling=1, sig_figs=18, show_progress=False,
+    )  # fmt: skip
+    if isinstance(prior, Generic):
+        return run.stan_variable("w")
+    scalars = [run.stan_variable(name) for name in ("mu", "rho", "tau", "common")]
+    return np.column_stack([run.stan_variable("w"), np.log(run.alpha), *scalars])
+
+
+def log_marginal(w, prior):
+    """(3.2), by integrating alpha out of (2.2) and (3.1)."""
+    shape = stats.gamma(prior.a, scale=1 / prior.b)
+
+    def joint(eta):
+        return (
+            stats.norm.pdf(w, 0, np.exp(-eta / 2))
+            * shape.pdf(np.exp(eta))
+            * np.exp(eta)
+        )
+
+    grid = np.linspace(-30, 15, 9001)
+    return np.log(integrate.trapezoid(joint(grid), grid))
+
+
+def papers_log_density(values, model, prior):
+    p, s = model.intercepts, model.shrunk
+    w = values[: p + s]
+    total = reference.log_likelihood(model, w)
+    total += stats.norm.logpdf(w[:p], model.intercept_mean, model.intercept_sd).sum()
+    if isinstance(prior, Generic):
+        return total + sum(log_marginal(weight, prior) for weight in w[p:])
+    eta, (mu, rho, tau, common) = values[p + s : -4], values[-4:]
+    sigma = reference.covariance(s, rho, tau)
+    total += stats.norm.logpdf(w[p:], 0, np.exp(-eta / 2)).sum()
+    total += stats.multivariate_normal.logpdf(eta, np.full(s, mu), sigma)
+    total += reference.log_hyperprior(prior, mu, rho, tau)
+    # `common` is not in the paper. Its conditional integrates to 1, leaving (4.2).
+    shared = np.full(s, rho * tau**2)
+    gain = np.linalg.solve(sigma, shared)
+    spread = np.sqrt(rho * tau**2 - gain @ shared)
+    return total + stats.norm.logpdf(common, mu + gain @ (eta - mu), spread)
+
+
+@pytest.mark.parametrize(("geometry", "shards"), [("rotated", 1), ("whitened", 3)])
+@pytest.mark.parametrize(
+    ("prior", "intercept"),
+    [
+        (Generic.published(), False),
+        (Generic(a=3, b=20), True),
+        (Hierarchical.published(), False),
+        (Hierarchical(mu_mean=-2), True),
+        (Hierarchical(c=2, d=0.5, mu_bounds=(-4, 1)), True),
+    ],
+)
+def test_log_density_is_the_papers(programs, prior, intercept, geometry, shards):
+    model = tiny(intercept=intercept)
+    program = CmdStanModel(exe_file=programs[stan_data.program_for(prior)])
+    data = stan_data.model_data(model, prior) | Geometry(model, prior).data(geometry)
+    data["shards"] = shards
+    size = 4 + (model.shrunk + 4) * isinstance(prior, Hierarchical)
+    gaps = []
+    for u in np.random.default_rng(0).normal(size=(4, size)):
+        shifted = np.vstack([u, u + STEP * np.eye(size), u - STEP * np.eye(size)])
+        points = [as_parameters(point, model, prior) for point in shifted]
+        values = in_papers_symbols(program, data, points, prior)
+        jacobian = (values[1 : size + 1] - values[size + 1 :]) / (2 * STEP)
+        expected = papers_log_density(values[0], model, prior)
+        expected += np.linalg.slogdet(jacobian)[1]
+        gaps.append(
+            program.log_prob(points[0], data, sig_figs=18)["lp__"][0] - expected
+        )
+    assert np.ptp(gaps) < 1e-5
