@@ -24,3 +24,6 @@ lint: .venv/installed-dev
 .venv/installed-%: .venv/installed
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
 	touch $@
+
+.PHONY: benchmarks
+benchmarks: .venv/installed-benchmarks

@@ -91,6 +91,11 @@ transformed parameters {
     alpha = exp(common + excess);                                         // (4.2)
     if (whiten) {
       shrunk = whitened_jacobian(q, alpha, H, h);
+    } else if (tau_is_gamma) {
+      vector[S] overflow = 0.5 * log1p_exp(2 * (excess - 1.5));
+      shrunk = rotated_jacobian(local_spread_jacobian(q, excess - overflow, gamma), step,
+                                log_alpha_hat, V, lambda, kappa, centre, drift);
+      shrunk = squeezed_jacobian(shrunk, overflow);
     } else {
       shrunk = rotated_jacobian(local_spread_jacobian(q, excess, gamma), step,
                                 log_alpha_hat, V, lambda, kappa, centre, drift);

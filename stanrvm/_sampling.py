@@ -24,10 +24,12 @@ def balanced_sample(rows: Rows, size: int) -> Array:
     return np.sort(np.concatenate(chosen))
 
 
-def weighted_sample(importance: Array, size: int) -> tuple[Array, Array]:
+def weighted_sample(
+    importance: Array, size: int, floor: Array | float = 0.0
+) -> tuple[Array, Array]:
     """Positions of about `size` rows, and the chance that each had of being taken.
 
-    Chances follow `importance`, capped at 1. The sample is systematic, so it is spread
+    Chances follow `importance`, from `floor` up to 1. The sample is systematic, so it is spread
     evenly along the rows' order.
     """
     if len(importance) <= size:
@@ -35,7 +37,7 @@ def weighted_sample(importance: Array, size: int) -> tuple[Array, Array]:
     descending = np.sort(importance)[::-1]
     rates = (size - np.arange(size)) / np.cumsum(descending[::-1])[::-1][:size]
     rate = rates[np.argmax(rates * descending[:size] <= 1)]
-    chance = np.minimum(rate * importance, 1)
+    chance = np.clip(rate * importance, floor, 1)
     steps = np.floor(0.5 + np.concatenate([[0], np.cumsum(chance)]))
     taken = np.flatnonzero((np.diff(steps) > 0) | (chance == 1))
     return taken, chance[taken]

@@ -48,9 +48,19 @@ vector whitened_jacobian(vector e, vector alpha, data matrix H, data vector h) {
  * the non-centred form, at 1 the centred form.
  */
 vector local_spread_jacobian(vector q, vector excess, data vector gamma) {
-  vector[rows(q)] log_spread = -0.5 * (1 - gamma) .* excess;
-  jacobian += sum(log_spread);
-  return q .* exp(log_spread);
+  vector[rows(q)] precision = gamma + (1 - gamma) .* exp(excess);
+  jacobian += -0.5 * sum(log(precision));
+  return q .* inv_sqrt(precision);
+}
+
+/**
+ * Weights pulled towards 0 by the part of their log precision that `overflow` holds.
+ * A heavy-tailed tau makes some precisions huge, and the weight's whole value, not
+ * only its spread, must then follow.
+ */
+vector squeezed_jacobian(vector w, vector overflow) {
+  jacobian += -0.5 * sum(overflow);
+  return w .* exp(-0.5 * overflow);
 }
 
 /**

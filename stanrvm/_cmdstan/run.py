@@ -38,18 +38,29 @@ _CONTAINED = Shared(_contained)
 class Output:
     """A finished run, with nothing left on disk."""
 
-    columns: tuple[str, ...]
-    #: (chain, draw, column)
-    values: Array
-    #: CmdStan's CSV and JSON files, by name.
+    #: CmdStan's CSV and JSON files, by name, with the chains in order.
     files: Mapping[str, bytes]
 
-    def scalar(self, name: str) -> Array:
-        return self.values[..., self.columns.index(name)].copy()
-
-    def vector(self, name: str) -> Array:
-        chosen = [column.startswith(f"{name}[") for column in self.columns]
-        return np.ascontiguousarray(self.values[..., chosen])
+    def read(self, *names: str) -> dict[str, Array]:
+        """Each variable as (chain, draw, element). Parsing only these halves the time."""
+        tables = [
+            [line for line in content.splitlines() if not line.startswith(b"#")]
+            for name, content in self.files.items()
+            if name.endswith(".csv")
+        ]
+        owners = np.array(
+            [c.partition(".")[0] for c in tables[0][0].decode().split(",")]
+        )
+        wanted = np.flatnonzero(np.isin(owners, names))
+        values = np.array(
+            [
+                np.loadtxt(t[1:], delimiter=",", usecols=wanted.tolist(), ndmin=2)
+                for t in tables
+            ]
+        )
+        return {
+            n: np.ascontiguousarray(values[..., owners[wanted] == n]) for n in names
+        }
 
 
 def usable_cores() -> int:
@@ -80,15 +91,8 @@ def sample(executable: Path, data: Mapping[str, Any], **options: Any) -> Output:
                 force_one_process_per_chain=True,
                 **options,
             )
-            return Output(
-                columns=tuple(run.column_names),
-                values=np.swapaxes(run.draws(), 0, 1),
-                files={
-                    file.name: file.read_bytes()
-                    for file in sorted(folder.iterdir())
-                    if file.suffix in (".csv", ".json")
-                },
-            )
+            paths = [*map(Path, run.csv_files), *sorted(folder.glob("*.json"))]
+            return Output({path.name: path.read_bytes() for path in paths})
     except (RuntimeError, OSError, ValueError) as error:
         cause = str(error).split("Command and output files")[0].strip()
         raise StanError(

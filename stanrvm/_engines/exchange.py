@@ -13,16 +13,19 @@ from .._families import Bernoulli
 from .._model import Likelihood
 from .posterior import Draws, Posterior
 
-_MOVES_A_COLUMN = 4
+_MOVES_A_COLUMN = 3
 #: A move picks the largest weight this often, the next largest half as often, and so on.
 _FIRST_CHANCE = 0.5
-_MOST_CELLS = 5e8
+_MOST_CELLS = 3e8
 
 
 def mixed(likelihood: Likelihood, posterior: Posterior, seed: int) -> Posterior:
-    """`posterior`; after exchange moves if it has not mixed and they take only seconds."""
+    """`posterior`; after exchange moves if it has not mixed and they take only seconds.
+
+    They are for the raw basis. Decorrelated columns cannot stand in for each other.
+    """
     cells = _MOVES_A_COLUMN * likelihood.phi.size * len(posterior.draws.pooled_w)
-    if posterior.diagnostics.mixed or cells > _MOST_CELLS:
+    if posterior.diagnostics.mixed or likelihood.intercepts or cells > _MOST_CELLS:
         return posterior
     draws = exchanged(likelihood, posterior.draws, seed)
     return posterior.with_draws(draws, f"{posterior.method}, then exchange moves")

@@ -11,14 +11,17 @@ from .._gaussian.propagation import propagate
 from .._gaussian.scale import Scale, settle
 from .._gaussian.spectrum import Spectrum
 from .._model import Likelihood
-from ..priors import Generic, Prior
+from ..priors import Prior
 
 #: An axis along which the data give less of the precision than this is left unrotated.
 _INFORMED = 0.1
 #: The change of log precision over which drifts and powers are measured.
 _STEP = -1.0
 _LEAST_INFORMATION = 0.01
-STRETCH = 0.7
+#: How soon the generic prior's tails turn exponential, where the data leave them heavy.
+_STRETCH = 0.3
+#: The evidence levels off, so its peak is put no further than this from the posterior's.
+_REACH = 4.0
 
 
 class Geometry:
@@ -28,9 +31,6 @@ class Geometry:
         self.scale: Scale = settle(likelihood, *prior._typical_log_alpha())
         sites = self.scale.sites
         lower = propagate(likelihood, np.exp(self.scale.log_alpha + _STEP), sites)
-        self.stretch = (
-            STRETCH / np.sqrt(max(prior.a, 1)) if isinstance(prior, Generic) else 0
-        )
         self.here = Spectrum.of(likelihood, sites)
         self.there = Spectrum.of(likelihood, lower)
 
@@ -46,7 +46,9 @@ class Geometry:
         intercepts, moved = there.mean(scale.log_alpha + _STEP)
         gamma = np.clip(here.V**2 @ determined, 0, 1)
         growth = np.expm1(-_STEP / 2)
-        information = max(scale.information, _LEAST_INFORMATION)
+        information = max(
+            scale.information, abs(scale.slope) / _REACH, _LEAST_INFORMATION
+        )
         intercept_shape = [
             here.centre,
             (intercepts - here.centre - here.slope @ moved) / growth,
@@ -64,7 +66,7 @@ class Geometry:
             "H": here.H if whiten else [],
             "h": here.h if whiten else [],
             "gamma": gamma,
-            "stretch": 0.01 + self.stretch * (1 - gamma),
+            "stretch": 0.01 + _STRETCH * (1 - gamma),
             "log_alpha_hat": scale.log_alpha,
             "estimate": scale.log_alpha + scale.slope / information,
             "information": information,

@@ -8,7 +8,7 @@ import numpy as np
 from .._cmdstan import build, run
 from .._importance import FEWEST_DRAWS
 from .._model import Likelihood
-from ..priors import Hierarchical, Prior
+from ..priors import Generic, Hierarchical, Prior
 from . import exchange, stan_data
 from .geometry import Geometry
 from .posterior import SMALLEST_ESS, Diagnostics, Draws, Posterior
@@ -29,6 +29,7 @@ _MOST_DRAWS = 8_000
 _MOST_WHITENED = 100
 #: From this many warm-up iterations Stan estimates a metric; below, only a step size.
 _METRIC_WARMUP = 400
+_CAREFUL_WARMUP = 250
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class _Plan:
     warmup: int = 100
     draws: int = 1_000
     #: The variance allowed in the log weights that correct a thinning; 0 forbids one.
-    thinning: float = 0.02
+    thinning: float = 0.03
 
     def describe(self) -> str:
         return (
@@ -50,13 +51,16 @@ class _Plan:
 
 
 _FIRST_PLAN = _Plan()
+#: A chain under very heavy tails may take long to find the large weight that it needs.
+_HEAVY_TAILED_PLAN = _Plan(adapt_delta=0.95, warmup=_CAREFUL_WARMUP)
 
 
 def fit(likelihood: Likelihood, prior: Prior, settings: Settings) -> Posterior:
     """Sample the posterior. What the user fixed is never changed."""
     settings.allow_control("nuts", _CONTROLS)
     geometry = Geometry(likelihood, prior)
-    plan = _obeying(_FIRST_PLAN, settings)
+    heavy = isinstance(prior, Generic) and prior.a < 2
+    plan = _obeying(_HEAVY_TAILED_PLAN if heavy else _FIRST_PLAN, settings)
     earlier: tuple[str, ...] = ()
     runs = _MOST_RUNS if settings.control.get("step_up", True) else 1
     while True:
@@ -78,9 +82,20 @@ def _step_up(plan: _Plan, health: Diagnostics, weights: int) -> _Plan:
         return replace(
             plan, thinning=plan.thinning / 20 if len(health.earlier) < 2 else 0
         )
-    plan = replace(plan, warmup=_METRIC_WARMUP)
     if not health.divergences:
-        return replace(plan, draws=min(2 * plan.draws, _MOST_DRAWS))
+        if health.min_ess * _MOST_DRAWS / plan.draws >= SMALLEST_ESS:
+            return replace(
+                plan, warmup=_METRIC_WARMUP, draws=min(2 * plan.draws, _MOST_DRAWS)
+            )
+        # No affordable length would do. After the shortest warm-up, a metric may.
+        return (
+            replace(plan, warmup=_METRIC_WARMUP)
+            if plan.warmup == _Plan.warmup
+            else plan
+        )
+    plan = replace(
+        plan, warmup=max(plan.warmup, _CAREFUL_WARMUP), thinning=plan.thinning / 2
+    )
     if plan.adapt_delta < 0.995:
         return replace(plan, adapt_delta=0.97 if plan.adapt_delta < 0.97 else 0.995)
     geometry = "whitened" if weights <= _MOST_WHITENED else plan.geometry
@@ -124,13 +139,15 @@ def _run(
     )
 
     names = ("mu", "rho", "tau") if isinstance(prior, Hierarchical) else ()
-    scalars = {name: output.scalar(name) for name in names}
-    draws = Draws(output.vector("w"), output.vector("alpha"), scalars)
+    read = output.read("w", "alpha", "divergent__", *names)
+    draws = Draws(
+        read["w"], read["alpha"], {name: read[name][..., 0] for name in names}
+    )
     draws, correction = thinned.corrected(draws, seed) if thinned else (draws, None)
     posterior = Posterior.sampled(
         draws,
         f"NUTS, {plan.describe()}",
-        divergences=int(output.scalar("divergent__").sum()),
+        divergences=int(read["divergent__"].sum()),
         earlier=earlier,
         correction=correction,
         files=output.files,

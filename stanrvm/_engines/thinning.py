@@ -21,6 +21,10 @@ from .posterior import Correction, Draws
 #: Up to this many distinct rows, every row is always used.
 MOST_UNTHINNED = 1_500
 _FEWEST_KEPT = 500
+#: A kept row's site is subtracted with its weight. Past this weighted leverage, the
+#: quadratic could outweigh the prior and make the density improper.
+_MOST_LEVERAGE = 0.05
+_TRIAL_DRAWS = 200
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(9)
 _NODE_WEIGHTS /= _NODE_WEIGHTS.sum()
 
@@ -34,13 +38,18 @@ class Thinned:
     H: Array
     h: Array
 
+    def log_likelihood(self, w: Array) -> Array:
+        """For each row of `w`."""
+        return _log_likelihood(self.kept, w) + ((self.h - w @ self.H / 2) * w).sum(
+            axis=1
+        )
+
     def corrected(self, draws: Draws, seed: int) -> tuple[Draws, Correction]:
         """Each chain resampled in order, so that its autocorrelation stays visible."""
         w = draws.pooled_w
-        stand_in = _log_likelihood(self.kept, w) + ((self.h - w @ self.H / 2) * w).sum(
-            1
+        weight, k = smoothed_weights(
+            _log_likelihood(self.full, w) - self.log_likelihood(w)
         )
-        weight, k = smoothed_weights(_log_likelihood(self.full, w) - stand_in)
         chains, length = draws.w.shape[:2]
         reach = np.cumsum(weight.reshape(chains, length) + 1e-300, axis=1)
         marks = (
@@ -65,27 +74,34 @@ def thin(
     size = len(full.y)
     if size <= MOST_UNTHINNED:
         return None
-    departure = full.count * _departures(full, alpha, sites)
+    normal = condition(full, alpha, sites)
+    mean, spread = normal.marginals(full.phi)
+    departure = full.count * _departures(full.y, mean, spread, sites)
+    floor = np.minimum(full.count * sites.precision * spread / _MOST_LEVERAGE, 1)
+    noise = np.random.default_rng(0).normal(size=(_TRIAL_DRAWS, len(normal.mean)))
+    trial = normal.mean + noise @ normal.root
+    exact, (H, h) = _log_likelihood(full, trial), sites.quadratic(full)
     wanted = _FEWEST_KEPT
     while wanted <= size / 2:
-        rows, chance = weighted_sample(departure, wanted)
-        if ((1 - chance) * (departure[rows] / chance) ** 2).sum() <= variance:
-            kept = full.reweighted(rows, full.count[rows] / chance)
-            H, h = sites.quadratic(full)
-            H_kept, h_kept = Sites(sites.precision[rows], sites.shift[rows]).quadratic(
-                kept
-            )
-            return Thinned(full, kept, H - H_kept, h - h_kept)
+        rows, chance = weighted_sample(departure, wanted, floor)
+        if len(rows) > size / 2:
+            break
+        kept = full.reweighted(rows, full.count[rows] / chance)
+        H_kept, h_kept = Sites(sites.precision[rows], sites.shift[rows]).quadratic(kept)
+        thinned = Thinned(full, kept, H - H_kept, h - h_kept)
+        # By quantiles, since a few normal draws go where the posterior never does.
+        low, high = np.quantile(exact - thinned.log_likelihood(trial), [0.16, 0.84])
+        if ((high - low) / 2) ** 2 <= variance:
+            return thinned
         wanted = int(1.25 * wanted)
     return None
 
 
-def _departures(full: Likelihood, alpha: float, sites: Sites) -> Array:
-    """The sd, over the approximate posterior, of each row's log likelihood less its site."""
-    mean, variance = condition(full, alpha, sites).marginals(full.phi)
+def _departures(y: Array, mean: Array, variance: Array, sites: Sites) -> Array:
+    """The sd, for a normal logit, of each row's log likelihood less its site."""
     f = mean[:, None] + np.sqrt(variance)[:, None] * _NODES
     site = (sites.shift[:, None] - sites.precision[:, None] * f / 2) * f
-    gap = Bernoulli.log_likelihood(full.y[:, None], f) - site
+    gap = Bernoulli.log_likelihood(y[:, None], f) - site
     gap -= (gap @ _NODE_WEIGHTS)[:, None]
     return np.sqrt(gap**2 @ _NODE_WEIGHTS) + 1e-12
 

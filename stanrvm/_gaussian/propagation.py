@@ -14,7 +14,7 @@ from .._arrays import Array, row_chunks
 from .._families import Bernoulli
 from .._model import Likelihood
 
-_DAMPING = 0.7
+_DAMPING, _LEAST_DAMPING = 0.7, 0.3
 _TOLERANCE = 0.02
 
 
@@ -95,11 +95,12 @@ def propagate(
     likelihood: Likelihood,
     alpha: Array | float,
     sites: Sites | None = None,
-    sweeps: int = 25,
+    sweeps: int = 20,
 ) -> Sites:
     """Update all the sites together until they settle."""
     y, count = likelihood.y, likelihood.count
     sites = sites or Sites.at_base_rate(y, count)
+    damping, before = _DAMPING, np.zeros(len(y))
     for _ in range(sweeps):
         normal = condition(likelihood, alpha, sites)
         mean, variance = _cavities(likelihood, normal, sites)
@@ -107,10 +108,14 @@ def propagate(
         precision = curvature / np.maximum(1 - curvature * variance, 1e-3)
         precision = np.clip(precision, 1e-10, 0.25)
         shift = score * (1 + precision * variance) + mean * precision
-        change = count @ np.abs(shift - sites.shift) / (count @ np.abs(shift))
+        step = count * (shift - sites.shift)
+        # Many near-equal rows push the same way at once, overshoot, and swing back.
+        if step @ before < -0.5 * before @ before < 0:
+            damping = max(damping * 0.7, _LEAST_DAMPING)
+        before, change = step, np.abs(step).sum() / (count @ np.abs(shift))
         sites = Sites(
-            sites.precision + _DAMPING * (precision - sites.precision),
-            sites.shift + _DAMPING * (shift - sites.shift),
+            sites.precision + damping * (precision - sites.precision),
+            sites.shift + damping * (shift - sites.shift),
         )
         if change < _TOLERANCE:
             break

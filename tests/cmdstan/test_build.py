@@ -84,7 +84,7 @@ def test_the_users_own_cmdstan_is_used_with_no_install(working, bare, monkeypatc
     program = build.executable("one", print, sources)
     assert program.is_relative_to(bare)
     assert install.installed() is None
-    draws = run.sample(program, {}, seed=1, show_progress=False).scalar("x")
+    draws = run.sample(program, {}, seed=1, show_progress=False).read("x")["x"]
     assert draws.mean() == pytest.approx(3, abs=0.1)
 
 

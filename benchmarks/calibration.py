@@ -1,0 +1,169 @@
+"""Simulation-based calibration (Talts et al., 2018) of both programs in each geometry.
+
+    python -m benchmarks.calibration [--simulations 200] [--figure ranks.png]
+
+Parameters are drawn from the prior by independent code, data from them, and draws from
+the posterior. If the sampler is right, each true value's rank among the draws is
+uniform. Two programs with one Jacobian term removed must fail.
+"""
+
+import argparse
+import shutil
+import sys
+from dataclasses import replace
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+from scipy import special, stats
+
+from stanrvm import RBF, Generic, Hierarchical
+from stanrvm._cmdstan import build
+from stanrvm._engines import nuts, stan_data
+from stanrvm._model import Likelihood
+from tests import reference
+from tests.examples import settings
+
+from . import harness
+
+PRIORS = {
+    "generic, scaled": Generic(a=3, b=12),
+    "generic, published": Generic.published(),
+    "hierarchical, scaled": Hierarchical(mu_mean=-1),
+    "hierarchical, published": Hierarchical.published(),
+}
+#: For a prior, the line of functions/geometry.stan that its broken program lacks.
+BREAKS = {
+    "generic, published": "jacobian += sum(log(cosh(angle)));",
+    "hierarchical, scaled": "jacobian += -0.5 * sum(log(precision));",
+}
+DRAWS, THIN, BINS = 990, 10, 10
+#: The chance that a correct case fails, shared among its quantities.
+LEVEL = 0.01
+
+
+def program(case: str, broken: bool) -> Path:
+    sources = build.SOURCES
+    name = stan_data.program_for(PRIORS[case])
+    if broken:
+        sources = harness.RESULTS / f"broken-{name}"
+        shutil.copytree(build.SOURCES, sources, dirs_exist_ok=True)
+        file = sources / "functions" / "geometry.stan"
+        if file.read_text().count(BREAKS[case]) != 1:
+            raise ValueError(f"{file} does not have the line {BREAKS[case]!r} once.")
+        file.write_text(file.read_text().replace(BREAKS[case], ""))
+    return build.executable(name, print, sources)
+
+
+def simulate(
+    case: str, geometry: str, broken: bool, simulations: int
+) -> harness.Record:
+    """The ranks of each quantity, on a fixed basis of 24 rows and 7 columns."""
+    prior, rng = PRIORS[case], np.random.default_rng(0)
+    x = rng.normal(size=(24, 2))
+    phi = np.column_stack([np.ones(24), RBF(1.5)(x, x[:6])])
+    fixed = np.ones(int("scaled" in case))
+    blank = Likelihood(phi, np.zeros(24), np.ones(24), -fixed, 1.5 * fixed)
+    ranks, divergent = [], 0
+    with mock.patch.object(build, "executable", return_value=program(case, broken)):
+        for seed in range(simulations):
+            truth = reference.prior_draws(blank, prior, 1, rng)
+            y = rng.random(24) < special.expit(phi @ truth[0][0])
+            model = replace(blank, y=y.astype(float))
+            run = settings(
+                chains=1, draws=DRAWS, seed=seed, geometry=geometry, step_up=False
+            )
+            # Exchange moves follow a run that mixes badly; here the program stands alone.
+            with mock.patch.object(
+                nuts.exchange, "mixed", lambda *arguments: arguments[1]
+            ):
+                posterior = nuts.fit(model, prior, run)
+            divergent += bool(posterior.diagnostics.divergences)
+            draws = posterior.draws.take(np.arange(0, DRAWS, THIN)[None])
+            scalars = {name: values[0] for name, values in draws.scalars.items()}
+            sampled = _quantities(model, draws.w[0], np.log(draws.alpha[0]), scalars)
+            ranks.append((sampled < _quantities(model, *truth).iloc[0]).sum())
+    return {"ranks": pd.DataFrame(ranks).to_dict("list"), "divergent": divergent}
+
+
+def _quantities(
+    model: Likelihood, w: np.ndarray, eta: np.ndarray, scalars: dict
+) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "w[0]": w[:, 0],
+            "w[1]": w[:, 1],
+            "|w|": np.linalg.norm(w[:, 1:], axis=1),
+            "alpha[6]": eta[:, -1],
+            "logit": w @ model.phi[0],
+            "likelihood": reference.log_likelihood(model, w),
+            **scalars,
+        }
+    )
+
+
+def histogram(ranks: list[int]) -> np.ndarray:
+    return np.bincount(np.array(ranks) * BINS // (DRAWS // THIN + 1), minlength=BINS)
+
+
+def adjusted_p(ranks: dict[str, list[int]]) -> float:
+    """The smallest chi-square p-value among the quantities, times their number."""
+    smallest = min(
+        stats.chisquare(histogram(values)).pvalue for values in ranks.values()
+    )
+    return min(smallest * len(ranks), 1.0)
+
+
+def draw(results: pd.DataFrame, path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    names = max((list(ranks) for ranks in results.ranks), key=len)
+    figure = Figure((11, 0.85 * len(results)), layout="constrained")
+    grid = figure.subplots(len(results), len(names))
+    for row, result in zip(grid, results.itertuples(), strict=True):
+        band = stats.binom.interval(0.99, result.simulations, 1 / BINS)
+        label = "Jacobian removed" if result.broken else result.geometry
+        row[0].set_ylabel(
+            f"{result.case}\n{label}", rotation=0, ha="right", va="center"
+        )
+        for axes, name in zip(row, names, strict=True):
+            axes.set(xticks=[], yticks=[], ylim=(0, 1.6 * band[1]))
+            axes.set_frame_on(name in result.ranks)
+            if name in result.ranks:
+                axes.axhspan(*band, color="0.85")
+                colour = "#b2472f" if result.broken else "#2f5f8f"
+                axes.bar(range(BINS), histogram(result.ranks[name]), 0.9, color=colour)
+    for axes, name in zip(grid[0], names, strict=True):
+        axes.set_title(name, fontsize=10)
+    figure.savefig(path, dpi=90)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--simulations", type=int, default=200)
+    parser.add_argument("--figure", type=Path, default=harness.RESULTS / "ranks.png")
+    parser.add_argument("--workers", type=int, default=2)
+    options = parser.parse_args()
+    cases = [
+        (c, geometry, False) for c in PRIORS for geometry in ("rotated", "whitened")
+    ]
+    jobs = [
+        {
+            "case": case,
+            "geometry": geometry,
+            "broken": broken,
+            "simulations": options.simulations,
+        }
+        for case, geometry, broken in [*cases, *((c, "rotated", True) for c in BREAKS)]
+    ]
+    results = harness.run("calibration", simulate, jobs, options.workers)
+    draw(results, options.figure)
+    results["p"] = results.ranks.map(adjusted_p)
+    results["uniform"] = results.p > LEVEL
+    harness.show("Calibration", results.drop(columns="ranks").set_index("case"))
+    sys.exit(int((results.uniform == results.broken).any()))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,151 @@
+"""Tables 2 to 7 of Wang, Sun and He: theirs, ours at their settings, and our defaults.
+
+    python -m benchmarks.paper [--keel FOLDER] [--repeats 100] [--splits 20]
+
+Table 7 needs --keel, a folder with its six sets as CSV. published.csv holds the paper's
+figures. The paper gives no kernel width, so each published setting is run at three.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from stanrvm import RBF, Fit, Generic, Hierarchical, datasets, paper, rvm
+
+from . import harness, protocol
+
+PUBLISHED = pd.read_csv(Path(__file__).with_name("published.csv"))
+#: Positives for each 30 negatives, by imbalance index.
+POSITIVES = {"b = 1": 30, "b = 2": 15, "b = 2.5": 12, "b = 5": 6, "b = 10": 3}
+#: The sets' sizes, in thirds of the training set's.
+THIRDS = {"train": 3, "test": 3, "stest": 1, "ltest": 9}
+PRIORS = {"generic": Generic.published(), "hierarchical": Hierarchical.published()}
+WIDTHS = (1, 3, 6)
+#: At this width the simulations run with the sampler's defaults, and health is counted.
+#: Other fits at published settings need only a posterior mean, and get one short chain.
+CHECKED_WIDTH = 3
+SHORT_RUN = {"chains": 1, "warmup": 100, "draws": 400}
+SHORT_CONTROL = {"step_up": False, "adapt_delta": 0.9, "max_treedepth": 6}
+
+
+def sets_for(problem: str, repeat: int) -> dict[str, pd.DataFrame]:
+    if problem not in POSITIVES:
+        return dict(
+            zip(
+                ("train", "test"),
+                protocol.split(pd.read_csv(problem), repeat),
+                strict=True,
+            )
+        )
+    rng = np.random.default_rng([POSITIVES[problem], repeat])
+    return {
+        name: datasets.simulate(POSITIVES[problem] * thirds // 3, 10 * thirds, seed=rng)
+        for name, thirds in THIRDS.items()
+    }
+
+
+def measure(problem: str, repeat: int, prior: str, width: int | None) -> harness.Record:
+    """With no width, the package's defaults."""
+    sets = sets_for(problem, repeat)
+    options: dict = {"seed": repeat, "progress": False, "control": {"cores": 1}}
+    if width:
+        options |= {"prior": PRIORS[prior], "kernel": RBF(width), "basis": "raw"}
+        if width != CHECKED_WIDTH or problem not in POSITIVES:
+            options |= SHORT_RUN | {"control": SHORT_CONTROL}
+    fit = rvm("y ~ .", sets["train"], **options)
+    rules = ["posterior_mean"] if width else ["most_probable", "balanced"]
+    health = fit.diagnostics
+    return {
+        "rules": {rule: _criteria(fit, sets, rule) for rule in rules},
+        "no divergence": not health.divergences,
+        "none in the first run": not any(
+            "diverg" in run for run in (health.earlier[:1] or health.problems)
+        ),
+        "healthy": health.ok,
+    }
+
+
+def _criteria(fit: Fit, sets: dict[str, pd.DataFrame], rule: str) -> dict[str, float]:
+    return paper.criteria(fit, **sets, decision=rule).to_dict()
+
+
+def balanced_accuracy(figures: pd.DataFrame, on: str, b: float) -> pd.Series:
+    """From global and positive accuracy, on a set with b negatives for each positive."""
+    positive = figures[f"r_p_{on}"]
+    return (positive + (figures[f"r_g_{on}"] * (b + 1) - positive) / b) / 2
+
+
+def report(problem: str, results: pd.DataFrame) -> None:
+    name = problem if problem in POSITIVES else Path(problem).stem
+    theirs = PUBLISHED[PUBLISHED.problem == name]
+    means, sds = {}, {}
+    for (prior, width), group in results.fillna({"width": 0}).groupby(
+        ["prior", "width"], sort=False
+    ):
+        if width == WIDTHS[0]:
+            printed = theirs[theirs.prior == prior].set_index("criterion")
+            means[f"**{prior}, published**"] = printed["mean"]
+            sds[f"**{prior}, published**"] = printed["sd"]
+        for rule in group.rules.iloc[0]:
+            figures = pd.DataFrame([rules[rule] for rules in group.rules])
+            label = (
+                f"{prior}, width {width:g}"
+                if width
+                else f"defaults, {rule.replace('_', ' ')}"
+            )
+            means[label], sds[label] = figures.mean(), figures.std()
+    mean, sd = pd.DataFrame(means).T, pd.DataFrame(sds).T
+    table = mean.map("{:.3f}".format) + sd.map(
+        lambda s: "" if np.isnan(s) else f" ({s:.3f})"
+    )
+    table = table[theirs.criterion.unique()]
+    on = "ltest" if problem in POSITIVES else "test"
+    b = paper.imbalance_index(sets_for(problem, 0)[on].y)
+    table[f"balanced_{on}"] = balanced_accuracy(mean, on, b)
+    harness.show(
+        f"{name}: mean (sd) of {results.repeat.nunique()}", table.rename_axis("model")
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--keel", type=Path)
+    parser.add_argument("--repeats", type=int, default=100)
+    parser.add_argument("--splits", type=int, default=20)
+    parser.add_argument("--workers", type=int, default=2)
+    options = parser.parse_args()
+    problems = dict.fromkeys(POSITIVES, options.repeats)
+    if options.keel:
+        real = PUBLISHED.problem[~PUBLISHED.problem.isin(POSITIVES)].unique()
+        problems |= {str(options.keel / f"{name}.csv"): options.splits for name in real}
+    models = [
+        *((prior, width) for prior in PRIORS for width in WIDTHS),
+        ("hierarchical", None),
+    ]
+    jobs = (
+        {"problem": problem, "repeat": repeat, "prior": prior, "width": width}
+        for problem, repeats in problems.items()
+        for repeat in range(repeats)
+        for prior, width in models
+    )
+    results = harness.run("paper", measure, jobs, options.workers)
+    for problem, group in results.groupby("problem", sort=False):
+        report(str(problem), group)
+    simulated = results[results.problem.isin(POSITIVES)]
+    checked = simulated[simulated.width.isna() | (simulated.width == CHECKED_WIDTH)]
+    checked = checked.assign(
+        model=np.where(checked.width.isna(), "defaults", checked.prior + ", published")
+    )
+    counts = checked.groupby(["model", "problem"], sort=False)[
+        ["no divergence", "none in the first run", "healthy"]
+    ].sum()
+    harness.show(
+        f"Health of {options.repeats} fits",
+        counts.sort_index(level=0, sort_remaining=False),
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,36 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import precision_recall_curve
+
+from stanrvm import RVMError
+
+COSTS = pd.DataFrame({"ok": [0, 20], "fraud": [3, 1]}, index=["ok", "fraud"])
+
+
+def test_the_table_is_the_leave_one_out_precision_recall_curve(fit, data):
+    precision, recall, cuts = precision_recall_curve(
+        data.y == "fraud", fit.loo().pointwise.probability
+    )
+    table = fit.thresholds()
+    np.testing.assert_allclose(table.index, cuts)
+    np.testing.assert_allclose(
+        table[["precision", "recall"]].T, [precision[:-1], recall[:-1]]
+    )
+
+
+@pytest.mark.parametrize("held_out", [False, True])
+def test_each_row_agrees_with_evaluate(fit, data, held_out):
+    rows = data if held_out else None
+    for cut, row in fit.thresholds(rows, costs=COSTS, at=[0, 0.15, 0.6, 1]).iterrows():
+        result = fit.evaluate(rows, decision=cut)
+        assert row.cost == pytest.approx((result.confusion * COSTS).sum(axis=None) / 90)
+        assert row.flagged == result.confusion["fraud"].sum()
+        np.testing.assert_allclose(
+            row[1:5], result.per_class.loc["fraud", row.index[1:5]]
+        )
+
+
+def test_a_threshold_outside_zero_to_one_is_refused(fit):
+    with pytest.raises(RVMError, match="from 0 to 1, not 20"):
+        fit.thresholds(at=[20])
