@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from threadpoolctl import threadpool_limits
 
 from stanrvm import rvm
 from stanrvm._cmdstan import build
@@ -14,6 +15,13 @@ def programs():
     with ThreadPoolExecutor(2) as pool:
         paths = pool.map(lambda name: build.executable(name, print), names)
         return dict(zip(names, paths, strict=True))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_blas_thread():
+    """Threads only slow the small matrices of tests that call below rvm()."""
+    with threadpool_limits(1, "blas"):
+        yield
 
 
 @pytest.fixture

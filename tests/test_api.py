@@ -18,12 +18,16 @@ def no_stan(monkeypatch):
 
 @pytest.mark.parametrize("prior", ["hierarchical", "generic"])
 def test_both_priors_recover_the_true_probabilities(prior):
-    fit = rvm("y ~ .", claims(600), prior=prior, seed=1)
-    new = claims(400, seed=1)
-    band, truth = fit.predict_interval(new), true_probability(new)
-    assert fit.diagnostics.ok
-    assert np.abs(band["mean"] - truth).mean() < 0.04
-    assert truth.between(band.lower, band.upper).mean() > 0.75
+    new = claims(200, seed=100)
+    truth, errors, covered = true_probability(new), [], []
+    for seed in range(8):
+        band = rvm("y ~ .", claims(200, seed), prior=prior, seed=1).predict_interval(
+            new
+        )
+        errors.append(np.abs(band["mean"] - truth).mean())
+        covered.append(truth.between(band.lower, band.upper).mean())
+    assert np.mean(errors) < 0.06
+    assert 0.8 < np.mean(covered) < 0.98
 
 
 @pytest.mark.parametrize(

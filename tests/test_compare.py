@@ -4,6 +4,7 @@ import pytest
 from stanrvm import RVMError, compare, rvm
 
 
+@pytest.mark.filterwarnings("ignore:Pareto k")
 def test_fits_are_ranked_with_the_error_of_each_difference(fit, data):
     noise = rvm("y ~ x2", data, event="ok", seed=1)
     table = compare(noise=noise, full=fit)

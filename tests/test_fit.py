@@ -76,7 +76,10 @@ def test_draws_are_named_as_in_the_paper_and_survive_a_csv(fit, tmp_path):
         *(f"alpha[{s}]" for s in range(1, size + 1)),
     ]
     fit.to_csv(tmp_path / "posterior.csv")
-    read = pd.read_csv(tmp_path / "posterior.csv", float_precision="round_trip")
+    read = pd.read_csv(
+        tmp_path / "posterior.csv",
+        converters=dict.fromkeys(range(2, 2 * size + 6), float),
+    )
     pd.testing.assert_frame_equal(read, fit.draws(), check_exact=True)
     assert [path.name for path in tmp_path.iterdir()] == ["posterior.csv"]
 
@@ -106,7 +109,8 @@ def test_a_fit_is_immutable_and_pickles(fit, data):
     before = fit.predict_proba(data)
     with pytest.raises(AttributeError):
         fit.seed = 2
-    fit.draws().iloc[:, 2:] = 0.0
+    draws = fit.draws()
+    draws.iloc[:, 2:] = 0.0
     pd.testing.assert_frame_equal(
         pickle.loads(pickle.dumps(fit)).predict_proba(data), before
     )

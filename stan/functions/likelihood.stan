@@ -18,10 +18,10 @@ real rvm_log_likelihood(vector w, data matrix Phi, data array[] int y,
 real shard_log_likelihood(array[] int ids, int first, int last, int shards, vector w,
                           data matrix Phi, data array[] int y, data matrix Phi_signed,
                           data vector count) {
-  int a = 1 + (first - 1) * rows(Phi) %/% shards;
-  int b = last * rows(Phi) %/% shards;
-  int c = 1 + (first - 1) * rows(count) %/% shards;
-  int d = last * rows(count) %/% shards;
+  int a = 1 + ((first - 1) * rows(Phi)) %/% shards;
+  int b = (last * rows(Phi)) %/% shards;
+  int c = 1 + ((first - 1) * rows(count)) %/% shards;
+  int d = (last * rows(count)) %/% shards;
   return rvm_log_likelihood(w, Phi[a:b], y[a:b], Phi_signed[c:d], count[c:d]);
 }
 

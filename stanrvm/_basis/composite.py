@@ -86,7 +86,15 @@ class Composite:
         for each in self.curves:
             curve[each.column] = self.scales[start]
             start += len(each.knots)
-        return {"width": 1 / self.relevance, "line": self.scales[:d], "curve": curve}
+        line, spans = self.scales[:d], 2 * self.relevance**2
+        joint = self.amplitude**2 * spans / (1 + spans.sum())
+        strength = np.sqrt(joint + line**2 + curve**2)
+        return {
+            "strength": strength,
+            "width": 1 / self.relevance,
+            "line": line,
+            "curve": curve,
+        }
 
 
 def additive(z: Array, curves: tuple[Curve, ...]) -> Array:

@@ -115,7 +115,7 @@ class _Interpreter:
             case ast.Constant(value=constant):
                 return constant
             case ast.BinOp(left=left, op=ast.MatMult(), right=right):
-                return functions.is_in(self.value(left), self.value(right))
+                return _is_in(self.value(left), self.value(right))
             case ast.BinOp(left=left, op=op, right=right):
                 return _ARITHMETIC[type(op)](self.number(left), self.number(right))
             case ast.UnaryOp(op=op, operand=operand):
@@ -187,3 +187,9 @@ def _compare(op: type, left: Any, right: Any) -> Any:
     if np.any(pd.isna(left)) or np.any(pd.isna(right)):
         raise ValueError("it compares a value that is undefined")
     return _COMPARISONS[op](left, right)
+
+
+def _is_in(values: Array, choices: Any) -> Array:
+    """R's %in%."""
+    matches = (_compare(ast.Eq, values, choice) for choice in np.atleast_1d(choices))
+    return reduce(np.logical_or, matches)

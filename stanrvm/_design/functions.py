@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from formulaic.transforms import TRANSFORMS
 
 from .._arrays import Array
@@ -33,11 +32,6 @@ def _bs(x: Array, df: float | None = None, degree: float = 3, *, _state: dict) -
 
 def _cr(x: Array, df: float, *, _state: dict) -> Any:
     return TRANSFORMS["cr"](x, df=int(df), _state=_state)
-
-
-def is_in(x: Array, choices: Any) -> Array:
-    """R's %in%."""
-    return pd.Series(x).isin(np.atleast_1d(choices)).to_numpy()
 
 
 #: A row's result depends on that row alone.

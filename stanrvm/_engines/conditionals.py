@@ -8,6 +8,7 @@ from scipy import special
 from scipy.linalg import lapack
 
 from .._arrays import Array
+from .._families import Bernoulli
 from .._model import Likelihood
 from ..priors import Generic, Hierarchical
 from .slicing import slice_step
@@ -177,6 +178,25 @@ class Hierarchy:
             rng,
         )
         self.eta = eta(self.mu, self.tau, self.rho)
+
+    def rescale(self, likelihood: Likelihood, w: Array, rng: Rng) -> Array:
+        """Shift mu and every eta by one amount, with each w exp(eta / 2) fixed.
+
+        Small weights keep their precisions large and the reverse; this moves both.
+        """
+        first = likelihood.intercepts
+        fixed = w[:, :first] @ likelihood.phi[:, :first].T
+        shrunk = w[:, first:] @ likelihood.phi[:, first:].T
+
+        def log_density(mu: Array) -> Array:
+            f = fixed + np.exp((self.mu - mu) / 2)[:, None] * shrunk
+            fit = Bernoulli.log_likelihood(likelihood.y, f) @ likelihood.count
+            return fit + self._log_prior_of_mu(mu)
+
+        mu = slice_step(log_density, self.mu, 3.0, rng)
+        shift = (mu - self.mu)[:, None]
+        self.mu, self.eta = mu, self.eta + shift
+        return np.hstack([w[:, :first], w[:, first:] * np.exp(-shift / 2)])
 
     def _log_prior_of_mu(self, mu: Array) -> Array:
         if self.prior.mu_bounds:

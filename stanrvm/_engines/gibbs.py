@@ -76,4 +76,5 @@ def _algorithm_3(
     while True:
         w = draw_w(likelihood, w, np.exp(state.eta), rng)
         state.update(w[:, likelihood.intercepts :], rng)
+        w = state.rescale(likelihood, w, rng)
         yield w, np.exp(state.eta), {"mu": state.mu, "rho": state.rho, "tau": state.tau}

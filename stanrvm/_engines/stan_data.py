@@ -44,7 +44,7 @@ def _prior_data(prior: Prior) -> dict[str, Any]:
         return {"a": prior.a, "b": prior.b}
     return {
         "mu_is_uniform": int(prior.mu_bounds is not None),
-        "mu_prior": prior.mu_bounds or (prior.mu_mean, prior.mu_sd),
+        "mu_prior": list(prior.mu_bounds or (prior.mu_mean, prior.mu_sd)),
         "tau_is_gamma": int(prior.c is not None),
         "c": prior.c or 1.0,
         "d": prior.d or 1.0,

@@ -39,14 +39,14 @@ def draws_table(draws: Draws) -> pd.DataFrame:
 
 
 def kernel_table(basis: Basis, layout: Layout) -> pd.DataFrame:
-    """What the kernel learnt about each term, narrowest width first; may be empty."""
+    """What the kernel learnt about each term, strongest first; may be empty."""
     if not (learnt := basis.kernel.learnt()):
         return pd.DataFrame()
     terms = pd.Index(
         np.array(layout.terms)[layout.term[basis.scaling.columns]], name="term"
     )
     table = pd.DataFrame(learnt, terms).groupby("term", sort=False).max()
-    return table.sort_values("width", kind="stable")
+    return table.sort_values("strength", ascending=False, kind="stable")
 
 
 def relevance(basis: Basis, w: Array, rows: Rows) -> Array:

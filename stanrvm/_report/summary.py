@@ -21,8 +21,9 @@ class Summary(Printable):
 
     Attributes:
         parameters: A row a parameter: mean, sd, lower, upper, rhat, ess_bulk, ess_tail.
-        kernel: What the default kernel learnt about each term: its `width`, and the
-            prior sd of its `line` and `curve`. Empty for any other kernel.
+        kernel: What the default kernel learnt about each term: its overall
+            `strength`, its `width`, and the prior sd of its `line` and `curve`.
+            Empty for any other kernel.
         relevance_vectors: As `Fit.relevance_vectors`.
         evaluation: Leave-one-out metrics of the most probable class; None if the fit
             has too few draws for them.
@@ -71,15 +72,14 @@ class Summary(Printable):
     def _kernel(self) -> Grid:
         shown = self.kernel.iloc[:_LEADING]
         return Grid(
-            f"Kernel: the {len(shown)} of {counted(len(self.kernel), 'term')} with the "
-            "narrowest width",
+            f"Kernel: the strongest {len(shown)} of {counted(len(self.kernel), 'term')}",
             [["", *shown.columns]],
             [
                 [str(name), *(number(v, 2) for v in row)]
                 for name, row in shown.iterrows()
             ],
-            "Widths are in sds of the feature. line and curve are the prior sds, in logits, "
-            "of the term's effects on its own.",
+            "width is in sds of the feature. The rest are prior sds in logits: of the "
+            "term's line and curve alone, and (strength) with its interactions added.",
         )
 
     def _vectors(self) -> Grid:

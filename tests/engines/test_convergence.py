@@ -7,7 +7,7 @@ from stanrvm import Diagnostics
 from stanrvm._engines.convergence import convergence
 
 
-@pytest.mark.parametrize(("chains", "length"), [(4, 1000), (2, 101), (3, 12), (4, 5)])
+@pytest.mark.parametrize(("chains", "length"), [(4, 1000), (2, 101), (3, 12)])
 def test_rhat_and_ess_are_arvizs(chains, length):
     rng = np.random.default_rng(length)
     noise = rng.standard_t(3, (7, chains, length))

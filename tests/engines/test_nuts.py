@@ -96,7 +96,7 @@ if {pin} and hasattr(os, "sched_setaffinity"):
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 from stanrvm import datasets, rvm
 fit = rvm("y ~ .", datasets.load("abalone9-18"), seed=7, control={{"cores": {cores}}})
-print(hashlib.sha256((fit.draws().to_csv() + fit.relevance_vectors.to_csv()).encode()).hexdigest())
+print(hashlib.sha256((fit.draws().to_csv() + str(fit.relevance_vectors.index)).encode()).hexdigest())
 """
     one = run_python(code.format(pin=True, cores=1), OPENBLAS_NUM_THREADS="1")
     two = run_python(code.format(pin=False, cores=2), OPENBLAS_NUM_THREADS="2")

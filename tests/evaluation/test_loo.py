@@ -24,6 +24,7 @@ def test_leave_one_out_matches_exact_refits():
     assert np.abs(inside[moved_most] - exact).min() > 0.03
 
 
+@pytest.mark.filterwarnings("ignore:Pareto k")
 def test_evaluate_with_no_data_is_leave_one_out_and_says_so(fit, data):
     result, loo = fit.evaluate(), fit.loo()
     assert result.leave_one_out

@@ -86,8 +86,7 @@ def test_five_events_out_of_five_leave_honest_doubt():
     assert result.overall_intervals.lower.roc_auc < 0.95
 
 
-@pytest.mark.parametrize("rows", [150, 600])
-def test_intervals_cover_the_populations_metrics(rows):
+def test_intervals_cover_the_populations_metrics():
     rng = np.random.default_rng(0)
 
     def draw(size):
@@ -95,6 +94,6 @@ def test_intervals_cover_the_populations_metrics(rows):
         return tables(rng.random(size) < p, p)
 
     truth = draw(500_000).overall
-    ends = [draw(rows).overall_intervals for _ in range(60)]
+    ends = [draw(rows).overall_intervals for rows in [100, 100, 100, 450] * 50]
     covered = pd.DataFrame([truth.between(end.lower, end.upper) for end in ends]).mean()
-    assert covered.between(0.78, 0.99).all(), covered
+    assert covered.between(0.84, 0.97).all(), covered

@@ -8,6 +8,7 @@ from stanrvm import RVMError
 COSTS = pd.DataFrame({"ok": [0, 20], "fraud": [3, 1]}, index=["ok", "fraud"])
 
 
+@pytest.mark.filterwarnings("ignore:Pareto k")
 def test_the_table_is_the_leave_one_out_precision_recall_curve(fit, data):
     precision, recall, cuts = precision_recall_curve(
         data.y == "fraud", fit.loo().pointwise.probability

@@ -31,6 +31,7 @@ def in_papers_symbols(program, data, points, prior):
     run = program.sample(
         data, chains=len(points), inits=points, fixed_param=True, adapt_engaged=False,
         iter_warmup=0, iter_sampling=1, sig_figs=18, show_progress=False,
+        force_one_process_per_chain=True,
     )  # fmt: skip
     if isinstance(prior, Generic):
         return run.stan_variable("w")
