@@ -218,7 +218,7 @@ class Fit(Printable):
     def sparsify(self, size: int | None = None) -> "Fit":
         """A new fit on `size` relevance vectors, with every draw projected onto them.
 
-        With no size it takes the fewest that keep 97% of what the full model knows beyond
+        With no size it takes the fewest that keep 95% of what the full model knows beyond
         the base rate. Its only other term is the intercept.
         """
         size = None if size is None else whole("size", size, 1, _limits.CENTRES)
@@ -236,9 +236,9 @@ class Fit(Printable):
     ) -> pd.DataFrame:
         """The loss at each size that `sparsify` could take, from 0 up to `most`.
 
-        `row` is the index of the training row that is added; `kl` the divergence from the
-        full model, a row; `explained` the share of its information that is kept; and
-        `log_loss` is on `data` or, optimistically, on the training rows.
+        `kl` is the divergence from the full model, a row; `explained` the share of its
+        information that is kept; `log_loss` is on `data` or, optimistically, on the
+        training rows; and `rows` holds the vectors' index labels.
         """
         most, rows = (
             whole("most", most, 1, _limits.CENTRES),

@@ -1,4 +1,4 @@
-"""Sizes past which a call is refused. docs/limits.md explains each."""
+"""Sizes past which a call is refused. docs/formulas.md lists them for users."""
 
 LEVELS = 500
 FEATURE_COLUMNS = 2_000

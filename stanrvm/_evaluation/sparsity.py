@@ -1,7 +1,8 @@
 """A model on few relevance vectors, by projecting the posterior onto them.
 
 Kernel columns are added one at a time, each the one that brings the probabilities
-closest to the full model's (Piironen, Paasiniemi and Vehtari, 2020). Distance is the
+closest to the full model's (Piironen, Paasiniemi and Vehtari, 2020), and earlier
+choices are then revised. Distance is the
 mean Kullback-Leibler divergence over the training rows: the log-loss that is given up,
 if the full model is right.
 """
@@ -12,7 +13,7 @@ from itertools import islice
 
 import numpy as np
 import pandas as pd
-from scipy.special import entr
+from scipy.special import entr, logit
 
 from .._arrays import Array
 from .._basis.basis import Basis
@@ -25,9 +26,11 @@ from .._sampling import weighted_sample
 from .._wording import counted
 
 #: With no size given, the share of the full model's information that must be kept.
-ENOUGH = 0.97
+ENOUGH = 0.95
 _MOST_ROWS = 3_000
 _MOST_CANDIDATES = 1_000
+#: Past this size, revising earlier choices costs much and gains little.
+_MOST_REVISED = 20
 _RIDGE = 1e-6
 _MOST_NEWTON_STEPS = 50
 
@@ -63,21 +66,16 @@ class Projection:
             np.sqrt(self.share @ (columns - self.mean) ** 2), 1e-12
         )
         self.columns = (columns - self.mean) / self.spread
+        self.null = self._kl(np.full(len(used), logit(self.share @ self.target)))
 
     def steps(self) -> Iterator[Step]:
         """Sizes 0, 1, 2 and so on, for as long as a column adds something new."""
-        chosen: tuple[int, ...] = ()
-        coefficients, null = np.zeros(1), None
-        while True:
-            phi = self._phi(chosen)
-            coefficients = self._match(phi, coefficients)
-            kl = self._kl(phi @ coefficients)
-            null = kl if null is None else null
-            yield Step(chosen, coefficients, kl, 1 - kl / null if null > 1e-9 else 1.0)
-            best = self._best_addition(phi, coefficients)
-            if best is None:
-                return
-            chosen, coefficients = (*chosen, best), np.append(coefficients, 0)
+        step: Step | None = self._fitted((), np.zeros(1))
+        while step:
+            yield step
+            step = self._grown(step.chosen, step.coefficients)
+            if step and len(step.chosen) <= _MOST_REVISED:
+                step = self._revised(step)
 
     def basis(self, step: Step) -> Basis:
         """The step's columns, centred and scaled as its coefficients expect."""
@@ -104,6 +102,35 @@ class Projection:
         covariance = departures.T @ departures / len(departures)
         variance = np.maximum(((phi @ covariance) * phi).sum(axis=1), 0)
         return self._match(phi, step.coefficients, variance) + departures
+
+    def _fitted(self, chosen: tuple[int, ...], start: Array) -> Step:
+        phi = self._phi(chosen)
+        coefficients = self._match(phi, start)
+        kl = self._kl(phi @ coefficients)
+        return Step(
+            chosen, coefficients, kl, 1 - kl / self.null if self.null > 1e-9 else 1.0
+        )
+
+    def _grown(self, chosen: tuple[int, ...], coefficients: Array) -> Step | None:
+        best = self._best_addition(self._phi(chosen), coefficients)
+        return (
+            None
+            if best is None
+            else self._fitted((*chosen, best), np.append(coefficients, 0))
+        )
+
+    def _revised(self, step: Step) -> Step:
+        """Each earlier column in turn gives way to a better one, if there is one."""
+        for column in step.chosen[:-1]:
+            at = step.chosen.index(column)
+            rest = self._fitted(
+                step.chosen[:at] + step.chosen[at + 1 :],
+                np.delete(step.coefficients, 1 + at),
+            )
+            other = self._grown(rest.chosen, rest.coefficients)
+            if other and other.kl < step.kl:
+                step = other
+        return step
 
     def _phi(self, chosen: tuple[int, ...]) -> Array:
         return np.column_stack(
@@ -173,19 +200,15 @@ def step_of_size(projection: Projection, size: int | None) -> Step:
 def path_table(
     projection: Projection, most: int, rows: Rows, index: pd.Index
 ) -> pd.DataFrame:
-    """Each size up to `most`: the row that it adds, and its loss."""
-    steps = list(islice(projection.steps(), most + 1))
-    basis = projection.basis(steps[-1])
-    coefficients = np.zeros((len(steps), 1 + basis.size))
-    for size, step in enumerate(steps):
-        coefficients[size, : 1 + size] = step.coefficients
-    loss = np.zeros(len(steps))
-    for part, f in Predictor(basis, coefficients).link_draws(rows.x):
-        loss -= rows.weight[part] @ Bernoulli.log_likelihood(rows.y[part, None], f)
-    columns = {
-        "row": np.fromiter([None, *index[basis.positions]], dtype=object),
-        "kl": [step.kl for step in steps],
-        "explained": [step.explained for step in steps],
-        "log_loss": loss / rows.weight.sum(),
-    }
-    return pd.DataFrame(columns).rename_axis("size")
+    """Each size up to `most`: its training rows, and its loss."""
+    table = []
+    for step in islice(projection.steps(), most + 1):
+        model = Predictor(projection.basis(step), step.coefficients[None])
+        log_likelihood = Bernoulli.log_likelihood(rows.y, model.scores(rows.x).link)
+        loss = -np.average(log_likelihood, weights=rows.weight)
+        table.append(
+            (step.kl, step.explained, loss, tuple(index[model.basis.positions]))
+        )
+    return pd.DataFrame(
+        table, columns=["kl", "explained", "log_loss", "rows"]
+    ).rename_axis("size")

@@ -60,8 +60,8 @@ def test_the_path_names_each_vector_and_its_loss(fit, data):
         log_loss(new.y == "fraud", base_rate), abs=1e-4
     )
     vectors = fit.sparsify().relevance_vectors
-    assert len(vectors) == (path.explained >= 0.97).idxmax()
-    assert set(vectors.index) == set(path.row[1 : 1 + len(vectors)])
+    assert len(vectors) == (path.explained >= 0.95).idxmax()
+    assert set(vectors.index) == set(path.rows[len(vectors)])
     pd.testing.assert_frame_equal(vectors[data.columns], data.loc[vectors.index])
 
 
