@@ -18,18 +18,8 @@ def straight(model: Likelihood, prior: Hierarchical) -> tuple[Array, float, int]
     """straight.stan under Stan's own sampler settings, with a short warm-up."""
     program = build.executable("straight", print, Path(__file__).parent)
     repeats = model.count.astype(int)
-    phi, y = (
-        np.repeat(model.phi, repeats, axis=0),
-        np.repeat(model.y, repeats).astype(int),
-    )
-    data = {
-        "N": len(y),
-        "M": phi.shape[1],
-        "Phi": phi,
-        "y": y,
-        "c": prior.c,
-        "d": prior.d,
-    }
+    phi, y = (np.repeat(model.phi, repeats, axis=0), np.repeat(model.y, repeats).astype(int))
+    data = {"N": len(y), "M": phi.shape[1], "Phi": phi, "y": y, "c": prior.c, "d": prior.d}
     start = time.perf_counter()
     output = run.sample(
         program,

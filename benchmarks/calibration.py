@@ -36,7 +36,9 @@ PRIORS = {
 #: For a prior, the line of functions/geometry.stan that its broken program lacks.
 BREAKS = {
     "generic, published": "jacobian += sum(log(cosh(angle)));",
-    "hierarchical, scaled": "jacobian += -0.5 * sum(log(precision));",
+    "hierarchical, scaled": (
+        "jacobian += -0.5 * (sum(log(precision)) + (rows(V) - cols(V)) * log_alpha);"
+    ),
 }
 DRAWS, THIN, BINS = 990, 10, 10
 #: The chance that a correct case fails, shared among its quantities.
@@ -56,9 +58,7 @@ def program(case: str, broken: bool) -> Path:
     return build.executable(name, print, sources)
 
 
-def simulate(
-    case: str, geometry: str, broken: bool, simulations: int
-) -> harness.Record:
+def simulate(case: str, geometry: str, broken: bool, simulations: int) -> harness.Record:
     """The ranks of each quantity, on a fixed basis of 24 rows and 7 columns."""
     prior, rng = PRIORS[case], np.random.default_rng(0)
     x = rng.normal(size=(24, 2))
@@ -71,13 +71,9 @@ def simulate(
             truth = reference.prior_draws(blank, prior, 1, rng)
             y = rng.random(24) < special.expit(phi @ truth[0][0])
             model = replace(blank, y=y.astype(float))
-            run = settings(
-                chains=1, draws=DRAWS, seed=seed, geometry=geometry, step_up=False
-            )
+            run = settings(chains=1, draws=DRAWS, seed=seed, geometry=geometry, step_up=False)
             # Exchange moves follow a run that mixes badly; here the program stands alone.
-            with mock.patch.object(
-                nuts.exchange, "mixed", lambda *arguments: arguments[1]
-            ):
+            with mock.patch.object(nuts.exchange, "mixed", lambda *arguments: arguments[1]):
                 posterior = nuts.fit(model, prior, run)
             divergent += bool(posterior.diagnostics.divergences)
             draws = posterior.draws.take(np.arange(0, DRAWS, THIN)[None])
@@ -109,9 +105,7 @@ def histogram(ranks: list[int]) -> np.ndarray:
 
 def adjusted_p(ranks: dict[str, list[int]]) -> float:
     """The smallest chi-square p-value among the quantities, times their number."""
-    smallest = min(
-        stats.chisquare(histogram(values)).pvalue for values in ranks.values()
-    )
+    smallest = min(stats.chisquare(histogram(values)).pvalue for values in ranks.values())
     return min(smallest * len(ranks), 1.0)
 
 
@@ -124,9 +118,7 @@ def draw(results: pd.DataFrame, path: Path) -> None:
     for row, result in zip(grid, results.itertuples(), strict=True):
         band = stats.binom.interval(0.99, result.simulations, 1 / BINS)
         label = "Jacobian removed" if result.broken else result.geometry
-        row[0].set_ylabel(
-            f"{result.case}\n{label}", rotation=0, ha="right", va="center"
-        )
+        row[0].set_ylabel(f"{result.case}\n{label}", rotation=0, ha="right", va="center")
         for axes, name in zip(row, names, strict=True):
             axes.set(xticks=[], yticks=[], ylim=(0, 1.6 * band[1]))
             axes.set_frame_on(name in result.ranks)
@@ -145,9 +137,7 @@ def main() -> None:
     parser.add_argument("--figure", type=Path, default=harness.RESULTS / "ranks.png")
     parser.add_argument("--workers", type=int, default=2)
     options = parser.parse_args()
-    cases = [
-        (c, geometry, False) for c in PRIORS for geometry in ("rotated", "whitened")
-    ]
+    cases = [(c, geometry, False) for c in PRIORS for geometry in ("rotated", "whitened")]
     jobs = [
         {
             "case": case,

@@ -34,18 +34,12 @@ def run(
     jobs = list(jobs)
     pending = [job for job in jobs if _key(job) not in done]
     call = partial(_call, work, 1 if workers > 1 else None)
-    with (
-        ProcessPoolExecutor(workers, get_context("spawn")) as pool,
-        path.open("a") as file,
-    ):
+    with ProcessPoolExecutor(workers, get_context("spawn")) as pool, path.open("a") as file:
         results = zip(pending, pool.map(call, pending), strict=True)
         for job, result in tqdm(results, name, len(pending), disable=None):
             done[_key(job)] = result
             print(
-                "\n" + json.dumps({"job": job, "result": result}),
-                end="",
-                file=file,
-                flush=True,
+                "\n" + json.dumps({"job": job, "result": result}), end="", file=file, flush=True
             )
     return pd.DataFrame([job | done[_key(job)] for job in jobs])
 

@@ -7,12 +7,13 @@ figures. The paper gives no kernel width, so each published setting is run at th
 """
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from stanrvm import RBF, Fit, Generic, Hierarchical, datasets, paper, rvm
+from stanrvm import RBF, Generic, Hierarchical, datasets, paper, rvm
 
 from . import harness, protocol
 
@@ -23,21 +24,17 @@ POSITIVES = {"b = 1": 30, "b = 2": 15, "b = 2.5": 12, "b = 5": 6, "b = 10": 3}
 THIRDS = {"train": 3, "test": 3, "stest": 1, "ltest": 9}
 PRIORS = {"generic": Generic.published(), "hierarchical": Hierarchical.published()}
 WIDTHS = (1, 3, 6)
-#: At this width the simulations run with the sampler's defaults, and health is counted.
-#: Other fits at published settings need only a posterior mean, and get one short chain.
+#: At this width the simulations count divergences, on two chains of default length.
 CHECKED_WIDTH = 3
-SHORT_RUN = {"chains": 1, "warmup": 100, "draws": 400}
-SHORT_CONTROL = {"step_up": False, "adapt_delta": 0.9, "max_treedepth": 6}
+#: Accuracy needs only posterior means, so every other fit gets one short chain.
+SHORT_RUN = {"chains": 1, "warmup": 100, "draws": 300}
+ONE_RUN = {"cores": 1, "step_up": False}
 
 
 def sets_for(problem: str, repeat: int) -> dict[str, pd.DataFrame]:
     if problem not in POSITIVES:
         return dict(
-            zip(
-                ("train", "test"),
-                protocol.split(pd.read_csv(problem), repeat),
-                strict=True,
-            )
+            zip(("train", "test"), protocol.split(pd.read_csv(problem), repeat), strict=True)
         )
     rng = np.random.default_rng([POSITIVES[problem], repeat])
     return {
@@ -47,28 +44,23 @@ def sets_for(problem: str, repeat: int) -> dict[str, pd.DataFrame]:
 
 
 def measure(problem: str, repeat: int, prior: str, width: int | None) -> harness.Record:
-    """With no width, the package's defaults."""
+    """With no width, the package's default model."""
     sets = sets_for(problem, repeat)
-    options: dict = {"seed": repeat, "progress": False, "control": {"cores": 1}}
-    if width:
-        options |= {"prior": PRIORS[prior], "kernel": RBF(width), "basis": "raw"}
-        if width != CHECKED_WIDTH or problem not in POSITIVES:
-            options |= SHORT_RUN | {"control": SHORT_CONTROL}
-    fit = rvm("y ~ .", sets["train"], **options)
+    model = {"prior": PRIORS[prior], "kernel": RBF(width), "basis": "raw"} if width else {}
+    run = partial(rvm, "y ~ .", sets["train"], seed=repeat, progress=False, **model)
+    health = {}
+    if width == CHECKED_WIDTH and problem in POSITIVES:
+        fit = run(chains=2, control=ONE_RUN)
+        health["none in the first run"] = not fit.diagnostics.divergences
+        if fit.diagnostics.divergences:
+            fit = run(chains=2, draws=1000, control={"cores": 1})
+        health["no divergence"] = not fit.diagnostics.divergences
+        health["ESS of 400"] = fit.diagnostics.min_ess >= 400
+    else:
+        fit = run(**SHORT_RUN, control=ONE_RUN | {"adapt_delta": 0.9, "max_treedepth": 6})
     rules = ["posterior_mean"] if width else ["most_probable", "balanced"]
-    health = fit.diagnostics
-    return {
-        "rules": {rule: _criteria(fit, sets, rule) for rule in rules},
-        "no divergence": not health.divergences,
-        "none in the first run": not any(
-            "diverg" in run for run in (health.earlier[:1] or health.problems)
-        ),
-        "healthy": health.ok,
-    }
-
-
-def _criteria(fit: Fit, sets: dict[str, pd.DataFrame], rule: str) -> dict[str, float]:
-    return paper.criteria(fit, **sets, decision=rule).to_dict()
+    figures = {rule: paper.criteria(fit, **sets, decision=rule).to_dict() for rule in rules}
+    return {"rules": figures, **health}
 
 
 def balanced_accuracy(figures: pd.DataFrame, on: str, b: float) -> pd.Series:
@@ -91,22 +83,16 @@ def report(problem: str, results: pd.DataFrame) -> None:
         for rule in group.rules.iloc[0]:
             figures = pd.DataFrame([rules[rule] for rules in group.rules])
             label = (
-                f"{prior}, width {width:g}"
-                if width
-                else f"defaults, {rule.replace('_', ' ')}"
+                f"{prior}, width {width:g}" if width else f"defaults, {rule.replace('_', ' ')}"
             )
             means[label], sds[label] = figures.mean(), figures.std()
     mean, sd = pd.DataFrame(means).T, pd.DataFrame(sds).T
-    table = mean.map("{:.3f}".format) + sd.map(
-        lambda s: "" if np.isnan(s) else f" ({s:.3f})"
-    )
+    table = mean.map("{:.3f}".format) + sd.map(lambda s: "" if np.isnan(s) else f" ({s:.3f})")
     table = table[theirs.criterion.unique()]
     on = "ltest" if problem in POSITIVES else "test"
     b = paper.imbalance_index(sets_for(problem, 0)[on].y)
     table[f"balanced_{on}"] = balanced_accuracy(mean, on, b)
-    harness.show(
-        f"{name}: mean (sd) of {results.repeat.nunique()}", table.rename_axis("model")
-    )
+    harness.show(f"{name}: mean (sd) of {results.repeat.nunique()}", table.rename_axis("model"))
 
 
 def main() -> None:
@@ -120,10 +106,7 @@ def main() -> None:
     if options.keel:
         real = PUBLISHED.problem[~PUBLISHED.problem.isin(POSITIVES)].unique()
         problems |= {str(options.keel / f"{name}.csv"): options.splits for name in real}
-    models = [
-        *((prior, width) for prior in PRIORS for width in WIDTHS),
-        ("hierarchical", None),
-    ]
+    models = [*((prior, width) for prior in PRIORS for width in WIDTHS), ("hierarchical", None)]
     jobs = (
         {"problem": problem, "repeat": repeat, "prior": prior, "width": width}
         for problem, repeats in problems.items()
@@ -133,18 +116,9 @@ def main() -> None:
     results = harness.run("paper", measure, jobs, options.workers)
     for problem, group in results.groupby("problem", sort=False):
         report(str(problem), group)
-    simulated = results[results.problem.isin(POSITIVES)]
-    checked = simulated[simulated.width.isna() | (simulated.width == CHECKED_WIDTH)]
-    checked = checked.assign(
-        model=np.where(checked.width.isna(), "defaults", checked.prior + ", published")
-    )
-    counts = checked.groupby(["model", "problem"], sort=False)[
-        ["no divergence", "none in the first run", "healthy"]
-    ].sum()
-    harness.show(
-        f"Health of {options.repeats} fits",
-        counts.sort_index(level=0, sort_remaining=False),
-    )
+    checked = results.dropna(subset="no divergence").groupby(["prior", "problem"], sort=False)
+    counts = checked[["no divergence", "none in the first run", "ESS of 400"]].sum()
+    harness.show(f"Of {options.repeats} fits at width {CHECKED_WIDTH}", counts)
 
 
 if __name__ == "__main__":

@@ -30,11 +30,7 @@ def matrices(train: pd.DataFrame, test: pd.DataFrame) -> tuple[Array, Array, Arr
         StandardScaler(),
     )
     x = encoder.fit_transform(features)
-    return (
-        x,
-        np.asarray(train.y == "positive"),
-        encoder.transform(test.drop(columns="y")),
-    )
+    return (x, np.asarray(train.y == "positive"), encoder.transform(test.drop(columns="y")))
 
 
 def svc_search(x: Array, y: Array) -> Any:
@@ -44,9 +40,7 @@ def svc_search(x: Array, y: Array) -> Any:
 
 
 def _svc(x: Array, y: Array) -> Any:
-    return CalibratedClassifierCV(svc_search(x, y).best_estimator_, ensemble=False).fit(
-        x, y
-    )
+    return CalibratedClassifierCV(svc_search(x, y).best_estimator_, ensemble=False).fit(x, y)
 
 
 def _fastrvm(x: Array, y: Array) -> Any:

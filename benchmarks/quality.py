@@ -30,13 +30,9 @@ def measure(file: str, seed: int, method: str) -> harness.Record:
     return {**protocol.score(test, p), "vectors": vectors}
 
 
-def _ours(
-    train: pd.DataFrame, test: pd.DataFrame, seed: int, prior: str
-) -> harness.Record:
+def _ours(train: pd.DataFrame, test: pd.DataFrame, seed: int, prior: str) -> harness.Record:
     # Like the peers' encoder, this accepts a level that only the test half has.
-    fit = rvm(
-        "y ~ .", train, prior=prior, new_levels="neutral", seed=seed, progress=False
-    )
+    fit = rvm("y ~ .", train, prior=prior, new_levels="neutral", seed=seed, progress=False)
     sparse = fit.sparsify()
     return {
         **protocol.score(test, fit.predict_proba(test)["positive"]),
@@ -44,9 +40,7 @@ def _ours(
         "rerun": bool(fit.diagnostics.earlier),
         "centres": len(fit.relevance_vectors),
         "vectors": len(sparse.relevance_vectors),
-        "sparse_loss": protocol.score(test, sparse.predict_proba(test)["positive"])[
-            "log_loss"
-        ],
+        "sparse_loss": protocol.score(test, sparse.predict_proba(test)["positive"])["log_loss"],
     }
 
 
@@ -65,16 +59,10 @@ def report(results: pd.DataFrame) -> None:
     if len(ours):
         health = ours[["healthy", "rerun"]].sum().assign(fits=ours.size())
         harness.show(f"{suite}: health", health.assign(centres=ours.centres.mean()), 0)
-        sparse = (
-            ours[["vectors", "sparse_loss"]]
-            .mean()
-            .rename(index="{}, sparsified".format)
-        )
+        sparse = ours[["vectors", "sparse_loss"]].mean().rename(index="{}, sparsified".format)
         theirs = results[results.method == "fastrvm"]
         sparse.loc["fastrvm"] = [theirs.vectors.mean(), theirs.log_loss.mean()]
-        harness.show(
-            f"{suite}: sparsity", sparse.rename(columns={"sparse_loss": "log-loss"})
-        )
+        harness.show(f"{suite}: sparsity", sparse.rename(columns={"sparse_loss": "log-loss"}))
 
 
 def main() -> None:
@@ -85,9 +73,7 @@ def main() -> None:
     parser.add_argument("--workers", type=int, default=2)
     options = parser.parse_args()
     for folder in options.folders:
-        files = sorted(folder.glob("*.csv")) or parser.error(
-            f"{folder} has no CSV file"
-        )
+        files = sorted(folder.glob("*.csv")) or parser.error(f"{folder} has no CSV file")
         jobs = (
             {"file": str(file), "seed": seed, "method": method}
             for method in options.methods

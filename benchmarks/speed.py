@@ -30,9 +30,7 @@ _LARGE = 1_000
 _ROWS_FOR_ESS = 500
 
 
-def timed(
-    work: Callable[..., Any], *arguments: Any, **options: Any
-) -> tuple[Any, float]:
+def timed(work: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:
     start = time.perf_counter()
     return work(*arguments, **options), time.perf_counter() - start
 
@@ -55,24 +53,15 @@ def sampling(file: str, method: str) -> harness.Record:
     if not method.startswith("stanrvm"):  # Only the basis and the prior are wanted.
         options = options | {"draws": 4, "warmup": 1, "control": {"max_treedepth": 1}}
     fit, seconds = timed_fit(train, **options)
-    model = fit._basis.likelihood(
-        merge(fit._design.rows, fit._design.encoder.layout)[0]
-    )
+    model = fit._basis.likelihood(merge(fit._design.rows, fit._design.encoder.layout)[0])
     w, divergences = fit._posterior.draws.w, fit.diagnostics.divergences
     if method == "straight":
         w, seconds, divergences = baselines.straight(model, fit.prior)
     elif method in NUMPYRO:
-        w, seconds, divergences = baselines.numpyro_nuts(
-            model, fit.prior, *NUMPYRO[method]
-        )
+        w, seconds, divergences = baselines.numpyro_nuts(model, fit.prior, *NUMPYRO[method])
     rows = model.phi[:: 1 + len(model.y) // _ROWS_FOR_ESS]
     ess = convergence(w @ rows.T)[1].min()
-    return {
-        "rows": len(train),
-        "ESS": ess,
-        "seconds": seconds,
-        "divergences": divergences,
-    }
+    return {"rows": len(train), "ESS": ess, "seconds": seconds, "divergences": divergences}
 
 
 def fitting(file: str, whole: bool) -> harness.Record:
@@ -95,11 +84,7 @@ def scaling(file: str, share: float) -> harness.Record:
     fit, seconds = timed_fit(data.sample(frac=share, random_state=0))
     unit = 1e6 if sys.platform == "darwin" else 1e3
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit
-    result = {
-        "rows": len(fit._design.rows),
-        "seconds": seconds,
-        "healthy": fit.diagnostics.ok,
-    }
+    result = {"rows": len(fit._design.rows), "seconds": seconds, "healthy": fit.diagnostics.ok}
     result |= {"reruns": len(fit.diagnostics.earlier), "Python's peak MB": peak}
     if share == 1:
         million = data.sample(1_000_000, replace=True, random_state=0)
@@ -112,9 +97,7 @@ def scaling(file: str, share: float) -> harness.Record:
 
 
 def _named(results: pd.DataFrame) -> pd.DataFrame:
-    names = pd.Index(
-        [Path(file).name.split(".")[0] for file in results.file], name="set"
-    )
+    names = pd.Index([Path(file).name.split(".")[0] for file in results.file], name="set")
     return results.drop(columns="file").set_index(names)
 
 
@@ -132,9 +115,7 @@ def run_sampling(data: Path) -> None:
     )
     table = _named(harness.run("sampling", sampling, jobs))
     table["ESS/s"] = table.ESS / table.seconds
-    table["stanrvm's ratio"] = (
-        table.groupby("set")["ESS/s"].transform("first") / table["ESS/s"]
-    )
+    table["stanrvm's ratio"] = table.groupby("set")["ESS/s"].transform("first") / table["ESS/s"]
     harness.show("Sampling", table, 1)
 
 

@@ -84,20 +84,11 @@ def rvm(
     one_of("family", family, ("auto", "bernoulli"))
     run = _ENGINES[one_of("engine", engine, _ENGINES)]
     settings = Settings.checked(chains, warmup, draws, seed, progress, control)
-    asked, shape, size = (
-        priors._resolve(prior),
-        kernels._resolve(kernel),
-        check_size(basis),
-    )
+    asked, shape, size = (priors._resolve(prior), kernels._resolve(kernel), check_size(basis))
 
     with _ONE_BLAS_THREAD:
         design = encode(
-            formula,
-            data,
-            event=event,
-            weights=weights,
-            missing=missing,
-            new_levels=new_levels,
+            formula, data, event=event, weights=weights, missing=missing, new_levels=new_levels
         )
         choice = choose(design.rows, design.encoder.layout, shape, size)
         in_force = asked._scaled(choice.log_alpha)
@@ -106,9 +97,5 @@ def rvm(
     if not posterior.diagnostics.ok:
         warn(posterior.diagnostics._advice())
     return Fit(
-        design,
-        choice.basis,
-        posterior,
-        None if posterior.path else in_force,
-        settings.seed,
+        design, choice.basis, posterior, None if posterior.path else in_force, settings.seed
     )

@@ -26,9 +26,7 @@ def whole(name: str, value: Any, least: int, most: float = math.inf) -> int:
     return int(value)
 
 
-def between(
-    name: str, value: Any, low: float = -math.inf, high: float = math.inf
-) -> float:
+def between(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """`value` as a float, if it lies strictly between the bounds."""
     if isinstance(value, bool) or not isinstance(value, Real):
         raise RVMTypeError(f"{name} must be a number, not {value!r}.")

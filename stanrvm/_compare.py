@@ -23,16 +23,10 @@ def compare(*fits: Fit | Mapping[Any, Fit], **named: Fit) -> pd.DataFrame:
     """
     pairs: list[tuple[Any, Any]] = []
     for number, given in enumerate(fits, 1):
-        pairs += (
-            given.items()
-            if isinstance(given, Mapping)
-            else [(f"model {number}", given)]
-        )
+        pairs += given.items() if isinstance(given, Mapping) else [(f"model {number}", given)]
     pairs += named.items()
     _check(pairs)
-    results = sorted(
-        ((name, fit._loo) for name, fit in pairs), key=lambda pair: -pair[1].elpd
-    )
+    results = sorted(((name, fit._loo) for name, fit in pairs), key=lambda pair: -pair[1].elpd)
     best = results[0][1]
     rows = [
         {
@@ -53,9 +47,7 @@ def compare(*fits: Fit | Mapping[Any, Fit], **named: Fit) -> pd.DataFrame:
 def _check(pairs: list[tuple[Any, Any]]) -> None:
     for name, fit in pairs:
         if not isinstance(fit, Fit):
-            raise RVMTypeError(
-                f"compare() takes fits, but {name!r} is a {type(fit).__name__}."
-            )
+            raise RVMTypeError(f"compare() takes fits, but {name!r} is a {type(fit).__name__}.")
     if len(pairs) < 2:
         raise RVMValueError("compare() needs at least two fits.")
     first_name, first = pairs[0][0], pairs[0][1]._design

@@ -19,9 +19,7 @@ class Bernoulli:
         return special.expit(f)
 
     @classmethod
-    def mean_probability(
-        cls, mean: Array, variance: Array | None
-    ) -> tuple[Array, Array]:
+    def mean_probability(cls, mean: Array, variance: Array | None) -> tuple[Array, Array]:
         """E[P(y = 1)] for a normal f, or a known one, and its slope in the mean."""
         if variance is None:
             return cls.inverse_link(mean), cls.score_and_curvature(np.ones(1), mean)[1]

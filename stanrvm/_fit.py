@@ -89,9 +89,7 @@ class Fit(Printable):
         `coefficient`, the mean multiplier of its kernel function; and `relevance`, the
         sd of its column's contribution to the logit over the training rows.
         """
-        return parameters.relevance_table(
-            self._basis, self._posterior.draws, self._design
-        )
+        return parameters.relevance_table(self._basis, self._posterior.draws, self._design)
 
     def predict(self, data: pd.DataFrame, decision: Any = "most_probable") -> pd.Series:
         """A class for each row of `data`, missing where the row is incomplete.
@@ -152,9 +150,7 @@ class Fit(Printable):
         rows, scores = self._scored(data, weights)
         response = self._design.response
         return Evaluation(
-            **vars(
-                tabulate(rows, scores, rule, response.index, response.positions, prob)
-            ),
+            **vars(tabulate(rows, scores, rule, response.index, response.positions, prob)),
             decision=rule.name,
             threshold=rule.threshold,
             prob=prob,
@@ -178,12 +174,8 @@ class Fit(Printable):
         and the mean `cost` a row. `costs` is as for `predict`; by default an error costs 1.
         """
         labels = self._design.response.by_code
-        matrix = (
-            1 - np.eye(2) if costs is None else decisions.cost_matrix(costs, labels)
-        )
-        cuts = (
-            None if at is None else np.array([*map(decisions.threshold, np.ravel(at))])
-        )
+        matrix = 1 - np.eye(2) if costs is None else decisions.cost_matrix(costs, labels)
+        cuts = None if at is None else np.array([*map(decisions.threshold, np.ravel(at))])
         rows, scores = self._scored(data, weights)
         return threshold_table(rows, scores.probability, matrix, cuts)
 
@@ -204,9 +196,7 @@ class Fit(Printable):
             self._labelled(data, weights),
             self._fitted if data is None else None,
         )
-        return importance_table(
-            self._design.encoder, self._model, labelled, fitted, prob
-        )
+        return importance_table(self._design.encoder, self._model, labelled, fitted, prob)
 
     def loo(self) -> Loo:
         """PSIS leave-one-out, with each row's Pareto k."""
@@ -240,10 +230,7 @@ class Fit(Printable):
         information that is kept; `log_loss` is on `data` or, optimistically, on the
         training rows; and `rows` holds the vectors' index labels.
         """
-        most, rows = (
-            whole("most", most, 1, _limits.CENTRES),
-            self._labelled(data, None).rows,
-        )
+        most, rows = (whole("most", most, 1, _limits.CENTRES), self._labelled(data, None).rows)
         projection = sparsity.Projection(self._fitted, self._design.rows)
         return sparsity.path_table(projection, most, rows, self._design.frame.index)
 
@@ -262,9 +249,7 @@ class Fit(Printable):
             self.evaluate(decision="balanced", prob=prob) if imbalanced else None,
             prob,
             (
-                self._overview(
-                    ("Engine", f"{self._posterior.method}; seed {self.seed}")
-                ),
+                self._overview(("Engine", f"{self._posterior.method}; seed {self.seed}")),
                 priors_in_force(
                     self.prior, self._fitted.basis, log_odds, bool(self._projected)
                 ),
@@ -297,9 +282,7 @@ class Fit(Printable):
                 "Only a fit by engine='nuts', before sparsify(), has CmdStan's files. "
                 "Use to_csv() instead."
             )
-        paths = {
-            as_path(folder) / name: text for name, text in self._posterior.files.items()
-        }
+        paths = {as_path(folder) / name: text for name, text in self._posterior.files.items()}
         for path, content in paths.items():
             with replacing(path, make_folder=True) as scratch:
                 scratch.write_bytes(content)
@@ -327,24 +310,18 @@ class Fit(Printable):
 
     @property
     def _loo(self) -> Loo:
-        return Loo._of(
-            self._left_out, self._design.rows.weight, self._design.frame.index
-        )
+        return Loo._of(self._left_out, self._design.rows.weight, self._design.frame.index)
 
     def _labelled(self, data: pd.DataFrame | None, weights: Any) -> Labelled:
         if data is not None:
             return self._design.labelled(data, weights)
         if weights is not None:
-            raise RVMValueError(
-                "With no data, the fit's own weights are used; pass none."
-            )
+            raise RVMValueError("With no data, the fit's own weights are used; pass none.")
         return self._design.training
 
     def _scored(self, data: pd.DataFrame | None, weights: Any) -> tuple[Rows, Scores]:
         rows = self._labelled(data, weights).rows
-        return rows, self._left_out.scores if data is None else self._model.scores(
-            rows.x
-        )
+        return rows, self._left_out.scores if data is None else self._model.scores(rows.x)
 
     def _rule(self, decision: Any) -> decisions.Rule:
         response, rows = self._design.response, self._design.rows

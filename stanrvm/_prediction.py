@@ -48,9 +48,7 @@ class Predictor:
             table[:, rows] = part.probability, part.link
         return Scores(*table)
 
-    def by_row(
-        self, encoder: Encoder, data: Any, reduce: Reducer, *shape: int
-    ) -> Array:
+    def by_row(self, encoder: Encoder, data: Any, reduce: Reducer, *shape: int) -> Array:
         """`reduce`'s result, of this shape, for each row of a frame; NaN if incomplete."""
         table = Table.of(data)
         result = np.full((len(table.frame), *shape), np.nan)

@@ -77,9 +77,7 @@ class Hierarchical:
         if self.mu_mean is not None:
             raise RVMValueError("Give mu_bounds or mu_mean, not both.")
         if not isinstance(self.mu_bounds, tuple | list) or len(self.mu_bounds) != 2:
-            raise RVMValueError(
-                f"mu_bounds must be (low, high), not {self.mu_bounds!r}."
-            )
+            raise RVMValueError(f"mu_bounds must be (low, high), not {self.mu_bounds!r}.")
         low = between("mu's lower bound", self.mu_bounds[0], -_LARGEST_MU, _LARGEST_MU)
         high = between("mu's upper bound", self.mu_bounds[1], low, _LARGEST_MU)
         object.__setattr__(self, "mu_bounds", (low, high))
@@ -113,8 +111,4 @@ _BY_NAME: dict[str, Prior] = {"hierarchical": Hierarchical(), "generic": Generic
 
 
 def _resolve(prior: Any) -> Prior:
-    return (
-        prior
-        if isinstance(prior, Prior)
-        else _BY_NAME[one_of("prior", prior, _BY_NAME)]
-    )
+    return prior if isinstance(prior, Prior) else _BY_NAME[one_of("prior", prior, _BY_NAME)]

@@ -36,12 +36,7 @@ def claims(rows=90, seed=0):
 
 
 def encode(formula, data, **options):
-    defaults = {
-        "event": None,
-        "weights": None,
-        "missing": "drop",
-        "new_levels": "error",
-    }
+    defaults = {"event": None, "weights": None, "missing": "drop", "new_levels": "error"}
     return design.encode(formula, data, **defaults | options)
 
 

@@ -30,9 +30,7 @@ def log_hyperprior(prior, mu, rho, tau):
         total += stats.norm.logpdf(mu, prior.mu_mean, prior.mu_sd)
     if prior.c:
         return (
-            total
-            + stats.gamma.logpdf(tau**-2, prior.c, scale=1 / prior.d)
-            + np.log(2 / tau**3)
+            total + stats.gamma.logpdf(tau**-2, prior.c, scale=1 / prior.d) + np.log(2 / tau**3)
         )
     return total + stats.halfnorm.logpdf(tau, scale=prior.tau_scale)
 
@@ -57,15 +55,13 @@ def prior_draws(model, prior, size, rng):
         )
         eta = mu[:, None] + (roots @ rng.normal(size=(size, model.shrunk, 1)))[..., 0]
         scalars = {"mu": mu, "rho": rho, "tau": tau}
-    fixed = rng.normal(
-        model.intercept_mean, model.intercept_sd, (size, model.intercepts)
-    )
+    fixed = rng.normal(model.intercept_mean, model.intercept_sd, (size, model.intercepts))
     return np.hstack([fixed, rng.normal(0, np.exp(-eta / 2))]), eta, scalars
 
 
 def statistics(model, w, eta, scalars):
     """Bounded or light-tailed functions of a draw, whose means test location and spread."""
-    soft = np.arcsinh(w)
+    soft = np.arcsinh(30 * w)  # Logarithmic beyond the smallest prior scale, 0.03.
     columns = [soft, soft**2, eta, eta**2, special.expit(w @ model.phi.T)]
     for name, values in scalars.items():
         values = np.log(values) if name == "tau" else values

@@ -21,9 +21,7 @@ def test_both_priors_recover_the_true_probabilities(prior):
     new = claims(200, seed=100)
     truth, errors, covered = true_probability(new), [], []
     for seed in range(8):
-        band = rvm("y ~ .", claims(200, seed), prior=prior, seed=1).predict_interval(
-            new
-        )
+        band = rvm("y ~ .", claims(200, seed), prior=prior, seed=1).predict_interval(new)
         errors.append(np.abs(band["mean"] - truth).mean())
         covered.append(truth.between(band.lower, band.upper).mean())
     assert np.mean(errors) < 0.06
@@ -35,9 +33,7 @@ def test_both_priors_recover_the_true_probabilities(prior):
     [
         lambda d: d.assign(x1=d.x1 * 1e6, x2=d.x2 * 1e-6),
         lambda d: d.assign(x1=d.x1 + 1e9),
-        lambda d: d.assign(
-            region=d.region.map({"east": "z", "south": "m", "west": "a"})
-        ),
+        lambda d: d.assign(region=d.region.map({"east": "z", "south": "m", "west": "a"})),
         lambda d: d.astype({"region": pd.CategoricalDtype(["west", "east", "south"])}),
     ],
     ids=["scaled", "shifted", "renamed", "reordered"],
@@ -47,17 +43,11 @@ def test_units_and_level_names_do_not_matter(fit, data, change):
     np.testing.assert_allclose(
         changed.predict_proba(change(data)), fit.predict_proba(data), atol=0.015
     )
-    assert sorted(changed.relevance_vectors.index) == sorted(
-        fit.relevance_vectors.index
-    )
+    assert sorted(changed.relevance_vectors.index) == sorted(fit.relevance_vectors.index)
 
 
 def test_row_order_does_not_matter(fit, data):
-    assert (
-        rvm(FORMULA, data.sample(frac=1, random_state=0), seed=1)
-        .draws()
-        .equals(fit.draws())
-    )
+    assert rvm(FORMULA, data.sample(frac=1, random_state=0), seed=1).draws().equals(fit.draws())
 
 
 @pytest.mark.parametrize(
@@ -67,10 +57,7 @@ def test_row_order_does_not_matter(fit, data):
         (lambda d: d.head(1), "one class"),
         (lambda d: d.head(0), "no row"),
         (lambda d: d.assign(x1=np.nan), "no row.*'x1' 90"),
-        (
-            lambda d: d.assign(x1=1.0, x2=0.0, region="a"),
-            "same value of 'x1', 'x2', 'region'",
-        ),
+        (lambda d: d.assign(x1=1.0, x2=0.0, region="a"), "same value of 'x1', 'x2', 'region'"),
         (lambda d: d.assign(x1=-np.inf), "'x1' has an infinite value"),
         (lambda d: d.to_numpy(), "must be a pandas DataFrame"),
     ],
@@ -91,9 +78,7 @@ def degenerate():
             {"x": x, "again": x, "y": x + rng.normal(size=40) > 0}
         ),
         "separable": pd.DataFrame({"x": x + 5 * np.sign(x), "y": x > 0}),
-        "wide": pd.DataFrame(rng.normal(size=(12, 60))).assign(
-            y=[True, False, False] * 4
-        ),
+        "wide": pd.DataFrame(rng.normal(size=(12, 60))).assign(y=[True, False, False] * 4),
         "one odd value": pd.DataFrame({"x": x == x.max(), "y": x > 0.5}),
         "far outlier": pd.DataFrame({"x": [1e12, *x[1:]], "y": [True, *(x[1:] > 0)]}),
         "no signal": pd.DataFrame({"x": [0, 0, 1, 1] * 10, "y": [False, True] * 20}),
@@ -174,8 +159,7 @@ def test_the_published_priors_hold_the_papers_values_and_are_not_rescaled():
     data = datasets.simulate(6, 12, seed=0)
     for prior in (Generic.published(), Hierarchical.published()):
         assert (
-            rvm("y ~ .", data, prior=prior, basis="raw", kernel=RBF(3), seed=1).prior
-            == prior
+            rvm("y ~ .", data, prior=prior, basis="raw", kernel=RBF(3), seed=1).prior == prior
         )
     assert Generic.published() == Generic(a=1, b=1 / 999)
     assert Hierarchical.published() == Hierarchical(c=1, d=1 / 999, mu_bounds=(0, 1))

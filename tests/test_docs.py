@@ -7,16 +7,12 @@ import pytest
 from tests.examples import ROOT
 from vignettes.render import executed
 
-PAGES = sorted(
-    [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("vignettes/*.md")]
-)
+PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("vignettes/*.md")])
 WITH_CODE = [page for page in PAGES if "```python" in page.read_text("utf-8")]
 
 
 @pytest.mark.parametrize("page", WITH_CODE, ids=lambda page: page.name)
-def test_every_example_runs_and_makes_its_output_and_figures(
-    page, tmp_path, monkeypatch
-):
+def test_every_example_runs_and_makes_its_output_and_figures(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "figures").mkdir()
     text = page.read_text("utf-8")
@@ -32,9 +28,7 @@ def test_every_link_within_the_project_leads_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_demo_prints_a_summary_and_writes_the_posterior(
-    tmp_path, monkeypatch, capsys
-):
+def test_the_demo_prints_a_summary_and_writes_the_posterior(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(ROOT / "vignettes" / "demo.py"))
     assert "Confusion matrix" in capsys.readouterr().out

@@ -30,9 +30,7 @@ def test_a_rows_prediction_does_not_depend_on_its_batch(fit):
     data = claims(700)
     whole = fit.predict_proba(data)
     for part in (data.iloc[[650]], data.sample(frac=1, random_state=0)):
-        np.testing.assert_allclose(
-            fit.predict_proba(part), whole.loc[part.index], atol=1e-10
-        )
+        np.testing.assert_allclose(fit.predict_proba(part), whole.loc[part.index], atol=1e-10)
 
 
 def test_each_kind_of_decision(fit, data):
@@ -57,10 +55,7 @@ def test_each_kind_of_decision(fit, data):
         (np.nan, "from 0 to 1"),
         (np.eye(2), "DataFrame of costs"),
         (pd.DataFrame(1 - np.eye(2)), "among 'ok', 'fraud'"),
-        (
-            pd.DataFrame(np.eye(2), ["ok", "fraud"], ["ok", "fraud"]),
-            "no wrong decision",
-        ),
+        (pd.DataFrame(np.eye(2), ["ok", "fraud"], ["ok", "fraud"]), "no wrong decision"),
     ],
 )
 def test_a_bad_decision_is_refused(fit, data, decision, message):
@@ -77,8 +72,7 @@ def test_draws_are_named_as_in_the_paper_and_survive_a_csv(fit, tmp_path):
     ]
     fit.to_csv(tmp_path / "posterior.csv")
     read = pd.read_csv(
-        tmp_path / "posterior.csv",
-        converters=dict.fromkeys(range(2, 2 * size + 6), float),
+        tmp_path / "posterior.csv", converters=dict.fromkeys(range(2, 2 * size + 6), float)
     )
     pd.testing.assert_frame_equal(read, fit.draws(), check_exact=True)
     assert [path.name for path in tmp_path.iterdir()] == ["posterior.csv"]
@@ -93,9 +87,7 @@ def test_cmdstans_own_files_open_in_cmdstanpy(fit, tmp_path):
     paths = fit.to_cmdstan_csv(tmp_path / "new folder")
     run = cmdstanpy.from_output_files(tmp_path / "new folder")
     assert len(paths) == 4
-    np.testing.assert_array_equal(
-        run.stan_variable("w"), fit.draws().filter(regex=r"^w\[")
-    )
+    np.testing.assert_array_equal(run.stan_variable("w"), fit.draws().filter(regex=r"^w\["))
 
 
 def test_relevance_vectors_are_training_rows_most_relevant_first(fit, data):
@@ -111,9 +103,7 @@ def test_a_fit_is_immutable_and_pickles(fit, data):
         fit.seed = 2
     draws = fit.draws()
     draws.iloc[:, 2:] = 0.0
-    pd.testing.assert_frame_equal(
-        pickle.loads(pickle.dumps(fit)).predict_proba(data), before
-    )
+    pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(fit)).predict_proba(data), before)
 
 
 def test_prediction_never_holds_all_rows_by_all_draws(fit):

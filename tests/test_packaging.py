@@ -27,15 +27,11 @@ def test_an_installed_copy_fits_outside_the_checkout(source, tmp_path):
         wanted = f"git+{ROOT.as_uri()}"
     else:
         pytest.skip("not a git checkout")
-    python(
-        "pip", "install", "--quiet", "--no-deps", "--target", tmp_path / "site", wanted
-    )
+    python("pip", "install", "--quiet", "--no-deps", "--target", tmp_path / "site", wanted)
     done = run_python(USE, cwd=tmp_path, path=tmp_path / "site")
     assert done.stdout == "positive True\n" * 2
 
 
 def test_importing_loads_nothing_that_only_some_calls_need():
     done = run_python("import sys, stanrvm; print(*sys.modules)")
-    assert not {"matplotlib", "cmdstanpy", "rattler", "sklearn"} & set(
-        done.stdout.split()
-    )
+    assert not {"matplotlib", "cmdstanpy", "rattler", "sklearn"} & set(done.stdout.split())

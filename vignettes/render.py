@@ -28,9 +28,7 @@ def executed(page: str, name: str) -> str:
 
 
 if __name__ == "__main__":
-    for path in [*map(Path, sys.argv[1:])] or sorted(
-        Path(__file__).parent.glob("*.md")
-    ):
+    for path in [*map(Path, sys.argv[1:])] or sorted(Path(__file__).parent.glob("*.md")):
         with contextlib.chdir(path.parent):
             page = Path(path.name)
             page.write_text(executed(page.read_text("utf-8"), path.name), "utf-8")

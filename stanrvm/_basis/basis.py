@@ -64,9 +64,7 @@ class Basis:
     @classmethod
     def plain(cls, scaling: Scaling, kernel: Kernel, x: Array, at: Array) -> "Basis":
         """Kernel columns as they are, centred on rows `x`, which stand at `at`."""
-        return cls(
-            scaling, kernel, kernel.embed(scaling(x)), at, np.zeros(len(x)), None
-        )
+        return cls(scaling, kernel, kernel.embed(scaling(x)), at, np.zeros(len(x)), None)
 
     @property
     def size(self) -> int:

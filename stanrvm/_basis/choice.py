@@ -159,18 +159,12 @@ class _Placer:
         kernel = choice.basis.kernel
         return self._place(kernel, among, importance[among] / chance, self.rows)
 
-    def _place(
-        self, kernel: Kernel, among: Array, importance: Array, rows: Rows
-    ) -> Choice:
+    def _place(self, kernel: Kernel, among: Array, importance: Array, rows: Rows) -> Choice:
         """Centres `among` the distinct rows, and the likelihood of `rows` on them."""
         z = kernel.embed(self.scaling(self.rows.x[among]))
         most, enough = (self.size, 0.0) if self.size else (_MOST_CENTRES, _ENOUGH)
-        at = among[
-            centres.pivots(kernel, z, kernel.diagonal(z), importance, most, enough)
-        ]
-        return decorrelated(
-            Basis.plain(self.scaling, kernel, self.rows.x[at], at), rows
-        )
+        at = among[centres.pivots(kernel, z, kernel.diagonal(z), importance, most, enough)]
+        return decorrelated(Basis.plain(self.scaling, kernel, self.rows.x[at], at), rows)
 
 
 def decorrelated(plain: Basis, rows: Rows) -> Choice:

@@ -89,12 +89,7 @@ class Composite:
         line, spans = self.scales[:d], 2 * self.relevance**2
         joint = self.amplitude**2 * spans / (1 + spans.sum())
         strength = np.sqrt(joint + line**2 + curve**2)
-        return {
-            "strength": strength,
-            "width": 1 / self.relevance,
-            "line": line,
-            "curve": curve,
-        }
+        return {"strength": strength, "width": 1 / self.relevance, "line": line, "curve": curve}
 
 
 def additive(z: Array, curves: tuple[Curve, ...]) -> Array:

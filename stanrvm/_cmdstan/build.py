@@ -17,9 +17,7 @@ from .toolchain import Toolchain, users_own
 
 _PACKAGE = Path(__file__).parents[1]
 #: Inside the package when installed from a wheel, beside it in a checkout.
-SOURCES = (
-    _PACKAGE / "_stan" if (_PACKAGE / "_stan").is_dir() else _PACKAGE.parent / "stan"
-)
+SOURCES = _PACKAGE / "_stan" if (_PACKAGE / "_stan").is_dir() else _PACKAGE.parent / "stan"
 
 _SUFFIX = ".exe" if sys.platform == "win32" else ""
 _MAKE_FLAGS = ("STAN_THREADS=true",)
@@ -51,12 +49,7 @@ def cached_path(name: str, sources: Path, toolchain: Toolchain) -> Path:
     """Where the executable belongs. Any change to what it is made from moves it."""
     files = [sources / f"{name}.stan", *sorted(sources.glob("functions/*.stan"))]
     parts = [file.read_text(encoding="utf-8") for file in files]
-    parts += [
-        *toolchain.identity(),
-        *_MAKE_FLAGS,
-        sys.platform,
-        platform.machine(),
-    ]
+    parts += [*toolchain.identity(), *_MAKE_FLAGS, sys.platform, platform.machine()]
     key = hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]
     return cache.root() / "programs" / key / f"{name}{_SUFFIX}"
 
@@ -77,9 +70,7 @@ def _compile(
     alone = nullcontext() if shipped else cache.locked("make")
     with alone, tempfile.TemporaryDirectory(prefix="stanrvm-") as scratch:
         folder = Path(
-            shutil.copytree(
-                sources, Path(scratch, "stan"), copy_function=shutil.copyfile
-            )
+            shutil.copytree(sources, Path(scratch, "stan"), copy_function=shutil.copyfile)
         )
         folder.chmod(0o700)
         built = folder / target.name

@@ -48,19 +48,12 @@ class Output:
             for name, content in self.files.items()
             if name.endswith(".csv")
         ]
-        owners = np.array(
-            [c.partition(".")[0] for c in tables[0][0].decode().split(",")]
-        )
+        owners = np.array([c.partition(".")[0] for c in tables[0][0].decode().split(",")])
         wanted = np.flatnonzero(np.isin(owners, names))
         values = np.array(
-            [
-                np.loadtxt(t[1:], delimiter=",", usecols=wanted.tolist(), ndmin=2)
-                for t in tables
-            ]
+            [np.loadtxt(t[1:], delimiter=",", usecols=wanted.tolist(), ndmin=2) for t in tables]
         )
-        return {
-            n: np.ascontiguousarray(values[..., owners[wanted] == n]) for n in names
-        }
+        return {n: np.ascontiguousarray(values[..., owners[wanted] == n]) for n in names}
 
 
 def usable_cores() -> int:
@@ -95,6 +88,4 @@ def sample(executable: Path, data: Mapping[str, Any], **options: Any) -> Output:
             return Output({path.name: path.read_bytes() for path in paths})
     except (RuntimeError, OSError, ValueError) as error:
         cause = str(error).split("Command and output files")[0].strip()
-        raise StanError(
-            f"CmdStan failed while running {executable}:\n{cause}"
-        ) from error
+        raise StanError(f"CmdStan failed while running {executable}:\n{cause}") from error

@@ -29,9 +29,7 @@ class Toolchain:
     @property
     def prefix(self) -> Path | None:
         """The conda environment that it belongs to, if any."""
-        return next(
-            (p for p in self.home.parents[1:3] if (p / "conda-meta").is_dir()), None
-        )
+        return next((p for p in self.home.parents[1:3] if (p / "conda-meta").is_dir()), None)
 
     def environment(self) -> dict[str, str]:
         """The variables for make. conda's CmdStan links only with conda's compiler."""

@@ -17,15 +17,7 @@ from .._wording import listed, located, nearest, quoted
 Kind = Literal["number", "label"]
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
-_TIMES = {
-    "datetime64",
-    "datetime",
-    "date",
-    "timedelta64",
-    "timedelta",
-    "time",
-    "period",
-}
+_TIMES = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period"}
 _MISSING_MARKS = {"", "?", "-", "--", ".", "na", "n/a", "#n/a", "nan", "null", "none"}
 _MOST_NUMERIC_CODES = 10
 

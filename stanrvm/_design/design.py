@@ -73,17 +73,11 @@ def encode(
     rows = Rows(features.encode(table), outcome.encode(table), weight)
     dropped = len(whole.frame) - len(rows)
     return Design(
-        formula,
-        features,
-        outcome,
-        Labelled(Table.of(table.frame.copy()), rows),
-        dropped,
+        formula, features, outcome, Labelled(Table.of(table.frame.copy()), rows), dropped
     )
 
 
-def _usable(
-    table: Table, names: list[str], weights: Any, missing: str
-) -> tuple[Table, Array]:
+def _usable(table: Table, names: list[str], weights: Any, missing: str) -> tuple[Table, Array]:
     """The rows that are complete and have some weight, with their weights."""
     index = table.frame.index
     gaps = table.gaps(names)

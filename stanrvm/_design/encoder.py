@@ -41,10 +41,7 @@ class Encoder:
         complete = np.flatnonzero(table.complete(self.kinds))
         try:
             for part in row_chunks(len(complete), len(self.layout.names)):
-                yield (
-                    complete[part],
-                    self.encode(table.take(complete[part], self.kinds)),
-                )
+                yield (complete[part], self.encode(table.take(complete[part], self.kinds)))
         except RVMValueError:
             # Raise again from the whole frame, so that the message counts every row.
             self._values(table.take(complete, self.kinds))
@@ -72,9 +69,7 @@ class Encoder:
         for variable in dict.fromkeys(v for term in self.terms for v in term):
             value = variable.evaluate(read, index, self.state)
             is_level = variable in self.levels
-            values[variable] = (
-                self._codes(variable, value, index) if is_level else value
-            )
+            values[variable] = self._codes(variable, value, index) if is_level else value
         return values
 
     def _codes(self, variable: Expression, values: Array, index: pd.Index) -> Array:
@@ -121,12 +116,10 @@ def _label(term: Term) -> str:
 def freeze(formula: Formula, table: Table, refuse_new_levels: bool) -> Encoder:
     """Learn the kinds, levels and transforms from training rows that have no gaps."""
     kinds = {
-        name: columns.kind_of(name, table.column(name))
-        for name in formula.feature_columns
+        name: columns.kind_of(name, table.column(name)) for name in formula.feature_columns
     }
     values = {
-        name: columns.values_of(name, table.column(name), kind)
-        for name, kind in kinds.items()
+        name: columns.values_of(name, table.column(name), kind) for name, kind in kinds.items()
     }
     state: State = {}
     levels: dict[Expression, tuple[Any, ...]] = {}
@@ -166,9 +159,7 @@ def _levels(variable: Expression, values: Array, table: Table) -> tuple[Any, ...
     found = f"{variable.title} has {len(levels):,} levels in {len(values):,} rows"
     if len(levels) > _limits.LEVELS:
         raise RVMValueError(f"{found}; the limit is {_limits.LEVELS}. {remedy}.")
-    if not variable.is_factor and len(levels) > max(
-        _FEWEST_IDENTIFIERS, len(values) / 2
-    ):
+    if not variable.is_factor and len(levels) > max(_FEWEST_IDENTIFIERS, len(values) / 2):
         raise RVMValueError(f"{found}, so it looks like an identifier. {remedy}.")
     return levels
 
@@ -205,7 +196,5 @@ def _layout(
         ),
         terms=tuple(_label(term) for term in formula.terms),
         term=np.repeat(np.arange(len(widths)), widths),
-        indicator=np.repeat(
-            [all(v in levels for v in term) for term in formula.terms], widths
-        ),
+        indicator=np.repeat([all(v in levels for v in term) for term in formula.terms], widths),
     )

@@ -69,19 +69,14 @@ class Expression:
     def is_factor(self) -> bool:
         """Whether the user asked for categories, with factor() or C()."""
         call = self.tree
-        return (
-            isinstance(call, ast.Call)
-            and getattr(call.func, "id", "") in functions.FACTORS
-        )
+        return isinstance(call, ast.Call) and getattr(call.func, "id", "") in functions.FACTORS
 
     @property
     def title(self) -> str:
         """How a message begins when it is about this variable."""
         return f"{'Column' if self.is_column else 'Term'} {self.label!r}"
 
-    def evaluate(
-        self, columns: Mapping[str, Array], index: pd.Index, state: State
-    ) -> Array:
+    def evaluate(self, columns: Mapping[str, Array], index: pd.Index, state: State) -> Array:
         """Its value on each row. What `state` lacks is learnt from these rows."""
         try:
             with np.errstate(all="ignore"):
@@ -145,9 +140,7 @@ class _Interpreter:
         takes_text = name in ("I", "c", "ifelse", *functions.FACTORS)
         first = (self.value if takes_text else self.number)(arguments[0])
         rest = [self.value(argument) for argument in arguments[1:]]
-        named = {
-            str(keyword.arg): self.value(keyword.value) for keyword in node.keywords
-        }
+        named = {str(keyword.arg): self.value(keyword.value) for keyword in node.keywords}
         if name in functions.FACTORS:
             if rest or named:
                 raise ValueError("every level gets a column, so it takes one argument")
@@ -157,18 +150,14 @@ class _Interpreter:
         key = ast.unparse(node)
         if name in functions.SUMMARIES:
             if key not in self.state:
-                self.state[key] = float(
-                    functions.SUMMARIES[name](first, *rest, **named)
-                )
+                self.state[key] = float(functions.SUMMARIES[name](first, *rest, **named))
             return self.state[key]
         if any(np.ndim(option) for option in (*rest, *named.values())):
             raise ValueError(f"{name}() takes one variable")
         learnt = self.state.setdefault(key, {})
         result = functions.STATEFUL[name](first, *rest, **named, _state=learnt)
         result = getattr(result, "__wrapped__", result)
-        return (
-            np.column_stack([*result.values()]) if isinstance(result, dict) else result
-        )
+        return np.column_stack([*result.values()]) if isinstance(result, dict) else result
 
 
 def _is_text(values: Any) -> bool:

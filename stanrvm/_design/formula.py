@@ -55,8 +55,7 @@ def parse(text: Any, columns: Sequence[str], reserved: Collection[str] = ()) -> 
     tildes = [i for i, token in enumerate(tokens) if token.text == "~"]
     if len(tildes) != 1 or tildes[0] in (0, len(tokens) - 1):
         raise RVMValueError(
-            f"The formula {text!r} needs a response, one '~' and features, "
-            "as in 'y ~ x1 + x2'."
+            f"The formula {text!r} needs a response, one '~' and features, as in 'y ~ x1 + x2'."
         )
     response = _expression(tokens[: tildes[0]], text, columns)
     dot = [c for c in columns if c not in response.columns and c not in reserved]

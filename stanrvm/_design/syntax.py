@@ -21,15 +21,7 @@ _TOKEN = re.compile(
 )
 # R's & | ! bind more loosely than comparisons, as Python's words do. %in% binds
 # tightly, so it borrows @.
-_OPERATORS = {
-    "^": "**",
-    "&": "and",
-    "|": "or",
-    "!": "not",
-    "%%": "%",
-    "%/%": "//",
-    "%in%": "@",
-}
+_OPERATORS = {"^": "**", "&": "and", "|": "or", "!": "not", "%%": "%", "%/%": "//", "%in%": "@"}
 _CONSTANTS = {"TRUE": "True", "FALSE": "False", "True": "True", "False": "False"}
 
 
@@ -111,9 +103,7 @@ def to_tree(tokens: list[Token], source: str, columns: Collection[str]) -> ast.e
     return tree
 
 
-def _function(
-    name: str, source: str, columns: Collection[str]
-) -> tuple[str | None, str]:
+def _function(name: str, source: str, columns: Collection[str]) -> tuple[str | None, str]:
     """Split `x.mean` into its owner and its function; a plain function has no owner."""
     if name in functions.NAMES:
         return None, name

@@ -110,9 +110,7 @@ class Hierarchy:
         mean = self.eta.mean(axis=1)
         variance = self.tau**2 * self._along(self.rho) / self.size
         if self.prior.mu_bounds:
-            self.mu = truncated_normal(
-                mean, np.sqrt(variance), *self.prior.mu_bounds, rng
-            )
+            self.mu = truncated_normal(mean, np.sqrt(variance), *self.prior.mu_bounds, rng)
             return
         share = variance / (variance + self.prior.mu_sd**2)
         mean += share * (self.prior.mu_mean - mean)
@@ -128,15 +126,9 @@ class Hierarchy:
             return
 
         def log_density(t: Array) -> Array:
-            return (
-                self._log_prior_of_log_tau(t)
-                - self.size * t
-                - squares * np.exp(-2 * t) / 2
-            )
+            return self._log_prior_of_log_tau(t) - self.size * t - squares * np.exp(-2 * t) / 2
 
-        self.tau = np.exp(
-            slice_step(log_density, np.log(self.tau), 4 / self.size**0.5, rng)
-        )
+        self.tau = np.exp(slice_step(log_density, np.log(self.tau), 4 / self.size**0.5, rng))
 
     def interweave(self, w: Array, rng: Rng) -> None:
         """Redraw mu, tau and rho with eta's standardised values fixed (Yu and Meng, 2011).
@@ -147,9 +139,7 @@ class Hierarchy:
         """
         centre = self.eta.mean(axis=1)
         along = (centre - self.mu) / (self.tau * np.sqrt(self._along(self.rho)))
-        across = (self.eta - centre[:, None]) / (self.tau * np.sqrt(1 - self.rho))[
-            :, None
-        ]
+        across = (self.eta - centre[:, None]) / (self.tau * np.sqrt(1 - self.rho))[:, None]
 
         def eta(mu: Array, tau: Array, rho: Array) -> Array:
             level = mu + tau * np.sqrt(self._along(rho)) * along
@@ -210,9 +200,7 @@ class Hierarchy:
         return t - np.exp(2 * t) / (2 * self.prior.tau_scale**2)
 
 
-def truncated_normal(
-    mean: Array, sd: Array, low: float, high: float, rng: Rng
-) -> Array:
+def truncated_normal(mean: Array, sd: Array, low: float, high: float, rng: Rng) -> Array:
     """By the inverse CDF, in logs and in the nearer tail, so that far bounds stay exact."""
     sign = np.where(mean < (low + high) / 2, -1, 1)
     ends = special.log_ndtr(sign * (np.array([[low], [high]]) - mean) / sd)

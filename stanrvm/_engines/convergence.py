@@ -38,18 +38,14 @@ def _normal_scores(split: Array) -> Array:
     for values, out in zip(flat, scores, strict=True):
         order = np.argsort(values)
         edges = np.flatnonzero(np.diff(values[order], prepend=-np.inf, append=np.inf))
-        out[order] = np.repeat(
-            by_twice_rank[edges[:-1] + edges[1:] - 1], np.diff(edges)
-        )
+        out[order] = np.repeat(by_twice_rank[edges[:-1] + edges[1:] - 1], np.diff(edges))
     return scores.reshape(split.shape)
 
 
 def _rhat(split: Array) -> Array:
     length = split.shape[2]
     within = split.var(axis=2, ddof=1).mean(axis=1)
-    return np.sqrt(
-        (length - 1) / length + split.mean(axis=2).var(axis=1, ddof=1) / within
-    )
+    return np.sqrt((length - 1) / length + split.mean(axis=2).var(axis=1, ddof=1) / within)
 
 
 def _ess(split: Array) -> Array:
@@ -74,6 +70,4 @@ def _ess(split: Array) -> Array:
     beyond = np.where(pairs[rows, last] < 0, np.maximum(beyond, 0), beyond)
     time = 2 * (np.minimum.accumulate(pairs, axis=1) * counted).sum(axis=1) + beyond - 1
     size = chains * length
-    return np.where(
-        np.isnan(rho[:, 1]), np.nan, size / np.maximum(time, 1 / np.log10(size))
-    )
+    return np.where(np.isnan(rho[:, 1]), np.nan, size / np.maximum(time, 1 / np.log10(size)))

@@ -36,9 +36,7 @@ def fit(likelihood: Likelihood, prior: Prior, settings: Settings) -> Posterior:
         alive = np.isfinite(alpha)
         columns = np.concatenate([np.ones(first, bool), alive])
         before = np.concatenate([w[columns], np.log(alpha[alive])])
-        w[columns], root = _newton_step(
-            likelihood.on(columns), w[columns], alpha[alive]
-        )
+        w[columns], root = _newton_step(likelihood.on(columns), w[columns], alpha[alive])
         gamma = 1 - alpha[alive] * (root**2).sum(axis=0)[first:]
         with np.errstate(divide="ignore"):
             alpha[alive] = np.maximum(gamma, 1e-12) / w[first:][alive] ** 2  # (2.10)
@@ -68,9 +66,7 @@ def _newton_step(likelihood: Likelihood, w: Array, alpha: Array) -> tuple[Array,
     precision, shift = likelihood.prior(alpha)
 
     def log_g(at: Array) -> float:
-        fit = likelihood.count @ Bernoulli.log_likelihood(
-            likelihood.y, likelihood.phi @ at
-        )
+        fit = likelihood.count @ Bernoulli.log_likelihood(likelihood.y, likelihood.phi @ at)
         return float(fit + (shift - precision * at / 2) @ at)
 
     step, level = normal.mean - w, log_g(w)
@@ -81,9 +77,7 @@ def _newton_step(likelihood: Likelihood, w: Array, alpha: Array) -> tuple[Array,
     return w + step, normal.root
 
 
-def _laplace_draws(
-    likelihood: Likelihood, w: Array, alpha: Array, settings: Settings
-) -> Draws:
+def _laplace_draws(likelihood: Likelihood, w: Array, alpha: Array, settings: Settings) -> Draws:
     """Independent draws about the mode, in opposite pairs so that their mean is the mode."""
     alive = np.isfinite(alpha)
     columns = np.concatenate([np.ones(likelihood.intercepts, bool), alive])
@@ -92,11 +86,7 @@ def _laplace_draws(
         mode, root = _newton_step(model, mode, alpha[alive])
     shape = (settings.chains, settings.draws or _DRAWS)
     size = shape[0] * shape[1]
-    noise = (
-        np.random.default_rng(settings.seed).normal(size=(size // 2, len(mode))) @ root
-    )
+    noise = np.random.default_rng(settings.seed).normal(size=(size // 2, len(mode))) @ root
     draws = np.zeros((size, len(w)))
-    draws[:, columns] = mode + np.vstack(
-        [noise, -noise, np.zeros((size % 2, len(mode)))]
-    )
+    draws[:, columns] = mode + np.vstack([noise, -noise, np.zeros((size % 2, len(mode)))])
     return Draws(draws.reshape(*shape, -1), np.tile(alpha, (*shape, 1)))

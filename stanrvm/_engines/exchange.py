@@ -57,6 +57,4 @@ def exchanged(likelihood: Likelihood, draws: Draws, seed: int) -> Draws:
         for table in (shrunk, alpha, rank_of):
             table[at, i], table[at, j] = table[at, j], table[at, i]
         by_rank[at, rank_of[at, i]], by_rank[at, rank_of[at, j]] = i, j
-    return Draws(
-        w.reshape(draws.w.shape), alpha.reshape(draws.alpha.shape), draws.scalars
-    )
+    return Draws(w.reshape(draws.w.shape), alpha.reshape(draws.alpha.shape), draws.scalars)

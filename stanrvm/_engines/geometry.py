@@ -46,9 +46,7 @@ class Geometry:
         intercepts, moved = there.mean(scale.log_alpha + _STEP)
         gamma = np.clip(here.V**2 @ determined, 0, 1)
         growth = np.expm1(-_STEP / 2)
-        information = max(
-            scale.information, abs(scale.slope) / _REACH, _LEAST_INFORMATION
-        )
+        information = max(scale.information, abs(scale.slope) / _REACH, _LEAST_INFORMATION)
         intercept_shape = [
             here.centre,
             (intercepts - here.centre - here.slope @ moved) / growth,

@@ -40,9 +40,7 @@ def fit(likelihood: Likelihood, prior: Prior, settings: Settings) -> Posterior:
     else:
         sweeps = _algorithm_3(likelihood, prior, start, rng)
     total = warmup + length
-    with tqdm(
-        islice(sweeps, total), "Gibbs", total, disable=not settings.bars
-    ) as shown:
+    with tqdm(islice(sweeps, total), "Gibbs", total, disable=not settings.bars) as shown:
         w, alpha, scalars = zip(*islice(shown, warmup, None), strict=True)
     by_name = {name: np.stack([s[name] for s in scalars], 1) for name in scalars[0]}
     posterior = Posterior.sampled(
@@ -70,9 +68,7 @@ def _algorithm_3(
     w = np.zeros((chains, likelihood.phi.shape[1]))
     mu = np.clip(start, *prior.mu_bounds) if prior.mu_bounds else start
     eta = mu[:, None] + 0.1 * rng.normal(size=(chains, likelihood.shrunk))
-    state = Hierarchy(
-        prior, eta, mu, rng.uniform(0.1, 0.9, chains), np.full(chains, 0.1)
-    )
+    state = Hierarchy(prior, eta, mu, rng.uniform(0.1, 0.9, chains), np.full(chains, 0.1))
     while True:
         w = draw_w(likelihood, w, np.exp(state.eta), rng)
         state.update(w[:, likelihood.intercepts :], rng)

@@ -15,14 +15,7 @@ from .posterior import SMALLEST_ESS, Diagnostics, Draws, Posterior
 from .settings import Settings
 from .thinning import thin
 
-_CONTROLS = (
-    "adapt_delta",
-    "max_treedepth",
-    "geometry",
-    "cores",
-    "thin_rows",
-    "step_up",
-)
+_CONTROLS = ("adapt_delta", "max_treedepth", "geometry", "cores", "thin_rows", "step_up")
 _MOST_RUNS = 4
 _MOST_DRAWS = 8_000
 #: The whitened geometry's cubic cost is not worth paying above this many weights.
@@ -79,23 +72,13 @@ def fit(likelihood: Likelihood, prior: Prior, settings: Settings) -> Posterior:
 def _step_up(plan: _Plan, health: Diagnostics, weights: int) -> _Plan:
     """More rows, smaller steps, the whitened geometry or more draws, as the fault asks."""
     if health.correction and not health.correction.ok:
-        return replace(
-            plan, thinning=plan.thinning / 20 if len(health.earlier) < 2 else 0
-        )
+        return replace(plan, thinning=plan.thinning / 20 if len(health.earlier) < 2 else 0)
     if not health.divergences:
         if health.min_ess * _MOST_DRAWS / plan.draws >= SMALLEST_ESS:
-            return replace(
-                plan, warmup=_METRIC_WARMUP, draws=min(2 * plan.draws, _MOST_DRAWS)
-            )
+            return replace(plan, warmup=_METRIC_WARMUP, draws=min(2 * plan.draws, _MOST_DRAWS))
         # No affordable length would do. After the shortest warm-up, a metric may.
-        return (
-            replace(plan, warmup=_METRIC_WARMUP)
-            if plan.warmup == _Plan.warmup
-            else plan
-        )
-    plan = replace(
-        plan, warmup=max(plan.warmup, _CAREFUL_WARMUP), thinning=plan.thinning / 2
-    )
+        return replace(plan, warmup=_METRIC_WARMUP) if plan.warmup == _Plan.warmup else plan
+    plan = replace(plan, warmup=max(plan.warmup, _CAREFUL_WARMUP), thinning=plan.thinning / 2)
     if plan.adapt_delta < 0.995:
         return replace(plan, adapt_delta=0.97 if plan.adapt_delta < 0.97 else 0.995)
     geometry = "whitened" if weights <= _MOST_WHITENED else plan.geometry
@@ -104,9 +87,7 @@ def _step_up(plan: _Plan, health: Diagnostics, weights: int) -> _Plan:
 
 def _obeying(plan: _Plan, settings: Settings) -> _Plan:
     control, draws = settings.control, settings.draws or plan.draws
-    may_thin = (
-        control.get("thin_rows", True) and settings.chains * draws >= FEWEST_DRAWS
-    )
+    may_thin = control.get("thin_rows", True) and settings.chains * draws >= FEWEST_DRAWS
     return _Plan(
         geometry=control.get("geometry", plan.geometry),
         adapt_delta=control.get("adapt_delta", plan.adapt_delta),
@@ -134,15 +115,11 @@ def _run(
     else:
         data = stan_data.model_data(likelihood, prior)
     options = _options(plan, settings, data["shards"])
-    output = run.sample(
-        program, data | geometry.data(plan.geometry), seed=seed, **options
-    )
+    output = run.sample(program, data | geometry.data(plan.geometry), seed=seed, **options)
 
     names = ("mu", "rho", "tau") if isinstance(prior, Hierarchical) else ()
     read = output.read("w", "alpha", "divergent__", *names)
-    draws = Draws(
-        read["w"], read["alpha"], {name: read[name][..., 0] for name in names}
-    )
+    draws = Draws(read["w"], read["alpha"], {name: read[name][..., 0] for name in names})
     draws, correction = thinned.corrected(draws, seed) if thinned else (draws, None)
     posterior = Posterior.sampled(
         draws,

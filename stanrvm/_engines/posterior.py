@@ -69,18 +69,14 @@ class Diagnostics:
     def problems(self) -> tuple[str, ...]:
         """Each check that failed, in words."""
         if self.settled is not None:
-            return (
-                () if self.settled else ("weights or precisions that had not settled",)
-            )
+            return () if self.settled else ("weights or precisions that had not settled",)
         found = []
         if self.divergences:
             found.append(counted(self.divergences, "divergence"))
         if not self.max_rhat <= LARGEST_RHAT:
             found.append(f"R-hat up to {self.max_rhat:.3f} (limit {LARGEST_RHAT})")
         if not self.min_ess >= SMALLEST_ESS:
-            found.append(
-                f"ESS down to {np.floor(self.min_ess):.0f} (limit {SMALLEST_ESS})"
-            )
+            found.append(f"ESS down to {np.floor(self.min_ess):.0f} (limit {SMALLEST_ESS})")
         if self.correction and not self.correction.ok:
             found.append("a thinning too coarse to correct")
         return tuple(found)
@@ -173,11 +169,7 @@ class Posterior:
         """From Markov chains, with their convergence measured."""
         table = convergence(draws.stacked())
         health = Diagnostics(
-            divergences,
-            float(table[0].max()),
-            float(table[1:].min()),
-            earlier,
-            correction,
+            divergences, float(table[0].max()), float(table[1:].min()), earlier, correction
         )
         return cls(draws, table, health, method, files or {})
 

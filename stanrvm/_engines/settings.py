@@ -37,13 +37,7 @@ class Settings:
 
     @classmethod
     def checked(
-        cls,
-        chains: Any,
-        warmup: Any,
-        draws: Any,
-        seed: Any,
-        progress: Any,
-        control: Any,
+        cls, chains: Any, warmup: Any, draws: Any, seed: Any, progress: Any, control: Any
     ) -> "Settings":
         if not isinstance(control, Mapping | None):
             raise RVMTypeError(f"control must be a dict, not {type(control).__name__}.")

@@ -40,33 +40,23 @@ class Thinned:
 
     def log_likelihood(self, w: Array) -> Array:
         """For each row of `w`."""
-        return _log_likelihood(self.kept, w) + ((self.h - w @ self.H / 2) * w).sum(
-            axis=1
-        )
+        return _log_likelihood(self.kept, w) + ((self.h - w @ self.H / 2) * w).sum(axis=1)
 
     def corrected(self, draws: Draws, seed: int) -> tuple[Draws, Correction]:
         """Each chain resampled in order, so that its autocorrelation stays visible."""
         w = draws.pooled_w
-        weight, k = smoothed_weights(
-            _log_likelihood(self.full, w) - self.log_likelihood(w)
-        )
+        weight, k = smoothed_weights(_log_likelihood(self.full, w) - self.log_likelihood(w))
         chains, length = draws.w.shape[:2]
         reach = np.cumsum(weight.reshape(chains, length) + 1e-300, axis=1)
-        marks = (
-            np.random.default_rng(seed).random((chains, 1)) + np.arange(length)
-        ) / length
+        marks = (np.random.default_rng(seed).random((chains, 1)) + np.arange(length)) / length
         order = np.array(
             [np.searchsorted(r / r[-1], m) for r, m in zip(reach, marks, strict=True)]
         )
         efficiency = float(1 / (weight @ weight) / len(weight))
-        return draws.take(order), Correction(
-            len(self.kept.y), len(self.full.y), efficiency, k
-        )
+        return draws.take(order), Correction(len(self.kept.y), len(self.full.y), efficiency, k)
 
 
-def thin(
-    full: Likelihood, alpha: float, sites: Sites, variance: float
-) -> Thinned | None:
+def thin(full: Likelihood, alpha: float, sites: Sites, variance: float) -> Thinned | None:
     """The fewest rows that should keep the log weights' variance under `variance`.
 
     None where that would not save half the rows.
@@ -110,7 +100,5 @@ def _log_likelihood(likelihood: Likelihood, w: Array) -> Array:
     total = np.zeros(len(w))
     for rows in row_chunks(len(likelihood.y), len(w)):
         f = likelihood.phi[rows] @ w.T
-        total += likelihood.count[rows] @ Bernoulli.log_likelihood(
-            likelihood.y[rows, None], f
-        )
+        total += likelihood.count[rows] @ Bernoulli.log_likelihood(likelihood.y[rows, None], f)
     return total

@@ -66,9 +66,7 @@ def cost_matrix(table: Any, labels: tuple[Any, Any]) -> Array:
     try:
         if isinstance(table, pd.DataFrame):
             table = table.to_dict("index")
-        costs = np.array(
-            [[table[true][said] for said in labels] for true in labels], float
-        )
+        costs = np.array([[table[true][said] for said in labels] for true in labels], float)
     except (LookupError, TypeError, ValueError):
         raise RVMValueError(layout) from None
     if not np.isfinite(costs).all() or len(table) != len(labels):

@@ -21,11 +21,7 @@ _MOST_SHUFFLES = 10
 
 
 def importance_table(
-    encoder: Encoder,
-    model: Predictor,
-    data: Labelled,
-    reference: Predictor | None,
-    prob: float,
+    encoder: Encoder, model: Predictor, data: Labelled, reference: Predictor | None, prob: float
 ) -> pd.DataFrame:
     """The mean rise a row with its interval, largest first.
 
@@ -40,16 +36,15 @@ def importance_table(
 
     def loss(x: Array) -> Array:
         f = model.basis(x) @ model.w.T
-        likelihood = (
-            shares * Bernoulli.inverse_link((2 * rows.y[:, None] - 1) * f)
-        ).sum(axis=1)
+        likelihood = (shares * Bernoulli.inverse_link((2 * rows.y[:, None] - 1) * f)).sum(
+            axis=1
+        )
         return -np.log(np.maximum(likelihood, np.finfo(float).eps))
 
     before = loss(rows.x)
     rises = np.array(
         [
-            np.mean([loss(x) for x in _shuffled(encoder, data, used, name)], axis=0)
-            - before
+            np.mean([loss(x) for x in _shuffled(encoder, data, used, name)], axis=0) - before
             for name in names
         ]
     )
@@ -63,9 +58,7 @@ def importance_table(
     )
 
 
-def _shuffled(
-    encoder: Encoder, data: Labelled, used: Array, name: str
-) -> Iterator[Array]:
+def _shuffled(encoder: Encoder, data: Labelled, used: Array, name: str) -> Iterator[Array]:
     """The used rows' features, with column `name` taken from rows drawn at random."""
     rng = np.random.default_rng(0)
     frame = data.table.take(used, encoder.kinds).frame.copy()

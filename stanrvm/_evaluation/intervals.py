@@ -27,13 +27,9 @@ def replicate_probabilities(p: Array, others: Array, events: Array) -> dict[str,
     """
     exact = metrics.of_probabilities(p, others, events)
     if len(p) > _MOST_LEVELS:
-        progress = sum(
-            np.cumsum(mass) / max(mass.sum(), 1e-300) for mass in (others, events)
-        )
+        progress = sum(np.cumsum(mass) / max(mass.sum(), 1e-300) for mass in (others, events))
         pools = np.unique(np.floor(progress * _MOST_LEVELS / 2), return_inverse=True)[1]
-        p = np.bincount(pools, p * (others + events)) / np.bincount(
-            pools, others + events
-        )
+        p = np.bincount(pools, p * (others + events)) / np.bincount(pools, others + events)
         others, events = np.bincount(pools, others), np.bincount(pools, events)
     pooled = metrics.of_probabilities(p, others, events)
     prior = _PRIOR_ROWS * (others + events) / (others + events).sum()
@@ -43,9 +39,7 @@ def replicate_probabilities(p: Array, others: Array, events: Array) -> dict[str,
         p, rng.gamma(others + prior, size=shape), rng.gamma(events + prior, size=shape)
     )
     return {
-        name: np.clip(
-            values + exact[name] - pooled[name], 0, None if name == "log_loss" else 1
-        )
+        name: np.clip(values + exact[name] - pooled[name], 0, None if name == "log_loss" else 1)
         for name, values in draws.items()
     }
 

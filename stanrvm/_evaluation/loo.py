@@ -38,9 +38,7 @@ class LeftOut:
         )
 
 
-def left_out_weights(
-    fitted: Predictor, rows: Rows
-) -> Iterator[tuple[slice, Array, Array]]:
+def left_out_weights(fitted: Predictor, rows: Rows) -> Iterator[tuple[slice, Array, Array]]:
     """Slices of the rows, the (row, draw) weights that remove each, and their Pareto k.
 
     A row is left out whole, with all its case weight. The basis is held fixed.
@@ -71,9 +69,7 @@ def leave_one_out(model: Predictor, fitted: Predictor, rows: Rows) -> LeftOut:
             np.log(np.maximum(likelihood.mean(axis=1), np.finfo(float).tiny)),
             k,
         )
-    return LeftOut(
-        Scores(*table[:2]), table[2], table[3], table[4], k_limit(len(model.w))
-    )
+    return LeftOut(Scores(*table[:2]), table[2], table[3], table[4], k_limit(len(model.w)))
 
 
 def standard_error(pointwise: Array) -> float:

@@ -37,9 +37,7 @@ def of_decisions(cells: Array) -> dict[str, Array]:
     """Overall metrics, from confusion matrices."""
     recall = per_class(cells)["recall"]
     margins = cells.sum(axis=-1).prod(axis=-1) * cells.sum(axis=-2).prod(axis=-1)
-    determinant = (
-        cells[..., 0, 0] * cells[..., 1, 1] - cells[..., 0, 1] * cells[..., 1, 0]
-    )
+    determinant = cells[..., 0, 0] * cells[..., 1, 1] - cells[..., 0, 1] * cells[..., 1, 0]
     return {
         "accuracy": np.trace(cells, axis1=-2, axis2=-1) / cells.sum(axis=(-2, -1)),
         "balanced_accuracy": recall.mean(axis=-1),
@@ -63,9 +61,7 @@ def of_probabilities(p: Array, others: Array, events: Array) -> dict[str, Array]
     precision = found / np.maximum(found + alarms, np.finfo(float).tiny)
     safe = np.clip(p, _SMALLEST_PROBABILITY, 1 - _SMALLEST_PROBABILITY)
     return {
-        "roc_auc": ratio(
-            (others * (found - events / 2)).sum(-1), positives * negatives
-        ),
+        "roc_auc": ratio((others * (found - events / 2)).sum(-1), positives * negatives),
         "average_precision": ratio((events * precision).sum(axis=-1), positives),
         "log_loss": -(events @ np.log(safe) + others @ np.log1p(-safe)) / total,
         "brier": (events @ (1 - p) ** 2 + others @ p**2) / total,

@@ -18,11 +18,7 @@ def parameter_table(posterior: Posterior, prob: float) -> pd.DataFrame:
     names = posterior.draws.names
     pooled = posterior.draws.stacked().reshape(-1, len(names))
     with np.errstate(invalid="ignore"):  # A pruned column's alpha is infinite.
-        columns = [
-            pooled.mean(axis=0),
-            pooled.std(axis=0, ddof=1),
-            *central(pooled, prob),
-        ]
+        columns = [pooled.mean(axis=0), pooled.std(axis=0, ddof=1), *central(pooled, prob)]
     return pd.DataFrame(
         np.column_stack([*columns, *posterior.convergence]),
         pd.Index(names, name="parameter"),
@@ -42,9 +38,7 @@ def kernel_table(basis: Basis, layout: Layout) -> pd.DataFrame:
     """What the kernel learnt about each term, strongest first; may be empty."""
     if not (learnt := basis.kernel.learnt()):
         return pd.DataFrame()
-    terms = pd.Index(
-        np.array(layout.terms)[layout.term[basis.scaling.columns]], name="term"
-    )
+    terms = pd.Index(np.array(layout.terms)[layout.term[basis.scaling.columns]], name="term")
     table = pd.DataFrame(learnt, terms).groupby("term", sort=False).max()
     return table.sort_values("strength", ascending=False, kind="stable")
 

@@ -53,18 +53,14 @@ class Projection:
         basis, p = full.basis, full.scores(rows.x).probability
         importance = by_curvature(p * (1 - p), rows.weight)
         used, chance = weighted_sample(importance, _MOST_ROWS)
-        at = np.union1d(
-            basis.positions, weighted_sample(importance, _MOST_CANDIDATES)[0]
-        )
+        at = np.union1d(basis.positions, weighted_sample(importance, _MOST_CANDIDATES)[0])
         self.candidates = Basis.plain(basis.scaling, basis.kernel, rows.x[at], at)
         self.full_w, self.full_phi = full.w, basis(rows.x[used])
         self.target, weight = p[used], rows.weight[used] / chance
         self.share = weight / weight.sum()
         columns = self.candidates.kernel_columns(rows.x[used])
         self.mean = self.share @ columns
-        self.spread = np.maximum(
-            np.sqrt(self.share @ (columns - self.mean) ** 2), 1e-12
-        )
+        self.spread = np.maximum(np.sqrt(self.share @ (columns - self.mean) ** 2), 1e-12)
         self.columns = (columns - self.mean) / self.spread
         self.null = self._kl(np.full(len(used), logit(self.share @ self.target)))
 
@@ -107,16 +103,12 @@ class Projection:
         phi = self._phi(chosen)
         coefficients = self._match(phi, start)
         kl = self._kl(phi @ coefficients)
-        return Step(
-            chosen, coefficients, kl, 1 - kl / self.null if self.null > 1e-9 else 1.0
-        )
+        return Step(chosen, coefficients, kl, 1 - kl / self.null if self.null > 1e-9 else 1.0)
 
     def _grown(self, chosen: tuple[int, ...], coefficients: Array) -> Step | None:
         best = self._best_addition(self._phi(chosen), coefficients)
         return (
-            None
-            if best is None
-            else self._fitted((*chosen, best), np.append(coefficients, 0))
+            None if best is None else self._fitted((*chosen, best), np.append(coefficients, 0))
         )
 
     def _revised(self, step: Step) -> Step:
@@ -124,8 +116,7 @@ class Projection:
         for column in step.chosen[:-1]:
             at = step.chosen.index(column)
             rest = self._fitted(
-                step.chosen[:at] + step.chosen[at + 1 :],
-                np.delete(step.coefficients, 1 + at),
+                step.chosen[:at] + step.chosen[at + 1 :], np.delete(step.coefficients, 1 + at)
             )
             other = self._grown(rest.chosen, rest.coefficients)
             if other and other.kl < step.kl:
@@ -133,9 +124,7 @@ class Projection:
         return step
 
     def _phi(self, chosen: tuple[int, ...]) -> Array:
-        return np.column_stack(
-            [np.ones(len(self.target)), self.columns[:, list(chosen)]]
-        )
+        return np.column_stack([np.ones(len(self.target)), self.columns[:, list(chosen)]])
 
     def _kl(self, f: Array) -> float:
         p, ones = self.target, np.ones(len(f))
@@ -152,9 +141,7 @@ class Projection:
         current = start
         gradient, slope = residual(current)
         for _ in range(_MOST_NEWTON_STEPS):
-            step = np.linalg.solve(
-                _ridged((phi.T * (self.share * slope)) @ phi), gradient
-            )
+            step = np.linalg.solve(_ridged((phi.T * (self.share * slope)) @ phi), gradient)
             if step @ gradient < 1e-10:
                 break
             descent = step @ gradient
@@ -197,18 +184,14 @@ def step_of_size(projection: Projection, size: int | None) -> Step:
     return step
 
 
-def path_table(
-    projection: Projection, most: int, rows: Rows, index: pd.Index
-) -> pd.DataFrame:
+def path_table(projection: Projection, most: int, rows: Rows, index: pd.Index) -> pd.DataFrame:
     """Each size up to `most`: its training rows, and its loss."""
     table = []
     for step in islice(projection.steps(), most + 1):
         model = Predictor(projection.basis(step), step.coefficients[None])
         log_likelihood = Bernoulli.log_likelihood(rows.y, model.scores(rows.x).link)
         loss = -np.average(log_likelihood, weights=rows.weight)
-        table.append(
-            (step.kl, step.explained, loss, tuple(index[model.basis.positions]))
-        )
-    return pd.DataFrame(
-        table, columns=["kl", "explained", "log_loss", "rows"]
-    ).rename_axis("size")
+        table.append((step.kl, step.explained, loss, tuple(index[model.basis.positions])))
+    return pd.DataFrame(table, columns=["kl", "explained", "log_loss", "rows"]).rename_axis(
+        "size"
+    )

@@ -37,9 +37,7 @@ def tabulate(
 
     tallies = metrics.tally(rows.y, scores.probability, rows.weight)
     overall = metrics.of_decisions(cells) | metrics.of_probabilities(*tallies)
-    draws = metrics.of_decisions(replicates) | intervals.replicate_probabilities(
-        *tallies
-    )
+    draws = metrics.of_decisions(replicates) | intervals.replicate_probabilities(*tallies)
     ends = [intervals.bounds(overall[name], draws[name], prob) for name in overall]
     return MetricTables(
         pd.DataFrame(counts, labels.rename("true"), labels.rename("predicted")),

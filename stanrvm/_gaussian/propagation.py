@@ -81,9 +81,7 @@ def condition(likelihood: Likelihood, alpha: Array | float, sites: Sites) -> Nor
     return Normal(root.T @ whitened, root, log_mass + np.log(np.diag(root)).sum())
 
 
-def _cavities(
-    likelihood: Likelihood, normal: Normal, sites: Sites
-) -> tuple[Array, Array]:
+def _cavities(likelihood: Likelihood, normal: Normal, sites: Sites) -> tuple[Array, Array]:
     """Each row's linear predictor with one observation of that row left out."""
     mean, variance = normal.marginals(likelihood.phi)
     share = np.minimum(likelihood.count, 1)
@@ -92,10 +90,7 @@ def _cavities(
 
 
 def propagate(
-    likelihood: Likelihood,
-    alpha: Array | float,
-    sites: Sites | None = None,
-    sweeps: int = 20,
+    likelihood: Likelihood, alpha: Array | float, sites: Sites | None = None, sweeps: int = 20
 ) -> Sites:
     """Update all the sites together until they settle."""
     y, count = likelihood.y, likelihood.count
@@ -128,9 +123,7 @@ def log_evidence(likelihood: Likelihood, alpha: Array | float, sites: Sites) -> 
     mean, variance = _cavities(likelihood, normal, sites)
     exact, _, _ = Bernoulli.smoothed(likelihood.y, mean, variance)
     widening = 1 + sites.precision * variance
-    exponent = (
-        variance * sites.shift**2 + 2 * mean * sites.shift - sites.precision * mean**2
-    )
+    exponent = variance * sites.shift**2 + 2 * mean * sites.shift - sites.precision * mean**2
     of_site = 0.5 * (exponent / widening - np.log(widening))
     fixed = (likelihood.intercept_mean / likelihood.intercept_sd) ** 2
     return normal.log_mass - 0.5 * fixed.sum() + likelihood.count @ (exact - of_site)

@@ -37,9 +37,7 @@ def settle(likelihood: Likelihood, mean: float, sd: float) -> Scale:
         return evidence[step] - 0.5 * (step / sd) ** 2
 
     at = 0
-    while (best := max((at, at - 1, at + 1), key=score)) != at and abs(
-        best
-    ) < _MOST_STEPS:
+    while (best := max((at, at - 1, at + 1), key=score)) != at and abs(best) < _MOST_STEPS:
         at = best
     slope = (evidence[at + 1] - evidence[at - 1]) / 2
     information = max(2 * evidence[at] - evidence[at + 1] - evidence[at - 1], 0.0)

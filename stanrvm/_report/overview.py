@@ -13,9 +13,7 @@ from ..priors import Generic, Prior
 from .blocks import Facts, amount
 
 
-def overview(
-    design: Design, basis: Basis, prior: Prior | None, posterior: Posterior
-) -> Facts:
+def overview(design: Design, basis: Basis, prior: Prior | None, posterior: Posterior) -> Facts:
     centres = counted(basis.size, "centre")
     if basis.is_raw:
         centres = f"raw: a column for each of the {basis.size:,} rows"
@@ -37,11 +35,7 @@ def _data(design: Design) -> str:
     rows = design.rows
     other, event = design.response.by_code
     events, others = float(rows.weight @ rows.y), float(rows.weight @ (1 - rows.y))
-    odds = (
-        f"1 : {others / events:.3g}"
-        if events <= others
-        else f"{events / others:.3g} : 1"
-    )
+    odds = f"1 : {others / events:.3g}" if events <= others else f"{events / others:.3g} : 1"
     size = counted(len(rows), "row")
     if (rows.weight != 1).any():
         size += ", weighted"
@@ -65,9 +59,7 @@ def _run(posterior: Posterior) -> str:
     if health.settled:
         return f"{size}; the precisions settled"
     rhat = math.ceil(1000 * health.max_rhat) / 1000
-    return (
-        f"{size}, no divergences, R-hat <= {rhat:.3f}, ESS >= {int(health.min_ess):,}"
-    )
+    return f"{size}, no divergences, R-hat <= {rhat:.3f}, ESS >= {int(health.min_ess):,}"
 
 
 def sparse_fact(full: Predictor, step: Step) -> tuple[str, str]:
@@ -88,26 +80,18 @@ def priors_in_force(
     span = f"s = {int(not basis.is_raw)} to {basis.size}"
     items.append(("w[s]", f"Normal(mean 0, variance 1 / alpha[s]), {span}"))
     if prior is None:
-        return Facts(
-            "Priors", [*items, ("alpha[s]", "estimated; infinite where pruned")]
-        )
+        return Facts("Priors", [*items, ("alpha[s]", "estimated; infinite where pruned")])
     if isinstance(prior, Generic):
-        items.append(
-            ("alpha[s]", f"Gamma(shape a = {prior.a:.3g}, rate b = {prior.b:.3g})")
-        )
+        items.append(("alpha[s]", f"Gamma(shape a = {prior.a:.3g}, rate b = {prior.b:.3g})"))
         return Facts(title, items)
-    items.append(
-        ("log alpha", "Normal(mean mu, sd tau), each pair with correlation rho")
-    )
+    items.append(("log alpha", "Normal(mean mu, sd tau), each pair with correlation rho"))
     if prior.mu_bounds:
         items.append(("mu", "Uniform({:g}, {:g})".format(*prior.mu_bounds)))
     else:
         items.append(("mu", f"Normal(mean {prior.mu_mean:.3g}, sd {prior.mu_sd:g})"))
     items.append(("rho", "Uniform(0, 1)"))
     if prior.c:
-        items.append(
-            ("tau^-2", f"Gamma(shape c = {prior.c:.3g}, rate d = {prior.d:.3g})")
-        )
+        items.append(("tau^-2", f"Gamma(shape c = {prior.c:.3g}, rate d = {prior.d:.3g})"))
     else:
         items.append(("tau", f"half-Normal(scale {prior.tau_scale:g})"))
     return Facts(title, items)

@@ -56,11 +56,7 @@ class Summary(Printable):
         header = ["", "mean", "sd", percent(tail), percent(1 - tail)]
         header += ["R-hat", "bulk ESS", "tail ESS"]
         rows = [
-            [
-                str(name),
-                *map(number, row.iloc[:5]),
-                *(number(n, 0) for n in row.iloc[5:]),
-            ]
+            [str(name), *map(number, row.iloc[:5]), *(number(n, 0) for n in row.iloc[5:])]
             for name, row in shown.iterrows()
         ]
         if shown.rhat.isna().all():
@@ -74,10 +70,7 @@ class Summary(Printable):
         return Grid(
             f"Kernel: the strongest {len(shown)} of {counted(len(self.kernel), 'term')}",
             [["", *shown.columns]],
-            [
-                [str(name), *(number(v, 2) for v in row)]
-                for name, row in shown.iterrows()
-            ],
+            [[str(name), *(number(v, 2) for v in row)] for name, row in shown.iterrows()],
             "width is in sds of the feature. The rest are prior sds in logits: of the "
             "term's line and curve alone, and (strength) with its interactions added.",
         )

@@ -35,9 +35,7 @@ def _plain(text: str) -> str:
 def _padded(text: str) -> str:
     """With a filler after each double-width character, so that len() counts columns."""
     wide = ("W", "F")
-    return "".join(
-        c + _FILLER * (unicodedata.east_asian_width(c) in wide) for c in text
-    )
+    return "".join(c + _FILLER * (unicodedata.east_asian_width(c) in wide) for c in text)
 
 
 def _width(text: str) -> int:
@@ -81,8 +79,7 @@ def _grid(grid: Grid) -> list[str]:
         lines += [""] * bool(turn)
         for row in rows:
             pads = [
-                " " * (width - _width(cell))
-                for width, cell in zip(widths, row, strict=True)
+                " " * (width - _width(cell)) for width, cell in zip(widths, row, strict=True)
             ]
             cells = [row[0] + pads[0], *(pads[j] + row[j] for j in panel)]
             lines.append(_GAP + _GAP.join(cells))

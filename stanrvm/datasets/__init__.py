@@ -41,10 +41,7 @@ def credit(name: str) -> str:
 
 
 def simulate(
-    n_positive: int = 30,
-    n_negative: int = 30,
-    *,
-    seed: int | np.random.Generator | None = None,
+    n_positive: int = 30, n_negative: int = 30, *, seed: int | np.random.Generator | None = None
 ) -> pd.DataFrame:
     """Two normal clouds in the plane, as in Wang, Sun and He's (2.11) and (2.12).
 
@@ -52,11 +49,7 @@ def simulate(
     """
     sizes = whole("n_negative", n_negative, 0), whole("n_positive", n_positive, 0)
     rng = np.random.default_rng(seed)
-    negative = rng.multivariate_normal(
-        [7, 8], [[10, 3], [3, 8]], sizes[0], method="cholesky"
-    )
-    positive = rng.multivariate_normal(
-        [13, 15], [[1, 0], [0, 2]], sizes[1], method="cholesky"
-    )
+    negative = rng.multivariate_normal([7, 8], [[10, 3], [3, 8]], sizes[0], method="cholesky")
+    positive = rng.multivariate_normal([13, 15], [[1, 0], [0, 2]], sizes[1], method="cholesky")
     frame = pd.DataFrame(np.vstack([negative, positive]), columns=["x1", "x2"])
     return frame.assign(y=np.repeat([-1, 1], sizes))

@@ -24,9 +24,7 @@ def test_the_raw_basis_is_the_papers():
     data = pd.concat([data, data.head(2)])
     rows, choice = chosen("y ~ .", data, RBF(width=3), "raw")
     kernel = rbf_kernel(data[["x1", "x2"]], gamma=1 / (2 * 3**2))
-    np.testing.assert_allclose(
-        choice.basis(rows.x), np.c_[np.ones(17), kernel], atol=1e-12
-    )
+    np.testing.assert_allclose(choice.basis(rows.x), np.c_[np.ones(17), kernel], atol=1e-12)
     assert choice.likelihood.intercepts == 0
 
 
@@ -46,9 +44,7 @@ def test_independent_weights_give_the_kernels_own_covariance(data):
     centring = np.eye(90) - 1 / 90
     expected = centring @ rbf_kernel(z, gamma=1 / (2 * 0.3**2)) @ centring
     phi = choice.basis(rows.x)[:, 1:]
-    np.testing.assert_allclose(
-        phi @ phi.T, 90 * expected / np.trace(expected), atol=1e-4
-    )
+    np.testing.assert_allclose(phi @ phi.T, 90 * expected / np.trace(expected), atol=1e-4)
 
 
 @pytest.mark.parametrize("size", ["auto", "raw"])
@@ -101,8 +97,7 @@ def test_all_levels_are_equally_far_apart():
     assert np.ptp(pdist(embedded)) < 1e-12
     assert (
         np.ptp(
-            basis.kernel(embedded[:1], embedded[1:])
-            - basis.kernel.diagonal(embedded[1:]) / 2
+            basis.kernel(embedded[:1], embedded[1:]) - basis.kernel.diagonal(embedded[1:]) / 2
         )
         < 1e-12
     )
@@ -134,6 +129,4 @@ def test_a_weighted_sample_keeps_the_important_rows_and_estimates_totals():
     rows, chance = weighted_sample(importance, 1000)
     assert len(rows) == pytest.approx(1000, abs=2)
     assert set(np.argsort(importance)[-100:]) <= set(rows)
-    assert (importance[rows] / chance).sum() == pytest.approx(
-        importance.sum(), rel=0.01
-    )
+    assert (importance[rows] / chance).sum() == pytest.approx(importance.sum(), rel=0.01)

@@ -62,9 +62,7 @@ def test_one_setting_forbids_the_install(bare, data, monkeypatch):
 
 def test_a_cmdstan_that_does_not_work_is_reported_and_passed_over(bare, monkeypatch):
     broken = pretend_cmdstan(bare.parent / ".cmdstan" / "cmdstan-2.38.0", "2.38.0")
-    monkeypatch.setenv(
-        "CMDSTAN", str(pretend_cmdstan(bare.parent / "old", "2.30.0").home)
-    )
+    monkeypatch.setenv("CMDSTAN", str(pretend_cmdstan(bare.parent / "old", "2.30.0").home))
     monkeypatch.setenv("STANRVM_NO_INSTALL", "1")
     assert toolchain.users_own() == [broken]
     with (
@@ -78,9 +76,7 @@ def test_the_users_own_cmdstan_is_used_with_no_install(working, bare, monkeypatc
     monkeypatch.setenv("CMDSTAN", str(working.home))
     sources = bare.parent / "sources"
     sources.mkdir()
-    (sources / "one.stan").write_text(
-        "parameters { real x; } model { target += -(x - 3)^2; }"
-    )
+    (sources / "one.stan").write_text("parameters { real x; } model { target += -(x - 3)^2; }")
     program = build.executable("one", print, sources)
     assert program.is_relative_to(bare)
     assert install.installed() is None
@@ -92,9 +88,7 @@ def test_the_install_says_what_it_fetches_first_and_replaces_half_an_install(bar
     leftover = bare / f"cmdstan-{install.VERSION}" / "leftover"
     leftover.mkdir(parents=True)
     said = []
-    installed = install.install(
-        lambda text: said.append((text, any(bare.glob("*/bin"))))
-    )
+    installed = install.install(lambda text: said.append((text, any(bare.glob("*/bin")))))
     text, already_there = said[-1]
     assert not already_there
     assert all(part in text for part in ("CmdStan", "conda-forge", " MB", str(bare)))

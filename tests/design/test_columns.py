@@ -11,10 +11,7 @@ from tests.examples import encode, replay
 @pytest.mark.parametrize(
     ("column", "dtypes"),
     [
-        (
-            "region",
-            [object, "string", "string[pyarrow]", "category", "large_string[pyarrow]"],
-        ),
+        ("region", [object, "string", "string[pyarrow]", "category", "large_string[pyarrow]"]),
         ("count", [object, "Int64", "uint8", "float32", "Float64", "int64[pyarrow]"]),
         ("flag", [object, "boolean", "bool[pyarrow]", int, float]),
     ],
@@ -24,9 +21,7 @@ def test_equal_values_give_equal_features_whatever_the_dtype(data, column, dtype
     plain = encode(f"y ~ {column}", data)
     for dtype in dtypes:
         typed = data.astype({column: dtype})
-        np.testing.assert_array_equal(
-            encode(f"y ~ {column}", typed).rows.x, plain.rows.x
-        )
+        np.testing.assert_array_equal(encode(f"y ~ {column}", typed).rows.x, plain.rows.x)
         np.testing.assert_array_equal(replay(plain, typed), plain.rows.x)
 
 
@@ -44,10 +39,7 @@ def test_decimals_are_numbers(data):
         (pd.to_timedelta(np.arange(90), "D"), "dates or times"),
         ([str(i % 4) for i in range(90)], "numbers as text"),
         ([f"{i},5" for i in range(90)], "numbers as text"),
-        (
-            ["?", *(str(i % 4) for i in range(89))],
-            r"mixed with '\?' \(1 row, at index 0\)",
-        ),
+        (["?", *(str(i % 4) for i in range(89))], r"mixed with '\?' \(1 row, at index 0\)"),
         ([*np.arange(89.0), "lost"], r"mixed with 'lost' \(1 row, at index 89\)"),
         ([f"case-{i}" for i in range(90)], "identifier.*'- odd'"),
         ([[i] for i in range(90)], "holds a list"),
@@ -67,13 +59,9 @@ def test_codes_that_mix_digits_and_words_are_categories(data):
 
 
 def test_a_column_that_changes_kind_is_named(fit, data):
-    with pytest.raises(
-        RVMError, match="'x1' held numbers in training but now holds text"
-    ):
+    with pytest.raises(RVMError, match="'x1' held numbers in training but now holds text"):
         fit.predict(data.astype({"x1": str}))
-    with pytest.raises(
-        RVMError, match="'region' held text in training but now holds numbers"
-    ):
+    with pytest.raises(RVMError, match="'region' held text in training but now holds numbers"):
         fit.predict(data.assign(region=1))
     with pytest.raises(RVMError, match="'x1' holds dates"):
         fit.predict(data.assign(x1=pd.Timestamp("2020")))
@@ -85,7 +73,9 @@ def test_a_column_that_changes_kind_is_named(fit, data):
 
 def test_a_new_level_is_an_error_that_names_column_and_level(fit, data):
     data.loc[[17, 20, 30], "region"] = "north"
-    message = r"'region' has a level that training did not: 'north' \(3 rows, first at index 17\)"
+    message = (
+        r"'region' has a level that training did not: 'north' \(3 rows, first at index 17\)"
+    )
     for method in (fit.predict, fit.predict_proba, fit.predict_interval, fit.evaluate):
         with pytest.raises(RVMError, match=message):
             method(data)
@@ -115,9 +105,7 @@ def test_only_incomplete_rows_are_dropped_and_they_are_counted(data):
         design = encode("y ~ scale(x1) + region", data)
     kept = data.iloc[np.delete(np.arange(90), [0, 1, 7, 9])]
     assert len(caught) == 1
-    np.testing.assert_allclose(
-        design.rows.x[:, 0], (kept.x1 - kept.x1.mean()) / kept.x1.std()
-    )
+    np.testing.assert_allclose(design.rows.x[:, 0], (kept.x1 - kept.x1.mean()) / kept.x1.std())
     np.testing.assert_array_equal(design.rows.y, kept.y == "fraud")
     with pytest.raises(RVMError, match=r"4 rows.*'x1' 2"):
         encode("y ~ x1 + region", data, missing="error")
@@ -146,9 +134,7 @@ def test_predictions_keep_length_order_and_index(fit, data):
         assert list(result.index) == [*"zzaqba"]
         np.testing.assert_array_equal(result.isna().all(axis=1), gap)
     np.testing.assert_allclose(fit.predict_proba(new)[~gap], whole.iloc[order][~gap])
-    np.testing.assert_array_equal(
-        np.isnan(fit.predict_draws(new)).all(axis=(0, 1)), gap
-    )
+    np.testing.assert_array_equal(np.isnan(fit.predict_draws(new)).all(axis=(0, 1)), gap)
 
 
 def test_no_rows_and_no_complete_rows_can_be_predicted(fit, data):

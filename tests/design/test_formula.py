@@ -35,10 +35,7 @@ def test_terms_expand_as_in_r(data, formula, terms):
         ("log(x2)", lambda d: np.log(d.x2)),
         ("np.log(x2)", lambda d: np.log(d.x2)),
         ("log(x2, base = 2)", lambda d: np.log2(d.x2)),
-        (
-            "I(x1 > 0 & x2 < 3 | !x1 > -1)",
-            lambda d: (d.x1 > 0) & (d.x2 < 3) | (d.x1 <= -1),
-        ),
+        ("I(x1 > 0 & x2 < 3 | !x1 > -1)", lambda d: (d.x1 > 0) & (d.x2 < 3) | (d.x1 <= -1)),
         ("I(x2 %% 2 + x2 %/% 2)", lambda d: d.x2 % 2 + d.x2 // 2),
         ("I(region %in% c('east', \"west\"))", lambda d: d.region != "south"),
         ("ifelse(region == 'east', x1, 0)", lambda d: d.x1 * (d.region == "east")),
@@ -53,9 +50,7 @@ def test_terms_evaluate_as_in_r(data, term, expected):
     np.testing.assert_allclose(encode(f"y ~ {term}", data).rows.x[:, 0], expected(data))
 
 
-@pytest.mark.parametrize(
-    "term", ["region", "factor(region)", "C(region)", "as.factor(region)"]
-)
+@pytest.mark.parametrize("term", ["region", "factor(region)", "C(region)", "as.factor(region)"])
 def test_every_level_gets_a_column(data, term):
     np.testing.assert_array_equal(
         encode(f"y ~ {term}", data).rows.x, pd.get_dummies(data.region)
@@ -63,9 +58,7 @@ def test_every_level_gets_a_column(data, term):
 
 
 def test_factor_makes_categories_of_numbers(data):
-    names = encode(
-        "y ~ factor(k)", data.assign(k=np.arange(90) % 3)
-    ).encoder.layout.names
+    names = encode("y ~ factor(k)", data.assign(k=np.arange(90) % 3)).encoder.layout.names
     assert names == ("factor(k)[0]", "factor(k)[1]", "factor(k)[2]")
 
 

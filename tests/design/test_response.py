@@ -51,9 +51,7 @@ def test_any_coding_gives_the_same_probabilities_and_its_own_labels(
         ("well", "ill", "ill"),
     ],
 )
-def test_the_event_is_what_the_coding_marks_and_otherwise_the_rarer(
-    data, common, rare, event
-):
+def test_the_event_is_what_the_coding_marks_and_otherwise_the_rarer(data, common, rare, event):
     data["y"] = [common] * 80 + [rare] * 10
     assert encode("y ~ x1", data).response.event == event
 
@@ -61,9 +59,7 @@ def test_the_event_is_what_the_coding_marks_and_otherwise_the_rarer(
 def test_naming_the_other_class_as_the_event_keeps_each_classs_probability(fit, data):
     flipped = rvm("y ~ x1 + x2 + region", data, event="ok", seed=1)
     assert flipped.event == "ok"
-    np.testing.assert_allclose(
-        flipped.predict_proba(data), fit.predict_proba(data), atol=0.015
-    )
+    np.testing.assert_allclose(flipped.predict_proba(data), fit.predict_proba(data), atol=0.015)
     np.testing.assert_allclose(
         flipped.predict_interval(data)["mean"], flipped.predict_proba(data)["ok"]
     )
@@ -73,10 +69,7 @@ def test_a_categorical_keeps_its_order_and_factor_keeps_labels(data):
     ordered = data.astype({"y": pd.CategoricalDtype(["ok", "fraud"])})
     assert encode("y ~ x1", ordered).response.classes == ("ok", "fraud")
     numbered = data.assign(y=(data.y == "ok") + 1)
-    assert [*map(type, encode("factor(y) ~ x1", numbered).response.classes)] == [
-        int,
-        int,
-    ]
+    assert [*map(type, encode("factor(y) ~ x1", numbered).response.classes)] == [int, int]
 
 
 def test_an_expression_as_the_response_is_frozen_too(data):

@@ -12,9 +12,7 @@ def test_rhat_and_ess_are_arvizs(chains, length):
     rng = np.random.default_rng(length)
     noise = rng.standard_t(3, (7, chains, length))
     memories = [-0.7, -0.3, 0, 0.5, 0.9, 0.99, 0.3]
-    series = np.array(
-        [lfilter([1], [1, -m], e) for m, e in zip(memories, noise, strict=True)]
-    )
+    series = np.array([lfilter([1], [1, -m], e) for m, e in zip(memories, noise, strict=True)])
     series[2] += np.arange(chains)[:, None]
     series[6] = np.repeat(series[6], 2, axis=1)[:, :length]
     expected = [
@@ -22,9 +20,7 @@ def test_rhat_and_ess_are_arvizs(chains, length):
         array_stats.ess(series, method="bulk"),
         array_stats.ess(series, method="tail", prob=0.05),
     ]
-    np.testing.assert_allclose(
-        convergence(np.moveaxis(series, 0, 2)), expected, rtol=1e-4
-    )
+    np.testing.assert_allclose(convergence(np.moveaxis(series, 0, 2)), expected, rtol=1e-4)
 
 
 def test_a_chain_that_never_moves_is_not_healthy():

@@ -36,9 +36,7 @@ def test_the_trace_follows_the_papers_updates(problem):
         alpha = (1 - alpha * np.diag(inverse)) / w**2  # (2.10)
         kept = np.tile(alpha < 1e5, 2)  # Beyond that, a column may have been pruned.
         assert kept.mean() > 0.7
-        np.testing.assert_allclose(
-            trace.loc[iteration][kept], np.r_[w, alpha][kept], rtol=1e-3
-        )
+        np.testing.assert_allclose(trace.loc[iteration][kept], np.r_[w, alpha][kept], rtol=1e-3)
     assert not fit.diagnostics.ok
 
 
@@ -60,9 +58,7 @@ def test_it_settles_on_few_vectors_at_the_penalised_mode(problem):
         w.mean(axis=0)[kept], ridge.coef_[0] / np.sqrt(alpha[kept]), rtol=1e-4
     )
     # The evidence is stationary where alpha = 1 / E[w^2].
-    np.testing.assert_allclose(
-        alpha[kept] * (w[:, kept] ** 2).mean(axis=0), 1, atol=0.08
-    )
+    np.testing.assert_allclose(alpha[kept] * (w[:, kept] ** 2).mean(axis=0), 1, atol=0.08)
 
 
 def test_its_summary_names_the_approximation_and_has_no_rhat(data):
@@ -77,11 +73,7 @@ def test_its_summary_names_the_approximation_and_has_no_rhat(data):
 
 @pytest.mark.parametrize("basis", ["auto", "raw"])
 def test_when_no_vector_survives_it_predicts_the_base_rate(basis):
-    data = (
-        datasets.simulate(0, 10, seed=0)
-        .loc[[*range(10)] * 2]
-        .assign(y=[0] * 10 + [1] * 10)
-    )
+    data = datasets.simulate(0, 10, seed=0).loc[[*range(10)] * 2].assign(y=[0] * 10 + [1] * 10)
     fit = rvm("y ~ .", data, engine="evidence", basis=basis, seed=1)
     assert fit.relevance_vectors.empty
     np.testing.assert_allclose(fit.predict_proba(data), 0.5, atol=1e-6)

@@ -20,9 +20,7 @@ from tests.examples import settings, tiny
         (Hierarchical(mu_mean=-1), True),
     ],
 )
-def test_gibbs_agrees_with_nuts_on_weights_hyperparameters_and_predictions(
-    prior, intercept
-):
+def test_gibbs_agrees_with_nuts_on_weights_hyperparameters_and_predictions(prior, intercept):
     model = tiny(intercept=intercept)
     model = model.reweighted(np.arange(8), np.ceil(model.count))
     by_gibbs = gibbs.fit(model, prior, settings(chains=16, warmup=200, draws=800))
@@ -32,12 +30,9 @@ def test_gibbs_agrees_with_nuts_on_weights_hyperparameters_and_predictions(
 
 
 @pytest.mark.parametrize(
-    "prior",
-    [Hierarchical(c=3, d=2, mu_bounds=(-1, 1)), Hierarchical(mu_mean=1, tau_scale=1)],
+    "prior", [Hierarchical(c=3, d=2, mu_bounds=(-1, 1)), Hierarchical(mu_mean=1, tau_scale=1)]
 )
-@pytest.mark.parametrize(
-    "step", ["draw_eta", "draw_rho", "draw_mu", "draw_tau", "interweave"]
-)
+@pytest.mark.parametrize("step", ["draw_eta", "draw_rho", "draw_mu", "draw_tau", "interweave"])
 def test_each_conditional_leaves_the_joint_prior_unchanged(prior, step):
     """Geweke's check, step by step, so that no step's error hides behind another."""
     model, rng = tiny(intercept=False), np.random.default_rng(0)
@@ -46,9 +41,7 @@ def test_each_conditional_leaves_the_joint_prior_unchanged(prior, step):
 
     def summary():
         spread = state.eta.std(axis=1) / (state.tau * np.sqrt(1 - state.rho))
-        offset = (state.eta.mean(axis=1) - state.mu) / (
-            state.tau * np.sqrt(1 + 3 * state.rho)
-        )
+        offset = (state.eta.mean(axis=1) - state.mu) / (state.tau * np.sqrt(1 + 3 * state.rho))
         fitted = w[:, 0] * np.exp(state.eta[:, 0] / 2)
         return np.array(
             [state.mu, state.rho, state.tau, state.eta[:, 0], spread, offset, fitted]
@@ -65,9 +58,7 @@ def test_each_conditional_leaves_the_joint_prior_unchanged(prior, step):
 
 @pytest.mark.parametrize("mean", [0.4, -30.0, 45.0])
 def test_the_truncated_normal_is_exact_far_from_its_bounds(mean):
-    draws = truncated_normal(
-        np.full(5000, mean), np.ones(5000), 0, 1, np.random.default_rng(0)
-    )
+    draws = truncated_normal(np.full(5000, mean), np.ones(5000), 0, 1, np.random.default_rng(0))
     assert stats.kstest(draws, stats.truncnorm(-mean, 1 - mean, mean).cdf).pvalue > 1e-3
 
 
@@ -76,9 +67,7 @@ def test_exchange_moves_keep_the_posterior_and_free_a_stuck_chain():
     exact = reference.importance_means(model, prior)
     draws = nuts.fit(model, prior, settings(draws=3000)).draws
     order = np.argsort(draws.w, axis=2)
-    stuck = Draws(
-        *(np.take_along_axis(values, order, 2) for values in (draws.w, draws.alpha))
-    )
+    stuck = Draws(*(np.take_along_axis(values, order, 2) for values in (draws.w, draws.alpha)))
     assert reference.largest_z(reference.chain_means(model, stuck), exact) > 10
     for seed in range(8):
         stuck = exchange.exchanged(model, stuck, seed)
@@ -87,17 +76,13 @@ def test_exchange_moves_keep_the_posterior_and_free_a_stuck_chain():
 
 @pytest.mark.parametrize("prior", ["generic", "hierarchical"])
 def test_gibbs_gives_the_same_kind_of_fit_with_no_cmdstan(prior, monkeypatch, tmp_path):
-    data = datasets.simulate(8, 16, seed=0).assign(
-        y=lambda d: d.y * np.tile([1, 1, 1, -1], 6)
-    )
+    data = datasets.simulate(8, 16, seed=0).assign(y=lambda d: d.y * np.tile([1, 1, 1, -1], 6))
     by_nuts = rvm("y ~ .", data, prior=prior, kernel=RBF(), seed=1)
     monkeypatch.setattr(build, "executable", pytest.fail)
     fit = rvm("y ~ .", data, prior=prior, kernel=RBF(), engine="gibbs", seed=1)
     assert fit.diagnostics.ok
     assert [*fit.draws()] == [*by_nuts.draws()]
-    np.testing.assert_allclose(
-        fit.predict_proba(data), by_nuts.predict_proba(data), atol=0.02
-    )
+    np.testing.assert_allclose(fit.predict_proba(data), by_nuts.predict_proba(data), atol=0.02)
     assert "Gibbs" in str(fit.summary())
     with pytest.raises(RVMError, match="engine='nuts'"):
         fit.to_cmdstan_csv(tmp_path)

@@ -25,10 +25,7 @@ def test_moments_match_importance_sampling_in_each_geometry(prior, intercept):
         posterior = nuts.fit(model, prior, settings(draws=4000, geometry=geometry))
         assert posterior.diagnostics.ok
         assert geometry in posterior.method
-        assert (
-            reference.largest_z(reference.chain_means(model, posterior.draws), exact)
-            < 4
-        )
+        assert reference.largest_z(reference.chain_means(model, posterior.draws), exact) < 4
 
 
 def test_the_moment_check_can_tell_two_priors_apart():
@@ -72,9 +69,7 @@ def test_divergences_are_counted_as_cmdstan_wrote_them(data, tmp_path):
     assert fit.diagnostics.divergences == sum(row[column] == "1" for row in rows) > 0
 
 
-def test_an_unhealthy_run_is_stepped_up_and_the_first_try_is_reported(
-    data, monkeypatch
-):
+def test_an_unhealthy_run_is_stepped_up_and_the_first_try_is_reported(data, monkeypatch):
     monkeypatch.setattr(nuts, "_FIRST_PLAN", replace(nuts._FIRST_PLAN, adapt_delta=0.1))
     fit = rvm("y ~ x1", data, seed=1)
     assert fit.diagnostics.ok
@@ -96,7 +91,7 @@ if {pin} and hasattr(os, "sched_setaffinity"):
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 from stanrvm import datasets, rvm
 fit = rvm("y ~ .", datasets.load("abalone9-18"), seed=7, control={{"cores": {cores}}})
-print(hashlib.sha256((fit.draws().to_csv() + str(fit.relevance_vectors.index)).encode()).hexdigest())
+print(hashlib.sha256(fit.draws().to_csv().encode()).hexdigest(), *fit.relevance_vectors.index)
 """
     one = run_python(code.format(pin=True, cores=1), OPENBLAS_NUM_THREADS="1")
     two = run_python(code.format(pin=False, cores=2), OPENBLAS_NUM_THREADS="2")

@@ -24,8 +24,6 @@ def test_it_is_the_rise_in_log_loss_on_shuffling(larger):
     def loss(data):
         return larger.evaluate(data).overall.log_loss
 
-    rise = np.mean(
-        [loss(new.assign(x1=rng.permutation(new.x1))) for _ in range(5)]
-    ) - loss(new)
+    rise = np.mean([loss(new.assign(x1=rng.permutation(new.x1))) for _ in range(5)]) - loss(new)
     row = larger.importance(new, prob=0.99).loc["x1"]
     assert row.lower < rise < row.upper < 1.4 * rise

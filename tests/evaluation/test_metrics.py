@@ -20,12 +20,8 @@ def test_metrics_match_scikit_learn(fit, decision, weighted):
     result = fit.evaluate(test, decision, weights=weight)
     said, p = fit.predict(test, decision), fit.predict_proba(test).fraud.round(13)
     event, by = test.y == "fraud", {"sample_weight": weight}
-    precision, recall, f1, support = sk.precision_recall_fscore_support(
-        test.y, said, **by
-    )
-    np.testing.assert_allclose(
-        result.confusion, sk.confusion_matrix(test.y, said, **by)
-    )
+    precision, recall, f1, support = sk.precision_recall_fscore_support(test.y, said, **by)
+    np.testing.assert_allclose(result.confusion, sk.confusion_matrix(test.y, said, **by))
     np.testing.assert_allclose(
         result.per_class[["support", "recall", "specificity", "precision", "f1"]].T,
         [support, recall, recall[::-1], precision, f1],
@@ -48,9 +44,7 @@ def test_an_undefined_metric_is_missing_not_zero(fit, data):
     absent = fit.evaluate(data[data.y == "ok"])
     assert absent.per_class.support.tolist() == [0, (data.y == "ok").sum()]
     assert (
-        absent.per_class.loc["fraud", ["recall", "recall_lower", "recall_upper"]]
-        .isna()
-        .all()
+        absent.per_class.loc["fraud", ["recall", "recall_lower", "recall_upper"]].isna().all()
     )
     assert np.isnan(absent.per_class.specificity["ok"])
     undefined = absent.overall.index[absent.overall.isna()]
@@ -70,9 +64,7 @@ def test_an_undefined_metric_is_missing_not_zero(fit, data):
 
 def tables(y, p):
     rows = Rows(np.empty((len(y), 0)), y.astype(float), np.ones(len(y)))
-    return tabulate(
-        rows, Scores(p, p), Rule("cut", 0.2), pd.Index([0, 1]), np.arange(2), 0.9
-    )
+    return tabulate(rows, Scores(p, p), Rule("cut", 0.2), pd.Index([0, 1]), np.arange(2), 0.9)
 
 
 def test_five_events_out_of_five_leave_honest_doubt():
@@ -80,9 +72,7 @@ def test_five_events_out_of_five_leave_honest_doubt():
     result = tables(y, np.where(y, 0.9, 0.01))
     recall = result.per_class.loc[1]
     assert recall.recall == recall.recall_upper == 1
-    assert recall.recall_lower == pytest.approx(
-        stats.beta.ppf(0.05, 5.5, 0.5), abs=0.02
-    )
+    assert recall.recall_lower == pytest.approx(stats.beta.ppf(0.05, 5.5, 0.5), abs=0.02)
     assert result.overall_intervals.lower.roc_auc < 0.95
 
 

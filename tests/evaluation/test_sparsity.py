@@ -12,10 +12,7 @@ from tests.examples import claims
 def test_a_sparse_fit_predicts_almost_as_the_full_one(fit):
     sparse, new = fit.sparsify(), claims(500, seed=1)
     assert len(sparse.relevance_vectors) <= len(fit.relevance_vectors) / 3
-    assert (
-        rel_entr(fit.predict_proba(new), sparse.predict_proba(new)).sum(axis=1).mean()
-        < 0.01
-    )
+    assert rel_entr(fit.predict_proba(new), sparse.predict_proba(new)).sum(axis=1).mean() < 0.01
     widths = [
         (band.upper - band.lower).mean()
         for band in (fit.predict_interval(new), sparse.predict_interval(new))
@@ -39,15 +36,9 @@ def test_the_projection_is_a_logistic_fit_to_the_full_models_probabilities(fit, 
     soft = LogisticRegression(C=np.inf, tol=1e-10, max_iter=1000).fit(
         np.vstack([columns, columns]), [1] * 90 + [0] * 90, np.r_[target, 1 - target]
     )
-    best = (
-        rel_entr(np.c_[1 - target, target], soft.predict_proba(columns))
-        .sum(axis=1)
-        .mean()
-    )
+    best = rel_entr(np.c_[1 - target, target], soft.predict_proba(columns)).sum(axis=1).mean()
     assert fit.sparsity_path(most=3).kl[3] == pytest.approx(best, rel=1e-3)
-    assert sparse.predict_proba(data).fraud.mean() == pytest.approx(
-        target.mean(), abs=1e-3
-    )
+    assert sparse.predict_proba(data).fraud.mean() == pytest.approx(target.mean(), abs=1e-3)
 
 
 def test_the_path_names_each_vector_and_its_loss(fit, data):
@@ -56,9 +47,7 @@ def test_the_path_names_each_vector_and_its_loss(fit, data):
     assert [*path.index] == [*range(13)]
     assert path.kl.is_monotonic_decreasing
     base_rate = np.full(300, fit.predict_proba(data).fraud.mean())
-    assert path.log_loss[0] == pytest.approx(
-        log_loss(new.y == "fraud", base_rate), abs=1e-4
-    )
+    assert path.log_loss[0] == pytest.approx(log_loss(new.y == "fraud", base_rate), abs=1e-4)
     vectors = fit.sparsify().relevance_vectors
     assert len(vectors) == (path.explained >= 0.95).idxmax()
     assert set(vectors.index) == set(path.rows[len(vectors)])

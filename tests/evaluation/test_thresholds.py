@@ -15,9 +15,7 @@ def test_the_table_is_the_leave_one_out_precision_recall_curve(fit, data):
     )
     table = fit.thresholds()
     np.testing.assert_allclose(table.index, cuts)
-    np.testing.assert_allclose(
-        table[["precision", "recall"]].T, [precision[:-1], recall[:-1]]
-    )
+    np.testing.assert_allclose(table[["precision", "recall"]].T, [precision[:-1], recall[:-1]])
 
 
 @pytest.mark.parametrize("held_out", [False, True])
@@ -27,9 +25,7 @@ def test_each_row_agrees_with_evaluate(fit, data, held_out):
         result = fit.evaluate(rows, decision=cut)
         assert row.cost == pytest.approx((result.confusion * COSTS).sum(axis=None) / 90)
         assert row.flagged == result.confusion["fraud"].sum()
-        np.testing.assert_allclose(
-            row[1:5], result.per_class.loc["fraud", row.index[1:5]]
-        )
+        np.testing.assert_allclose(row[1:5], result.per_class.loc["fraud", row.index[1:5]])
 
 
 def test_a_threshold_outside_zero_to_one_is_refused(fit):

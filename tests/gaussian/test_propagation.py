@@ -21,9 +21,7 @@ def quadrature(model, alpha):
     axis = np.linspace(-9, 9, 241)
     w = np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)
     density = special.log_expit((2 * model.y - 1) * (w @ model.phi.T)) @ model.count
-    density += stats.norm.logpdf(w, [model.intercept_mean[0], 0], [5, alpha**-0.5]).sum(
-        1
-    )
+    density += stats.norm.logpdf(w, [model.intercept_mean[0], 0], [5, alpha**-0.5]).sum(1)
     share = special.softmax(density)
     mean = share @ w
     evidence = special.logsumexp(density) + 2 * np.log(axis[1] - axis[0])
@@ -50,9 +48,5 @@ def test_moments_and_evidence_match_quadrature(model):
 
 def test_the_common_precision_maximises_the_exact_evidence(model):
     grid = np.linspace(-4, 2, 31)
-    exact = [
-        quadrature(model, np.exp(at))[0] - 0.5 * ((at - 3) / 3) ** 2 for at in grid
-    ]
-    assert settle(model, 3, 3).log_alpha == pytest.approx(
-        grid[np.argmax(exact)], abs=0.25
-    )
+    exact = [quadrature(model, np.exp(at))[0] - 0.5 * ((at - 3) / 3) ** 2 for at in grid]
+    assert settle(model, 3, 3).log_alpha == pytest.approx(grid[np.argmax(exact)], abs=0.25)

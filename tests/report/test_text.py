@@ -8,12 +8,12 @@ from stanrvm import RBF, Hierarchical, datasets, rvm
 
 
 def test_a_printed_fit_is_a_few_lines(fit, data):
-    frauds = (data.y == "fraud").sum()
+    frauds, others = data.y.value_counts()[["fraud", "ok"]]
     lines = str(fit).splitlines()
     assert lines[:3] == [
         "Relevance vector machine, hierarchical prior",
         "Formula: y ~ x1 + x2 + region",
-        f"Data:    90 rows; event 'fraud' {frauds}, 'ok' {90 - frauds} (1 : {90 / frauds - 1:.3g})",
+        f"Data:    90 rows; event 'fraud' {frauds}, 'ok' {others} (1 : {others / frauds:.3g})",
     ]
     assert re.fullmatch(r"Basis: .*RBF.*, \d+ centres", lines[3])
     assert re.fullmatch(
@@ -44,50 +44,29 @@ def test_the_summary_prints_every_part_with_its_figures(fit):
         assert part in text
     for rule in (summary.evaluation, summary.balanced):
         row = rule.per_class.loc["fraud"]
-        assert (
-            f"{row.recall:.3f} [{row.recall_lower:.3f}, {row.recall_upper:.3f}]" in text
-        )
+        assert f"{row.recall:.3f} [{row.recall_lower:.3f}, {row.recall_upper:.3f}]" in text
     assert re.search(r"most probable +balanced", text)
     assert summary.kernel.index[0] == "x1"
 
 
 def test_balanced_data_get_one_rule_and_the_papers_priors_are_printed():
     data = datasets.simulate(10, 10, seed=0)
-    fit = rvm(
-        "y ~ .",
-        data,
-        prior=Hierarchical.published(),
-        kernel=RBF(3),
-        basis="raw",
-        seed=1,
-    )
+    fit = rvm("y ~ .", data, prior=Hierarchical.published(), kernel=RBF(3), basis="raw", seed=1)
     summary = fit.summary()
     assert summary.balanced is None
-    for part in (
-        "Uniform(0, 1)",
-        "c = 1, rate d = 0.001",
-        "s = 0 to 20",
-        "RBF, width 3, raw",
-    ):
+    for part in ("Uniform(0, 1)", "c = 1, rate d = 0.001", "s = 0 to 20", "RBF, width 3, raw"):
         assert part in str(summary)
 
 
-@pytest.mark.parametrize(
-    "label", ["very long label " * 9, "line\nbreak\x1b[2J", "不正" * 30]
-)
+@pytest.mark.parametrize("label", ["very long label " * 9, "line\nbreak\x1b[2J", "不正" * 30])
 def test_any_labels_and_names_fit_in_88_columns_as_plain_text(data, label):
-    data = data.assign(
-        y=data.y + label, region=data.region + label, relevance=data.x2**2
-    )
+    data = data.assign(y=data.y + label, region=data.region + label, relevance=data.x2**2)
     data = data.rename(columns={"x1": label, "x2": f"{label}2"}).set_axis(
         label + data.index.astype(str)
     )
     fit = rvm("y ~ .", data, seed=1)
     text = str(fit.summary())
-    assert (
-        max(len(line) + len(re.findall("[不正]", line)) for line in text.splitlines())
-        <= 88
-    )
+    assert max(len(line) + len(re.findall("[不正]", line)) for line in text.splitlines()) <= 88
     assert "\x1b" not in text
     np.testing.assert_array_equal(
         fit.relevance_vectors.relevance, data.relevance[fit.relevance_vectors.index]

@@ -44,11 +44,7 @@ def log_marginal(w, prior):
     shape = stats.gamma(prior.a, scale=1 / prior.b)
 
     def joint(eta):
-        return (
-            stats.norm.pdf(w, 0, np.exp(-eta / 2))
-            * shape.pdf(np.exp(eta))
-            * np.exp(eta)
-        )
+        return stats.norm.pdf(w, 0, np.exp(-eta / 2)) * shape.pdf(np.exp(eta)) * np.exp(eta)
 
     grid = np.linspace(-30, 15, 9001)
     return np.log(integrate.trapezoid(joint(grid), grid))
@@ -98,7 +94,5 @@ def test_log_density_is_the_papers(programs, prior, intercept, geometry, shards)
         jacobian = (values[1 : size + 1] - values[size + 1 :]) / (2 * STEP)
         expected = papers_log_density(values[0], model, prior)
         expected += np.linalg.slogdet(jacobian)[1]
-        gaps.append(
-            program.log_prob(points[0], data, sig_figs=18)["lp__"][0] - expected
-        )
+        gaps.append(program.log_prob(points[0], data, sig_figs=18)["lp__"][0] - expected)
     assert np.ptp(gaps) < 1e-5
