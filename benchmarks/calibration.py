@@ -73,7 +73,7 @@ def simulate(case: str, geometry: str, broken: bool, simulations: int) -> harnes
             model = replace(blank, y=y.astype(float))
             run = settings(chains=1, draws=DRAWS, seed=seed, geometry=geometry, step_up=False)
             # Exchange moves follow a run that mixes badly; here the program stands alone.
-            with mock.patch.object(nuts.exchange, "mixed", lambda *arguments: arguments[1]):
+            with mock.patch.object(nuts.exchange, "mixed", lambda *arguments: arguments[2]):
                 posterior = nuts.fit(model, prior, run)
             divergent += bool(posterior.diagnostics.divergences)
             draws = posterior.draws.take(np.arange(0, DRAWS, THIN)[None])

@@ -3,7 +3,7 @@
 Under a heavy-tailed prior with a tiny scale, such as the paper's generic one, a single
 large weight carries the fit, and any of many near-equal columns can hold it. Those are
 separate modes, which a sampler crosses too rarely. Both priors treat the shrunk columns
-alike, so exchanging two of them is accepted on the likelihood alone. Each move leaves
+alike, so a plain exchange is accepted on the likelihood alone. Each move leaves
 the posterior unchanged, and so can be applied to finished draws.
 """
 
@@ -11,50 +11,81 @@ import numpy as np
 
 from .._families import Bernoulli
 from .._model import Likelihood
-from .posterior import Draws, Posterior
+from ..priors import Generic, Prior
+from .posterior import SMALLEST_ESS, Draws, Posterior
 
 _MOVES_A_COLUMN = 3
-#: A move picks the largest weight this often, the next largest half as often, and so on.
-_FIRST_CHANCE = 0.5
-_MOST_CELLS = 3e8
+#: A move picks the most extreme weight of its sign this often, and so on inwards.
+_FIRST_CHANCE = 0.8
+_JITTER = 0.4
+_MOST_ROUNDS = 12
+_LEAST_GAIN = 1.05
+#: The likelihood terms that all rounds may evaluate: some tens of seconds' work.
+_MOST_CELLS = 1e9
 
 
-def mixed(likelihood: Likelihood, posterior: Posterior, seed: int) -> Posterior:
-    """`posterior`; after exchange moves if it has not mixed and they take only seconds.
+def mixed(likelihood: Likelihood, prior: Prior, posterior: Posterior, seed: int) -> Posterior:
+    """`posterior`; after rounds of moves while it has not mixed and they help.
 
     They are for the raw basis. Decorrelated columns cannot stand in for each other.
     """
-    cells = _MOVES_A_COLUMN * likelihood.phi.size * len(posterior.draws.pooled_w)
-    if posterior.diagnostics.mixed or likelihood.intercepts or cells > _MOST_CELLS:
-        return posterior
-    draws = exchanged(likelihood, posterior.draws, seed)
-    return posterior.with_draws(draws, f"{posterior.method}, then exchange moves")
+    size = len(posterior.draws.pooled_w)
+    cells = _MOVES_A_COLUMN * likelihood.phi.size * size
+    rounds = 0 if likelihood.intercepts else min(int(_MOST_CELLS // cells), _MOST_ROUNDS)
+    method = f"{posterior.method}, then exchange moves"
+    rng = np.random.default_rng(seed)
+    for turn in range(rounds):
+        before = posterior.diagnostics
+        if before.mixed or (turn and size < SMALLEST_ESS):
+            break
+        posterior = posterior.with_draws(
+            exchanged(likelihood, prior, posterior.draws, rng), method
+        )
+        if not posterior.diagnostics.min_ess > _LEAST_GAIN * before.min_ess:
+            break
+    return posterior
 
 
-def exchanged(likelihood: Likelihood, draws: Draws, seed: int) -> Draws:
+def exchanged(
+    likelihood: Likelihood, prior: Prior, draws: Draws, rng: np.random.Generator
+) -> Draws:
     """Every draw after its own run of moves.
 
-    A move swaps the weight of a given rank in size with a column taken at random. The
-    same rank and the first column undo it, so the proposal is symmetric.
+    A move swaps the weight of a given rank with a column taken at random. Under the
+    generic prior it also rescales that weight by the columns' sizes, keeping alpha w^2,
+    since the column of ones does with a small weight what a kernel column does with a
+    large one; and some moves only rescale. A move that would change the rank is refused.
+    So the same rank and the first column undo any move, and the proposal is symmetric.
     """
-    rng = np.random.default_rng(seed)
-    first, size = likelihood.intercepts, likelihood.shrunk
+    size = likelihood.shrunk
     w, alpha = draws.pooled_w.copy(), draws.alpha.reshape(-1, size).copy()
-    shrunk, columns = w[:, first:], np.ascontiguousarray(likelihood.phi[:, first:].T)
-    f = w @ likelihood.phi.T
+    columns = np.ascontiguousarray(likelihood.phi.T)
+    mass = np.abs(columns).mean(axis=1)
+    f = w @ columns
     current = Bernoulli.log_likelihood(likelihood.y, f) @ likelihood.count
-    by_rank = np.argsort(-np.abs(shrunk), axis=1)
+    by_rank = np.argsort(w, axis=1)
     rank_of = np.argsort(by_rank, axis=1)
     each = np.arange(len(w))
-    for _ in range(_MOVES_A_COLUMN * size):
+    for move in range(_MOVES_A_COLUMN * size):
         rank = (rng.geometric(_FIRST_CHANCE, len(w)) - 1) % size
+        rank = rank if move % 2 else size - 1 - rank
         i, j = by_rank[each, rank], rng.integers(size, size=len(w))
-        moved = (shrunk[each, i] - shrunk[each, j])[:, None]
-        proposed_f = f + moved * (columns[j] - columns[i])
-        proposed = Bernoulli.log_likelihood(likelihood.y, proposed_f) @ likelihood.count
-        at = np.flatnonzero(proposed - current > -rng.exponential(size=len(w)))
-        f[at], current[at], i, j = proposed_f[at], proposed[at], i[at], j[at]
-        for table in (shrunk, alpha, rank_of):
+        scale, log_ratio = np.ones(len(w)), np.zeros(len(w))
+        if isinstance(prior, Generic):
+            j = i if move % 5 == 0 else j
+            scale = mass[i] / mass[j] * rng.lognormal(0, _JITTER, len(w))
+            log_ratio = prior.b * alpha[each, i] * (1 - scale**-2) - 2 * prior.a * np.log(scale)
+        old, new = w[each, i], scale * w[each, i]
+        below = w[each, by_rank[each, np.maximum(rank - 1, 0)]]
+        above = w[each, by_rank[each, np.minimum(rank + 1, size - 1)]]
+        log_ratio[(rank > 0) & (new < below) | (rank < size - 1) & (new > above)] = -np.inf
+        other = np.where(i == j, new, w[each, j])
+        trial = f + (new - other)[:, None] * columns[j] + (other - old)[:, None] * columns[i]
+        proposed = Bernoulli.log_likelihood(likelihood.y, trial) @ likelihood.count
+        at = np.flatnonzero(proposed - current + log_ratio > -rng.exponential(size=len(w)))
+        f[at], current[at], i, j = trial[at], proposed[at], i[at], j[at]
+        w[at, i], alpha[at, i] = new[at], alpha[at, i] / scale[at] ** 2
+        for table in (w, alpha, rank_of):
             table[at, i], table[at, j] = table[at, j], table[at, i]
         by_rank[at, rank_of[at, i]], by_rank[at, rank_of[at, j]] = i, j
     return Draws(w.reshape(draws.w.shape), alpha.reshape(draws.alpha.shape), draws.scalars)

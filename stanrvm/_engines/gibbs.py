@@ -47,7 +47,7 @@ def fit(likelihood: Likelihood, prior: Prior, settings: Settings) -> Posterior:
         Draws(np.stack(w, 1), np.stack(alpha, 1), by_name),
         f"Gibbs with Polya-Gamma draws, {warmup:,} + {length:,} iterations",
     )
-    return exchange.mixed(likelihood, posterior, settings.seed + 1)
+    return exchange.mixed(likelihood, prior, posterior, settings.seed + 1)
 
 
 def _algorithm_2(

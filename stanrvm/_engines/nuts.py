@@ -129,7 +129,7 @@ def _run(
         correction=correction,
         files=output.files,
     )
-    return exchange.mixed(likelihood, posterior, seed)
+    return exchange.mixed(likelihood, prior, posterior, seed)
 
 
 def _options(plan: _Plan, settings: Settings, shards: int) -> dict[str, Any]:

@@ -69,8 +69,9 @@ def test_exchange_moves_keep_the_posterior_and_free_a_stuck_chain():
     order = np.argsort(draws.w, axis=2)
     stuck = Draws(*(np.take_along_axis(values, order, 2) for values in (draws.w, draws.alpha)))
     assert reference.largest_z(reference.chain_means(model, stuck), exact) > 10
-    for seed in range(8):
-        stuck = exchange.exchanged(model, stuck, seed)
+    rng = np.random.default_rng(0)
+    for _ in range(12):
+        stuck = exchange.exchanged(model, prior, stuck, rng)
     assert reference.largest_z(reference.chain_means(model, stuck), exact) < 4
 
 
