@@ -103,7 +103,9 @@ class Projection:
         phi = self._phi(chosen)
         coefficients = self._match(phi, start)
         kl = self._kl(phi @ coefficients)
-        return Step(chosen, coefficients, kl, 1 - kl / self.null if self.null > 1e-9 else 1.0)
+        return Step(
+            chosen, coefficients, kl, max(1 - kl / self.null, 0) if self.null > 1e-9 else 1.0
+        )
 
     def _grown(self, chosen: tuple[int, ...], coefficients: Array) -> Step | None:
         best = self._best_addition(self._phi(chosen), coefficients)
