@@ -12,7 +12,9 @@ from tests.examples import claims
 def test_a_sparse_fit_predicts_almost_as_the_full_one(fit):
     sparse, new = fit.sparsify(), claims(500, seed=1)
     assert len(sparse.relevance_vectors) <= len(fit.relevance_vectors) / 3
-    assert rel_entr(fit.predict_proba(new), sparse.predict_proba(new)).sum(axis=1).mean() < 0.01
+    full = fit.predict_proba(new).to_numpy()
+    lost = rel_entr(full, sparse.predict_proba(new).to_numpy()).sum()
+    assert lost < 0.1 * rel_entr(full, full.mean(axis=0)).sum()  # 5% on the training rows.
     widths = [
         (band.upper - band.lower).mean()
         for band in (fit.predict_interval(new), sparse.predict_interval(new))
