@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from stanrvm import Generic, Hierarchical, RVMWarning, rvm
+from stanrvm import RBF, Generic, Hierarchical, RVMWarning, datasets, rvm
 from stanrvm._engines import nuts, stan_data
 from tests import reference
 from tests.examples import ROOT, run_python, settings, tiny
@@ -146,3 +146,11 @@ def test_the_geometry_makes_the_posterior_nearly_standard_normal(fit, tmp_path):
     table = pd.read_csv(fit.to_cmdstan_csv(tmp_path)[0], comment="#")
     spread = table.filter(regex=r"^(q|z|u_common|u_mu)").std()
     assert spread.between(0.7, 1.4).all()
+
+
+@pytest.mark.parametrize("prior", [Generic.published(), Hierarchical.published()])
+def test_the_papers_own_settings_run_healthily(prior):
+    data = datasets.simulate(6, 30, seed=0)
+    fit = rvm("y ~ .", data, prior=prior, basis="raw", kernel=RBF(3), seed=1)
+    assert fit.diagnostics.ok
+    assert ("exchange moves" in str(fit.summary())) == isinstance(prior, Generic)
