@@ -12,6 +12,7 @@ from tests import reference
 from . import harness
 
 RAW = {"basis": "raw", "kernel": RBF(3)}
+RUNS = ({"engine": "nuts", "draws": 4000}, {"engine": "gibbs", "chains": 10})
 CASES = {
     "generic, published": RAW | {"prior": Generic.published()},
     "hierarchical, published": RAW | {"prior": Hierarchical.published()},
@@ -25,7 +26,7 @@ def measure(case: str) -> harness.Record:
     data = (
         datasets.simulate(6, 30, seed=0) if "published" in case else datasets.load("haberman")
     )
-    fits = [rvm("y ~ .", data, engine=e, seed=1, **CASES[case]) for e in ("nuts", "gibbs")]
+    fits = [rvm("y ~ .", data, seed=1, **run, **CASES[case]) for run in RUNS]
     first, second = (_means(fit) for fit in fits)
     z = (first[0] - second[0]) / np.hypot(first[1], second[1])
     gap = fits[0].predict_proba(data) - fits[1].predict_proba(data)

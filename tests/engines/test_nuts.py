@@ -153,4 +153,4 @@ def test_the_papers_own_settings_run_healthily(prior):
     data = datasets.simulate(6, 30, seed=0)
     fit = rvm("y ~ .", data, prior=prior, basis="raw", kernel=RBF(3), seed=1)
     assert fit.diagnostics.ok
-    assert ("exchange moves" in str(fit.summary())) == isinstance(prior, Generic)
+    assert ("exchange" in str(fit.summary())) == isinstance(prior, Generic)
