@@ -27,6 +27,10 @@ class Bernoulli:
         return np.exp(log_mass), np.exp(log_mass) * score
 
     @staticmethod
+    def likelihood(y: Array, f: Array) -> Array:
+        return special.expit((2 * y - 1) * f)
+
+    @staticmethod
     def log_likelihood(y: Array, f: Array) -> Array:
         margin = (2 * y - 1) * f
         return np.minimum(margin, 0) - np.log1p(np.exp(-np.abs(margin)))

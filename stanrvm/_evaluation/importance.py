@@ -36,9 +36,7 @@ def importance_table(
 
     def loss(x: Array) -> Array:
         f = model.basis(x) @ model.w.T
-        likelihood = (shares * Bernoulli.inverse_link((2 * rows.y[:, None] - 1) * f)).sum(
-            axis=1
-        )
+        likelihood = (shares * Bernoulli.likelihood(rows.y[:, None], f)).sum(axis=1)
         return -np.log(np.maximum(likelihood, np.finfo(float).eps))
 
     before = loss(rows.x)

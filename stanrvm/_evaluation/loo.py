@@ -60,7 +60,7 @@ def leave_one_out(model: Predictor, fitted: Predictor, rows: Rows) -> LeftOut:
     table = np.empty((5, len(rows)))
     for part, weights, k in left_out_weights(fitted, rows):
         f = model.basis(rows.x[part]) @ model.w.T
-        likelihood = Bernoulli.inverse_link((2 * rows.y[part, None] - 1) * f)
+        likelihood = Bernoulli.likelihood(rows.y[part, None], f)
         own = np.clip((weights * likelihood).sum(axis=1), np.finfo(float).tiny, 1)
         table[:, part] = (
             np.minimum((weights * Bernoulli.inverse_link(f)).sum(axis=1), 1),
