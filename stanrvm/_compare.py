@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ._design.design import Design
+from ._design.response import Numbers
 from ._errors import RVMTypeError, RVMValueError
 from ._evaluation.loo import standard_error
 from ._fit import Fit
@@ -44,6 +46,14 @@ def compare(*fits: Fit | Mapping[Any, Fit], **named: Fit) -> pd.DataFrame:
     return pd.DataFrame(rows, pd.Index([name for name, _ in results], name="model"))
 
 
+def _same_response(first: Design, other: Design) -> bool:
+    """Classes may have other names or codes, if they part the rows in the same way."""
+    a, b = first.rows.y, other.rows.y
+    if isinstance(first.response, Numbers) or isinstance(other.response, Numbers):
+        return type(first.response) is type(other.response) and np.array_equal(a, b)
+    return len(set(zip(a, b, strict=True))) == len(set(a)) == len(set(b))
+
+
 def _check(pairs: list[tuple[Any, Any]]) -> None:
     for name, fit in pairs:
         if not isinstance(fit, Fit):
@@ -56,8 +66,7 @@ def _check(pairs: list[tuple[Any, Any]]) -> None:
         same = (
             other.frame.index.equals(first.frame.index)
             and np.array_equal(other.rows.weight, first.rows.weight)
-            # Either class may have been called the event.
-            and len(np.unique(other.rows.y == first.rows.y)) == 1
+            and _same_response(first, other)
         )
         if not same:
             raise RVMValueError(

@@ -21,7 +21,24 @@ class RVMTypeError(RVMError, TypeError):
 
 
 class RVMOSError(RVMError, OSError):
-    """A file could not be written."""
+    """A file could not be read or written."""
+
+
+class RVMImportError(RVMError, ImportError):
+    """An optional dependency is not installed."""
+
+
+class RVMTimeoutError(RVMError, TimeoutError):
+    """A fit ran past the user's limit."""
+
+    def __init__(self, *message: str) -> None:
+        super().__init__(
+            *message
+            or [
+                "The fit was stopped at the timeout given in control, and nothing was kept. "
+                "Allow more time, or try a smaller basis= or engine='evidence'."
+            ]
+        )
 
 
 class StanError(RVMError, RuntimeError):

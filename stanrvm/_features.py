@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from ._arrays import Array
 
 
@@ -20,7 +22,7 @@ class Layout:
 
 @dataclass(frozen=True)
 class Rows:
-    """Encoded rows: features, a response coded 1 for the event, and case weights."""
+    """Encoded rows: features, a response (a number, or its class's code), case weights."""
 
     x: Array
     y: Array
@@ -32,7 +34,6 @@ class Rows:
     def take(self, rows: Array | slice) -> "Rows":
         return Rows(self.x[rows], self.y[rows], self.weight[rows])
 
-    @property
-    def prevalence(self) -> float:
-        """The event's share of the total weight."""
-        return float(self.weight @ self.y / self.weight.sum())
+    def totals(self, classes: int) -> Array:
+        """The total weight of each class."""
+        return np.bincount(self.y.astype(np.intp), self.weight, classes)

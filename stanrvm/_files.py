@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ._errors import RVMOSError, RVMTypeError
+from ._errors import RVMError, RVMOSError, RVMTypeError
+from ._processes import Guard
 
 
 def as_path(path: Any) -> Path:
@@ -20,14 +21,16 @@ def as_path(path: Any) -> Path:
 def replacing(path: Path, *, make_folder: bool = False) -> Iterator[Path]:
     """A scratch path to write to, which becomes `path` only if the block succeeds."""
     target = path.resolve()
-    scratch = target.parent / f".{secrets.token_hex(4)}-{target.name}"
+    scratch = target.parent / f".{secrets.token_hex(4)}-{target.name[-60:]}"
     try:
         if make_folder:
             target.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with Guard(scratch):
             yield scratch
+            with scratch.open("rb+") as file:
+                os.fsync(file.fileno())
             os.replace(scratch, target)
-        finally:
-            scratch.unlink(missing_ok=True)
+    except RVMError:
+        raise
     except OSError as error:
         raise RVMOSError(f"Cannot write {path}: {error.strerror or error}") from error

@@ -1,44 +1,53 @@
 """The fitted model. It holds the parts, checks arguments, and delegates."""
 
+import copy
+import io
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from . import _limits
-from ._arguments import between, one_of, whole
+from ._arguments import between, whole
 from ._arrays import Array
+from ._arviz import to_arviz
 from ._basis.basis import Basis
+from ._design.columns import Table
 from ._design.design import Design, Labelled
-from ._engines.posterior import Diagnostics, Posterior
+from ._design.response import Classes
+from ._engines.posterior import Diagnostics, Posterior, Program
 from ._errors import RVMValueError, warn
-from ._evaluation import decisions, parameters, sparsity
+from ._evaluation import parameters, sparsity
 from ._evaluation.importance import importance_table
-from ._evaluation.intervals import central
 from ._evaluation.loo import LeftOut, leave_one_out
-from ._evaluation.tables import tabulate
-from ._evaluation.thresholds import threshold_table
-from ._families import Bernoulli
 from ._features import Rows
 from ._files import as_path, replacing
 from ._importance import FEWEST_DRAWS
-from ._prediction import Predictor, Reducer, Scores
+from ._plotting.overview import overview as draw_overview
+from ._prediction import Predictor, Scores
+from ._reading.frames import Data, as_frame
+from ._report import html
 from ._report.blocks import Block, Facts
 from ._report.evaluation import Evaluation
 from ._report.loo import Loo
 from ._report.overview import overview, priors_in_force, sparse_fact
+from ._report.printable import Printable
 from ._report.summary import Summary
-from ._report.text import Printable
+from ._sharing import ONE_BLAS_THREAD
+from ._storage import saved
+from ._tasks.classifier import Classifier
+from ._tasks.regressor import Regressor
+from ._writing import write_table
 from .priors import Prior
 
-#: The summary adds the balanced rule when a class has less than this share of rows.
-_IMBALANCED = 0.4
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -67,14 +76,25 @@ class Fit(Printable):
         return self._design.formula
 
     @property
+    def family(self) -> str:
+        """The family's name, such as 'bernoulli'."""
+        return self._design.family.name
+
+    @property
     def classes(self) -> tuple[Any, ...]:
-        """The response's labels: sorted, or in a categorical's own order."""
-        return self._design.response.classes
+        """The response's labels, sorted or in a categorical's own order; none in regression."""
+        response = self._design.response
+        return response.classes if isinstance(response, Classes) else ()
 
     @property
     def event(self) -> Any:
-        """The positive class."""
-        return self._design.response.event
+        """The positive class of two; otherwise None."""
+        response = self._design.response
+        return (
+            response.by_code[1]
+            if isinstance(response, Classes) and len(response.labels) == 2
+            else None
+        )
 
     @property
     def diagnostics(self) -> Diagnostics:
@@ -87,72 +107,62 @@ class Fit(Printable):
 
         After the user's own columns come `parameter`, the name of the row's weight;
         `coefficient`, the mean multiplier of its kernel function; and `relevance`, the
-        sd of its column's contribution to the logit over the training rows.
+        sd of its column's contribution to the linear predictor over the training rows.
+        With many classes, the first two are for the class whose weight is largest.
         """
         return parameters.relevance_table(self._basis, self._posterior.draws, self._design)
 
-    def predict(self, data: pd.DataFrame, decision: Any = "most_probable") -> pd.Series:
-        """A class for each row of `data`, missing where the row is incomplete.
+    def predict(self, data: Data, decision: Any = "most_probable") -> pd.Series:
+        """A class, or the mean response, for each row; missing where it is incomplete.
 
-        `decision` is "most_probable"; "balanced", which cuts at the event's share in
-        training; a threshold on the event's probability; a table of costs, with true
-        classes as its index and decisions as its columns; or "posterior_mean", the
-        paper's sign of the logit at the weights' posterior mean.
+        `decision` is "most_probable"; "balanced", which divides each class's probability
+        by its share in training; a threshold on the event's probability; a table of costs,
+        with true classes as its index and decisions as its columns; or "posterior_mean",
+        the paper's rule, by the logits at the weights' posterior mean.
         """
-        rule = self._rule(decision)
-        codes = self._by_row(data, lambda f: rule.decide(Scores.of(f)))
-        return self._design.response.decode(codes, data.index)
+        return self._task.predict(self._table(data), decision)
 
-    def predict_proba(self, data: pd.DataFrame) -> pd.DataFrame:
+    def predict_proba(self, data: Data) -> pd.DataFrame:
         """Each class's probability, averaged over the posterior; a column a class."""
-        event = self._by_row(data, lambda f: Scores.of(f).probability)
-        both = np.column_stack([1 - event, event])[:, self._design.response.positions]
-        return pd.DataFrame(both, data.index, self._design.response.index)
+        return self._task.classifier("predict_proba").probabilities(self._table(data))
 
-    def predict_interval(self, data: pd.DataFrame, prob: float = 0.9) -> pd.DataFrame:
-        """The `mean` of the event's probability, with a central credible interval.
+    def predict_interval(
+        self, data: Data, prob: float = 0.9, *, of: str | None = None
+    ) -> pd.DataFrame:
+        """The `mean`, with a central interval from `lower` to `upper`.
 
-        `lower` and `upper` bound the probability, not a new row's class.
+        A regression's interval is for a new "observation" or, with of="mean", for the mean.
+        A classifier's is for the event's probability; with many classes, each of the three
+        has a column a class.
         """
-        prob = between("prob", prob, 0, 1)
+        return self._task.interval(self._table(data), between("prob", prob, 0, 1), of)
 
-        def summarise(f: Array) -> Array:
-            p = Bernoulli.inverse_link(f)
-            return np.column_stack([p.mean(axis=1), *central(p, prob, axis=1)])
+    def predict_draws(self, data: Data, scale: str = "response") -> Array:
+        """Draws of the probabilities or the mean response, as (chain, draw, row).
 
-        table = self._by_row(data, summarise, 3)
-        return pd.DataFrame(table, data.index, ["mean", "lower", "upper"])
-
-    def predict_draws(self, data: pd.DataFrame, scale: str = "response") -> Array:
-        """Draws of the event's probability, or with scale="link" of its logit.
-
-        The array is (chain, draw, row), and NaN where a row is incomplete.
+        Many classes add a last axis. scale="link" gives the linear predictor, and
+        "observation" a regression's new responses. Incomplete rows are NaN.
         """
-        link = one_of("scale", scale, ("response", "link")) == "link"
-        transform = np.asarray if link else Bernoulli.inverse_link
-        by_row = self._by_row(data, transform, len(self._model.w))
-        return by_row.T.reshape(*self._posterior.draws.w.shape[:2], len(by_row))
+        by_row = self._task.draws(self._table(data), scale)
+        shape = (*self._posterior.draws.w.shape[:2], len(by_row), *by_row.shape[2:])
+        return by_row.swapaxes(0, 1).reshape(shape)
 
     def evaluate(
         self,
-        data: pd.DataFrame | None = None,
+        data: Data | None = None,
         decision: Any = "most_probable",
         *,
         prob: float = 0.9,
         weights: str | ArrayLike | None = None,
     ) -> Evaluation:
-        """The confusion matrix and metrics, each with an interval of probability `prob`.
+        """Metrics, and any confusion matrix, each with an interval of probability `prob`.
 
         With no data they are leave-one-out estimates on the training rows. `weights`
         are case weights for `data`: a column's name or an array.
         """
-        rule, prob = self._rule(decision), between("prob", prob, 0, 1)
-        rows, scores = self._scored(data, weights)
-        response = self._design.response
+        prob, (rows, scores) = between("prob", prob, 0, 1), self._scored(data, weights)
         return Evaluation(
-            **vars(tabulate(rows, scores, rule, response.index, response.positions, prob)),
-            decision=rule.name,
-            threshold=rule.threshold,
+            **self._task.metrics(rows, scores, decision, prob),
             prob=prob,
             rows=len(rows),
             leave_one_out=data is None,
@@ -161,8 +171,9 @@ class Fit(Printable):
 
     def thresholds(
         self,
-        data: pd.DataFrame | None = None,
+        data: Data | None = None,
         *,
+        event: Any = None,
         costs: Any = None,
         at: ArrayLike | None = None,
         weights: str | ArrayLike | None = None,
@@ -172,16 +183,14 @@ class Fit(Printable):
         A row for each threshold in `at`, or for every one that changes a decision: the
         rows `flagged` as the event; its `recall`, `specificity`, `precision` and `f1`;
         and the mean `cost` a row. `costs` is as for `predict`; by default an error costs 1.
+        With many classes, `event` names the one to take against the rest.
         """
-        labels = self._design.response.by_code
-        matrix = 1 - np.eye(2) if costs is None else decisions.cost_matrix(costs, labels)
-        cuts = None if at is None else np.array([*map(decisions.threshold, np.ravel(at))])
-        rows, scores = self._scored(data, weights)
-        return threshold_table(rows, scores.probability, matrix, cuts)
+        task = self._task.classifier("thresholds")
+        return task.thresholds(*self._scored(data, weights), event, costs, at)
 
     def importance(
         self,
-        data: pd.DataFrame | None = None,
+        data: Data | None = None,
         *,
         prob: float = 0.9,
         weights: str | ArrayLike | None = None,
@@ -209,84 +218,133 @@ class Fit(Printable):
         """A new fit on `size` relevance vectors, with every draw projected onto them.
 
         With no size it takes the fewest that keep 95% of what the full model knows beyond
-        the base rate. Its only other term is the intercept.
+        a constant, and add at most 5% to a regression's noise variance. Its only other
+        term is the intercept.
         """
         size = None if size is None else whole("size", size, 1, _limits.CENTRES)
-        projection = sparsity.Projection(self._fitted, self._design.rows)
-        step = sparsity.step_of_size(projection, size)
+        with ONE_BLAS_THREAD:
+            projection = sparsity.Projection(self._fitted, self._design.rows)
+            # The evidence engine's own vectors lose nothing.
+            own = len(self.relevance_vectors) if self._posterior.path and not size else None
+            if not (step := sparsity.step_of_size(projection, size, own)):
+                return self
+            model = projection.model(step)
         return replace(
             self,
-            _basis=projection.basis(step),
-            _posterior=self._posterior.projected(projection.draws(step)),
+            _basis=model.basis,
+            _posterior=self._posterior.projected(model.w, model.noise),
             _projected=(self._fitted, step),
         )
 
-    def sparsity_path(
-        self, data: pd.DataFrame | None = None, *, most: int = 50
-    ) -> pd.DataFrame:
+    def sparsity_path(self, data: Data | None = None, *, most: int = 50) -> pd.DataFrame:
         """The loss at each size that `sparsify` could take, from 0 up to `most`.
 
         `kl` is the divergence from the full model, a row; `explained` the share of its
-        information that is kept; `log_loss` is on `data` or, optimistically, on the
-        training rows; and `rows` holds the vectors' index labels.
+        information that is kept; `log_loss`, or a regression's `rmse`, is on `data` or,
+        optimistically, on the training rows; and `rows` holds the vectors' index labels.
         """
         most, rows = (whole("most", most, 1, _limits.CENTRES), self._labelled(data, None).rows)
-        projection = sparsity.Projection(self._fitted, self._design.rows)
-        return sparsity.path_table(projection, most, rows, self._design.frame.index)
+        with ONE_BLAS_THREAD:
+            projection = sparsity.Projection(self._fitted, self._design.rows)
+            return sparsity.path_table(projection, most, rows, self._design.frame.index)
 
     def summary(self, prob: float = 0.9) -> Summary:
         """The posterior table, leading relevance vectors and leave-one-out metrics."""
         prob = between("prob", prob, 0, 1)
-        share = self._design.rows.prevalence
-        scored = len(self._model.w) >= FEWEST_DRAWS
-        imbalanced = scored and min(share, 1 - share) < _IMBALANCED
-        log_odds = np.log(share / (1 - share))
+        design, scored = self._design, len(self._model.w) >= FEWEST_DRAWS
+        imbalanced = scored and self._task.is_imbalanced
         return Summary(
-            parameters.parameter_table(self._posterior, prob),
-            parameters.kernel_table(self._basis, self._design.encoder.layout),
+            parameters.parameter_table(self._posterior, design.response, prob),
+            parameters.kernel_table(self._basis, design.encoder.layout),
             self.relevance_vectors,
             self.evaluate(prob=prob) if scored else None,
             self.evaluate(decision="balanced", prob=prob) if imbalanced else None,
             prob,
             (
                 self._overview(("Engine", f"{self._posterior.method}; seed {self.seed}")),
-                priors_in_force(
-                    self.prior, self._fitted.basis, log_odds, bool(self._projected)
-                ),
+                priors_in_force(self.prior, self._fitted.basis, design, bool(self._projected)),
             ),
         )
 
     def draws(self) -> pd.DataFrame:
         """A row a draw: `chain`, `draw`, then each parameter under the paper's name."""
-        return parameters.draws_table(self._posterior.draws)
+        return parameters.draws_table(self._posterior.draws, self._design.response)
 
     def trace(self) -> pd.DataFrame:
-        """The evidence engine's weights and precisions, a row an `iteration`."""
+        """The evidence engine's `log_evidence`, `size` and parameters, by `iteration`."""
         if self._posterior.path is None:
             raise RVMValueError(
                 "Only a fit by engine='evidence' has a trace of iterations. A sampler's "
                 "trace is its draws()."
             )
-        table = parameters.draws_table(self._posterior.path)
-        return table.drop(columns="chain").rename(columns={"draw": "iteration"})
+        return parameters.trace_table(self._posterior.path, self._design.response)
 
     def to_csv(self, path: str | PathLike[str]) -> None:
         """Write `draws()` at full precision."""
-        with replacing(as_path(path)) as scratch:
-            self.draws().to_csv(scratch, index=False)
+        write_table(self.draws(), path)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write one versioned file, whole or not at all, for `stanrvm.load` to open.
+
+        It holds the training rows' columns that the formula uses, and no pickle.
+        """
+        saved.save(as_path(path), self.__getstate__(), self._design, self._model)
 
     def to_cmdstan_csv(self, folder: str | PathLike[str]) -> list[Path]:
         """Write CmdStan's own output into `folder`; return its CSV files, one a chain."""
-        if not self._posterior.files:
-            raise RVMValueError(
-                "Only a fit by engine='nuts', before sparsify(), has CmdStan's files. "
-                "Use to_csv() instead."
-            )
+        self.stan_code()  # Refuses a fit that has none.
         paths = {as_path(folder) / name: text for name, text in self._posterior.files.items()}
         for path, content in paths.items():
             with replacing(path, make_folder=True) as scratch:
                 scratch.write_bytes(content)
         return [path for path in paths if path.suffix == ".csv"]
+
+    def stan_code(self) -> str:
+        """The Stan program that was sampled, as one file."""
+        return self._program.code
+
+    def stan_data(self, event: Any = None) -> dict[str, Any]:
+        """The data that the program was given; for one versus all, in `event`'s run.
+
+        A numeric response is standardised there, and a thinned fit has only its sample.
+        """
+        runs, response = self._program.data, self._design.response
+        if (event is None) != (len(runs) == 1):
+            raise RVMValueError(
+                "One versus all has a run for each class, and event= must name one. For any "
+                "other family, leave it out."
+            )
+        run = response.code_of(event) if len(runs) > 1 and isinstance(response, Classes) else 0
+        return copy.deepcopy(dict(runs[run]))
+
+    def to_arviz(self, *, log_likelihood: bool = True) -> Any:
+        """An InferenceData for ArviZ 0.x, or a DataTree for 1.x.
+
+        Its groups are `posterior`, `observed_data`, `log_likelihood` and, from NUTS,
+        `sample_stats`. The log likelihood takes 8 bytes for each row and draw.
+        """
+        return to_arviz(self._design, self._posterior, self._model, log_likelihood)
+
+    def plot(self, data: Data | None = None) -> "Figure":
+        """Six of `stanrvm.plots` that suit this fit; with no data, scored by leave-one-out."""
+        return draw_overview(self, data)
+
+    def to_html(self, path: str | PathLike[str]) -> None:
+        """Write the summary and `plot()` as one page that needs no other file."""
+        target, picture = as_path(path), io.BytesIO()
+        draw_overview(self, managed=False).savefig(picture, format="png", dpi=100)
+        page = html.page(self.formula, list(self.summary()._blocks()), picture.getvalue())
+        with replacing(target) as scratch:
+            scratch.write_text(page, "utf-8")
+
+    @property
+    def _program(self) -> Program:
+        if self._posterior.program is None:
+            raise RVMValueError(
+                "Only a fit by engine='nuts', before sparsify(), has a Stan program and its "
+                "files. to_csv() writes any fit's draws."
+            )
+        return self._posterior.program
 
     def _blocks(self) -> Iterator[Block]:
         yield self._overview()
@@ -296,9 +354,13 @@ class Fit(Printable):
         sparse = [sparse_fact(*self._projected)] if self._projected else []
         return Facts(facts.title, [*facts.items, *sparse, *more])
 
-    @property
+    @cached_property
     def _model(self) -> Predictor:
-        return Predictor(self._basis, self._posterior.draws.pooled_w)
+        draws, family = self._posterior.draws, self._design.family
+        noise = draws.noise
+        if known := getattr(family, "sigma", None):
+            noise = {"sigma": np.full(len(draws.pooled_w), known)} | noise
+        return Predictor(self._basis, family, draws.pooled_w, noise)
 
     @property
     def _fitted(self) -> Predictor:
@@ -312,20 +374,26 @@ class Fit(Printable):
     def _loo(self) -> Loo:
         return Loo._of(self._left_out, self._design.rows.weight, self._design.frame.index)
 
-    def _labelled(self, data: pd.DataFrame | None, weights: Any) -> Labelled:
+    @cached_property
+    def _task(self) -> Classifier | Regressor:
+        design = self._design
+        if isinstance(design.response, Classes):
+            return Classifier(design, design.response, self._model)
+        return Regressor(design, self._model)
+
+    def _table(self, data: Data) -> Table:
+        return Table.of(as_frame(data, self._design.frame))
+
+    def _labelled(self, data: Data | None, weights: Any) -> Labelled:
         if data is not None:
-            return self._design.labelled(data, weights)
+            return self._design.labelled(self._table(data).frame, weights)
         if weights is not None:
             raise RVMValueError("With no data, the fit's own weights are used; pass none.")
         return self._design.training
 
-    def _scored(self, data: pd.DataFrame | None, weights: Any) -> tuple[Rows, Scores]:
+    def _scored(self, data: Data | None, weights: Any) -> tuple[Rows, Scores]:
         rows = self._labelled(data, weights).rows
-        return rows, self._left_out.scores if data is None else self._model.scores(rows.x)
+        return rows, self._left_out.scores if data is None else self._model.scores(rows)
 
-    def _rule(self, decision: Any) -> decisions.Rule:
-        response, rows = self._design.response, self._design.rows
-        return decisions.rule_for(decision, response.by_code, rows.prevalence)
-
-    def _by_row(self, data: Any, reduce: Reducer, *shape: int) -> Array:
-        return self._model.by_row(self._design.encoder, data, reduce, *shape)
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}

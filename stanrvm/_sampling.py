@@ -3,24 +3,32 @@
 import numpy as np
 
 from ._arrays import Array
-from ._features import Rows
 
 
-def balanced_sample(rows: Rows, size: int) -> Array:
-    """Positions of about `size` rows, with the rarer class kept whole where it fits.
+def by_class(strata: Array, count: Array) -> Array:
+    """Importance that gives each class the same total, so a rare one is covered."""
+    return count / np.bincount(strata, count)[strata]
 
-    Sampling by class shifts only the intercept of a logistic model, so the sample can
+
+def by_curvature(precision: Array, count: Array) -> Array:
+    """Importance by what each row tells the fit, with a floor so none is ignored."""
+    return count * (precision + 0.1 * (count @ precision) / count.sum())
+
+
+def balanced_sample(strata: Array, size: int) -> Array:
+    """Positions of about `size` rows, with each rare class kept whole where it fits.
+
+    Sampling by class shifts only the intercepts of a logistic model, so the sample can
     stand in for the data without weights.
     """
-    if len(rows) <= size:
-        return np.arange(len(rows))
-    classes = sorted((np.flatnonzero(rows.y == label) for label in (0, 1)), key=len)
-    rare = min(len(classes[0]), size // 2)
-    rng = np.random.default_rng(0)
-    chosen = [
-        rng.choice(members, number, replace=False)
-        for members, number in zip(classes, (rare, size - rare), strict=True)
-    ]
+    if len(strata) <= size:
+        return np.arange(len(strata))
+    classes = sorted((np.flatnonzero(strata == k) for k in np.unique(strata)), key=len)
+    rng, chosen = np.random.default_rng(0), []
+    for done, members in enumerate(classes):
+        number = min(len(members), size // (len(classes) - done))
+        chosen.append(rng.choice(members, number, replace=False))
+        size -= number
     return np.sort(np.concatenate(chosen))
 
 

@@ -3,7 +3,10 @@
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
+from functools import cache
 from typing import Any
+
+from threadpoolctl import ThreadpoolController
 
 
 class Shared:
@@ -29,3 +32,13 @@ class Shared:
             self._holders -= 1
             if not self._holders:
                 self._stack.close()
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    """Found once, since the search takes longer than a small fit."""
+    return ThreadpoolController()
+
+
+#: BLAS rounds differently with each number of threads, and NUTS amplifies the last bit.
+ONE_BLAS_THREAD = Shared(lambda: _libraries().limit(limits=1, user_api="blas"))

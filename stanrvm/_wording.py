@@ -12,6 +12,11 @@ def quoted(value: Any) -> str:
     return repr(value.item() if isinstance(value, np.generic) else value)
 
 
+def printable(text: str) -> str:
+    """Control characters spelt out, so that a label cannot steer a terminal or a page."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
 def listed(values: Iterable[Any], most: int = 10) -> str:
     """Quoted values with commas between, cut short after `most`."""
     items = list(values)

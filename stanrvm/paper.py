@@ -6,7 +6,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ._errors import RVMValueError
-from ._evaluation.metrics import confusion, of_decisions, per_class
+from ._evaluation.metrics import of_decisions, per_class
+from ._evaluation.tables import confusion
 from ._fit import Fit
 from ._wording import listed
 
@@ -39,11 +40,12 @@ def criteria(
     eight criteria, named as in `r_p_ltest`. The default decision is their classifier.
     """
     sets = {"train": train, "test": test, "stest": stest, "ltest": ltest}
-    rule, cells = fit._rule(decision), {}
+    if len(fit.classes) != 2:
+        raise RVMValueError("The paper's criteria are for two classes. Use fit.evaluate().")
+    rule, cells = fit._task.classifier("criteria").rule(decision), {}
     for name, data in sets.items():
         if data is not None:
-            rows, scores = fit._scored(data, None)
-            cells[name] = confusion(rows.y, rule.decide(scores), rows.weight)
+            cells[name] = confusion(*fit._scored(data, None), rule)
     if not cells:
         raise RVMValueError(f"Give at least one of {listed(sets)}.")
     overall = {f"r_g_{name}": of_decisions(c)["accuracy"] for name, c in cells.items()}

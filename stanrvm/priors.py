@@ -35,6 +35,10 @@ class Generic:
         """This prior, centred on `log_alpha` where the user left its scale open."""
         return replace(self, b=self.a * exp(-log_alpha)) if self.b is None else self
 
+    def _shifted(self, step: float) -> "Generic":
+        """The same prior for precisions that are exp(step) times as large."""
+        return self if self.b is None else replace(self, b=self.b * exp(-step))
+
     def _typical_log_alpha(self) -> tuple[float, float]:
         """The mean and sd of the log precision that all weights share."""
         assert self.b is not None
@@ -60,7 +64,7 @@ class Hierarchical:
     mu_bounds: tuple[float, float] | None = None
     mu_mean: float | None = None
     mu_sd: float = 1.0
-    tau_scale: float = 0.5
+    tau_scale: float = 0.3
 
     def __post_init__(self) -> None:
         if (self.c is None) != (self.d is None):
@@ -95,6 +99,12 @@ class Hierarchical:
         is_open = self.mu_bounds is None and self.mu_mean is None
         return replace(self, mu_mean=log_alpha) if is_open else self
 
+    def _shifted(self, step: float) -> "Hierarchical":
+        """The same prior for precisions that are exp(step) times as large."""
+        if self.mu_bounds:
+            return replace(self, mu_bounds=(self.mu_bounds[0] + step, self.mu_bounds[1] + step))
+        return self if self.mu_mean is None else replace(self, mu_mean=self.mu_mean + step)
+
     def _typical_log_alpha(self) -> tuple[float, float]:
         """The mean and sd of the log precision that all weights share, roughly."""
         if self.mu_bounds is None:
@@ -106,7 +116,7 @@ class Hierarchical:
 
 Prior = Generic | Hierarchical
 
-_LARGEST_MU = 50.0
+_LARGEST_MU = 550.0
 _BY_NAME: dict[str, Prior] = {"hierarchical": Hierarchical(), "generic": Generic()}
 
 

@@ -5,9 +5,13 @@ from collections.abc import Callable
 import numpy as np
 
 from .._arrays import Array
+from .._errors import RVMValueError
+from .._sampling import weighted_sample
+from .basis import Similarity
 
 _EXPLAINED = 1e-6
 _FEWEST = 5
+_LANDMARKS = 300
 
 
 def pivots(
@@ -17,6 +21,7 @@ def pivots(
     importance: Array,
     most: int,
     enough: float = 0.0,
+    explained: float = _EXPLAINED,
 ) -> Array:
     """Positions of up to `most` rows whose kernel columns stand in for all rows'.
 
@@ -30,7 +35,7 @@ def pivots(
     left = diagonal.astype(float)
     chosen: list[int] = []
     for step, column in enumerate(factor):
-        chance = np.cumsum(np.where(left > _EXPLAINED * diagonal, left, 0) * importance)
+        chance = np.cumsum(np.where(left > explained * diagonal, left, 0) * importance)
         if chance[-1] <= (enough if step >= _FEWEST else 0):
             break
         row = int(np.searchsorted(chance, rng.random() * chance[-1], side="right"))
@@ -38,14 +43,29 @@ def pivots(
         column /= np.sqrt(left[row])
         left -= column**2
         chosen.append(row)
-    return np.array(chosen)
+    return np.array(chosen, dtype=np.intp)
 
 
-def by_class(y: Array, count: Array) -> Array:
-    """Importance that gives each class the same total, so the rare one is covered."""
-    return count / np.where(y == 1, count @ y, count @ (1 - y))
+def spread(
+    kernel: Similarity, z: Array, importance: Array, most: int, enough: float = 0.0
+) -> Array:
+    """`pivots` for any kernel.
 
-
-def by_curvature(precision: Array, count: Array) -> Array:
-    """Importance by what each row tells the fit, with a floor so none is ignored."""
-    return count * (precision + 0.1 * (count @ precision) / count.sum())
+    An indefinite one has no Cholesky factor. Its columns over a sample of the rows are
+    taken as features instead, whose products always have one.
+    """
+    if kernel.is_definite:
+        chosen = pivots(kernel, z, kernel.diagonal(z), importance, most, enough)
+    else:
+        features = kernel(z[weighted_sample(importance, max(2 * most, _LANDMARKS))[0]], z).T
+        features = features - features.mean(axis=1, keepdims=True)
+        squares = np.einsum("ij,ij->i", features, features)
+        chosen = pivots(
+            np.inner, features, squares, importance, most, explained=_EXPLAINED**1.5
+        )
+    if not len(chosen):
+        raise RVMValueError(
+            f"The kernel, {kernel.describe()}, is the same for all rows, so nothing tells "
+            "them apart. Choose another."
+        )
+    return chosen

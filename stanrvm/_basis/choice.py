@@ -1,45 +1,27 @@
 """Choosing the basis from the training rows."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import pdist
 
 from .. import _limits
 from .._arguments import one_of, whole
-from .._arrays import Array, row_chunks
 from .._errors import RVMValueError, warn
+from .._families.family import Family
+from .._families.regression import Regression
 from .._features import Layout, Rows
-from .._gaussian.propagation import propagate
-from .._gaussian.scale import settle
-from .._model import Likelihood
-from .._sampling import balanced_sample, weighted_sample
 from .._wording import listed
-from ..kernels import RBF
-from . import centres, relevance
-from .basis import Basis, Given, Kernel
+from ..kernels import RBF, Kernel
+from . import relevance
+from .basis import Basis, Given
+from .columns import Choice, row_norm
 from .distinct import merge
+from .placing import Placer, best_width, weighed
 from .scaling import Scaling, varies
 
-_SEARCH_ROWS = 3_000
-_MOST_CENTRES = 150
-#: Twice the log likelihood that more centres could still gain (Titsias, 2009).
-_ENOUGH = 1.0
-#: Candidate widths, as multiples of the median distance between rows.
-_WIDTHS = (0.125, 0.25, 0.4, 0.65, 1.0, 1.5)
-#: The weak prior on the log precision of a weight whose column has unit norm.
-_LOG_ALPHA_MEAN, _LOG_ALPHA_SD = -2.0, 3.0
-
-
-@dataclass(frozen=True)
-class Choice:
-    """A basis, its likelihood, and the log precision that the evidence favours."""
-
-    basis: Basis
-    likelihood: Likelihood
-    log_alpha: float
+#: A regression sees a straight line too exactly for any but a long-tailed feature to be bent.
+_LONG_TAIL = 7.0
 
 
 def check_size(basis: Any) -> int | str:
@@ -49,15 +31,32 @@ def check_size(basis: Any) -> int | str:
     return whole("basis", basis, 1, _limits.CENTRES)
 
 
-def choose(rows: Rows, layout: Layout, kernel: RBF | None, size: int | str) -> Choice:
-    """The basis for these training rows. `size` is as `check_size` gives it."""
+def choose(
+    rows: Rows,
+    layout: Layout,
+    family: Family,
+    kernel: Kernel | None,
+    size: int | str,
+    *,
+    to_prune: bool = False,
+) -> Choice:
+    """The basis for these training rows. `size` is as `check_size` gives it.
+
+    `to_prune` asks for columns that an engine can leave out one by one.
+    """
     _check_variation(rows, layout)
+    _check_size(len(rows), size, 1 if to_prune else family.outputs)
     distinct, first = merge(rows, layout)
     if size == "raw":
-        return _raw(rows, distinct, kernel or RBF())
-    scaling = Scaling.learn(distinct, layout, bend=kernel is None)
-    placer = _Placer(distinct, scaling, size if isinstance(size, int) else None)
-    choice = placer.learnt(layout) if kernel is None else placer.given(kernel)
+        return _raw(rows, distinct, family, (kernel or RBF())._bound(layout), to_prune)
+    tails = _LONG_TAIL if isinstance(family, Regression) else 0.0
+    scaling = Scaling.learn(distinct, layout, bend_past=tails if kernel is None else np.inf)
+    placer = Placer(distinct, family, scaling, size if isinstance(size, int) else None)
+    given = None if kernel is None else _given(kernel._bound(layout), placer, layout)
+    if to_prune:
+        choice = placer.candidates(given, layout)
+    else:
+        choice = placer.learnt(layout) if given is None else placer.given(given)
     basis = replace(choice.basis, positions=first[choice.basis.positions])
     return replace(choice, basis=basis)
 
@@ -68,7 +67,7 @@ def _check_variation(rows: Rows, layout: Layout) -> None:
     if not varying:
         raise RVMValueError(
             f"Every row has the same value of {listed(constant)}, so nothing tells the "
-            "classes apart. Add a feature that varies."
+            "rows apart. Add a feature that varies."
         )
     if constant:
         warn(
@@ -77,109 +76,54 @@ def _check_variation(rows: Rows, layout: Layout) -> None:
         )
 
 
-def _raw(rows: Rows, distinct: Rows, kernel: RBF) -> Choice:
-    if len(rows) > _limits.RAW_ROWS:
+def _check_size(rows: int, size: int | str, outputs: int) -> None:
+    if size == "raw" and rows > _limits.RAW_ROWS:
         raise RVMValueError(
-            f"basis='raw' makes a column for each of the {len(rows):,} rows; the limit "
+            f"basis='raw' makes a column for each of the {rows:,} rows; the limit "
             f"is {_limits.RAW_ROWS:,}. Use basis='auto'."
+        )
+    columns = rows if size == "raw" else min(size, rows) if isinstance(size, int) else 0
+    if columns * outputs > _limits.WEIGHTS:
+        raise RVMValueError(
+            f"basis={size!r} makes {columns * outputs:,} weights over {outputs} classes; the "
+            f"limit is {_limits.WEIGHTS:,}. Use basis='auto', or engine='evidence'."
+        )
+    if columns * rows > _limits.BASIS_CELLS:
+        raise RVMValueError(
+            f"basis={size!r} on {rows:,} rows makes {columns * rows:,} cells; the limit is "
+            f"{_limits.BASIS_CELLS:,}. Use basis='auto', or fewer centres."
+        )
+
+
+def _wants_each_width(kernel: Kernel) -> bool:
+    return isinstance(kernel, RBF) and kernel.per_feature and kernel.width is None
+
+
+def _given(kernel: Kernel, placer: Placer, layout: Layout) -> Given:
+    varying = np.isin(np.arange(len(layout.names)), placer.scaling.columns)
+    if not any(map(_wants_each_width, kernel._leaves())):
+        return Given(kernel, varying)
+    widths = np.ones(len(varying))
+    widths[varying] = (
+        np.sqrt(0.5) / relevance.learn(placer.search(layout, plain=True))[0].relevance
+    )
+    learnt = kernel._mapped(lambda k: k._with_width(widths) if _wants_each_width(k) else k)
+    return Given(learnt, varying, by_evidence=True)
+
+
+def _raw(rows: Rows, distinct: Rows, family: Family, kernel: Kernel, to_prune: bool) -> Choice:
+    if any(map(_wants_each_width, kernel._leaves())):
+        raise RVMValueError(
+            "basis='raw' cannot learn a width for each feature. Give the widths, or use "
+            "basis='auto'."
         )
 
     def attempt(given: Given) -> tuple[float, Choice]:
         unscaled = Scaling.none(rows.x.shape[1])
         basis = Basis.plain(unscaled, given, rows.x, np.arange(len(rows)))
-        likelihood = basis.likelihood(distinct)
-        return _weigh(basis, likelihood, 2 * np.log(_row_norm(likelihood)))
+        choice = Choice(basis, basis.likelihood(distinct, family), 0.0)
+        if to_prune and not kernel._is_open():
+            return 0.0, choice
+        return weighed(choice, 2 * np.log(row_norm(choice.likelihood)))
 
-    return _best_width(kernel, distinct.x, attempt)
-
-
-def _best_width(
-    kernel: RBF, z: Array, attempt: Callable[[Given], tuple[float, Choice]]
-) -> Choice:
-    if kernel.width is not None:
-        return attempt(Given(kernel))[1]
-    distances = pdist(z[:: 1 + len(z) // 500])
-    positive = distances[distances > 0]
-    median = float(np.median(positive)) if len(positive) else 1.0
-    attempts = (attempt(Given(RBF(median * k), by_evidence=True)) for k in _WIDTHS)
-    return max(attempts, key=lambda scored: scored[0])[1]
-
-
-def _weigh(basis: Basis, likelihood: Likelihood, shift: float) -> tuple[float, Choice]:
-    """The log evidence at the best common precision, that precision's prior included."""
-    scale = settle(likelihood, _LOG_ALPHA_MEAN + shift, _LOG_ALPHA_SD)
-    return scale.score, Choice(basis, likelihood, scale.log_alpha)
-
-
-def _row_norm(likelihood: Likelihood) -> float:
-    """The root mean squared norm of the rows of the shrunk columns."""
-    shrunk = likelihood.phi[:, likelihood.intercepts :]
-    squares = np.einsum("ij,ij->i", shrunk, shrunk)
-    return max(float(np.sqrt(np.average(squares, weights=likelihood.count))), 1e-8)
-
-
-class _Placer:
-    """Places centres among the distinct rows, searching on a sample where many."""
-
-    def __init__(self, rows: Rows, scaling: Scaling, size: int | None) -> None:
-        self.rows, self.scaling, self.size = rows, scaling, size
-        self.searched = balanced_sample(rows, _SEARCH_ROWS)
-        self.sample = rows.take(self.searched)
-        self.z = scaling(self.sample.x)
-
-    def learnt(self, layout: Layout) -> Choice:
-        sample, columns = self.sample, self.scaling.columns
-        kernel, sites = relevance.learn(
-            self.z, sample.y, sample.weight, layout.term[columns], self.scaling.bent
-        )
-        importance = centres.by_curvature(sites.precision, sample.weight)
-        choice = self._place(kernel, self.searched, importance, self.rows)
-        return self._refine(choice)
-
-    def given(self, kernel: RBF) -> Choice:
-        def attempt(given: Given) -> tuple[float, Choice]:
-            y, count = self.sample.y, self.sample.weight
-            importance = centres.by_class(y, count) * count.sum()
-            choice = self._place(given, self.searched, importance, self.sample)
-            return _weigh(choice.basis, choice.likelihood, 0.0)
-
-        choice = _best_width(kernel, self.z, attempt)
-        if len(self.sample) == len(self.rows):
-            return choice
-        likelihood = choice.basis.likelihood(self.rows)
-        return _weigh(choice.basis, likelihood, 0.0)[1]
-
-    def _refine(self, choice: Choice) -> Choice:
-        """Where the search saw a sample, place the centres again in view of all rows."""
-        if len(self.sample) == len(self.rows):
-            return choice
-        sites = propagate(choice.likelihood, np.exp(choice.log_alpha))
-        importance = centres.by_curvature(sites.precision, self.rows.weight)
-        among, chance = weighted_sample(importance, _SEARCH_ROWS)
-        kernel = choice.basis.kernel
-        return self._place(kernel, among, importance[among] / chance, self.rows)
-
-    def _place(self, kernel: Kernel, among: Array, importance: Array, rows: Rows) -> Choice:
-        """Centres `among` the distinct rows, and the likelihood of `rows` on them."""
-        z = kernel.embed(self.scaling(self.rows.x[among]))
-        most, enough = (self.size, 0.0) if self.size else (_MOST_CENTRES, _ENOUGH)
-        at = among[centres.pivots(kernel, z, kernel.diagonal(z), importance, most, enough)]
-        return decorrelated(Basis.plain(self.scaling, kernel, self.rows.x[at], at), rows)
-
-
-def decorrelated(plain: Basis, rows: Rows) -> Choice:
-    """Kernel columns centred, times K(centres, centres)^(-1/2), with unit row norm.
-
-    Independent weights on these columns give the function the kernel's own covariance.
-    The symmetric root keeps each column closest to its own centre's.
-    """
-    share = rows.weight / rows.weight.sum()
-    chunks = row_chunks(len(rows), plain.size + plain.centres.shape[1])
-    mean = np.sum([share[c] @ plain.kernel_columns(rows.x[c]) for c in chunks], axis=0)
-    strengths, axes = np.linalg.eigh(plain.kernel(plain.centres, plain.centres))
-    mixing = axes / np.sqrt(np.maximum(strengths, 1e-10 * strengths.max())) @ axes.T
-    basis = replace(plain, mean=mean, mixing=mixing)
-    likelihood = basis.likelihood(rows)
-    norm = _row_norm(likelihood)
-    likelihood.phi[:, 1:] /= norm
-    return Choice(replace(basis, mixing=mixing / norm), likelihood, -2 * np.log(norm))
+    return best_width(Given(kernel, np.ones(rows.x.shape[1], bool)), distinct.x, attempt)

@@ -10,21 +10,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._arrays import Array
+from .._arrays import Array, squared_distances
 from .scaling import quantiles
 
 _KNOTS = 4
 
 
-def squared_distances(a: Array, b: Array) -> Array:
-    """Between each row of `a` and each of `b`; for centred features of modest size."""
-    squares = np.einsum("ij,ij->i", a, a)[:, None] + np.einsum("ij,ij->i", b, b)
-    return np.maximum(squares - 2 * (a @ b.T), 0)
-
-
 def mixture(a: Array, b: Array) -> Array:
     """1 / (1 + d^2), the mean of exp(-t d^2) over an exponential t."""
-    return 1 / (1 + squared_distances(a, b))
+    squares = squared_distances(a, b)
+    squares += 1
+    return np.reciprocal(squares, out=squares)
 
 
 def _bumps(values: Array, knots: Array) -> Array:
@@ -64,6 +60,10 @@ class Composite:
     curves: tuple[Curve, ...]
     #: One for each column of b: the scaled columns, then each curve's bumps.
     scales: Array
+
+    @property
+    def is_definite(self) -> bool:
+        return True
 
     def embed(self, z: Array) -> Array:
         return np.hstack([z * self.relevance, additive(z, self.curves) * self.scales])

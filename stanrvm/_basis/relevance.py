@@ -1,18 +1,25 @@
-"""Learning the default kernel's amplitude, relevances and scales by their evidence.
+"""Learning a kernel's amplitude, relevances and scales by their evidence.
 
 Each is log-normal about a value that is the same for all data, so that a few events
-cannot drive them far. Rounds of expectation propagation alternate with a few
-quasi-Newton steps; with the sites held fixed, the evidence has a closed-form gradient.
+cannot drive them far. Rounds of site updates alternate with a few quasi-Newton steps;
+with the sites held fixed, the evidence has a closed-form gradient. Many classes share one
+kernel, by the sum of each one's evidence against the rest.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.optimize import minimize
 
-from .._arrays import Array
-from .._gaussian.propagation import Sites, condition, inverse_root, propagate
-from .._model import Likelihood
+from .._arrays import Array, squared_distances
+from .._families.family import Family
+from .._features import Rows
+from .._gaussian.normal import condition, inverse_root
+from .._gaussian.propagation import propagate
+from .._gaussian.sites import matcher
+from .._model import Likelihood, Sites
+from .._sampling import by_class, by_curvature
 from . import centres
 from .composite import Composite, Curve, additive, mixture
 
@@ -22,9 +29,15 @@ _SHARED_SD = np.array([1.5, 1.0, 1.5, 1.5])
 #: How far a term's own log relevance, or log scale, strays from the shared one.
 _TERM_SD = 0.5
 _CENTRES = 100
+#: Past this many numeric features there are no curves, whose cost grows as their square.
+_MOST_CURVES = 64
 _ROUNDS = 4
 _STEPS = 6
 _JITTER = 1e-5
+
+
+def _gaussian(a: Array, b: Array) -> Array:
+    return np.exp(-squared_distances(a, b))
 
 
 @dataclass(frozen=True)
@@ -34,20 +47,22 @@ class _Space:
     term: Array
     curves: tuple[Curve, ...]
     total_variance: float
+    has_lines: bool
 
-    @property
+    @cached_property
     def terms(self) -> int:
         return int(self.term.max()) + 1
 
-    @property
+    @cached_property
     def sd(self) -> Array:
         return np.concatenate([_SHARED_SD, np.full(3 * self.terms, _TERM_SD)])
 
-    @property
+    @cached_property
     def group(self) -> Array:
         """For each column of b, its term; a curve's is counted on from the last line."""
         bumps = (np.full(len(c.knots), self.term[c.column]) for c in self.curves)
-        return np.concatenate([self.term, *(self.terms + owner for owner in bumps)])
+        lines = self.term if self.has_lines else self.term[:0]
+        return np.concatenate([lines, *(self.terms + owner for owner in bumps)])
 
     def kernel(self, u: Array) -> Composite:
         logs = self.sd * u
@@ -67,55 +82,78 @@ class _Space:
 
 
 class Search:
-    """The evidence of a kernel, with its joint part reduced to some centres."""
+    """The evidence of a kernel, with its joint part reduced to some centres.
 
-    def __init__(self, z: Array, y: Array, count: Array, term: Array, numeric: Array):
-        share = count / count.sum()
+    `numeric` marks the columns that may have curves. With None the kernel is
+    exp(-d^2) alone, and only its relevances mean anything.
+    """
+
+    def __init__(
+        self, z: Array, rows: Rows, family: Family, term: Array, numeric: Array | None
+    ) -> None:
+        self.z, self.count, self.plain = z, rows.weight, numeric is None
+        share = self.count / self.count.sum()
+        curved = [] if numeric is None else np.flatnonzero(numeric).tolist()
+        curved = [j for j in curved if len(np.unique(z[:, j])) > 2]
         curves = tuple(
-            Curve.learn(int(j), z[:, j], share)
-            for j in np.flatnonzero(numeric)
-            if len(np.unique(z[:, j])) > 2
+            Curve.learn(j, z[:, j], share) for j in curved if len(curved) <= _MOST_CURVES
         )
         variance = (share @ (z - share @ z) ** 2).sum()
-        self.space = _Space(np.unique(term, return_inverse=True)[1], curves, variance)
-        self.z, self.y, self.count = z, y, count
-        self.b = additive(z, curves)
-        self.sites = Sites.at_base_rate(y, count)
+        owners = np.unique(term, return_inverse=True)[1]
+        self.space = _Space(owners, curves, variance, not self.plain)
+        self.b = z[:, :0] if self.plain else additive(z, curves)
+        self.joint = _gaussian if self.plain else mixture
+        self.strata = family.strata(rows.y)
+        self.models = Likelihood.with_intercept(z, rows.y, self.count, family).separated()
+        self.sites: list[Sites] = [matcher(model).first() for model in self.models]
         self.centres = np.arange(0)
+
+    @property
+    def precision(self) -> Array:
+        """What each row tells the fit."""
+        return np.sum([sites.precision for sites in self.sites], axis=0)
 
     def place_centres(self, u: Array, importance: Array) -> None:
         rows = self.z * self.space.kernel(u).relevance
-        ones = np.ones(len(rows))
-        self.centres = centres.pivots(mixture, rows, ones, importance, _CENTRES)
+        self.centres = centres.pivots(
+            self.joint, rows, np.ones(len(rows)), importance, _CENTRES
+        )
 
-    def _parts(self, kernel: Composite) -> tuple[Likelihood, Array, Array, Array]:
+    def _parts(self, kernel: Composite) -> tuple[Array, Array, Array, Array]:
         rows = self.z * kernel.relevance
-        cross = mixture(rows, rows[self.centres])
+        cross = self.joint(rows, rows[self.centres])
         root = inverse_root(cross[self.centres] + _JITTER * np.eye(len(self.centres)))
         joint = cross @ (kernel.amplitude * root.T)
         phi = np.hstack([np.ones((len(rows), 1)), self.b * kernel.scales, joint])
-        return Likelihood.with_intercept(phi, self.y, self.count), rows, cross, root
+        return phi, rows, cross, root
 
     def update_sites(self, u: Array, sweeps: int) -> None:
-        likelihood = self._parts(self.space.kernel(u))[0]
-        self.sites = propagate(likelihood, 1.0, self.sites, sweeps)
+        phi = self._parts(self.space.kernel(u))[0]
+        self.sites = [
+            propagate(replace(model, phi=phi), 1.0, sites, sweeps)
+            for model, sites in zip(self.models, self.sites, strict=True)
+        ]
 
     def loss(self, u: Array) -> tuple[float, Array]:
         """Minus the log posterior of u, with its gradient."""
         kernel = self.space.kernel(u)
-        likelihood, rows, cross, root = self._parts(kernel)
-        normal = condition(likelihood, 1.0, self.sites)
-        phi, mean, covariance = likelihood.phi, normal.mean, normal.covariance
+        phi, rows, cross, root = self._parts(kernel)
         joint = slice(1 + self.b.shape[1], None)
-        precision = self.count * self.sites.precision
-        residual = self.count * self.sites.shift - precision * (phi @ mean)
-        # The derivative in a column's log scale is its weight's E[w^2] - 1.
-        excess = np.outer(mean, mean) + covariance - np.eye(len(mean))
-        by_cross = np.outer(residual, mean[joint] @ root)
-        by_cross -= precision[:, None] * (phi @ (covariance[:, joint] @ root))
+        log_mass, by_cross = 0.0, np.zeros_like(cross)
+        excess = np.zeros((phi.shape[1], phi.shape[1]))
+        for model, sites in zip(self.models, self.sites, strict=True):
+            normal = condition(replace(model, phi=phi), 1.0, sites)
+            mean, covariance = normal.mean, normal.covariance
+            precision = self.count * sites.precision
+            residual = self.count * sites.shift - precision * (phi @ mean)
+            log_mass += normal.log_mass
+            # The derivative in a column's log scale is its weight's E[w^2] - 1.
+            excess += np.outer(mean, mean) + covariance - np.eye(len(mean))
+            by_cross += np.outer(residual, mean[joint] @ root)
+            by_cross -= precision[:, None] * (phi @ (covariance[:, joint] @ root))
         by_cross *= kernel.amplitude
         by_cross[self.centres] -= 0.5 * root.T @ excess[joint, joint] @ root
-        by_distance = -by_cross * cross**2
+        by_distance = -by_cross * (cross if self.plain else cross**2)
         at = rows[self.centres]
         by_relevance = 2 * (
             by_distance.sum(axis=1) @ rows**2
@@ -126,16 +164,13 @@ class Search:
         gradient = self.space.gradient(
             by_column[joint].sum(), by_relevance, by_column[1 : joint.start]
         )
-        return float(u @ u) / 2 - normal.log_mass, u - gradient
+        return float(u @ u) / 2 - log_mass, u - gradient
 
 
-def learn(
-    z: Array, y: Array, count: Array, term: Array, numeric: Array
-) -> tuple[Composite, Sites]:
-    """The most probable kernel for scaled rows `z`, and the rows' sites under it."""
-    search = Search(z, y, count, term, numeric)
+def learn(search: Search) -> tuple[Composite, Array]:
+    """The most probable kernel, and what each row tells the fit under it."""
     u = np.zeros(len(search.space.sd))
-    search.place_centres(u, centres.by_class(y, count))
+    search.place_centres(u, by_class(search.strata, search.count))
     search.update_sites(u, 8)
     for turn in range(_ROUNDS):
         u = minimize(
@@ -147,6 +182,6 @@ def learn(
             options={"maxiter": _STEPS},
         ).x
         if turn % 2 == 0:
-            search.place_centres(u, centres.by_curvature(search.sites.precision, count))
+            search.place_centres(u, by_curvature(search.precision, search.count))
         search.update_sites(u, 4)
-    return search.space.kernel(u), search.sites
+    return search.space.kernel(u), search.precision

@@ -46,20 +46,22 @@ class Scaling:
         return cls(np.arange(width), zeros, ones, zeros.astype(bool), zeros, ones)
 
     @classmethod
-    def learn(cls, rows: Rows, layout: Layout, *, bend: bool) -> "Scaling":
+    def learn(cls, rows: Rows, layout: Layout, *, bend_past: float) -> "Scaling":
+        """A number is bent if it strays `bend_past` mean deviations from its median."""
         columns = np.flatnonzero(varies(rows.x))
         numeric = ~layout.indicator[columns]
         origin, unit, mean, sd = (np.zeros(len(columns)) for _ in range(4))
-        share = rows.weight / rows.weight.sum()
+        share, bent = rows.weight / rows.weight.sum(), np.zeros(len(columns), bool)
         for j, column in enumerate(columns):
             values = rows.x[:, column]
             origin[j] = quantiles(values, share, 0.5)
             unit[j] = share @ np.abs(values - origin[j]) if numeric[j] else 1
             values = (values - origin[j]) / unit[j]
-            values = np.arcsinh(values) if bend and numeric[j] else values
+            bent[j] = numeric[j] and np.abs(values).max() > bend_past
+            values = np.arcsinh(values) if bent[j] else values
             mean[j] = share @ values
             sd[j] = np.sqrt(share @ (values - mean[j]) ** 2) if numeric[j] else 1
-        return cls(columns, origin, unit, numeric & bend, mean, sd)
+        return cls(columns, origin, unit, bent, mean, sd)
 
     def __call__(self, x: Array) -> Array:
         z = (x[:, self.columns] - self.origin) / self.unit

@@ -1,13 +1,14 @@
 """Installing conda-forge's CmdStan, with its compiler, into the cache."""
 
-import asyncio
+import json
 import os
 import shutil
+import sys
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from .._errors import StanError
+from .._processes import Guard, workspace
 from . import cache
 from .toolchain import OLDEST, Toolchain, in_prefix
 
@@ -41,41 +42,69 @@ def install(tell: Callable[[str], None]) -> Toolchain:
                 f"one. Unset it, or set CMDSTAN to a CmdStan {OLDEST[0]}.{OLDEST[1]} or "
                 "newer that has make and a C++ compiler."
             )
-        downloads = cache.root() / "downloads"
         shutil.rmtree(_prefix(), ignore_errors=True)
-        try:
-            # A notebook's thread already runs an event loop.
-            with ThreadPoolExecutor(1) as pool:
-                pool.submit(asyncio.run, _fetch(downloads, tell)).result()
-        except Exception as error:
+        with workspace(str(cache.root())) as (downloads, guard):
+            said = _fetch(downloads, guard, tell)
+        if said is not None:
             shutil.rmtree(_prefix(), ignore_errors=True)
             raise StanError(
-                f"Could not install CmdStan from {_CHANNEL} into {_prefix()}: {error}\n"
+                f"Could not install CmdStan from {_CHANNEL} into {_prefix()}: {said}\n"
                 "Check the network and the free disk space (1.5 GB) and try again, or "
                 "set CMDSTAN to a CmdStan of your own."
-            ) from error
-        finally:
-            shutil.rmtree(downloads, ignore_errors=True)
+            )
+        _escape_spaces()
         _marker().touch()
         return in_prefix(_prefix())
 
 
-async def _fetch(downloads: Path, tell: Callable[[str], None]) -> None:
-    import rattler
+def _escape_spaces() -> None:
+    """conda writes its prefix, unquoted, into two files that split words at spaces."""
+    plain, escaped = str(_prefix()), str(_prefix()).replace(" ", "\\ ")
+    local = in_prefix(_prefix()).home / "make" / "local"
+    places = [
+        (local, "TBB_INC="),
+        *((p, "-rpath ") for p in _prefix().glob("lib/gcc/*/*/specs")),
+    ]
+    for path, before in places if plain != escaped else []:
+        path.write_text(path.read_text().replace(before + plain, before + escaped))
 
+
+def repair(tell: Callable[[str], None]) -> bool:
+    """Whether the managed CmdStan had lost files; if so it has been installed afresh."""
+    with cache.locked("install"):
+        if not _marker().exists() or _is_whole():
+            return False
+        _marker().unlink()
+    tell(f"The CmdStan in {_prefix()} has lost files.")
+    return bool(install(tell))
+
+
+def _is_whole() -> bool:
+    """Whether every file that its packages list is there."""
+    try:
+        records = [json.loads(p.read_bytes()) for p in _prefix().glob("conda-meta/*.json")]
+        files = [name for record in records for name in record["files"]]
+    except (OSError, ValueError, KeyError):
+        return False
+    return bool(files) and all(os.path.lexists(_prefix() / name) for name in files)
+
+
+def _fetch(downloads: Path, guard: Guard, tell: Callable[[str], None]) -> str | None:
+    """Run fetch.py, which an interrupt can stop at once. Returns the error, if any."""
     tell(f"No working CmdStan was found. Reading {_CHANNEL}'s package index.")
-    records = await rattler.solve(
-        [_CHANNEL],
-        [f"cmdstan {VERSION}.*"],
-        gateway=rattler.Gateway(cache_dir=downloads / "index"),
-        virtual_packages=rattler.VirtualPackage.detect(),
+    script = Path(__file__).with_name("fetch.py")
+    arguments = [_CHANNEL, f"cmdstan {VERSION}.*", str(_prefix()), str(downloads)]
+    child = guard.start(
+        [sys.executable, "-P", str(script), *arguments],
+        env=os.environ | {"TMPDIR": str(downloads), "PYTHONPATH": os.pathsep.join(sys.path)},
     )
-    megabytes = sum(record.size or 0 for record in records) / 1e6
-    tell(
-        f"Fetching CmdStan {VERSION} and a C++ compiler from {_CHANNEL}, once: "
-        f"{len(records)} packages, {megabytes:.0f} MB, about 1 GB unpacked, into "
-        f"{_prefix()}. STANRVM_CACHE moves it; STANRVM_NO_INSTALL=1 forbids it."
-    )
-    await rattler.install(
-        records, _prefix(), cache_dir=downloads / "packages", show_progress=False
-    )
+    last = ""
+    for line in child.stdout or ():
+        last = line.decode(errors="replace").strip() or last
+        if last.startswith("solved: "):
+            tell(
+                f"Fetching CmdStan {VERSION} and a C++ compiler from {_CHANNEL}, once: "
+                f"{last.removeprefix('solved: ')}, about 1 GB unpacked, into {_prefix()}. "
+                "STANRVM_CACHE moves it; STANRVM_NO_INSTALL=1 forbids it."
+            )
+    return last if child.wait() else None

@@ -1,37 +1,29 @@
-"""Running a compiled program. This is the only module that imports cmdstanpy."""
+"""Running a compiled program. This is the only module that imports cmdstanpy.
+
+cmdstanpy checks the settings and writes the command. The process is ours to start, since
+its own runner cannot stop a chain when Python is interrupted.
+"""
 
 import json
 import os
-import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import re
+import signal
+import threading
+from collections import deque
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from tqdm.auto import tqdm
 
 from .._arrays import Array
-from .._errors import StanError
-from .._sharing import Shared
+from .._errors import RVMTimeoutError, StanError
+from .._processes import Guard, workspace
 
-
-@contextmanager
-def _contained() -> Iterator[None]:
-    """Keep cmdstanpy from logging, and from leaving its variable in the environment."""
-    import cmdstanpy
-
-    threads = os.environ.get("STAN_NUM_THREADS")
-    try:
-        with cmdstanpy.disable_logging():
-            yield
-    finally:
-        os.environ.pop("STAN_NUM_THREADS", None)
-        if threads is not None:
-            os.environ["STAN_NUM_THREADS"] = threads
-
-
-_CONTAINED = Shared(_contained)
+_PROGRESS = re.compile(rb"(?:Chain \[(\d+)\] )?Iteration:\s+(\d+)")
 
 
 @dataclass(frozen=True)
@@ -41,19 +33,28 @@ class Output:
     #: CmdStan's CSV and JSON files, by name, with the chains in order.
     files: Mapping[str, bytes]
 
-    def read(self, *names: str) -> dict[str, Array]:
-        """Each variable as (chain, draw, element). Parsing only these halves the time."""
-        tables = [
+    @property
+    def tables(self) -> list[list[bytes]]:
+        """Each chain's header and draws, a line each."""
+        return [
             [line for line in content.splitlines() if not line.startswith(b"#")]
             for name, content in self.files.items()
             if name.endswith(".csv")
         ]
+
+    def read(self, *names: str) -> dict[str, Array]:
+        """Those variables that the run has, as (chain, draw, element).
+
+        Parsing only these halves the time.
+        """
+        tables = self.tables
         owners = np.array([c.partition(".")[0] for c in tables[0][0].decode().split(",")])
         wanted = np.flatnonzero(np.isin(owners, names))
         values = np.array(
             [np.loadtxt(t[1:], delimiter=",", usecols=wanted.tolist(), ndmin=2) for t in tables]
         )
-        return {n: np.ascontiguousarray(values[..., owners[wanted] == n]) for n in names}
+        found = (name for name in names if name in owners)
+        return {n: np.ascontiguousarray(values[..., owners[wanted] == n]) for n in found}
 
 
 def usable_cores() -> int:
@@ -62,30 +63,112 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
-def write_json(path: Path, data: Mapping[str, Any]) -> str:
-    """Write `data` as CmdStan reads it, and return the path."""
-    plain = {name: np.asarray(value).tolist() for name, value in data.items()}
-    path.write_text(json.dumps(plain))
-    return str(path)
+def write_json(path: Path, data: Mapping[str, Any]) -> None:
+    """Write `data` as CmdStan reads it, a row at a time so that little is held as text."""
+    with path.open("w", encoding="ascii") as file:
+        for position, (name, value) in enumerate(data.items()):
+            file.write(f'{"," if position else "{"}"{name}":')
+            array = np.asarray(value)
+            if array.ndim < 2 or not array.size:
+                file.write(json.dumps(array.tolist()))
+                continue
+            for number, row in enumerate(array):
+                file.write(("," if number else "[") + json.dumps(row.tolist()))
+            file.write("]")
+        file.write("}" if data else "{}")
 
 
-def sample(executable: Path, data: Mapping[str, Any], **options: Any) -> Output:
-    """Run NUTS, one process a chain. `options` are CmdStanModel.sample's."""
+def sample(
+    executable: Path,
+    data: Mapping[str, Any],
+    *,
+    seed: int,
+    chains: int = 4,
+    threads: int = 1,
+    inits: float | None = None,
+    bars: bool = False,
+    timeout: float | None = None,
+    iter_warmup: int = 1_000,
+    iter_sampling: int = 1_000,
+    **options: Any,
+) -> Output:
+    """Run NUTS: one process, with a pool of threads. `options` are cmdstanpy's."""
     import cmdstanpy
+    from cmdstanpy.cmdstan_args import CmdStanArgs, SamplerArgs
 
+    name, total = executable.stem, iter_warmup + iter_sampling
+    method = SamplerArgs(iter_warmup, iter_sampling, num_chains=chains, **options)
     try:
-        with _CONTAINED, tempfile.TemporaryDirectory(prefix="stanrvm-") as scratch:
-            folder = Path(scratch, "output")
-            run = cmdstanpy.CmdStanModel(exe_file=executable).sample(
-                data=write_json(Path(scratch, "data.json"), data),
-                output_dir=folder,
-                time_fmt="chain",
-                sig_figs=9,
-                force_one_process_per_chain=True,
-                **options,
+        with workspace(if_empty=getattr(cmdstanpy, "_TMPDIR", "")) as (folder, guard):
+            write_json(given := folder / "data.json", data)
+            arguments = CmdStanArgs(
+                name, str(executable), [*range(1, chains + 1)], method, str(given), seed, inits
             )
-            paths = [*map(Path, run.csv_files), *sorted(folder.glob("*.json"))]
-            return Output({path.name: path.read_bytes() for path in paths})
-    except (RuntimeError, OSError, ValueError) as error:
-        cause = str(error).split("Command and output files")[0].strip()
-        raise StanError(f"CmdStan failed while running {executable}:\n{cause}") from error
+            arguments.sig_figs, arguments.refresh = 9, max(total // 50, 1)
+            tables = ",".join(f"{name}_{chain}.csv" for chain in range(1, chains + 1))
+            command = arguments.compose_command(0, tables)
+            command.append(f"num_threads={threads}")
+            _follow(guard, command, folder, timeout, chains if bars else 0, total)
+            given.unlink()
+            paths = [*folder.glob("*.csv"), *folder.glob("*.json")]
+            paths.sort(key=lambda path: (path.suffix, len(path.name), path.name))
+            output = Output({path.name: path.read_bytes() for path in paths})
+    except RVMTimeoutError:
+        raise
+    except OSError as error:
+        raise StanError(
+            f"CmdStan failed while running {executable}: {error.strerror or error}. If the "
+            "disk is full, free some space or point TMPDIR at another one."
+        ) from error
+    # CmdStan takes no notice of a failed write.
+    ended = [b"(Total)" in text[-200:] for n, text in output.files.items() if n.endswith("csv")]
+    if ended != [True] * chains or {len(t) for t in output.tables} != {iter_sampling + 1}:
+        raise StanError(
+            f"CmdStan's output in {folder.parent} was cut short, as happens when the disk is "
+            "full. Free some space, or point TMPDIR at another disk."
+        )
+    return output
+
+
+def _follow(
+    guard: Guard, command: list[str], folder: Path, timeout: float | None, bars: int, total: int
+) -> None:
+    """Run the command to its end, with a progress bar for each of `bars` chains."""
+    environment = {k: v for k, v in os.environ.items() if k != "STAN_NUM_THREADS"}
+    child, late = guard.start(command, cwd=folder, env=environment), threading.Event()
+    assert child.stdout is not None
+
+    def stop() -> None:
+        late.set()
+        child.kill()
+
+    last: deque[bytes] = deque(maxlen=8)
+    with ExitStack() as stack:
+        if timeout is not None:
+            timer = threading.Timer(max(timeout, 0), stop)
+            stack.callback(timer.cancel)
+            timer.start()
+        shown = [
+            stack.enter_context(tqdm(total=total, desc=f"chain {n + 1}")) for n in range(bars)
+        ]
+        for line in child.stdout:
+            if not (progress := _PROGRESS.search(line)):
+                last.append(line)
+            elif shown and (chain := int(progress[1] or 1)) <= len(shown):
+                shown[chain - 1].update(int(progress[2]) - shown[chain - 1].n)
+        code = child.wait()
+    if code and late.is_set():
+        raise RVMTimeoutError()
+    if code:
+        raise StanError(f"CmdStan failed while running {command[0]}{_cause(code, last)}")
+
+
+def _cause(code: int, last: Iterable[bytes]) -> str:
+    if code > 0:
+        return ":\n" + b"".join(last).decode(errors="replace").strip()
+    hints = {
+        "SIGKILL": " The system may have run out of memory: try a smaller basis= or draws=.",
+        "SIGXFSZ": " Its output passed the limit on a file's size.",
+    }
+    name = signal.Signals(-code).name
+    return f": it was stopped by {name}.{hints.get(name, '')} Nothing was kept; fit again."

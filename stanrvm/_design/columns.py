@@ -1,5 +1,6 @@
 """Reading a DataFrame's columns as numbers or labels, whatever their dtype."""
 
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
@@ -11,14 +12,14 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from .._arrays import Array
-from .._errors import RVMTypeError, RVMValueError
+from .._errors import RVMValueError, warn
+from .._spelling import MISSING
 from .._wording import listed, located, nearest, quoted
 
 Kind = Literal["number", "label"]
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _TIMES = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period"}
-_MISSING_MARKS = {"", "?", "-", "--", ".", "na", "n/a", "#n/a", "nan", "null", "none"}
 _MOST_NUMERIC_CODES = 10
 
 
@@ -30,14 +31,7 @@ class Table:
     positions: dict[str, list[int]]
 
     @classmethod
-    def of(cls, data: Any) -> "Table":
-        if not isinstance(data, pd.DataFrame):
-            hint = ""
-            if isinstance(data, pd.Series):
-                hint = " For one row, use data.iloc[[i]] with two brackets."
-            raise RVMTypeError(
-                f"data must be a pandas DataFrame, not {type(data).__name__}.{hint}"
-            )
+    def of(cls, data: pd.DataFrame) -> "Table":
         positions: dict[str, list[int]] = {}
         for position, name in enumerate(data.columns):
             positions.setdefault(str(name), []).append(position)
@@ -114,7 +108,12 @@ def values_of(name: str, column: pd.Series, kind: Kind) -> Array:
     """A column without gaps as finite floats, or as an object array of labels."""
     if kind == "label":
         return column.to_numpy(dtype=object)
-    values = column.to_numpy(dtype=float)
+    try:
+        values = column.to_numpy(dtype=float)
+    except OverflowError:  # Python's integers have no limit.
+        values = np.array(
+            [float(Decimal(v)) if isinstance(v, int) else float(v) for v in column]
+        )
     if not (finite := np.isfinite(values)).all():
         raise RVMValueError(
             f"Column {name!r} has an infinite value "
@@ -151,7 +150,7 @@ def refuse_numbers_as_text(name: str, column: pd.Series) -> None:
     distinct = pd.Series(column.unique(), dtype=object)
     words = distinct[_unreadable(distinct)]
     numbers = len(distinct) - len(words)
-    only_marks = all(str(word).strip().lower() in _MISSING_MARKS for word in words)
+    only_marks = all(str(word).strip().lower() in MISSING for word in words)
     mostly_numbers = numbers > max(len(words), _MOST_NUMERIC_CODES)
     if not numbers or not (only_marks or mostly_numbers):
         return
@@ -163,6 +162,30 @@ def refuse_numbers_as_text(name: str, column: pd.Series) -> None:
         f"{found}. Convert it with pandas.to_numeric(..., errors='coerce'), or write "
         f"factor({spelt(name)}) in the formula if its values are categories."
     )
+
+
+def refuse_huge(name: str, values: Array, index: pd.Index) -> None:
+    """Squares of anything larger overflow in means and distances."""
+    if (huge := (np.abs(values) > 1e150).any(axis=1)).any():
+        raise RVMValueError(
+            f"{name!r} has a value above 1e150 ({located(index, huge)}). "
+            "Rescale it, or mark it as missing."
+        )
+
+
+def warn_of_twins(title: str, levels: Iterable[Any]) -> None:
+    """Report labels that differ only by case or spaces."""
+    groups: dict[str, list[str]] = {}
+    for level in levels:
+        if isinstance(level, str):
+            key = "".join(unicodedata.normalize("NFKC", level).casefold().split())
+            groups.setdefault(key, []).append(level)
+    if twins := [group for group in groups.values() if len(group) > 1]:
+        warn(
+            f"{title} has labels that differ only by case or spaces, and are kept apart: "
+            f"{'; '.join(map(listed, twins[:5]))}. If they mean the same, merge them, as "
+            "with .str.strip().str.lower()."
+        )
 
 
 def spelt(name: str) -> str:

@@ -6,16 +6,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .. import _limits
 from .._arguments import one_of
 from .._arrays import Array
 from .._errors import RVMValueError, warn
+from .._families.family import Family
 from .._features import Rows
 from .._wording import counted, located
 from . import encoder, response
 from .columns import Table
 from .encoder import Encoder
 from .formula import parse
-from .response import Response
+from .response import Asked, Response
 from .weights import case_weights
 
 
@@ -42,6 +44,10 @@ class Design:
         return self.training.rows
 
     @property
+    def family(self) -> Family:
+        return self.response.family
+
+    @property
     def frame(self) -> pd.DataFrame:
         return self.training.table.frame
 
@@ -56,21 +62,27 @@ class Design:
 
 
 def encode(
-    formula: Any, data: Any, *, event: Any, weights: Any, missing: str, new_levels: str
+    formula: Any, data: Any, asked: Asked, *, weights: Any, missing: str, new_levels: str
 ) -> Design:
     """Freeze `formula` on the training data."""
     one_of("missing", missing, ("drop", "error"))
     one_of("new_levels", new_levels, ("error", "neutral"))
     whole = Table.of(data)
+    if len(whole.frame) > _limits.ROWS:
+        raise RVMValueError(
+            f"The data has {len(whole.frame):,} rows; the limit is {_limits.ROWS:,}. Fit a "
+            "sample of the common rows, with weights= to stand for the rest."
+        )
     reserved = [weights] if isinstance(weights, str) else []
     parsed = parse(formula, list(whole.positions), reserved)
     for name in parsed.named:
         whole.column(name)
     names = [*parsed.feature_columns, *parsed.response.columns]
     table, weight = _usable(whole, names, weights, missing)
-    outcome = response.freeze(parsed.response, table, weight, event)
     features = encoder.freeze(parsed, table, new_levels == "error")
-    rows = Rows(features.encode(table), outcome.encode(table), weight)
+    x = features.encode(table)
+    outcome = response.freeze(parsed.response, table, x, weight, asked)
+    rows = Rows(x, outcome.encode(table), weight)
     dropped = len(whole.frame) - len(rows)
     return Design(
         formula, features, outcome, Labelled(Table.of(table.frame.copy()), rows), dropped

@@ -100,12 +100,7 @@ def _product(term: Term, blocks: Mapping[Expression, Array], index: pd.Index) ->
         with np.errstate(over="ignore"):
             result = result[:, :, None] * blocks[variable][:, None, :]
         result = result.reshape(len(index), -1)
-    # Squares of anything larger overflow in means and distances.
-    if (huge := (np.abs(result) > 1e150).any(axis=1)).any():
-        raise RVMValueError(
-            f"{_label(term)!r} has a value above 1e150 ({located(index, huge)}). "
-            "Rescale it, or mark it as missing."
-        )
+    columns.refuse_huge(_label(term), result, index)
     return result
 
 
@@ -141,6 +136,12 @@ def freeze(formula: Formula, table: Table, refuse_new_levels: bool) -> Encoder:
                 _warn_of_identifier(variable.label, value)
         names[variable] = [variable.label + suffix for suffix in suffixes]
     layout = _layout(formula, names, levels)
+    if (cells := len(table.frame) * len(layout.names)) > _limits.DATA_CELLS:
+        raise RVMValueError(
+            f"{len(table.frame):,} rows of {len(layout.names):,} feature columns make "
+            f"{cells:,} cells; the limit is {_limits.DATA_CELLS:,}. Use fewer features, or a "
+            "sample of the rows."
+        )
     return Encoder(formula.terms, kinds, state, levels, layout, refuse_new_levels)
 
 
@@ -161,6 +162,7 @@ def _levels(variable: Expression, values: Array, table: Table) -> tuple[Any, ...
         raise RVMValueError(f"{found}; the limit is {_limits.LEVELS}. {remedy}.")
     if not variable.is_factor and len(levels) > max(_FEWEST_IDENTIFIERS, len(values) / 2):
         raise RVMValueError(f"{found}, so it looks like an identifier. {remedy}.")
+    columns.warn_of_twins(variable.title, levels)
     return levels
 
 

@@ -75,6 +75,11 @@ def parse(text: Any, columns: Sequence[str], reserved: Collection[str] = ()) -> 
     return formula
 
 
+def variable(text: str) -> Expression:
+    """One variable, from the label that `parse` gave it."""
+    return _expression(tokenize(text), text, ())
+
+
 def _expression(tokens: list[Token], text: str, columns: Collection[str]) -> Expression:
     source = text[tokens[0].start : tokens[-1].start + len(tokens[-1].text)]
     tree = to_tree(tokens, source, columns)

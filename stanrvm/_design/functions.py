@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from formulaic.transforms import TRANSFORMS
 
+from .. import _limits
 from .._arrays import Array
 
 
@@ -14,24 +15,32 @@ def _log(x: Any, base: float = np.e) -> Any:
 
 
 def _round(x: Any, digits: float = 0) -> Any:
-    return np.round(x, int(digits))
+    return np.round(x, int(np.clip(digits, -300, 300)))
+
+
+def _size(value: float) -> int:
+    """Checked before any column is made."""
+    most = _limits.TRANSFORM_COLUMNS
+    if not 0 <= value <= most or value != int(value):
+        raise ValueError(f"its df and degree must be whole numbers, of at most {most}")
+    return int(value)
 
 
 def _poly(x: Array, degree: float = 1, raw: bool = False, *, _state: dict) -> Any:
     if not _state and not raw and degree >= len(np.unique(x)):
         raise ValueError("the degree must be below the number of distinct values")
-    return TRANSFORMS["poly"](x, int(degree), raw, _state=_state)
+    return TRANSFORMS["poly"](x, _size(degree), raw, _state=_state)
 
 
 def _bs(x: Array, df: float | None = None, degree: float = 3, *, _state: dict) -> Any:
-    size = None if df is None else int(df)
+    size = None if df is None else _size(df)
     return TRANSFORMS["bs"](
-        x, df=size, degree=int(degree), extrapolation="extend", _state=_state
+        x, df=size, degree=_size(degree), extrapolation="extend", _state=_state
     )
 
 
 def _cr(x: Array, df: float, *, _state: dict) -> Any:
-    return TRANSFORMS["cr"](x, df=int(df), _state=_state)
+    return TRANSFORMS["cr"](x, df=_size(df), _state=_state)
 
 
 #: A row's result depends on that row alone.

@@ -91,11 +91,19 @@ def to_tree(tokens: list[Token], source: str, columns: Collection[str]) -> ast.e
             words.append(_CONSTANTS.get(token.text) or alias(token.text))
     try:
         tree = ast.parse(" ".join(words), mode="eval").body
-    except (SyntaxError, RecursionError, MemoryError):
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise RVMValueError(
             f"Cannot read {source!r} in the formula. Put backticks round a column "
             "name that has spaces or symbols."
         ) from None
+    level: list[ast.AST] = [tree]
+    for _ in range(_limits.EXPRESSION_DEPTH):
+        level = [child for node in level for child in ast.iter_child_nodes(node)]
+    if level:
+        raise RVMValueError(
+            f"A term of the formula chains over {_limits.EXPRESSION_DEPTH} operations. "
+            "Compute it as a column of the data."
+        )
     originals = {short: name for name, short in names.items()}
     for node in ast.walk(tree):
         if isinstance(node, ast.Name):

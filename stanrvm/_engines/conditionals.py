@@ -8,7 +8,6 @@ from scipy import special
 from scipy.linalg import lapack
 
 from .._arrays import Array
-from .._families import Bernoulli
 from .._model import Likelihood
 from ..priors import Generic, Hierarchical
 from .slicing import slice_step
@@ -180,8 +179,7 @@ class Hierarchy:
 
         def log_density(mu: Array) -> Array:
             f = fixed + np.exp((self.mu - mu) / 2)[:, None] * shrunk
-            fit = Bernoulli.log_likelihood(likelihood.y, f) @ likelihood.count
-            return fit + self._log_prior_of_mu(mu)
+            return likelihood.total(f) + self._log_prior_of_mu(mu)
 
         mu = slice_step(log_density, self.mu, 3.0, rng)
         shift = (mu - self.mu)[:, None]

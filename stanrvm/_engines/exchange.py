@@ -9,7 +9,7 @@ the posterior unchanged, and so can be applied to finished draws.
 
 import numpy as np
 
-from .._families import Bernoulli
+from .._families.bernoulli import Bernoulli
 from .._model import Likelihood
 from ..priors import Generic, Prior
 from .posterior import SMALLEST_ESS, Draws, Posterior
@@ -27,11 +27,13 @@ _MOST_CELLS = 1e9
 def mixed(likelihood: Likelihood, prior: Prior, posterior: Posterior, seed: int) -> Posterior:
     """`posterior`; after rounds of moves while it has not mixed and they help.
 
-    They are for the raw basis. Decorrelated columns cannot stand in for each other.
+    They are for two classes on the raw basis. Decorrelated columns cannot stand in for
+    each other.
     """
     size = len(posterior.draws.pooled_w)
     cells = _MOVES_A_COLUMN * likelihood.phi.size * size
-    rounds = 0 if likelihood.intercepts else min(int(_MOST_CELLS // cells), _MOST_ROUNDS)
+    applies = not likelihood.intercepts and isinstance(likelihood.family, Bernoulli)
+    rounds = min(int(_MOST_CELLS // cells), _MOST_ROUNDS) if applies else 0
     method = f"{posterior.method}, then exchange moves"
     rng = np.random.default_rng(seed)
     for turn in range(rounds):
@@ -62,7 +64,7 @@ def exchanged(
     columns = np.ascontiguousarray(likelihood.phi.T)
     mass = np.abs(columns).mean(axis=1)
     f = w @ columns
-    current = Bernoulli.log_likelihood(likelihood.y, f) @ likelihood.count
+    current = likelihood.total(f)
     by_rank = np.argsort(w, axis=1)
     rank_of = np.argsort(by_rank, axis=1)
     each = np.arange(len(w))
@@ -81,7 +83,7 @@ def exchanged(
         log_ratio[(rank > 0) & (new < below) | (rank < size - 1) & (new > above)] = -np.inf
         other = np.where(i == j, new, w[each, j])
         trial = f + (new - other)[:, None] * columns[j] + (other - old)[:, None] * columns[i]
-        proposed = Bernoulli.log_likelihood(likelihood.y, trial) @ likelihood.count
+        proposed = likelihood.total(trial)
         at = np.flatnonzero(proposed - current + log_ratio > -rng.exponential(size=len(w)))
         f[at], current[at], i, j = trial[at], proposed[at], i[at], j[at]
         w[at, i], alpha[at, i] = new[at], alpha[at, i] / scale[at] ** 2

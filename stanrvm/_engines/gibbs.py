@@ -41,13 +41,14 @@ def fit(likelihood: Likelihood, prior: Prior, settings: Settings) -> Posterior:
         sweeps = _algorithm_3(likelihood, prior, start, rng)
     total = warmup + length
     with tqdm(islice(sweeps, total), "Gibbs", total, disable=not settings.bars) as shown:
-        w, alpha, scalars = zip(*islice(shown, warmup, None), strict=True)
+        timely = settings.deadline.watching(shown)
+        w, alpha, scalars = zip(*islice(timely, warmup, None), strict=True)
     by_name = {name: np.stack([s[name] for s in scalars], 1) for name in scalars[0]}
     posterior = Posterior.sampled(
         Draws(np.stack(w, 1), np.stack(alpha, 1), by_name),
         f"Gibbs with Polya-Gamma draws, {warmup:,} + {length:,} iterations",
     )
-    return exchange.mixed(likelihood, prior, posterior, settings.seed + 1)
+    return exchange.mixed(likelihood, prior, posterior, (settings.seed + 1) % 2**32)
 
 
 def _algorithm_2(

@@ -1,21 +1,24 @@
 """CmdStan's NUTS, run again with more care for as long as a run is unhealthy."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from .._cmdstan import build, run
+from .._cmdstan import build, install, run
+from .._errors import StanError
 from .._importance import FEWEST_DRAWS
 from .._model import Likelihood
-from ..priors import Generic, Hierarchical, Prior
+from ..priors import Generic, Prior
 from . import exchange, stan_data
 from .geometry import Geometry
-from .posterior import SMALLEST_ESS, Diagnostics, Draws, Posterior
+from .posterior import SMALLEST_ESS, Diagnostics, Draws, Posterior, Program
 from .settings import Settings
-from .thinning import thin
+from .thinning import Thinner
 
 _CONTROLS = ("adapt_delta", "max_treedepth", "geometry", "cores", "thin_rows", "step_up")
+_SCALARS = ("mu", "rho", "tau", "sigma", "nu")
 _MOST_RUNS = 4
 _MOST_DRAWS = 8_000
 #: The whitened geometry's cubic cost is not worth paying above this many weights.
@@ -30,7 +33,7 @@ class _Plan:
     """One run's settings. The geometry leaves little for warm-up to find."""
 
     geometry: str = "rotated"
-    adapt_delta: float = 0.9
+    adapt_delta: float = 0.85
     warmup: int = 100
     draws: int = 1_000
     #: The variance allowed in the log weights that correct a thinning; 0 forbids one.
@@ -51,13 +54,13 @@ _HEAVY_TAILED_PLAN = _Plan(adapt_delta=0.95, warmup=_CAREFUL_WARMUP)
 def fit(likelihood: Likelihood, prior: Prior, settings: Settings) -> Posterior:
     """Sample the posterior. What the user fixed is never changed."""
     settings.allow_control("nuts", _CONTROLS)
-    geometry = Geometry(likelihood, prior)
+    sampler = _Sampler(likelihood, prior, settings)
     heavy = isinstance(prior, Generic) and prior.a < 2
     plan = _obeying(_HEAVY_TAILED_PLAN if heavy else _FIRST_PLAN, settings)
     earlier: tuple[str, ...] = ()
     runs = _MOST_RUNS if settings.control.get("step_up", True) else 1
     while True:
-        posterior = _run(likelihood, prior, geometry, plan, settings, earlier)
+        posterior = sampler.posterior(plan, earlier)
         health = posterior.diagnostics
         better = _obeying(_step_up(plan, health, likelihood.shrunk), settings)
         hopeless = settings.chains * better.draws < SMALLEST_ESS
@@ -97,52 +100,76 @@ def _obeying(plan: _Plan, settings: Settings) -> _Plan:
     )
 
 
-def _run(
-    likelihood: Likelihood,
-    prior: Prior,
-    geometry: Geometry,
-    plan: _Plan,
-    settings: Settings,
-    earlier: tuple[str, ...],
-) -> Posterior:
-    program = build.executable(stan_data.program_for(prior), settings.tell)
-    seed = (settings.seed + len(earlier)) % 2**32
-    scale, thinned = geometry.scale, None
-    if plan.thinning:
-        thinned = thin(likelihood, np.exp(scale.log_alpha), scale.sites, plan.thinning)
-    if thinned:
-        data = stan_data.model_data(thinned.kept, prior, (thinned.H, thinned.h))
-    else:
-        data = stan_data.model_data(likelihood, prior)
-    options = _options(plan, settings, data["shards"])
-    output = run.sample(program, data | geometry.data(plan.geometry), seed=seed, **options)
+class _Sampler:
+    """One model's runs, with what they share."""
 
-    names = ("mu", "rho", "tau") if isinstance(prior, Hierarchical) else ()
-    read = output.read("w", "alpha", "divergent__", *names)
-    draws = Draws(read["w"], read["alpha"], {name: read[name][..., 0] for name in names})
-    draws, correction = thinned.corrected(draws, seed) if thinned else (draws, None)
-    posterior = Posterior.sampled(
-        draws,
-        f"NUTS, {plan.describe()}",
-        divergences=int(read["divergent__"].sum()),
-        earlier=earlier,
-        correction=correction,
-        files=output.files,
-    )
-    return exchange.mixed(likelihood, prior, posterior, seed)
+    def __init__(self, likelihood: Likelihood, prior: Prior, settings: Settings) -> None:
+        self.likelihood, self.prior, self.settings = likelihood, prior, settings
+        self.geometry = Geometry(likelihood, prior)
 
+    @cached_property
+    def thinner(self) -> Thinner:
+        scale = self.geometry.scale
+        return Thinner(self.likelihood, np.exp(scale.log_alpha), scale.sites)
 
-def _options(plan: _Plan, settings: Settings, shards: int) -> dict[str, Any]:
-    cores = settings.control.get("cores") or run.usable_cores()
-    return {
-        "chains": settings.chains,
-        "parallel_chains": min(settings.chains, cores),
-        "threads_per_chain": min(max(cores // settings.chains, 1), shards),
-        "inits": 1.0,
-        "iter_warmup": plan.warmup,
-        "iter_sampling": plan.draws,
-        "metric": "diag_e" if plan.warmup >= _METRIC_WARMUP else "unit_e",
-        "adapt_delta": plan.adapt_delta,
-        "max_treedepth": settings.control.get("max_treedepth", 10),
-        "show_progress": settings.bars,
-    }
+    def posterior(self, plan: _Plan, earlier: tuple[str, ...]) -> Posterior:
+        likelihood, prior = self.likelihood, self.prior
+        seed = (self.settings.seed + len(earlier)) % 2**32
+        thinned = None
+        if plan.thinning and Thinner.applies(likelihood):
+            thinned = self.thinner.thin(plan.thinning)
+        if thinned:
+            data = stan_data.model_data(thinned.kept, prior, (thinned.H, thinned.h))
+        else:
+            data = stan_data.model_data(likelihood, prior)
+        data["shards"] = stan_data.shards(data["Phi"].size, self.settings.chains)
+        data |= self.geometry.data(plan.geometry)
+        output = self._sample(data, plan, seed)
+
+        read = output.read("w", "alpha", "divergent__", *_SCALARS)
+        scalars = {name: read[name][..., 0] for name in _SCALARS if name in read}
+        if getattr(likelihood.family, "sigma", None):
+            del scalars["sigma"]
+        draws = Draws(read["w"], read["alpha"], scalars)
+        draws, correction = thinned.corrected(draws, seed) if thinned else (draws, None)
+        posterior = Posterior.sampled(
+            draws,
+            f"NUTS, {plan.describe()}",
+            divergences=int(read["divergent__"].sum()),
+            earlier=earlier,
+            correction=correction,
+            files=output.files,
+        )
+        program = Program(build.source_text(stan_data.program_for(prior)), (data,))
+        return replace(exchange.mixed(likelihood, prior, posterior, seed), program=program)
+
+    def _sample(self, data: dict[str, Any], plan: _Plan, seed: int) -> run.Output:
+        settings, name = self.settings, stan_data.program_for(self.prior)
+        cores = settings.control.get("cores") or run.usable_cores()
+
+        def attempt() -> run.Output:
+            with settings.deadline.paused():
+                program = build.executable(name, settings.tell)
+            return run.sample(
+                program,
+                data,
+                seed=seed,
+                chains=settings.chains,
+                threads=min(cores, settings.chains * data["shards"]),
+                inits=1.0,
+                bars=settings.bars,
+                timeout=settings.deadline.left,
+                iter_warmup=plan.warmup,
+                iter_sampling=plan.draws,
+                metric_type="diag_e" if plan.warmup >= _METRIC_WARMUP else "unit_e",
+                adapt_delta=plan.adapt_delta,
+                max_treedepth=settings.control.get("max_treedepth", 10),
+            )
+
+        try:
+            return attempt()
+        except StanError:
+            # A program needs its toolchain's libraries in order to start.
+            if not install.repair(settings.tell):
+                raise
+        return attempt()

@@ -1,7 +1,8 @@
 """What every engine returns: draws as plain arrays, and the health of the run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,6 @@ from .convergence import convergence
 LARGEST_RHAT = 1.01
 SMALLEST_ESS = 400
 _LEAST_EFFICIENCY = 0.7
-_LARGEST_K = 0.7
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,11 @@ class Correction:
     #: The importance weights' effective sample size, as a share of the draws.
     efficiency: float
     pareto_k: float
+    k_limit: float
 
     @property
     def ok(self) -> bool:
-        return self.efficiency >= _LEAST_EFFICIENCY and self.pareto_k <= _LARGEST_K
+        return self.efficiency >= _LEAST_EFFICIENCY and self.pareto_k <= self.k_limit
 
     def describe(self) -> str:
         return (
@@ -103,23 +104,31 @@ class Diagnostics:
 class Draws:
     """Parameters in the paper's symbols, each with (chain, draw) as its first axes."""
 
-    #: Every column's weight, intercept first, and the shrunk columns' precisions.
+    #: A weight for each column and output, column by column; the shrunk ones' precisions.
     w: Array
     alpha: Array
+    #: One versus all has each of these for every class, along a third axis.
     scalars: Mapping[str, Array] = field(default_factory=dict)
 
-    @property
-    def names(self) -> list[str]:
+    def names(self, outputs: Sequence[str] = ()) -> list[str]:
+        """`outputs` are the classes' names, if each has weights of its own."""
+        suffixes = [f",{name}" for name in outputs] or [""]
         size, shrunk = self.w.shape[2], self.alpha.shape[2]
+        places = [f"[{s}{end}]" for s in range(size // len(suffixes)) for end in suffixes]
+        scalars = [
+            name + end
+            for name, values in self.scalars.items()
+            for end in ([f"[{output}]" for output in outputs] if values.ndim > 2 else [""])
+        ]
         return [
-            *self.scalars,
-            *(f"w[{s}]" for s in range(size)),
-            *(f"alpha[{s}]" for s in range(size - shrunk, size)),
+            *scalars,
+            *(f"w{place}" for place in places),
+            *(f"alpha{place}" for place in places[size - shrunk :]),
         ]
 
     def stacked(self) -> Array:
         """(chain, draw, parameter), in the order of `names`."""
-        scalars = (values[..., None] for values in self.scalars.values())
+        scalars = map(np.atleast_3d, self.scalars.values())
         return np.concatenate([*scalars, self.w, self.alpha], axis=2)
 
     def take(self, order: Array) -> "Draws":
@@ -128,16 +137,39 @@ class Draws:
         scalars = {name: values[chain, order] for name, values in self.scalars.items()}
         return Draws(self.w[chain, order], self.alpha[chain, order], scalars)
 
-    @property
-    def kept(self) -> Array:
+    def kept(self, outputs: int) -> Array:
         """Which columns have a weight. The evidence engine prunes by infinite alpha."""
         pruned = np.isinf(self.alpha[0, -1])
-        return np.concatenate([np.ones(self.w.shape[2] - len(pruned), bool), ~pruned])
+        alive = np.concatenate([np.ones(self.w.shape[2] - len(pruned), bool), ~pruned])
+        return np.asarray(alive.reshape(-1, outputs).any(axis=1))
+
+    @property
+    def noise(self) -> dict[str, Array]:
+        """A regression's sigma and nu, with all chains' draws along one axis."""
+        return {n: self.scalars[n].ravel() for n in ("sigma", "nu") if n in self.scalars}
 
     @property
     def pooled_w(self) -> Array:
         """The weights, with all chains' draws along one axis."""
         return self.w.reshape(-1, self.w.shape[2])
+
+
+@dataclass(frozen=True)
+class Path:
+    """An optimiser's state after each iteration."""
+
+    log_evidence: Array
+    #: How many weights are in the model, and the iterates as one chain.
+    size: Array
+    draws: Draws
+
+
+@dataclass(frozen=True)
+class Program:
+    """The Stan code that was run, and the data of each run that was kept."""
+
+    code: str
+    data: tuple[Mapping[str, Any], ...]
 
 
 @dataclass(frozen=True)
@@ -152,8 +184,11 @@ class Posterior:
     method: str
     #: CmdStan's own output, by file name.
     files: Mapping[str, bytes] = field(default_factory=dict)
-    #: An optimiser's iterates, as one chain. A sampler has none.
-    path: Draws | None = None
+    #: An optimiser's iterations. A sampler has none.
+    path: Path | None = None
+    #: The positions of the basis's centres that the draws are for; None for all.
+    centres: Array | None = None
+    program: Program | None = None
 
     @classmethod
     def sampled(
@@ -185,10 +220,12 @@ class Posterior:
             files=self.files,
         )
 
-    def projected(self, w: Array) -> "Posterior":
+    def projected(self, w: Array, noise: Mapping[str, Array]) -> "Posterior":
         """The same run's draws carried to other columns, which have no precisions."""
-        w = w.reshape(*self.draws.w.shape[:2], -1)
-        table = np.full((3, w.shape[2]), np.nan)
+        shape = self.draws.w.shape[:2]
+        w = w.reshape(*shape, -1)
+        draws = Draws(w, w[..., :0], {name: v.reshape(shape) for name, v in noise.items()})
+        table = np.full((3, len(noise) + w.shape[2]), np.nan)
         if self.diagnostics.settled is None:
-            table = convergence(w)
-        return Posterior(Draws(w, w[..., :0]), table, self.diagnostics, self.method)
+            table = convergence(draws.stacked())
+        return Posterior(draws, table, self.diagnostics, self.method)

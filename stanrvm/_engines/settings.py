@@ -2,15 +2,18 @@
 
 import secrets
 import sys
-from collections.abc import Collection, Mapping
+import time
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from .._arguments import between, one_of, whole
-from .._errors import RVMTypeError, RVMValueError
+from .._errors import RVMTimeoutError, RVMTypeError, RVMValueError
 from .._wording import listed
 
 _LARGEST_SEED = 2**32 - 1
+_Step = TypeVar("_Step")
 
 _CONTROLS = {
     "adapt_delta": lambda value: between("adapt_delta", value, 0, 1),
@@ -20,8 +23,36 @@ _CONTROLS = {
     "thin_rows": lambda value: _flag("thin_rows", value),
     "iterations": lambda value: whole("iterations", value, 1),
     "tolerance": lambda value: 0.0 if value == 0 else between("tolerance", value, 0),
+    "update": lambda value: one_of("update", value, ("sequential", "direct", "em")),
     "step_up": lambda value: _flag("step_up", value),
+    "timeout": lambda value: between("timeout", value, 0, 1e9),
 }
+
+
+class Deadline:
+    """The moment at which the user's timeout, if any, runs out."""
+
+    def __init__(self, seconds: float | None) -> None:
+        self._end = None if seconds is None else time.monotonic() + seconds
+
+    @property
+    def left(self) -> float | None:
+        return None if self._end is None else self._end - time.monotonic()
+
+    def check(self) -> None:
+        if (left := self.left) is not None and left <= 0:
+            raise RVMTimeoutError()
+
+    def watching(self, steps: Iterable[_Step]) -> Iterator[_Step]:
+        for step in steps:
+            self.check()
+            yield step
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        left = self.left
+        yield
+        self._end = None if left is None else time.monotonic() + left
 
 
 @dataclass(frozen=True)
@@ -34,6 +65,7 @@ class Settings:
     seed: int
     progress: bool | None
     control: Mapping[str, Any]
+    deadline: Deadline
 
     @classmethod
     def checked(
@@ -42,16 +74,18 @@ class Settings:
         if not isinstance(control, Mapping | None):
             raise RVMTypeError(f"control must be a dict, not {type(control).__name__}.")
         seed = secrets.randbelow(2**31) if seed is None else seed
+        control = {
+            key: _CONTROLS[one_of("A key of control", key, _CONTROLS)](value)
+            for key, value in (control or {}).items()
+        }
         return cls(
-            chains=whole("chains", chains, 1),
-            warmup=None if warmup is None else whole("warmup", warmup, 1),
-            draws=None if draws is None else whole("draws", draws, 4),
+            deadline=Deadline(control.pop("timeout", None)),
+            chains=whole("chains", chains, 1, 1_000),
+            warmup=None if warmup is None else whole("warmup", warmup, 1, 10**7),
+            draws=None if draws is None else whole("draws", draws, 4, 10**7),
             seed=whole("seed", seed, 0, _LARGEST_SEED),
             progress=None if progress is None else _flag("progress", progress),
-            control={
-                key: _CONTROLS[one_of("A key of control", key, _CONTROLS)](value)
-                for key, value in (control or {}).items()
-            },
+            control=control,
         )
 
     def allow_control(self, engine: str, keys: Collection[str]) -> None:
@@ -59,7 +93,7 @@ class Settings:
         if unused := [key for key in self.control if key not in keys]:
             raise RVMValueError(
                 f"engine={engine!r} has no use for {listed(unused)} in control. It takes "
-                f"{listed(keys) or 'none'}."
+                f"{listed([*keys, 'timeout'])}."
             )
 
     @property

@@ -1,6 +1,6 @@
 """Rules that turn probabilities into classes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -10,7 +10,6 @@ import pandas as pd
 
 from .._arrays import Array
 from .._errors import RVMValueError
-from .._prediction import Scores
 from .._wording import listed, quoted
 
 _NAMES = ("most_probable", "balanced", "posterior_mean")
@@ -18,31 +17,52 @@ _NAMES = ("most_probable", "balanced", "posterior_mean")
 
 @dataclass(frozen=True)
 class Rule:
-    """Predict the event where its probability reaches `threshold`."""
+    """Predict the class with the least expected cost, costs[true, decided].
+
+    With two classes, that is the event wherever its probability reaches `threshold`.
+    """
 
     name: str
-    threshold: float
-    #: The paper's classifier (2.5): the sign of the logit at the weights' mean.
-    on_link: bool = False
+    costs: Array
 
-    def decide(self, scores: Scores) -> Array:
-        """1 for the event and 0 for the other class."""
-        if self.on_link:
-            return (scores.link >= 0).astype(float)
-        return (scores.probability >= self.threshold).astype(float)
+    @property
+    def on_link(self) -> bool:
+        """The paper's classifier (2.5): by the linear predictor at the weights' mean."""
+        return self.name == "posterior_mean"
+
+    @property
+    def threshold(self) -> float:
+        if len(self.costs) > 2:
+            return np.nan
+        (right, false_alarm), (miss, found) = self.costs
+        return float((false_alarm - right) / (false_alarm - right + (miss - found)))
+
+    def decide(self, means: Array) -> Array:
+        """Class codes, from the mean linear predictors if `on_link`, else probabilities."""
+        if means.ndim == 1:
+            return (means >= (0 if self.on_link else self.threshold)).astype(float)
+        return (-means if self.on_link else means @ self.costs).argmin(axis=1).astype(float)
 
 
-def rule_for(decision: Any, labels: tuple[Any, Any], prevalence: float) -> Rule:
-    """The rule that `decision` asks for. `labels` are the other class and the event."""
+def is_default(decision: Any) -> bool:
+    return isinstance(decision, str) and decision == _NAMES[0]
+
+
+def rule_for(decision: Any, labels: Sequence[Any], totals: Array) -> Rule:
+    """The rule that `decision` asks for. `labels` and their `totals` are in code order."""
+    errors = 1 - np.eye(len(labels))
     if isinstance(decision, str) and decision in _NAMES:
-        cut = prevalence if decision == "balanced" else 0.5
-        return Rule(decision, cut, on_link=decision == "posterior_mean")
+        return Rule(decision, errors / totals[:, None] if decision == "balanced" else errors)
     if isinstance(decision, Real) and not isinstance(decision, bool):
-        return Rule("threshold", threshold(decision))
+        if len(labels) > 2:
+            raise RVMValueError(
+                f"A threshold cannot choose among {len(labels)} classes. Use "
+                "decision='balanced', or a table of costs."
+            )
+        cut = threshold(decision)
+        return Rule("threshold", np.array([[0, cut], [1 - cut, 0]]))
     if isinstance(decision, pd.DataFrame | Mapping):
-        costs = cost_matrix(decision, labels)
-        false_alarm, miss = costs[0, 1] - costs[0, 0], costs[1, 0] - costs[1, 1]
-        return Rule("costs", false_alarm / (false_alarm + miss))
+        return Rule("costs", cost_matrix(decision, labels))
     raise RVMValueError(
         f"decision must be {listed(_NAMES)}, a threshold from 0 to 1, or a DataFrame of "
         f"costs with true classes as its index and decisions as its columns, not "
@@ -57,7 +77,7 @@ def threshold(value: Any) -> float:
     return float(value)
 
 
-def cost_matrix(table: Any, labels: tuple[Any, Any]) -> Array:
+def cost_matrix(table: Any, labels: Sequence[Any]) -> Array:
     """costs[true, decided] in the order of `labels`, from a frame or nested dicts."""
     layout = (
         "A table of costs needs a finite number for each true class (index, or outer "

@@ -1,4 +1,7 @@
-"""How much the log-loss rises when one of the user's columns is shuffled."""
+"""How much the log-loss rises when one of the user's columns is shuffled.
+
+For a regression, the loss is minus the log predictive density.
+"""
 
 from collections.abc import Iterator
 
@@ -7,13 +10,11 @@ import pandas as pd
 from scipy.special import ndtri
 
 from .._arrays import Array
-from .._basis.centres import by_class
 from .._design.columns import Table
 from .._design.design import Labelled
 from .._design.encoder import Encoder
-from .._families import Bernoulli
 from .._prediction import Predictor
-from .._sampling import weighted_sample
+from .._sampling import by_class, weighted_sample
 from .loo import left_out_weights
 
 _MOST_ROWS = 2_000
@@ -28,16 +29,20 @@ def importance_table(
     Given the `reference` that was fitted to these rows, each is scored with itself left
     out. The interval reflects which rows happened to be seen.
     """
-    used, chance = weighted_sample(by_class(data.rows.y, data.rows.weight), _MOST_ROWS)
+    used, chance = weighted_sample(
+        by_class(model.family.strata(data.rows.y), data.rows.weight), _MOST_ROWS
+    )
     rows, names = data.rows.take(used), list(encoder.kinds)
-    shares: Array = np.full((1, 1), 1 / len(model.w))
+    shares = None
     if reference:
-        shares = np.vstack([part[1] for part in left_out_weights(reference, rows)])
+        shares = np.vstack([part[2] for part in left_out_weights(reference, rows)])
 
     def loss(x: Array) -> Array:
-        f = model.basis(x) @ model.w.T
-        likelihood = (shares * Bernoulli.likelihood(rows.y[:, None], f)).sum(axis=1)
-        return -np.log(np.maximum(likelihood, np.finfo(float).eps))
+        densities = [
+            model.log_density(rows.y[part], f, None if shares is None else shares[part])
+            for part, f in model.link_draws(x)
+        ]
+        return -np.concatenate(densities)
 
     before = loss(rows.x)
     rises = np.array(

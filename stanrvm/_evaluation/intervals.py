@@ -16,10 +16,23 @@ _MOST_LEVELS = 400
 
 def replicate_confusion(cells: Array) -> Array:
     """Draws of the confusion matrix. A recall's draws follow Jeffreys' beta posterior."""
-    return np.random.default_rng(0).gamma(cells + _PRIOR_ROWS, size=(_REPLICATES, 2, 2))
+    prior = _PRIOR_ROWS * np.where(np.eye(len(cells)), 1, 1 / (len(cells) - 1))
+    return np.random.default_rng(0).gamma(cells + prior, size=(_REPLICATES, *cells.shape))
 
 
-def replicate_probabilities(p: Array, others: Array, events: Array) -> dict[str, Array]:
+def replicate_means(terms: Array, weight: Array) -> Array:
+    """Draws of each column's mean. Many rows are pooled at random, which keeps its variance."""
+    rng = np.random.default_rng(0)
+    pool = rng.permutation(len(terms)) % (2 * _MOST_LEVELS)
+    mass = np.bincount(pool, weight)
+    means = np.column_stack([np.bincount(pool, weight * term) / mass for term in terms.T])
+    shares = rng.gamma(mass, size=(_REPLICATES // 2, len(mass))) + 1e-300
+    return shares @ means / shares.sum(axis=1, keepdims=True)
+
+
+def replicate_probabilities(
+    p: Array, others: Array, events: Array, seed: int = 0
+) -> dict[str, Array]:
     """Draws of the metrics that need no decision, from tallies.
 
     Each class's prior mass is spread over the probabilities that were seen. Many
@@ -33,7 +46,7 @@ def replicate_probabilities(p: Array, others: Array, events: Array) -> dict[str,
         others, events = np.bincount(pools, others), np.bincount(pools, events)
     pooled = metrics.of_probabilities(p, others, events)
     prior = _PRIOR_ROWS * (others + events) / (others + events).sum()
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     shape = (_REPLICATES // 2, len(p))
     draws = metrics.of_probabilities(
         p, rng.gamma(others + prior, size=shape), rng.gamma(events + prior, size=shape)

@@ -7,7 +7,6 @@ import numpy as np
 
 from .._arrays import Array
 from .._errors import RVMValueError
-from .._families import Bernoulli
 from .._features import Rows
 from .._importance import FEWEST_DRAWS, k_limit, smoothed_weights
 from .._prediction import Predictor, Scores
@@ -19,7 +18,6 @@ class LeftOut:
     """For each training row, what the posterior without that row says of it."""
 
     scores: Scores
-    log_density: Array
     #: The log density with the row left in.
     log_density_in: Array
     pareto_k: Array
@@ -30,16 +28,22 @@ class LeftOut:
         high = self.pareto_k > self.k_limit
         if not high.any():
             return ""
-        loss = -weight * self.log_density
+        share = ""
+        if np.isnan(self.scores.below).all():
+            loss = -weight * self.scores.log_density
+            share = f", with {loss[high].sum() / loss.sum():.1%} of the log-loss"
         return (
-            f"Pareto k is above its limit on {counted(int(high.sum()), 'row')}, with "
-            f"{loss[high].sum() / loss.sum():.1%} of the log-loss. Leave-one-out may be "
-            "optimistic there; rows held out from the fit give a surer check."
+            f"Pareto k is above its limit on {counted(int(high.sum()), 'row')}{share}. "
+            "Leave-one-out may be optimistic there; rows held out from the fit give a surer "
+            "check."
         )
 
 
-def left_out_weights(fitted: Predictor, rows: Rows) -> Iterator[tuple[slice, Array, Array]]:
-    """Slices of the rows, the (row, draw) weights that remove each, and their Pareto k.
+def left_out_weights(
+    fitted: Predictor, rows: Rows
+) -> Iterator[tuple[slice, Array, Array, Array]]:
+    """Slices of the rows, with their linear predictors, the (row, draw) weights that
+    remove each, and those weights' Pareto k.
 
     A row is left out whole, with all its case weight. The basis is held fixed.
     """
@@ -49,27 +53,20 @@ def left_out_weights(fitted: Predictor, rows: Rows) -> Iterator[tuple[slice, Arr
             f"{len(fitted.w)}. Fit again with more."
         )
     for part, f in fitted.link_draws(rows.x):
-        log_likelihood = Bernoulli.log_likelihood(rows.y[part, None], f)
+        log_likelihood = fitted.family.log_likelihood(rows.y[part, None], f, fitted.noise)
         smoothed = map(smoothed_weights, -rows.weight[part, None] * log_likelihood)
         weights, k = map(np.array, zip(*smoothed, strict=True))
-        yield part, weights, k
+        yield part, f, weights, k
 
 
 def leave_one_out(model: Predictor, fitted: Predictor, rows: Rows) -> LeftOut:
     """`fitted` is the model that was sampled: `model` itself, or the one it projects."""
-    table = np.empty((5, len(rows)))
-    for part, weights, k in left_out_weights(fitted, rows):
-        f = model.basis(rows.x[part]) @ model.w.T
-        likelihood = Bernoulli.likelihood(rows.y[part, None], f)
-        own = np.clip((weights * likelihood).sum(axis=1), np.finfo(float).tiny, 1)
-        table[:, part] = (
-            np.minimum((weights * Bernoulli.inverse_link(f)).sum(axis=1), 1),
-            (weights * f).sum(axis=1),
-            np.log(own),
-            np.log(np.maximum(likelihood.mean(axis=1), np.finfo(float).tiny)),
-            k,
-        )
-    return LeftOut(Scores(*table[:2]), table[2], table[3], table[4], k_limit(len(model.w)))
+    scores, table = [], np.empty((2, len(rows)))
+    for part, f, weights, k in left_out_weights(fitted, rows):
+        f = f if model is fitted else model.link(rows.x[part])
+        scores.append(model.score(rows.y[part], f, weights))
+        table[:, part] = model.log_density(rows.y[part], f), k
+    return LeftOut(Scores.joined(scores), table[0], table[1], k_limit(len(model.w)))
 
 
 def standard_error(pointwise: Array) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._arrays import Array
 
-_SMALLEST_PROBABILITY = np.finfo(float).eps
+SMALLEST_PROBABILITY = np.finfo(float).eps
 
 
 def ratio(top: Array, bottom: Array) -> Array:
@@ -15,9 +15,10 @@ def ratio(top: Array, bottom: Array) -> Array:
     return top / np.where(bottom > 0, bottom, np.nan)
 
 
-def confusion(y: Array, decided: Array, weight: Array) -> Array:
+def confusion(y: Array, decided: Array, weight: Array, classes: int) -> Array:
     """Total weight by true class (rows) and decision (columns)."""
-    return np.bincount((2 * y + decided).astype(np.intp), weight, 4).reshape(2, 2)
+    cell = (classes * y + decided).astype(np.intp)
+    return np.bincount(cell, weight, classes**2).reshape(classes, classes)
 
 
 def per_class(cells: Array) -> dict[str, Array]:
@@ -35,15 +36,24 @@ def per_class(cells: Array) -> dict[str, Array]:
 
 def of_decisions(cells: Array) -> dict[str, Array]:
     """Overall metrics, from confusion matrices."""
-    recall = per_class(cells)["recall"]
-    margins = cells.sum(axis=-1).prod(axis=-1) * cells.sum(axis=-2).prod(axis=-1)
-    determinant = cells[..., 0, 0] * cells[..., 1, 1] - cells[..., 0, 1] * cells[..., 1, 0]
-    return {
-        "accuracy": np.trace(cells, axis1=-2, axis2=-1) / cells.sum(axis=(-2, -1)),
-        "balanced_accuracy": recall.mean(axis=-1),
-        "g_mean": np.sqrt(recall.prod(axis=-1)),
-        "mcc": ratio(determinant, np.sqrt(margins)),
+    each, hits = per_class(cells), np.trace(cells, axis1=-2, axis2=-1)
+    actual, decided = cells.sum(axis=-1), cells.sum(axis=-2)
+    total = actual.sum(axis=-1)
+    spreads = [(part * (total[..., None] - part)).sum(axis=-1) for part in (actual, decided)]
+    one_sided = np.minimum(*((part > 0).sum(axis=-1) for part in (actual, decided))) < 2
+    overall = {
+        "accuracy": hits / total,
+        "balanced_accuracy": each["recall"].mean(axis=-1),
+        "g_mean": (each["recall"] ** (1 / cells.shape[-1])).prod(axis=-1),
+        "mcc": ratio(
+            hits * total - (actual * decided).sum(axis=-1),
+            np.sqrt(np.where(one_sided, 0, spreads[0] * spreads[1])),
+        ),
     }
+    if cells.shape[-1] > 2:
+        macros = ("recall", "precision", "f1")
+        overall |= {f"macro_{name}": each[name].mean(axis=-1) for name in macros}
+    return overall
 
 
 def tally(y: Array, probability: Array, weight: Array) -> tuple[Array, Array, Array]:
@@ -59,7 +69,7 @@ def of_probabilities(p: Array, others: Array, events: Array) -> dict[str, Array]
     positives, negatives = found[..., -1], alarms[..., -1]
     total = positives + negatives
     precision = found / np.maximum(found + alarms, np.finfo(float).tiny)
-    safe = np.clip(p, _SMALLEST_PROBABILITY, 1 - _SMALLEST_PROBABILITY)
+    safe = np.clip(p, SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
     return {
         "roc_auc": ratio((others * (found - events / 2)).sum(-1), positives * negatives),
         "average_precision": ratio((events * precision).sum(axis=-1), positives),

@@ -1,10 +1,9 @@
 """A model on few relevance vectors, by projecting the posterior onto them.
 
-Kernel columns are added one at a time, each the one that brings the probabilities
-closest to the full model's (Piironen, Paasiniemi and Vehtari, 2020), and earlier
-choices are then revised. Distance is the
-mean Kullback-Leibler divergence over the training rows: the log-loss that is given up,
-if the full model is right.
+Kernel columns are added one at a time, each the one that brings the predictions closest
+to the full model's (Piironen, Paasiniemi and Vehtari, 2020), and earlier choices are then
+revised. Distance is the mean Kullback-Leibler divergence over the training rows: the log
+density that is given up, if the full model is right. All the classes share the columns.
 """
 
 from collections.abc import Iterator
@@ -13,24 +12,29 @@ from itertools import islice
 
 import numpy as np
 import pandas as pd
-from scipy.special import entr, logit
 
 from .._arrays import Array
 from .._basis.basis import Basis
-from .._basis.centres import by_curvature
 from .._errors import RVMValueError
-from .._families import Bernoulli
+from .._families.regression import Regression
 from .._features import Rows
+from .._gaussian.blocks import gram
+from .._model import by_column, linear
 from .._prediction import Predictor
-from .._sampling import weighted_sample
+from .._sampling import by_curvature, weighted_sample
 from .._wording import counted
 
 #: With no size given, the share of the full model's information that must be kept.
 ENOUGH = 0.95
+#: A regression may also lose no more than this a row, which adds 5% to the noise variance.
+_MOST_LOST = 0.025
 _MOST_ROWS = 3_000
 _MOST_CANDIDATES = 1_000
-#: Past this size, revising earlier choices costs much and gains little.
-_MOST_REVISED = 20
+#: With more weights, revising earlier choices costs much and gains little: it is done at
+#: every fifth size, and then not at all.
+_ALWAYS_REVISED, _MOST_REVISED = 20, 60
+#: The draws over which a projected model's mean prediction is matched.
+_MATCHED_DRAWS = 500
 _RIDGE = 1e-6
 _MOST_NEWTON_STEPS = 50
 
@@ -40,6 +44,7 @@ class Step:
     """The best model of one size. `chosen` indexes the candidates."""
 
     chosen: tuple[int, ...]
+    #: (column, output); for a regression, in units of the noise.
     coefficients: Array
     kl: float
     #: 1 - kl / the kl of the intercept alone.
@@ -50,77 +55,96 @@ class Projection:
     """Forward selection among training rows, towards the `full` model."""
 
     def __init__(self, full: Predictor, rows: Rows) -> None:
-        basis, p = full.basis, full.scores(rows.x).probability
-        importance = by_curvature(p * (1 - p), rows.weight)
+        self.full, self.family, basis = full, full.family, full.basis
+        self.origin, self.unit = 0.0, 1.0
+        if isinstance(self.family, Regression):
+            self.origin, self.unit = full.w[:, 0].mean(), float(np.mean(full.noise["sigma"]))
+        moments = [
+            self.family.natural_mean(self._natural(f)) for _, f in full.link_draws(rows.x)
+        ]
+        target, curvature = map(np.concatenate, zip(*moments, strict=True))
+        importance = by_curvature(np.trace(curvature, axis1=1, axis2=2), rows.weight)
         used, chance = weighted_sample(importance, _MOST_ROWS)
         at = np.union1d(basis.positions, weighted_sample(importance, _MOST_CANDIDATES)[0])
         self.candidates = Basis.plain(basis.scaling, basis.kernel, rows.x[at], at)
-        self.full_w, self.full_phi = full.w, basis(rows.x[used])
-        self.target, weight = p[used], rows.weight[used] / chance
-        self.share = weight / weight.sum()
+        self.full_phi, weight = basis(rows.x[used]), rows.weight[used] / chance
+        self.target, self.share = target[used], weight / weight.sum()
+        self.curvature = curvature[used] * self.share[:, None, None]
         columns = self.candidates.kernel_columns(rows.x[used])
         self.mean = self.share @ columns
         self.spread = np.maximum(np.sqrt(self.share @ (columns - self.mean) ** 2), 1e-12)
         self.columns = (columns - self.mean) / self.spread
-        self.null = self._kl(np.full(len(used), logit(self.share @ self.target)))
+        self.squares = self.columns**2
+        self.null = 0.0
+        self.null = self._fitted((), np.zeros((1, self.family.outputs))).kl
 
     def steps(self) -> Iterator[Step]:
         """Sizes 0, 1, 2 and so on, for as long as a column adds something new."""
-        step: Step | None = self._fitted((), np.zeros(1))
+        step: Step | None = self._fitted((), np.zeros((1, self.family.outputs)))
         while step:
             yield step
-            step = self._grown(step.chosen, step.coefficients)
-            if step and len(step.chosen) <= _MOST_REVISED:
+            step = self._grown(step)
+            if step and self._is_due_revision(len(step.chosen)):
                 step = self._revised(step)
 
-    def basis(self, step: Step) -> Basis:
-        """The step's columns, centred and scaled as its coefficients expect."""
-        at = np.array(step.chosen, dtype=np.intp)
-        return replace(
-            self.candidates,
-            centres=self.candidates.centres[at],
-            positions=self.candidates.positions[at],
-            mean=self.mean[at],
-            mixing=np.diag(1 / self.spread[at]),
-        )
+    def is_enough(self, step: Step) -> bool:
+        most = _MOST_LOST if isinstance(self.family, Regression) else np.inf
+        return bool(step.chosen) and step.explained >= ENOUGH and step.kl <= most
 
-    def draws(self, step: Step) -> Array:
-        """Each draw on the step's columns.
+    def model(self, step: Step, *, with_draws: bool = True) -> Predictor:
+        """The step's columns, with each draw on them or else only their best fit.
 
-        A draw's departure from the mean logit is projected by weighted least squares.
-        The centre is then set so that the probabilities, averaged over those departures,
-        still match the full model's.
+        A draw's departure from the mean is projected by weighted least squares. The centre
+        is then set so that the predictions, averaged over those departures, still match
+        the full model's. What a regression's columns leave out is added to its noise.
         """
-        phi = self._phi(step.chosen)
-        weighted = phi.T * (self.share * self.target * (1 - self.target))
-        transfer = np.linalg.solve(_ridged(weighted @ phi), weighted @ self.full_phi)
-        departures = (self.full_w - self.full_w.mean(axis=0)) @ transfer.T
-        covariance = departures.T @ departures / len(departures)
-        variance = np.maximum(((phi @ covariance) * phi).sum(axis=1), 0)
-        return self._match(phi, step.coefficients, variance) + departures
+        at = np.array(step.chosen, dtype=np.intp)
+        basis = replace(self.candidates, mean=self.mean, mixing=1 / self.spread).on(at)
+        w, noise = step.coefficients.reshape(1, -1), {**self.full.noise}
+        if with_draws:
+            phi, full_w = self._phi(step.chosen), self.full.w / self.unit
+            own, cross = (gram(phi, other, self.curvature) for other in (phi, self.full_phi))
+            departures = (full_w - full_w.mean(axis=0)) @ np.linalg.solve(_ridged(own), cross).T
+            some = departures[:: 1 + len(departures) // _MATCHED_DRAWS]
+            table = by_column(some - some.mean(axis=0), self.family)
+            spread = np.atleast_3d(linear(phi, table, self.family))
+            w = self._match(phi, step.coefficients, spread).ravel() + departures
+        else:
+            noise = {name: np.mean(values, keepdims=True) for name, values in noise.items()}
+        if noise:
+            lost = self.unit**2 * np.expm1(2 * step.kl)
+            noise["sigma"] = np.sqrt(noise["sigma"] ** 2 + lost)
+            w = w * self.unit
+            w[:, 0] += self.origin
+        return Predictor(basis, self.family, w, noise)
+
+    def _is_due_revision(self, vectors: int) -> bool:
+        weights = vectors * self.family.outputs
+        return weights <= _ALWAYS_REVISED or (weights <= _MOST_REVISED and vectors % 5 == 0)
+
+    def _natural(self, f: Array) -> Array:
+        return np.atleast_3d((f - self.origin) / self.unit)
 
     def _fitted(self, chosen: tuple[int, ...], start: Array) -> Step:
         phi = self._phi(chosen)
         coefficients = self._match(phi, start)
-        kl = self._kl(phi @ coefficients)
-        return Step(
-            chosen, coefficients, kl, max(1 - kl / self.null, 0) if self.null > 1e-9 else 1.0
-        )
+        kl = max(float(self.share @ self.family.divergence(self.target, phi @ coefficients)), 0)
+        if isinstance(self.family, Regression):  # The noise grows to cover the misfit.
+            kl = float(np.log1p(2 * kl) / 2)
+        explained = max(1 - kl / self.null, 0) if self.null > 1e-9 else 1.0
+        return Step(chosen, coefficients, kl, explained)
 
-    def _grown(self, chosen: tuple[int, ...], coefficients: Array) -> Step | None:
-        best = self._best_addition(self._phi(chosen), coefficients)
-        return (
-            None if best is None else self._fitted((*chosen, best), np.append(coefficients, 0))
-        )
+    def _grown(self, step: Step) -> Step | None:
+        best = self._best_addition(self._phi(step.chosen), step.coefficients)
+        start = np.vstack([step.coefficients, np.zeros(self.family.outputs)])
+        return None if best is None else self._fitted((*step.chosen, best), start)
 
     def _revised(self, step: Step) -> Step:
         """Each earlier column in turn gives way to a better one, if there is one."""
         for column in step.chosen[:-1]:
             at = step.chosen.index(column)
-            rest = self._fitted(
-                step.chosen[:at] + step.chosen[at + 1 :], np.delete(step.coefficients, 1 + at)
-            )
-            other = self._grown(rest.chosen, rest.coefficients)
+            rest = step.chosen[:at] + step.chosen[at + 1 :]
+            other = self._grown(self._fitted(rest, np.delete(step.coefficients, 1 + at, 0)))
             if other and other.kl < step.kl:
                 step = other
         return step
@@ -128,55 +152,58 @@ class Projection:
     def _phi(self, chosen: tuple[int, ...]) -> Array:
         return np.column_stack([np.ones(len(self.target)), self.columns[:, list(chosen)]])
 
-    def _kl(self, f: Array) -> float:
-        p, ones = self.target, np.ones(len(f))
-        cross = Bernoulli.log_likelihood(ones, f) - (1 - p) * f
-        return max(float(self.share @ (-cross - entr(p) - entr(1 - p))), 0.0)
-
-    def _match(self, phi: Array, start: Array, variance: Array | None = None) -> Array:
-        """Newton's method for the coefficients whose mean probabilities fit the target."""
+    def _match(self, phi: Array, start: Array, spread: Array | float = 0.0) -> Array:
+        """Newton's method for the coefficients whose mean predictions fit the target."""
 
         def residual(at: Array) -> tuple[Array, Array]:
-            p, slope = Bernoulli.mean_probability(phi @ at, variance)
-            return phi.T @ (self.share * (self.target - p)), slope
+            mean, slope = self.family.natural_mean((phi @ at)[:, None] + spread)
+            return (phi.T @ (self.share[:, None] * (self.target - mean))).ravel(), slope
 
         current = start
         gradient, slope = residual(current)
         for _ in range(_MOST_NEWTON_STEPS):
-            step = np.linalg.solve(_ridged((phi.T * (self.share * slope)) @ phi), gradient)
-            if step @ gradient < 1e-10:
+            hessian = gram(phi, phi, slope * self.share[:, None, None])
+            step = np.linalg.solve(_ridged(hessian), gradient)
+            if (descent := step @ gradient) < 1e-10:
                 break
-            descent = step @ gradient
             # The objective is convex, so a step has overshot when its slope has turned.
-            while (trial := residual(current + step))[0] @ step < -descent / 2:
+            while (trial := residual(current + step.reshape(start.shape)))[
+                0
+            ] @ step < -descent / 2:
                 step, descent = step / 2, descent / 2
-            current, (gradient, slope) = current + step, trial
+            current, (gradient, slope) = current + step.reshape(start.shape), trial
         return current
 
     def _best_addition(self, phi: Array, coefficients: Array) -> int | None:
-        """The column with the largest score statistic, given those already chosen."""
-        p, slope = Bernoulli.mean_probability(phi @ coefficients, None)
-        root = np.sqrt(self.share * np.maximum(slope, 1e-12))
-        axes = np.linalg.qr(phi * root[:, None])[0]
-        weighted = self.columns * root[:, None]
-        whole = np.einsum("ij,ij->j", weighted, weighted)
-        new = whole - ((axes.T @ weighted) ** 2).sum(axis=0)
-        usable = new > 10 * _RIDGE * whole
-        if not usable.any():
-            return None
-        score = (self.share * (self.target - p)) @ self.columns
-        return int(np.argmax(np.where(usable, score**2 / np.where(usable, new, 1), -1)))
+        """The column with the largest score statistic, summed over the outputs."""
+        mean, slope = self.family.natural_mean((phi @ coefficients)[:, None])
+        scores = (self.share[:, None] * (self.target - mean)).T @ self.columns
+        total, any_use = np.zeros(len(self.mean)), np.zeros(len(self.mean), bool)
+        for k, score in enumerate(scores):
+            weight = self.share * np.maximum(slope[:, k, k], 1e-12)
+            axes = np.linalg.qr(phi * np.sqrt(weight)[:, None])[0]
+            whole = weight @ self.squares
+            new = whole - (((axes.T * np.sqrt(weight)) @ self.columns) ** 2).sum(axis=0)
+            usable = new > 10 * _RIDGE * whole
+            total += usable * score**2 / np.where(usable, new, 1)
+            any_use |= usable
+        return int(np.argmax(np.where(any_use, total, -1))) if any_use.any() else None
 
 
 def _ridged(matrix: Array) -> Array:
     return matrix + np.diag(_RIDGE**2 + 1e-3 * _RIDGE * np.diag(matrix))
 
 
-def step_of_size(projection: Projection, size: int | None) -> Step:
-    """The step with `size` vectors; with no size, the first that explains enough."""
+def step_of_size(projection: Projection, size: int | None, limit: int | None) -> Step | None:
+    """The step with `size` vectors; with no size, the first that loses little enough.
+
+    None if that would take `limit` vectors or more.
+    """
     for step in projection.steps():
         vectors = len(step.chosen)
-        if vectors == size or (size is None and vectors and step.explained >= ENOUGH):
+        if vectors == limit:
+            return None
+        if vectors == size or (size is None and projection.is_enough(step)):
             return step
     if size is not None:
         raise RVMValueError(
@@ -188,12 +215,12 @@ def step_of_size(projection: Projection, size: int | None) -> Step:
 
 def path_table(projection: Projection, most: int, rows: Rows, index: pd.Index) -> pd.DataFrame:
     """Each size up to `most`: its training rows, and its loss."""
-    table = []
+    table, numeric = [], isinstance(projection.family, Regression)
     for step in islice(projection.steps(), most + 1):
-        model = Predictor(projection.basis(step), step.coefficients[None])
-        log_likelihood = Bernoulli.log_likelihood(rows.y, model.scores(rows.x).link)
-        loss = -np.average(log_likelihood, weights=rows.weight)
+        model = projection.model(step, with_draws=False)
+        scores = model.scores(rows)
+        losses = (rows.y - scores.mean) ** 2 if numeric else -scores.log_density
+        loss = np.average(losses, weights=rows.weight) ** (0.5 if numeric else 1)
         table.append((step.kl, step.explained, loss, tuple(index[model.basis.positions])))
-    return pd.DataFrame(table, columns=["kl", "explained", "log_loss", "rows"]).rename_axis(
-        "size"
-    )
+    names = ["kl", "explained", "rmse" if numeric else "log_loss", "rows"]
+    return pd.DataFrame(table, columns=names).rename_axis("size")

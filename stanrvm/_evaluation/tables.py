@@ -1,5 +1,6 @@
 """Metrics with their intervals, as labelled tables."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,11 +22,27 @@ class MetricTables:
     overall_intervals: pd.DataFrame
 
 
+def overall_tables(
+    estimates: Mapping[str, Array], draws: Mapping[str, Array], prob: float
+) -> tuple[pd.Series, pd.DataFrame]:
+    ends = [intervals.bounds(estimates[name], draws[name], prob) for name in estimates]
+    return (
+        pd.Series({name: float(value) for name, value in estimates.items()}),
+        pd.DataFrame(np.array(ends), list(estimates), ["lower", "upper"]),
+    )
+
+
+def confusion(rows: Rows, scores: Scores, rule: Rule) -> Array:
+    """In the order of the classes' codes."""
+    decided = rule.decide(scores.link if rule.on_link else scores.mean)
+    return metrics.confusion(rows.y, decided, rows.weight, len(rule.costs))
+
+
 def tabulate(
     rows: Rows, scores: Scores, rule: Rule, labels: pd.Index, codes: Array, prob: float
 ) -> MetricTables:
-    """Score `rule` on `rows`. `codes` gives each of `labels` its 0 or 1."""
-    cells = metrics.confusion(rows.y, rule.decide(scores), rows.weight)[codes][:, codes]
+    """Score `rule` on `rows`. `codes` gives each of `labels` its code."""
+    cells = confusion(rows, scores, rule)[codes][:, codes]
     replicates = intervals.replicate_confusion(cells)
     counts = cells.astype(int) if (cells == np.round(cells)).all() else cells
 
@@ -35,13 +52,42 @@ def tabulate(
         lower, upper = intervals.bounds(estimate, draws[name], prob)
         by_class |= {name: estimate, f"{name}_lower": lower, f"{name}_upper": upper}
 
-    tallies = metrics.tally(rows.y, scores.probability, rows.weight)
-    overall = metrics.of_decisions(cells) | metrics.of_probabilities(*tallies)
-    draws = metrics.of_decisions(replicates) | intervals.replicate_probabilities(*tallies)
-    ends = [intervals.bounds(overall[name], draws[name], prob) for name in overall]
+    overall, draws = _of_probabilities(rows, scores)
     return MetricTables(
         pd.DataFrame(counts, labels.rename("true"), labels.rename("predicted")),
         pd.DataFrame(by_class, labels.rename("class")),
-        pd.Series({name: float(value) for name, value in overall.items()}),
-        pd.DataFrame(np.array(ends), list(overall), ["lower", "upper"]),
+        *overall_tables(
+            metrics.of_decisions(cells) | overall,
+            metrics.of_decisions(replicates) | draws,
+            prob,
+        ),
     )
+
+
+def _of_probabilities(rows: Rows, scores: Scores) -> tuple[dict[str, Array], dict[str, Array]]:
+    """Estimates and draws. With many classes, a ranking is the mean of each one's own."""
+    if scores.mean.ndim == 1:
+        tallies = metrics.tally(rows.y, scores.mean, rows.weight)
+        return metrics.of_probabilities(*tallies), intervals.replicate_probabilities(*tallies)
+    marks = rows.y[:, None] == np.arange(scores.mean.shape[1])
+    each = [
+        metrics.tally(own, p, rows.weight)
+        for own, p in zip(marks.T, scores.mean.T, strict=True)
+    ]
+    exact = [metrics.of_probabilities(*tallies) for tallies in each]
+    drawn = [
+        intervals.replicate_probabilities(*tallies, seed) for seed, tallies in enumerate(each)
+    ]
+    estimates, draws = (
+        {
+            n: np.mean([one[n] for one in parts], axis=0)
+            for n in ("roc_auc", "average_precision")
+        }
+        for parts in (exact, drawn)
+    )
+    own = np.maximum(scores.mean[marks], metrics.SMALLEST_PROBABILITY)
+    losses = {"log_loss": -np.log(own), "brier": ((scores.mean - marks) ** 2).sum(axis=1)}
+    for name, loss in losses.items():
+        estimates[name] = np.average(loss, weights=rows.weight)
+        draws[name] = intervals.replicate_means(loss[:, None], rows.weight)[:, 0]
+    return estimates, draws

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._model import Likelihood
-from .propagation import Sites, log_evidence, propagate
+from .._model import Likelihood, Sites
+from .propagation import log_evidence, propagate
 
 _MOST_STEPS = 20
 

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._arrays import Array
-from .._model import Likelihood
-from .propagation import Sites, inverse_root
+from .._model import Likelihood, Sites
+from .normal import inverse_root, quadratic
 
 
 @dataclass(frozen=True)
 class Spectrum:
     """exp(h'w - w'Hw / 2) with the intercepts integrated out; H = V diag(values) V'.
 
-    Given the shrunk weights w, the intercepts have mean centre + slope w.
+    Given the shrunk weights w, the intercepts have mean centre + slope w, and this
+    covariance.
     """
 
     H: Array
@@ -22,15 +23,15 @@ class Spectrum:
     V: Array
     centre: Array
     slope: Array
-    spread: Array
+    covariance: Array
 
     @classmethod
     def of(cls, likelihood: Likelihood, sites: Sites) -> "Spectrum":
-        curvature, pull = sites.quadratic(likelihood)
+        curvature, pull = quadratic(likelihood, sites)
         precision, shift = likelihood.prior(0.0)
         curvature, pull = curvature + np.diag(precision), pull + shift
         p = likelihood.intercepts
-        root = inverse_root(curvature[:p, :p]) if p else np.empty((0, 0))
+        root = inverse_root(curvature[:p, :p])
         covariance = root.T @ root
         slope = -covariance @ curvature[:p, p:]
         reduced = curvature[p:, p:] + curvature[p:, :p] @ slope
@@ -43,7 +44,7 @@ class Spectrum:
             V=vectors,
             centre=covariance @ pull[:p],
             slope=slope,
-            spread=np.sqrt(np.diag(covariance)),
+            covariance=covariance,
         )
 
     def determined(self, log_alpha: float) -> Array:

@@ -16,12 +16,13 @@ class Facts:
 
 @dataclass(frozen=True)
 class Grid:
-    """A titled table of text. Its first column names the rows."""
+    """A titled table of text. Its first `naming` columns name the rows."""
 
     title: str
     header: Sequence[Sequence[str]]
     rows: Sequence[Sequence[str]]
     note: str = ""
+    naming: int = 1
 
 
 Block = Facts | Grid
@@ -42,7 +43,11 @@ def amount(value: float) -> str:
 
 
 def with_interval(value: float, lower: float, upper: float) -> str:
-    return "undefined" if np.isnan(value) else f"{value:.3f} [{lower:.3f}, {upper:.3f}]"
+    if np.isnan(value):
+        return "undefined"
+    size = max(abs(lower), abs(upper))
+    form = ".3f" if size == 0 or 1e-3 <= size < 100 else ".4g" if 100 <= size < 1e4 else ".2e"
+    return f"{value:{form}} [{lower:{form}}, {upper:{form}}]"
 
 
 def percent(prob: float) -> str:

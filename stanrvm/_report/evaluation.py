@@ -7,7 +7,7 @@ import pandas as pd
 
 from .._wording import counted, quoted
 from .blocks import Block, Grid, amount, percent, with_interval
-from .text import Printable
+from .printable import Printable
 
 _PER_CLASS = {
     "recall": "recall",
@@ -20,6 +20,8 @@ _OF_DECISIONS = {
     "balanced_accuracy": "balanced accuracy",
     "g_mean": "G-mean",
     "mcc": "MCC",
+    "macro_precision": "macro precision",
+    "macro_f1": "macro F1",
 }
 _OF_PROBABILITIES = {
     "roc_auc": "ROC AUC",
@@ -27,21 +29,30 @@ _OF_PROBABILITIES = {
     "log_loss": "log-loss",
     "brier": "Brier score",
 }
+_OF_NUMBERS = {
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R squared",
+    "log_predictive_density": "log predictive density",
+}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Evaluation(Printable):
-    """How well a fit classifies some rows. A metric that is undefined is NaN.
+    """How well a fit predicts some rows. A metric that is undefined is NaN.
 
     Attributes:
-        confusion: True classes (rows) against predicted ones (columns).
+        confusion: True classes (rows) against predicted ones (columns). Like
+            `per_class`, it is empty for a regression.
         per_class: A row a class: support, recall, specificity, precision and f1, each
             metric with `_lower` and `_upper` columns.
         overall: accuracy, balanced_accuracy, g_mean, mcc, roc_auc, average_precision,
-            log_loss and brier.
+            log_loss and brier; for many classes also macro_recall, macro_precision and
+            macro_f1. For a regression: rmse, mae, r2, log_predictive_density (a row), and
+            the coverage of predictive intervals of probability `prob`.
         overall_intervals: `lower` and `upper` for each of those.
         decision: The rule's name.
-        threshold: The probability at which the rule predicts the event.
+        threshold: The probability at which the rule predicts the event; otherwise NaN.
         prob: The intervals' probability.
         rows: How many rows were scored.
         leave_one_out: Whether those are the training rows, each left out in turn.
@@ -74,17 +85,25 @@ class Evaluation(Printable):
         cut = "mean logit >= 0" if by_link else f"event if p >= {self.threshold:.3g}"
         return self.decision.replace("_", " "), cut
 
+    def _source(self) -> str:
+        if self.leave_one_out:
+            return f"leave-one-out on the {self.rows:,} training rows"
+        return counted(self.rows, "row")
+
 
 def side_by_side(rules: Sequence[Evaluation]) -> Iterator[Block]:
-    """Evaluations of the same rows, a column for each rule."""
+    """Evaluations of the same rows under different rules."""
     first = rules[0]
+    within = f"with {percent(first.prob)} intervals"
+    if first.confusion.empty:
+        titles = _OF_NUMBERS | {"coverage": f"coverage of {percent(first.prob)} intervals"}
+        rows = [[title, first._overall(name)] for name, title in titles.items()]
+        yield Grid(f"Predictions: {first._source()}, {within}", [], rows, first.caveat)
+        return
     labels = [quoted(label) for label in first.confusion.index]
-    source = counted(first.rows, "row")
-    if first.leave_one_out:
-        source = f"leave-one-out on the {first.rows:,} training rows"
     names, cuts = zip(*(rule._heading() for rule in rules), strict=True)
     yield Grid(
-        f"Confusion matrix: {source}",
+        f"Confusion matrix: {first._source()}",
         [["rule", "true class", *(f"as {label}" for label in labels)]],
         [
             ["" if i else name, label, *map(amount, rule.confusion.iloc[i])]
@@ -92,22 +111,37 @@ def side_by_side(rules: Sequence[Evaluation]) -> Iterator[Block]:
             for i, label in enumerate(labels)
         ],
         first.caveat,
+        naming=2,
     )
-    rows = []
-    for i, label in enumerate(labels):
-        rows.append([f"class {label}", *[""] * len(rules)])
-        rows += [
-            [f"  {title}", *(rule._of_class(i, name) for rule in rules)]
-            for name, title in _PER_CLASS.items()
-        ]
+    header, rows = [["", *names]], []
+    if len(labels) == 2:
+        header.append(["", *cuts])
+        for i, label in enumerate(labels):
+            rows.append([f"class {label}", *[""] * len(rules)])
+            rows += [
+                [f"  {title}", *(rule._of_class(i, name) for rule in rules)]
+                for name, title in _PER_CLASS.items()
+            ]
+    else:
+        for name, rule in zip(names, rules, strict=True):
+            yield _each_class(rule, labels, f"Each class under the {name} rule, {within}")
     rows += [
         [title, *(rule._overall(name) for rule in rules)]
         for name, title in _OF_DECISIONS.items()
+        if name in first.overall
     ]
-    title = f"Decisions, with {percent(first.prob)} intervals"
-    yield Grid(title, [["", *names], ["", *cuts]], rows)
+    yield Grid(f"Decisions, {within}", header, rows)
     yield Grid(
-        f"Probabilities, with {percent(first.prob)} intervals",
+        f"Probabilities, {within}",
         [],
         [[title, first._overall(name)] for name, title in _OF_PROBABILITIES.items()],
+    )
+
+
+def _each_class(rule: Evaluation, labels: Sequence[str], title: str) -> Grid:
+    shown = ("recall", "precision", "f1")
+    return Grid(
+        title,
+        [["", *map(_PER_CLASS.__getitem__, shown)]],
+        [[label, *(rule._of_class(i, n) for n in shown)] for i, label in enumerate(labels)],
     )

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from .._arrays import Array
 from .._evaluation.loo import LeftOut, standard_error
 from .blocks import Block, Facts
-from .text import Printable
+from .printable import Printable
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -19,8 +20,8 @@ class Loo(Printable):
         elpd: The sum of the rows' log predictive densities; higher is better.
         se: Its standard error.
         p_loo: The effective number of parameters.
-        pointwise: On the training rows' index: `elpd`, the event's `probability`, and
-            `pareto_k`.
+        pointwise: On the training rows' index: `elpd`; the event's `probability`, that of
+            the row's own class among many, or a regression's `mean`; and `pareto_k`.
         k_limit: The Pareto k above which a row's estimate is unreliable.
         caveat: A note on the rows above that limit; empty if there are none.
     """
@@ -34,10 +35,12 @@ class Loo(Printable):
 
     @classmethod
     def _of(cls, left_out: LeftOut, weight: Array, index: pd.Index) -> "Loo":
-        elpd = weight * left_out.log_density
+        scores = left_out.scores
+        elpd = weight * scores.log_density
+        name = "probability" if np.isnan(scores.below).all() else "mean"
         columns = {
             "elpd": elpd,
-            "probability": left_out.scores.probability,
+            name: scores.mean if scores.mean.ndim == 1 else np.exp(scores.log_density),
             "pareto_k": left_out.pareto_k,
         }
         return cls(

@@ -9,10 +9,14 @@ import pandas as pd
 from .._wording import counted
 from .blocks import Block, Facts, Grid, number, percent
 from .evaluation import Evaluation, side_by_side
-from .text import Printable
+from .printable import Printable
 
 _LEADING = 5
 _COLUMNS_SHOWN = 4
+_OF_SCALES = (
+    " The rest are prior sds, in logits or in sds of a numeric response: of the term's line "
+    "and curve alone, and (strength) with its interactions added."
+)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -23,9 +27,9 @@ class Summary(Printable):
         parameters: A row a parameter: mean, sd, lower, upper, rhat, ess_bulk, ess_tail.
         kernel: What the default kernel learnt about each term: its overall
             `strength`, its `width`, and the prior sd of its `line` and `curve`.
-            Empty for any other kernel.
+            For `RBF(per_feature=True)`, its `width` alone. Otherwise empty.
         relevance_vectors: As `Fit.relevance_vectors`.
-        evaluation: Leave-one-out metrics of the most probable class; None if the fit
+        evaluation: Leave-one-out metrics, of the most probable class if any; None if the fit
             has too few draws for them.
         balanced: The same for the balanced rule, on imbalanced data; otherwise None.
         prob: The intervals' probability.
@@ -49,9 +53,10 @@ class Summary(Printable):
             yield from side_by_side([e for e in (self.evaluation, self.balanced) if e])
 
     def _posterior(self) -> Grid:
-        scalars = [name for name in self.parameters.index if "[" not in name]
+        scalars = [n for n in self.parameters.index if not n.startswith(("w[", "alpha["))]
+        intercepts = [n for n in self.parameters.index if n.startswith("w[0")]
         leading = self.relevance_vectors.iloc[:_LEADING, -3]
-        shown = self.parameters.loc[[*scalars, "w[0]", *leading]]
+        shown = self.parameters.loc[[*scalars, *intercepts, *leading]]
         tail = (1 - self.prob) / 2
         header = ["", "mean", "sd", percent(tail), percent(1 - tail)]
         header += ["R-hat", "bulk ESS", "tail ESS"]
@@ -62,7 +67,11 @@ class Summary(Printable):
         if shown.rhat.isna().all():
             header, rows = header[:5], [row[:5] for row in rows]
         others = counted(len(self.parameters) - len(shown), "other parameter")
-        note = f"w[0] is the intercept. summary.parameters has the {others}."
+        note = "w[0] is the intercept."
+        if len(intercepts) > 1:
+            note = "w[0,k] is class k's intercept."
+        if len(shown) < len(self.parameters):
+            note += f" summary.parameters has the {others}."
         return Grid("Posterior", [header], rows, note)
 
     def _kernel(self) -> Grid:
@@ -71,8 +80,7 @@ class Summary(Printable):
             f"Kernel: the strongest {len(shown)} of {counted(len(self.kernel), 'term')}",
             [["", *shown.columns]],
             [[str(name), *(number(v, 2) for v in row)] for name, row in shown.iterrows()],
-            "width is in sds of the feature. The rest are prior sds in logits: of the "
-            "term's line and curve alone, and (strength) with its interactions added.",
+            "width is in sds of the feature." + _OF_SCALES * ("line" in shown),
         )
 
     def _vectors(self) -> Grid:

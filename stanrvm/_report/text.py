@@ -1,35 +1,23 @@
 """Blocks as plain text, at most 88 columns wide."""
 
+import re
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
 
+from .._wording import printable
 from .blocks import Block, Facts, Grid
 
 WIDTH = 88
 _WIDEST_CELL = 26
+_INTERVAL = re.compile(r"[-+.e\d]{1,11} \[[-+.e\d]{1,11}, [-+.e\d]{1,11}\]")
 _GAP = "  "
 _FILLER = "\0"
-
-
-class Printable:
-    """Prints as its blocks, at a prompt as well as through print()."""
-
-    def _blocks(self) -> Iterable[Block]:
-        raise NotImplementedError
-
-    def __repr__(self) -> str:
-        return render(self._blocks())
 
 
 def render(blocks: Iterable[Block]) -> str:
     parts = (_facts(b) if isinstance(b, Facts) else _grid(b) for b in blocks)
     return "\n\n".join("\n".join(line.rstrip() for line in part) for part in parts)
-
-
-def _plain(text: str) -> str:
-    """Control characters spelt out, so that a label cannot steer the terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def _padded(text: str) -> str:
@@ -44,7 +32,7 @@ def _width(text: str) -> int:
 
 def _wrap(text: str, first: str = "") -> list[str]:
     # One column is kept spare for a wide character that is split from its filler.
-    padded = _padded(_plain(text))
+    padded = _padded(printable(text))
     lines = textwrap.wrap(
         padded,
         WIDTH - (_FILLER in padded),
@@ -65,8 +53,9 @@ def _facts(facts: Facts) -> list[str]:
 
 def _cell(text: str) -> str:
     """Shortened in the middle, since long names tend to differ at an end."""
-    text, half = _padded(_plain(text)), _WIDEST_CELL // 2 - 1
-    text = text if len(text) <= _WIDEST_CELL else f"{text[:half]}..{text[-half:]}"
+    text, half = _padded(printable(text)), _WIDEST_CELL // 2 - 1
+    if len(text) > _WIDEST_CELL and not _INTERVAL.fullmatch(text):
+        text = f"{text[:half]}..{text[-half:]}"
     return text.replace(_FILLER, "")
 
 
@@ -75,22 +64,23 @@ def _grid(grid: Grid) -> list[str]:
     rows = [[_cell(text) for text in row] for row in (*grid.header, *grid.rows)]
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
     lines = _wrap(grid.title)
-    for turn, panel in enumerate(_panels(widths)):
+    for turn, panel in enumerate(_panels(widths, grid.naming)):
         lines += [""] * bool(turn)
         for row in rows:
             pads = [
                 " " * (width - _width(cell)) for width, cell in zip(widths, row, strict=True)
             ]
-            cells = [row[0] + pads[0], *(pads[j] + row[j] for j in panel)]
+            cells = [row[j] + pads[j] for j in range(grid.naming)]
+            cells += [pads[j] + row[j] for j in panel]
             lines.append(_GAP + _GAP.join(cells))
     return lines + _wrap(grid.note, _GAP)
 
 
-def _panels(widths: Sequence[int]) -> list[list[int]]:
+def _panels(widths: Sequence[int], naming: int) -> list[list[int]]:
     panels: list[list[int]] = [[]]
-    for column in range(1, len(widths)):
-        used = sum(widths[j] + len(_GAP) for j in (0, *panels[-1], column))
-        if used > WIDTH:
+    for column in range(naming, len(widths)):
+        used = sum(widths[j] + len(_GAP) for j in (*range(naming), *panels[-1], column))
+        if used > WIDTH and panels[-1]:
             panels.append([])
         panels[-1].append(column)
     return panels

@@ -1,6 +1,6 @@
-"""Example data: the paper's simulation, and four public imbalanced sets.
+"""Example data: the paper's simulation, and five public imbalanced sets.
 
-The public sets are KEEL's two-class versions (Alcalá-Fdez et al., 2011) of sets from the
+The public sets are KEEL's versions (Alcalá-Fdez et al., 2011) of sets from the
 UCI Machine Learning Repository. CREDITS.md, beside the files, gives sources and terms.
 """
 
@@ -19,6 +19,7 @@ _SOURCES = {
     "abalone9-18": "W. Nash, T. Sellers, S. Talbot, A. Cawthorn and W. Ford, Abalone, "
     "doi:10.24432/C55C7W",
     "glass2": "B. German, Glass Identification, doi:10.24432/C5WW2P",
+    "thyroid": "D. Coomans, in Thyroid Disease, doi:10.24432/C5D010",
 }
 
 #: The names that `load` and `credit` take.
@@ -26,7 +27,10 @@ NAMES = tuple(_SOURCES)
 
 
 def load(name: str) -> pd.DataFrame:
-    """A public set. Its response, `y`, is 'positive' (the rare class) or 'negative'."""
+    """A public set. Its response, `y`, is 'positive' (the rare class) or 'negative'.
+
+    That of "thyroid" is 'normal', 'hyper' or 'hypo'.
+    """
     with (files(__name__) / f"{one_of('name', name, NAMES)}.csv").open("rb") as file:
         return pd.read_csv(file)
 
@@ -35,7 +39,7 @@ def credit(name: str) -> str:
     """Whom to cite for a public set."""
     return (
         f"{_SOURCES[one_of('name', name, NAMES)]}, UCI Machine Learning Repository "
-        "(CC BY 4.0). Two-class version from KEEL (Alcalá-Fdez et al., 2011), as "
+        "(CC BY 4.0). This version is from KEEL (Alcalá-Fdez et al., 2011), as "
         "redistributed by György Kovács."
     )
 

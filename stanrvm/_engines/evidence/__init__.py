@@ -1,0 +1,1 @@
+"""Tipping's RVM: precisions that maximise the evidence, and a normal posterior there."""

@@ -1,0 +1,124 @@
+"""Laplace's approximation on the weights that are in the model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._arrays import Array, row_chunks
+from ..._families.regression import Regression
+from ..._gaussian.normal import inverse_root
+from ..._model import Likelihood
+
+_MOST_STEPS, _MOST_HALVINGS = 100, 30
+_AT_MODE = 1e-7
+
+
+@dataclass(frozen=True)
+class State:
+    """The model after one iteration."""
+
+    active: Array
+    w: Array
+    precision: Array
+    log_evidence: float
+
+
+class Laplace:
+    """`active` indexes the weights in the model, intercepts first.
+
+    After `expand`, `score` and `curvature` are each row's, counts included, and
+    root' root is the weights' covariance.
+    """
+
+    def __init__(self, likelihood: Likelihood) -> None:
+        self.likelihood, self.family = likelihood, likelihood.family
+        self.first = likelihood.intercepts
+        self.noise = self.family.first_noise() if isinstance(self.family, Regression) else {}
+        self.use(np.arange(self.first), likelihood.intercept_mean.copy(), np.empty(0))
+
+    def use(self, active: Array, w: Array, alpha: Array) -> None:
+        """Put these weights in the model. `alpha` is for all but the intercepts."""
+        self.active, self.w = active, w
+        self.precision = np.concatenate([self.likelihood.intercept_sd**-2, alpha])
+        self.prior_mean = np.concatenate([self.likelihood.intercept_mean, np.zeros(len(alpha))])
+        column, self.output = np.divmod(active, self.family.outputs)
+        self.columns = self.likelihood.phi.take(column, axis=1)
+        self.marks = self.output[:, None] == np.arange(self.family.outputs)
+        self.f, self.level = self._at(w)
+
+    @property
+    def alpha(self) -> Array:
+        return self.precision[self.first :]
+
+    @property
+    def variance(self) -> Array:
+        return np.einsum("ij,ij->j", self.root, self.root)
+
+    def _at(self, w: Array) -> tuple[Array, float]:
+        """The linear predictor, and the log posterior less its constant."""
+        f = self.columns @ (w[:, None] * self.marks)
+        fit = self.likelihood.total(self.family.shaped(f), self.noise)
+        return f, float(fit - self.precision @ (w - self.prior_mean) ** 2 / 2)
+
+    def expand(self) -> Array:
+        """Expand the log posterior about w, (2.8), and return Newton's step, (2.9)."""
+        count, columns = self.likelihood.count[:, None], self.columns
+        score, curvature = self.family.derivatives(self.likelihood.y, self.f, self.noise)
+        self.score, self.curvature = count * score, count[..., None] * curvature
+        if self.family.outputs == 1:
+            hessian = columns.T @ (columns * self.curvature[:, 0])
+        else:
+            hessian = np.empty((len(self.w), len(self.w)))
+            for k, own in enumerate(self.marks.T):
+                hessian[own] = columns[:, own].T @ (columns * self.curvature[:, self.output, k])
+        hessian.flat[:: len(hessian) + 1] *= 1 + 1e-13
+        hessian.flat[:: len(hessian) + 1] += self.precision
+        self.root = inverse_root(hessian)
+        gradient = (columns.T @ self.score)[self.marks]
+        whitened = self.root @ (gradient - self.precision * (self.w - self.prior_mean))
+        self.shortfall = float(whitened @ whitened)
+        return whitened @ self.root
+
+    def climb(self, step: Array) -> None:
+        """Take the step, halved while it goes downhill."""
+        for _ in range(_MOST_HALVINGS):
+            f, level = self._at(self.w + step)
+            if level >= self.level - 1e-9 * (1 + abs(level)):
+                self.w, self.f, self.level = self.w + step, f, level
+                return
+            step = step / 2
+
+    def find_mode(self, within: float = _AT_MODE) -> None:
+        for _ in range(_MOST_STEPS):
+            step = self.expand()
+            if self.shortfall < within:
+                return
+            self.climb(step)
+
+    def refit_noise(self) -> float:
+        """Re-estimate a regression's noise. Returns the largest change in its logs."""
+        if not isinstance(self.family, Regression):
+            return 0.0
+        spread, before = self.columns @ self.root.T, self.noise
+        residual, variance = self.likelihood.y - self.f[:, 0], (spread**2).sum(axis=1)
+        self.noise = self.family.refitted(residual, variance, self.likelihood.count, before)
+        self.level = self._at(self.w)[1]
+        return max(abs(float(np.log(self.noise[name] / before[name]))) for name in before)
+
+    def cross(self, weights: Array) -> Array:
+        """The likelihood's curvature between every weight (rows) and these (columns)."""
+        phi, outputs = self.likelihood.phi, self.family.outputs
+        column, output = np.divmod(weights, outputs)
+        total = np.zeros((outputs * len(weights), phi.shape[1]))
+        for rows in row_chunks(len(phi), len(total)):
+            weighted = self.curvature[rows][:, :, output] * phi[rows][:, None, column]
+            total += weighted.reshape(len(weighted), -1).T @ phi[rows]
+        return total.T.reshape(self.likelihood.size, len(weights))
+
+    def own_curvature(self, squares: Array) -> Array:
+        """That of every weight with itself, given the squares of Phi."""
+        return (squares.T @ np.diagonal(self.curvature, axis1=1, axis2=2)).ravel()
+
+    def state(self) -> State:
+        volume = np.log(self.precision).sum() / 2 + np.log(np.diag(self.root)).sum()
+        return State(self.active, self.w, self.precision, self.level + float(volume))

@@ -1,0 +1,127 @@
+"""Tipping and Faul's (2003) algorithm: add, delete or re-estimate one weight at a time.
+
+With the other precisions fixed, the log evidence depends on a weight's alpha through
+(log(alpha / (alpha + s)) + q^2 / (alpha + s)) / 2, where s and q are the sparsity and
+quality of its column. That peaks at s^2 / (q^2 - s) if q^2 > s, and otherwise at infinity.
+Each move is the one that gains most. Moves come in passes, each on one expansion of the
+likelihood.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..._arrays import Array
+from .laplace import Laplace
+
+#: A column with less of its curvature left unexplained than this is not added.
+_NEW = 1e-10
+#: Expansions can disagree about a marginal weight, and would take turns for ever.
+_MOST_DELETIONS = 3
+#: Later passes move each log precision part of the way, which ends any swing.
+_UNDAMPED_PASSES = 40
+#: A pass ends once it has gained this share of the log likelihood: its expansion is stale.
+_STALE = 0.2
+_NEAR_MODE = 1e-4
+
+
+def iterations(model: Laplace, tolerance: float) -> Iterator[bool]:
+    """After each pass, whether no move could gain `tolerance` in log evidence."""
+    squares = model.likelihood.phi**2
+    deletions, passes = np.zeros(model.likelihood.size, int), 0
+    model.find_mode(_NEAR_MODE)
+    while True:
+        passes += 1
+        moves = _Pass(model, squares, deletions, min(1, _UNDAMPED_PASSES / passes))
+        budget = np.inf if model.noise else max(2.0, -_STALE * model.level)
+        gained = 0.0
+        for _ in range(10 + 2 * len(model.active)):
+            gain = moves.make_best(tolerance)
+            gained += gain
+            if not gain or gained > budget:
+                break
+        if gained:
+            model.use(moves.active, moves.mean, moves.precision[model.first :])
+            model.find_mode(_NEAR_MODE)
+        change = model.refit_noise()
+        if change:
+            model.find_mode(_NEAR_MODE)
+        yield not gained and change < tolerance
+
+
+class _Pass:
+    """The posterior under one expansion, kept up to date by rank-one changes.
+
+    `sparsity` and `quality` are the paper's S and Q, for every weight.
+    """
+
+    def __init__(self, model: Laplace, squares: Array, deletions: Array, reach: float) -> None:
+        self.model, self.deletions, self.reach = model, deletions, reach
+        self.active, self.mean = model.active, model.w.copy()
+        self.precision, self.covariance = model.precision.copy(), model.root.T @ model.root
+        self.cross = np.ascontiguousarray(model.cross(model.active).T)
+        own, explained = model.own_curvature(squares), model.root @ self.cross
+        self.sparsity = own - np.einsum("ij,ij->j", explained, explained)
+        self.quality = (model.likelihood.phi.T @ model.score).ravel()
+        self.least = _NEW * own + 1e-100
+        self.open = deletions < _MOST_DELETIONS
+        self.open[self.active] = False
+
+    def make_best(self, tolerance: float) -> float:
+        """Make the best move and return its gain; 0 if none gains `tolerance`."""
+        if not (self.covariance.diagonal() > 0).all():
+            return 0.0  # Rounding has built up. The next pass starts afresh.
+        usable = self.open & (self.sparsity > self.least)
+        ratio = usable * self.quality**2 / np.maximum(self.sparsity, self.least)
+        new = int(ratio.argmax())
+        adding = (ratio[new] - 1 - np.log(ratio[new])) / 2 if ratio[new] > 1 else 0.0
+        first = self.model.first
+        if len(self.active) > first:
+            alpha, whole = self.precision[first:], 1 / self.covariance.diagonal()[first:]
+            s, q2 = np.maximum(whole - alpha, 1e-12 * whole), (self.mean[first:] * whole) ** 2
+            peak = np.maximum(q2 / s, 1)
+            gains = (peak - 1 - np.log(peak * alpha / whole) - q2 / whole) / 2
+            # A deletion is due however little it gains.
+            due = peak == 1
+            at = int((np.where(due, gains, -np.inf) if due.any() else gains).argmax())
+            if due[at] or gains[at] > max(adding, tolerance):
+                wanted = np.inf if due[at] else s[at] / (peak[at] - 1)
+                self._change(first + at, alpha[at] * (wanted / alpha[at]) ** self.reach)
+                return max(float(gains[at]), 1e-12)
+        if adding <= tolerance:
+            return 0.0
+        self._add(new, self.sparsity[new] / (ratio[new] - 1))
+        return float(adding)
+
+    def _change(self, at: int, alpha: float) -> None:
+        column, weight = self.covariance[at].copy(), self.mean[at]
+        kappa = 1 / (column[at] + 1 / (alpha - self.precision[at]))
+        reach = column @ self.cross
+        self.sparsity += kappa * reach**2
+        self.quality += kappa * weight * reach
+        self.covariance -= kappa * column[:, None] * column
+        self.mean -= kappa * weight * column
+        self.precision[at] = alpha
+        if alpha == np.inf:
+            gone, rest = self.active[at], np.arange(len(self.active)) != at
+            self.deletions[gone] += 1
+            self.open[gone] = self.deletions[gone] < _MOST_DELETIONS
+            self.active, self.mean = self.active[rest], self.mean[rest]
+            self.precision, self.cross = self.precision[rest], self.cross[rest]
+            self.covariance = self.covariance[rest][:, rest]
+
+    def _add(self, new: int, alpha: float) -> None:
+        variance = 1 / (alpha + self.sparsity[new])
+        weight, shared = variance * self.quality[new], self.covariance @ self.cross[:, new]
+        cross = self.model.cross(np.array([new]))[:, 0]
+        left = cross - shared @ self.cross
+        self.sparsity -= variance * left**2
+        self.quality -= weight * left
+        direction = np.concatenate([-shared, [1.0]])
+        covariance = variance * direction[:, None] * direction
+        covariance[:-1, :-1] += self.covariance
+        self.covariance, self.cross = covariance, np.concatenate([self.cross, cross[None]])
+        self.mean = np.concatenate([self.mean - weight * shared, [weight]])
+        self.active = np.concatenate([self.active, [new]])
+        self.precision = np.concatenate([self.precision, [alpha]])
+        self.open[new] = False

@@ -1,0 +1,1 @@
+"""Families: the likelihood of a response given its linear predictor."""

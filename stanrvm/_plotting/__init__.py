@@ -1,0 +1,1 @@
+"""Drawing. Only `canvas` imports matplotlib, and only when something is drawn."""

@@ -1,0 +1,156 @@
+"""Estimators for scikit-learn. Each is a thin adapter round `rvm`, whose fit is `fit_`."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ._api import rvm
+from ._arrays import Array
+from ._errors import RVMValueError
+from ._extras import require
+
+require("sklearn", "stanrvm.sklearn")
+
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin  # noqa: E402
+from sklearn.utils import check_random_state  # noqa: E402
+from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
+from sklearn.utils.validation import check_array, check_is_fitted, check_X_y  # noqa: E402
+from sklearn.utils.validation import validate_data as _validate  # noqa: E402
+
+__all__ = ["RVMClassifier", "RVMRegressor"]
+
+
+class _Adapter(BaseEstimator):
+    def __init__(
+        self,
+        *,
+        prior: Any = "hierarchical",
+        kernel: Any = "rbf",
+        basis: str | int = "auto",
+        family: str = "auto",
+        engine: str = "nuts",
+        new_levels: str = "error",
+        chains: int = 4,
+        warmup: int | None = None,
+        draws: int | None = None,
+        control: Mapping[str, Any] | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.prior = prior
+        self.kernel = kernel
+        self.basis = basis
+        self.family = family
+        self.engine = engine
+        self.new_levels = new_levels
+        self.chains = chains
+        self.warmup = warmup
+        self.draws = draws
+        self.control = control
+        self.random_state = random_state
+
+    def _features(self, X: Any, *, reset: bool) -> pd.DataFrame:
+        """A frame keeps its text and categorical columns. Anything else must be numbers."""
+        if not reset:
+            check_is_fitted(self)
+        if isinstance(X, pd.DataFrame) and any(t.kind not in "biufc" for t in X.dtypes):
+            frame = _validate(self, X, reset=reset, skip_check_array=True)
+            if frame.isna().any(axis=None):
+                gaps = list(frame.columns[frame.isna().any()])
+                raise RVMValueError(f"X has missing values (NaN) in {gaps}. Impute them first.")
+        else:
+            fewest = 2 if reset else 1
+            array = _validate(self, X, reset=reset, dtype=np.float64, ensure_min_samples=fewest)
+            frame = pd.DataFrame(array, X.index if isinstance(X, pd.DataFrame) else None)
+        numbered = [f"x{j}" for j in range(self.n_features_in_)]
+        return frame.set_axis(list(getattr(self, "feature_names_in_", numbered)), axis=1)
+
+    def _fit(self, frame: pd.DataFrame, y: Array, sample_weight: Any, family: str) -> None:
+        name = "y"
+        while name in frame:
+            name += "_"
+        if sample_weight is not None:
+            sample_weight = check_array(
+                sample_weight, ensure_2d=False, input_name="sample_weight"
+            )
+            if not sample_weight.any():
+                raise RVMValueError("Every sample weight is zero.")
+        options = self.get_params(deep=False) | {"family": family}
+        seed = int(check_random_state(options.pop("random_state")).randint(2**31 - 1))
+        data = frame.assign(**{name: y})
+        self.fit_ = rvm(
+            f"{name} ~ .", data, weights=sample_weight, seed=seed, progress=False, **options
+        )
+
+    def _target(self, frame: pd.DataFrame, y: Any, *, numeric: bool) -> Array:
+        return check_X_y(np.zeros((len(frame), 1)), y, y_numeric=numeric, estimator=self)[1]
+
+    @property
+    def relevance_vectors_(self) -> pd.DataFrame:
+        """As `Fit.relevance_vectors`."""
+        return self.fit_.relevance_vectors
+
+    def _refuse_family(self, *known: str) -> None:
+        if self.family not in ("auto", *known):
+            raise RVMValueError(f"{type(self).__name__} takes family='auto' or one of {known}.")
+
+
+class RVMClassifier(ClassifierMixin, _Adapter):
+    """A relevance vector classifier. The parameters are `rvm`'s; `random_state` is its seed.
+
+    Attributes:
+        classes_: The labels, sorted.
+        fit_: The `Fit`, with its summary, intervals and plots.
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """A sample weight of 2 counts a row twice."""
+        self._refuse_family("bernoulli", "categorical", "one_vs_all")
+        frame = self._features(X, reset=True)
+        y = self._target(frame, y, numeric=False)
+        check_classification_targets(y)
+        self._fit(
+            frame, y, sample_weight, "categorical" if self.family == "auto" else self.family
+        )
+        self.classes_ = np.unique(y)
+        return self
+
+    def predict_proba(self, X: Any) -> Array:
+        """A column for each of `classes_`, averaged over the posterior."""
+        frame = self._features(X, reset=False)
+        # A class whose rows all had weight 0 is unknown to the fit.
+        p = np.zeros((len(frame), len(self.classes_)))
+        p[:, np.searchsorted(self.classes_, self.fit_.classes)] = self.fit_.predict_proba(frame)
+        return p
+
+    def predict(self, X: Any) -> Array:
+        """The most probable class."""
+        most_probable = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[most_probable]
+
+
+class RVMRegressor(RegressorMixin, _Adapter):
+    """A relevance vector regressor. The parameters are `rvm`'s; `random_state` is its seed.
+
+    Attributes:
+        fit_: The `Fit`, with its summary, intervals and plots.
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """A sample weight of 2 counts a row twice."""
+        self._refuse_family("gaussian", "student_t")
+        frame = self._features(X, reset=True)
+        y = self._target(frame, y, numeric=True).astype(float)
+        self._fit(frame, y, sample_weight, "gaussian" if self.family == "auto" else self.family)
+        return self
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """The posterior mean and, if asked, the sd of a new observation."""
+        frame = self._features(X, reset=False)
+        mean = self.fit_.predict(frame).to_numpy(copy=True)
+        if not return_std:
+            return mean
+        model, table = self.fit_._model, self.fit_._table(frame)
+        spread = model.by_row(self.fit_._design.encoder, table, lambda f: f.var(axis=1))
+        return mean, np.sqrt(spread + np.mean(model.errors**2))
