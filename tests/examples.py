@@ -3,15 +3,20 @@
 import os
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from stanrvm._design import design
+from stanrvm import rvm
+from stanrvm._api import checked_design
 from stanrvm._design.columns import Table
 from stanrvm._engines.settings import Settings
+from stanrvm._families.bernoulli import Bernoulli
+from stanrvm._families.classes import Categorical
+from stanrvm._families.regression import Regression
 from stanrvm._model import Likelihood
 
 ROOT = Path(__file__).parents[1]
@@ -35,9 +40,50 @@ def claims(rows=90, seed=0):
     return frame.assign(y=np.where(is_fraud, "fraud", "ok"))
 
 
+def responses(rows=90, seed=0):
+    """Claims with two more responses: `kind`, of three classes, and a numeric `cost`."""
+    frame, rng = claims(rows, seed), np.random.default_rng([seed, 1])
+    west = 1.0 * (frame.region == "west")
+    utility = np.c_[np.ones(rows), 2 * frame.x1, 2 * west - frame.x1] + rng.gumbel(
+        size=(rows, 3)
+    )
+    cost = 50 + 10 * np.sin(2 * frame.x1) + 5 * west + rng.normal(0, 2, rows)
+    return frame.assign(kind=np.array(["low", "high", "mid"])[utility.argmax(1)], cost=cost)
+
+
+#: Each family's response, and every family with every engine that fits it.
+RESPONSE = {"bernoulli": "y", "categorical": "kind", "one_vs_all": "kind"}
+RESPONSE |= {"gaussian": "cost", "student_t": "cost"}
+CASES = [(family, engine) for engine in ("evidence", "nuts") for family in RESPONSE]
+CASES += [("bernoulli", "gibbs"), ("one_vs_all", "gibbs")]
+
+
+def quick(family, engine, data=None, features="x1 + x2 + region", **options):
+    """A fit that is too short to be healthy, for tests of everything but the sampler."""
+    short = {"chains": 2, "draws": 150, "warmup": 60, "basis": 8, "seed": 1, "progress": False}
+    short |= {"control": {"step_up": False}} if engine == "nuts" else {}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The run is unhealthy")
+        return rvm(
+            f"{RESPONSE[family]} ~ {features}",
+            responses() if data is None else data,
+            family=family,
+            engine=engine,
+            **short | options,
+        )
+
+
+def expected(fit, data):
+    """The probabilities, or the mean response, as an array."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Predicting far")
+        return np.array(fit.predict_proba(data) if fit.classes else fit.predict(data))
+
+
 def encode(formula, data, **options):
-    defaults = {"event": None, "weights": None, "missing": "drop", "new_levels": "error"}
-    return design.encode(formula, data, **defaults | options)
+    defaults = {"family": "auto", "event": None, "noise": None, "weights": None}
+    defaults |= {"missing": "drop", "new_levels": "error"}
+    return checked_design(formula, data, defaults | options)
 
 
 def replay(frozen, data):
@@ -48,15 +94,19 @@ def settings(*, chains=4, warmup=None, draws=None, seed=1, **control):
     return Settings.checked(chains, warmup, draws, seed, False, control)
 
 
-def tiny(*, intercept):
+def tiny(*, intercept, family=None):
     """Eight rows and four columns; two rows count more or less than once."""
     rng = np.random.default_rng(3)
     x = rng.normal(size=8)
     phi = np.column_stack([np.ones(8), np.exp(-0.5 * (x[:, None] - x[:3]) ** 2)])
     y = np.array([1.0, 0, 0, 1, 0, 0, 0, 1])
     count = np.array([1.0, 1, 1, 3, 1, 0.5, 1, 1])
+    if isinstance(family, Categorical):
+        phi, y = phi[:, :2], np.array([1.0, 0, 2, 1, 0, 0, 2, 1])
+    if isinstance(family, Regression):
+        y = np.sin(x) + rng.normal(0, 0.5, 8)
     make = Likelihood.with_intercept if intercept else Likelihood.all_shrunk
-    return make(phi, y, count)
+    return make(phi, y, count, family or Bernoulli())
 
 
 def run_python(code, *, cwd=ROOT, path=ROOT, **env):

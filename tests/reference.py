@@ -7,12 +7,49 @@ from scipy import special, stats
 from stanrvm import Generic
 
 
-def log_likelihood(model, w):
-    """(2.1), for weights with any leading axes."""
-    f = w @ model.phi.T
-    return (
-        model.y * special.log_expit(f) + (1 - model.y) * special.log_expit(-f)
-    ) @ model.count
+def linear(model, w):
+    """(..., row, output)."""
+    return model.phi @ w.reshape(*w.shape[:-1], model.phi.shape[1], -1)
+
+
+def log_likelihood(model, w, scalars=None):
+    """(2.1) or its like, for weights and noise with any leading axes."""
+    f, name = linear(model, w), model.family.name
+    if name == "categorical":
+        each = special.log_softmax(f, axis=-1)[
+            ..., np.arange(len(model.y)), model.y.astype(int)
+        ]
+    elif name == "bernoulli":
+        each = special.log_expit((2 * model.y - 1) * f[..., 0])
+    else:
+        sigma = np.asarray(model.family.sigma or scalars["sigma"])[..., None]
+        if name == "gaussian":
+            each = stats.norm.logpdf(model.y, f[..., 0], sigma)
+        else:
+            each = stats.t.logpdf(
+                model.y, np.asarray(scalars["nu"])[..., None], f[..., 0], sigma
+            )
+    return each @ model.count
+
+
+def noise_priors(model):
+    """Of what is inferred."""
+    priors = {"sigma": stats.expon(), "nu": stats.gamma(2, loc=1, scale=10)}
+    names = {"gaussian": ["sigma"], "student_t": ["sigma", "nu"]}.get(model.family.name, [])
+    return {n: priors[n] for n in names if n == "nu" or not model.family.sigma}
+
+
+def simulate(model, w, scalars, rng):
+    """A response for each row, from one draw."""
+    f, name = linear(model, w), model.family.name
+    if name == "categorical":
+        return (f + rng.gumbel(size=f.shape)).argmax(axis=1).astype(float)
+    if name == "bernoulli":
+        return 1.0 * (rng.random(len(f)) < special.expit(f[:, 0]))
+    error = (
+        rng.normal(size=len(f)) if name == "gaussian" else rng.standard_t(scalars["nu"], len(f))
+    )
+    return f[:, 0] + scalars["sigma"] * error
 
 
 def covariance(size, rho, tau):
@@ -55,6 +92,9 @@ def prior_draws(model, prior, size, rng):
         )
         eta = mu[:, None] + (roots @ rng.normal(size=(size, model.shrunk, 1)))[..., 0]
         scalars = {"mu": mu, "rho": rho, "tau": tau}
+    scalars |= {
+        name: law.rvs(size=size, random_state=rng) for name, law in noise_priors(model).items()
+    }
     fixed = rng.normal(model.intercept_mean, model.intercept_sd, (size, model.intercepts))
     return np.hstack([fixed, rng.normal(0, np.exp(-eta / 2))]), eta, scalars
 
@@ -62,9 +102,9 @@ def prior_draws(model, prior, size, rng):
 def statistics(model, w, eta, scalars):
     """Bounded or light-tailed functions of a draw, whose means test location and spread."""
     soft = np.arcsinh(30 * w)  # Logarithmic beyond the smallest prior scale, 0.03.
-    columns = [soft, soft**2, eta, eta**2, special.expit(w @ model.phi.T)]
+    columns = [soft, soft**2, eta, eta**2, special.expit(linear(model, w)[..., 0])]
     for name, values in scalars.items():
-        values = np.log(values) if name == "tau" else values
+        values = np.log(values) if name in ("tau", "sigma", "nu") else values
         columns += [values[..., None], values[..., None] ** 2]
     return np.concatenate(columns, axis=-1)
 
@@ -72,7 +112,7 @@ def statistics(model, w, eta, scalars):
 def importance_means(model, prior, size=600_000):
     """Posterior means of the statistics, and their standard errors, from prior draws."""
     draws = prior_draws(model, prior, size, np.random.default_rng(0))
-    weight = special.softmax(log_likelihood(model, draws[0]))
+    weight = special.softmax(log_likelihood(model, draws[0], draws[2]))
     values = statistics(model, *draws)
     mean = weight @ values
     return mean, np.sqrt(weight**2 @ (values - mean) ** 2)

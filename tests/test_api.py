@@ -122,7 +122,7 @@ def test_a_constant_column_is_reported_and_changes_nothing(fit, data):
         ({"engine": "advi"}, "'nuts'"),
         ({"missing": "impute"}, "'drop', 'error'"),
         ({"new_levels": "drop"}, "'error', 'neutral'"),
-        ({"chains": 0}, "at least 1"),
+        ({"chains": 0}, "from 1 to"),
         ({"draws": True}, "whole number"),
         ({"seed": -1}, "seed must be from 0"),
         ({"progress": "yes"}, "True or False"),

@@ -1,5 +1,7 @@
 import re
 import runpy
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -33,3 +35,15 @@ def test_the_demo_prints_a_summary_and_writes_the_posterior(tmp_path, monkeypatc
     runpy.run_path(str(ROOT / "vignettes" / "demo.py"))
     assert "Confusion matrix" in capsys.readouterr().out
     assert len(pd.read_csv("posterior.csv")) >= 4000
+
+
+def test_the_site_builds_strictly_with_the_reference(tmp_path):
+    subprocess.run([sys.executable, ROOT / "tools" / "manual.py", tmp_path], check=True)
+    assert "predict_interval" in (tmp_path / "docs" / "reference.html").read_text("utf-8")
+
+
+def test_every_test_that_the_promises_name_exists():
+    named = re.findall(r"`(test_\w+)`", (ROOT / "docs" / "promises.md").read_text("utf-8"))
+    code = "".join(path.read_text("utf-8") for path in ROOT.glob("tests/**/*.py"))
+    assert len(named) > 19
+    assert [name for name in named if f"def {name}(" not in code] == []

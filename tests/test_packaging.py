@@ -1,8 +1,10 @@
+import pkgutil
 import subprocess
 import sys
 
 import pytest
 
+import stanrvm
 from tests.examples import ROOT, run_python
 
 USE = """
@@ -34,4 +36,34 @@ def test_an_installed_copy_fits_outside_the_checkout(source, tmp_path):
 
 def test_importing_loads_nothing_that_only_some_calls_need():
     done = run_python("import sys, stanrvm; print(*sys.modules)")
-    assert not {"matplotlib", "cmdstanpy", "rattler", "sklearn"} & set(done.stdout.split())
+    heavy = {
+        "matplotlib",
+        "cmdstanpy",
+        "rattler",
+        "sklearn",
+        "arviz",
+        "dask",
+        "joblib",
+        "openpyxl",
+    }
+    assert not heavy & set(done.stdout.split())
+
+
+def test_the_platform_wheel_fits_with_no_compiler_and_an_empty_cache(platform_site, tmp_path):
+    bare = {"STANRVM_CACHE": str(tmp_path / "cache"), "STANRVM_NO_INSTALL": "1", "PATH": ""}
+    done = run_python(USE, cwd=tmp_path, path=platform_site, HOME=str(tmp_path), **bare)
+    assert (done.stdout, done.stderr) == ("positive True\n" * 2, "")
+    assert not list(tmp_path.iterdir())
+    for program in platform_site.glob("stanrvm/_programs/*/[hg]*"):
+        needs = subprocess.run(["ldd", program], capture_output=True, text=True).stdout
+        own = [line for line in needs.splitlines() if "tbb" in line or "stdc++" in line]
+        assert [str(platform_site) in line for line in own] == [True, True]
+
+
+def test_no_public_name_is_there_by_accident():
+    modules = {m.name for m in pkgutil.iter_modules(stanrvm.__path__) if m.name[0] != "_"}
+    assert modules == {"datasets", "kernels", "paper", "plots", "priors", "sklearn"}
+    assert {n for n in dir(stanrvm) if n[0] != "_"} - modules <= set(stanrvm.__all__)
+    manual = (ROOT / "docs" / "interface.md").read_text("utf-8")
+    names = [*stanrvm.__all__, *(n for n in dir(stanrvm.Fit) if n[0] != "_")]
+    assert [name for name in names if f"`{name}" not in manual] == []

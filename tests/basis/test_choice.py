@@ -10,13 +10,17 @@ from sklearn.metrics.pairwise import rbf_kernel
 from stanrvm import RBF, RVMError, datasets
 from stanrvm._basis.choice import choose
 from stanrvm._basis.relevance import Search
+from stanrvm._families.bernoulli import Bernoulli
+from stanrvm._families.classes import Categorical
+from stanrvm._families.regression import Gaussian
+from stanrvm._features import Rows
 from stanrvm._sampling import weighted_sample
 from tests.examples import claims, encode
 
 
 def chosen(formula, data, kernel=None, size="auto"):
     design = encode(formula, data)
-    return design.rows, choose(design.rows, design.encoder.layout, kernel, size)
+    return design.rows, choose(design.rows, design.encoder.layout, design.family, kernel, size)
 
 
 def test_the_raw_basis_is_the_papers():
@@ -66,14 +70,16 @@ def test_the_default_kernel_finds_the_features_that_matter():
     assert max(width[[1, 4]]) < min(width[[0, 2, 3, 5]]) / 2
 
 
-def test_the_evidence_gradient_matches_finite_differences():
+@pytest.mark.parametrize(
+    ("family", "plain"), [(Bernoulli(), False), (Categorical(3), False), (Gaussian(), True)]
+)
+def test_the_evidence_gradient_matches_finite_differences(family, plain):
     rng = np.random.default_rng(0)
     z = rng.normal(size=(150, 4))
     y = (z[:, 0] ** 2 + rng.normal(size=150) > 1.5).astype(float)
     numeric = np.array([True, True, False, False])
-    search = Search(
-        z, y, rng.integers(1, 3, 150).astype(float), np.array([0, 1, 3, 3]), numeric
-    )
+    rows = Rows(z, y + (family.outputs > 1) * (z[:, 1] > 0), rng.integers(1, 3, 150) * 1.0)
+    search = Search(z, rows, family, np.array([0, 1, 3, 3]), None if plain else numeric)
     u = rng.normal(0, 0.5, len(search.space.sd))
     search.place_centres(u, np.ones(150))
     search.update_sites(u, 5)

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from stanrvm import RVMError, RVMWarning, rvm
-from stanrvm._cmdstan import build, install, run, toolchain
+from stanrvm._cmdstan import build, install, processor, run, toolchain
 from stanrvm._cmdstan.toolchain import Toolchain
 
 
@@ -50,7 +50,9 @@ def test_the_key_follows_content_not_location(working, tmp_path, monkeypatch):
     paths.append(build.cached_path("generic", copy, other))
     monkeypatch.setenv("CXXFLAGS", "-O1")
     paths.append(build.cached_path("generic", copy, other))
-    assert len(set(paths)) == 5
+    monkeypatch.setattr(processor, "flags", lambda: "-march=other")
+    paths.append(build.cached_path("generic", copy, other))
+    assert len(set(paths)) == 6
 
 
 def test_one_setting_forbids_the_install(bare, data, monkeypatch):
@@ -72,19 +74,8 @@ def test_a_cmdstan_that_does_not_work_is_reported_and_passed_over(bare, monkeypa
         build.executable("generic", print)
 
 
-def test_the_users_own_cmdstan_is_used_with_no_install(working, bare, monkeypatch):
-    monkeypatch.setenv("CMDSTAN", str(working.home))
-    sources = bare.parent / "sources"
-    sources.mkdir()
-    (sources / "one.stan").write_text("parameters { real x; } model { target += -(x - 3)^2; }")
-    program = build.executable("one", print, sources)
-    assert program.is_relative_to(bare)
-    assert install.installed() is None
-    draws = run.sample(program, {}, seed=1, show_progress=False).read("x")["x"]
-    assert draws.mean() == pytest.approx(3, abs=0.1)
-
-
-def test_the_install_says_what_it_fetches_first_and_replaces_half_an_install(bare):
+def test_the_install_says_what_it_fetches_first_and_heals_itself(bare):
+    """The cache's path has a space in it."""
     leftover = bare / f"cmdstan-{install.VERSION}" / "leftover"
     leftover.mkdir(parents=True)
     said = []
@@ -95,6 +86,14 @@ def test_the_install_says_what_it_fetches_first_and_replaces_half_an_install(bar
     assert not leftover.exists()
     assert installed.version[:2] == (2, 39)
     assert install.install(pytest.fail) == installed
+    assert not install.repair(pytest.fail)
+
+    (sources := bare.parent / "sources").mkdir()
+    (sources / "one.stan").write_text("parameters { real x; } model { target += -(x - 3)^2; }")
+    (installed.home / "bin" / "stanc").unlink()
+    program = build.executable("one", said.append, sources)
+    assert any("has lost files" in text for text in said)
+    assert run.sample(program, {}, seed=1).read("x")["x"].mean() == pytest.approx(3, abs=0.1)
     shutil.rmtree(bare)
 
 
@@ -106,4 +105,4 @@ def test_an_unwritable_cache_names_the_setting(bare, data):
 
 def test_a_failed_run_is_a_package_error(programs):
     with pytest.raises(RVMError, match="CmdStan failed"):
-        run.sample(programs["generic"], {"a": 1}, show_progress=False)
+        run.sample(programs["generic"], {"a": 1}, seed=1)

@@ -119,7 +119,7 @@ def test_any_column_name_works_in_backticks_and_under_the_dot(data, name):
         design = encode(formula, renamed)
         np.testing.assert_array_equal(replay(design, renamed)[:, 0], data.x1)
     as_response = data[["x1", "y"]].rename(columns={"y": name})
-    assert encode(f"`{name}` ~ .", as_response).response.event == "fraud"
+    assert encode(f"`{name}` ~ .", as_response).response.by_code[1] == "fraud"
 
 
 @pytest.mark.parametrize("name", ["I", "C", "class", "é", "Sepal.Length", "in", "log"])

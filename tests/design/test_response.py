@@ -53,7 +53,7 @@ def test_any_coding_gives_the_same_probabilities_and_its_own_labels(
 )
 def test_the_event_is_what_the_coding_marks_and_otherwise_the_rarer(data, common, rare, event):
     data["y"] = [common] * 80 + [rare] * 10
-    assert encode("y ~ x1", data).response.event == event
+    assert encode("y ~ x1", data).response.by_code[1] == event
 
 
 def test_naming_the_other_class_as_the_event_keeps_each_classs_probability(fit, data):
@@ -83,7 +83,7 @@ def test_bad_responses_are_refused(fit, data):
     with pytest.raises(RVMError, match=r"event='Fraud' is not a class.*'fraud', 'ok'"):
         encode("y ~ x1", data, event="Fraud")
     with pytest.raises(RVMError, match="'region' has 3 distinct values"):
-        encode("region ~ x1", data)
+        encode("region ~ x1", data, family="bernoulli")
     with pytest.raises(RVMError, match="class that training did not: 'maybe'"):
         fit.evaluate(data.assign(y="maybe"))
 

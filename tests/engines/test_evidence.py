@@ -1,11 +1,15 @@
 import numpy as np
+import pandas as pd
 import pytest
-from scipy.special import expit
+from scipy import optimize, stats
+from scipy.special import expit, log_softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import rbf_kernel
 
 from stanrvm import RBF, RVMError, RVMWarning, datasets, rvm
 from stanrvm._cmdstan import build
+from stanrvm.kernels import LinearSpline
+from tests.examples import responses
 
 PAPERS = {"engine": "evidence", "basis": "raw", "kernel": RBF(3), "seed": 1}
 
@@ -26,8 +30,8 @@ def problem():
 def test_the_trace_follows_the_papers_updates(problem):
     data, phi, y = problem
     with pytest.warns(RVMWarning, match="not settled.*'iterations'"):
-        fit = rvm("y ~ .", data, control={"iterations": 3}, **PAPERS)
-    trace = fit.trace().set_index("iteration")
+        fit = rvm("y ~ .", data, control={"iterations": 3, "update": "direct"}, **PAPERS)
+    trace = fit.trace().drop(columns=["log_evidence", "size"]).set_index("iteration")
     w, alpha = np.zeros(61), np.ones(61)
     for iteration in (1, 2, 3):
         p = expit(phi @ w)
@@ -40,9 +44,10 @@ def test_the_trace_follows_the_papers_updates(problem):
     assert not fit.diagnostics.ok
 
 
-def test_it_settles_on_few_vectors_at_the_penalised_mode(problem):
+@pytest.mark.parametrize("update", ["sequential", "direct", "em"])
+def test_it_settles_on_few_vectors_at_the_penalised_mode(problem, update):
     data, phi, y = problem
-    fit = rvm("y ~ .", data, **PAPERS)
+    fit = rvm("y ~ .", data, control={"update": update, "iterations": 20_000}, **PAPERS)
     draws = fit.draws()
     alpha, w = (
         draws.filter(like="alpha").iloc[0].to_numpy(),
@@ -83,3 +88,63 @@ def test_when_no_vector_survives_it_predicts_the_base_rate(basis):
 def test_a_samplers_fit_has_no_trace(fit):
     with pytest.raises(RVMError, match=r"draws\(\)"):
         fit.trace()
+
+
+@pytest.fixture(scope="module")
+def bumps():
+    x = np.linspace(-10, 10, 15)
+    y = 4 * np.exp(-((x - x[3]) ** 2) / 8) - 3 * np.exp(-((x - x[10]) ** 2) / 8)
+    data = pd.DataFrame({"x": x, "y": y + np.random.default_rng(1).normal(0, 0.2, 15)})
+    return data, np.c_[np.ones(15), rbf_kernel(x[:, None], gamma=1 / 8)]
+
+
+def exact_evidence(phi, y, variances, sigma):
+    covariance = phi * variances @ phi.T + sigma**2 * np.eye(len(y))
+    return stats.multivariate_normal.logpdf(y, cov=covariance)
+
+
+def test_the_three_updates_reach_the_same_peak_of_the_exact_evidence(bumps):
+    (data, phi), peaks = bumps, []
+    for update in ("sequential", "direct", "em"):
+        control = {"update": update, "tolerance": 1e-5, "iterations": 50_000}
+        fit = rvm("y ~ x", data, control=control, **PAPERS | {"kernel": RBF(2)})
+        last = fit.draws().iloc[0]
+        start = np.r_[1 / last.filter(like="alpha"), last.sigma]
+        peaks.append(exact_evidence(phi, data.y, start[:-1], start[-1]))
+        assert fit.trace().log_evidence.iloc[-1] == pytest.approx(peaks[-1], abs=1e-3)
+    assert np.ptp(peaks) < 1e-3
+    higher = optimize.minimize(
+        lambda at: -exact_evidence(phi, data.y, at[:-1], at[-1]),
+        start,
+        bounds=[(0, None)] * 16 + [(0.01, None)],
+    )
+    assert -higher.fun < peaks[0] + 1e-3
+
+
+def test_noise_free_sinc_takes_at_most_nine_vectors():
+    x, new = (np.linspace(-10, 10, size) for size in (100, 1000))
+    data = pd.DataFrame({"x": x, "y": np.sinc(x / np.pi)})
+    fit = rvm("y ~ x", data, noise=0.01, **PAPERS | {"kernel": LinearSpline()})
+    assert len(fit.relevance_vectors) <= 9
+    assert np.abs(fit.predict(pd.DataFrame({"x": new})) - np.sinc(new / np.pi)).max() < 0.01
+
+
+def test_a_softmax_ends_at_its_penalised_mode_with_stationary_precisions():
+    data = responses(60)
+    fit = rvm("kind ~ x1", data, draws=5000, **PAPERS | {"kernel": RBF(1)})
+    draws, phi = fit.draws(), np.c_[np.ones(60), rbf_kernel(data[["x1"]], gamma=0.5)]
+    w, alpha = (
+        np.array([[draws[f"{name}[{s},{k}]"] for k in fit.classes] for s in range(61)])
+        for name in ("w", "alpha")
+    )
+    mode, kept = w.mean(axis=2), np.isfinite(alpha[..., 0])
+    residual = pd.get_dummies(data.kind).to_numpy() - np.exp(log_softmax(phi @ mode, axis=1))
+    assert 2 <= kept.sum() <= 8
+    np.testing.assert_allclose((phi.T @ residual)[kept], alpha[kept, 0] * mode[kept], atol=1e-4)
+    np.testing.assert_allclose((alpha[kept] * w[kept] ** 2).mean(axis=1), 1, atol=0.1)
+
+
+def test_the_fit_keeps_only_its_vectors_and_is_not_sparsified_to_more(data):
+    fit = rvm("y ~ .", data, engine="evidence", seed=1)
+    assert fit.draws().filter(like="w[").shape[1] == 1 + len(fit.relevance_vectors) <= 6
+    assert len(fit.sparsify().relevance_vectors) <= len(fit.relevance_vectors)

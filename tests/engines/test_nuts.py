@@ -6,6 +6,8 @@ import pytest
 
 from stanrvm import RBF, Generic, Hierarchical, RVMWarning, datasets, rvm
 from stanrvm._engines import nuts, stan_data
+from stanrvm._families.classes import Categorical
+from stanrvm._families.regression import Gaussian, StudentT
 from tests import reference
 from tests.examples import ROOT, run_python, settings, tiny
 
@@ -26,6 +28,22 @@ def test_moments_match_importance_sampling_in_each_geometry(prior, intercept):
         assert posterior.diagnostics.ok
         assert geometry in posterior.method
         assert reference.largest_z(reference.chain_means(model, posterior.draws), exact) < 4
+
+
+@pytest.mark.parametrize(
+    ("prior", "family"),
+    [
+        (Hierarchical(mu_mean=0), Categorical(3)),
+        (Generic(a=3, b=3), Gaussian()),
+        (Hierarchical(mu_mean=0), StudentT()),
+    ],
+)
+def test_every_familys_moments_match_importance_sampling(prior, family):
+    model = tiny(intercept=False, family=family)
+    posterior = nuts.fit(model, prior, settings(draws=2000))
+    exact = reference.importance_means(model, prior, 300_000)
+    assert posterior.diagnostics.ok
+    assert reference.largest_z(reference.chain_means(model, posterior.draws), exact) < 4
 
 
 def test_the_moment_check_can_tell_two_priors_apart():
@@ -100,9 +118,10 @@ print(hashlib.sha256(fit.draws().to_csv().encode()).hexdigest(), *fit.relevance_
 
 def test_threads_within_a_chain_do_not_change_the_draws(monkeypatch):
     monkeypatch.setattr(stan_data, "_CELLS_A_SHARD", 8)
+    monkeypatch.setattr("os.cpu_count", lambda: 4)
     model, prior = tiny(intercept=True), Generic(a=3, b=10)
     one, four = (nuts.fit(model, prior, settings(chains=1, cores=n)) for n in (1, 4))
-    assert b"num_threads = 4" in four.files["generic-chain.csv"]
+    assert b"num_threads = 4" in four.files["generic_1.csv"]
     np.testing.assert_array_equal(one.draws.w, four.draws.w)
 
 

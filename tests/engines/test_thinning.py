@@ -6,6 +6,8 @@ from scipy.special import expit
 
 from stanrvm import Generic, rvm
 from stanrvm._engines import nuts, thinning
+from stanrvm._families.bernoulli import Bernoulli
+from stanrvm._families.classes import Categorical
 from stanrvm._model import Likelihood
 from tests import reference
 from tests.examples import claims, settings
@@ -18,7 +20,7 @@ def rare():
     rng = np.random.default_rng(0)
     phi = np.column_stack([np.ones(4000), rng.normal(size=(4000, 4))])
     y = rng.random(4000) < expit(phi @ [-9, 3, -2, 0, 1])
-    return Likelihood.with_intercept(phi, y.astype(float), np.ones(4000))
+    return Likelihood.with_intercept(phi, y.astype(float), np.ones(4000), Bernoulli())
 
 
 @pytest.fixture(scope="module")
@@ -41,14 +43,27 @@ def test_a_thinned_fit_matches_the_fit_on_all_rows(rare, exact):
     assert reference.largest_z(means(rare, posterior), exact) < 4
 
 
+def test_a_thinned_softmax_matches_the_fit_on_all_rows():
+    rng = np.random.default_rng(0)
+    phi = np.column_stack([np.ones(2000), rng.normal(size=(2000, 2))])
+    y = (phi @ [[0, -7, -8], [0, 4, 0], [0, 0, -4]] + rng.gumbel(size=(2000, 3))).argmax(1)
+    model = Likelihood.with_intercept(phi, y.astype(float), np.ones(2000), Categorical(3))
+    thinned, whole = (nuts.fit(model, PRIOR, settings(thin_rows=on)) for on in (True, False))
+    assert thinned.diagnostics.ok
+    assert thinned.diagnostics.correction.rows_sampled < 1000
+    assert reference.largest_z(means(model, thinned), means(model, whole)) < 4
+
+
 def biased(monkeypatch, size):
     """Make the stand-in for the rows left out pull the intercept up."""
 
+    thin_honestly = thinning.Thinner.thin
+
     def thin(*arguments):
-        honest = thinning.thin(*arguments)
+        honest = thin_honestly(*arguments)
         return honest and replace(honest, h=honest.h + size * np.eye(5)[0])
 
-    monkeypatch.setattr(nuts, "thin", thin)
+    monkeypatch.setattr(thinning.Thinner, "thin", thin)
 
 
 def test_the_correction_removes_a_bias_in_the_thinned_rows(rare, exact, monkeypatch):

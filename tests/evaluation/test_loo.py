@@ -12,8 +12,8 @@ def test_leave_one_out_matches_exact_refits():
     data = claims(40, seed=2)
     fit = rvm("y ~ x1", data, draws=4000, seed=1)
     rows = fit._design.rows
-    model = fit._basis.likelihood(rows)
-    estimate, inside = fit._left_out.scores.probability, fit.predict_proba(data).fraud
+    model = fit._basis.likelihood(rows, fit._design.family)
+    estimate, inside = fit._left_out.scores.mean, fit.predict_proba(data).fraud
     moved_most = np.argsort(-np.abs(estimate - inside))[:8]
     exact = []
     for row in moved_most:

@@ -5,7 +5,7 @@ from scipy import stats
 from scipy.special import expit
 from sklearn import metrics as sk
 
-from stanrvm._evaluation.decisions import Rule
+from stanrvm._evaluation.decisions import rule_for
 from stanrvm._evaluation.tables import tabulate
 from stanrvm._features import Rows
 from stanrvm._prediction import Scores
@@ -64,7 +64,8 @@ def test_an_undefined_metric_is_missing_not_zero(fit, data):
 
 def tables(y, p):
     rows = Rows(np.empty((len(y), 0)), y.astype(float), np.ones(len(y)))
-    return tabulate(rows, Scores(p, p), Rule("cut", 0.2), pd.Index([0, 1]), np.arange(2), 0.9)
+    rule = rule_for(0.2, (0, 1), np.ones(2))
+    return tabulate(rows, Scores(p, p, p, p), rule, pd.Index([0, 1]), np.arange(2), 0.9)
 
 
 def test_five_events_out_of_five_leave_honest_doubt():

@@ -2,10 +2,15 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
-from stanrvm._families import Bernoulli
-from stanrvm._gaussian.propagation import condition, log_evidence, propagate
+from stanrvm._families.bernoulli import Bernoulli, smoothed
+from stanrvm._families.classes import Categorical
+from stanrvm._families.regression import Gaussian
+from stanrvm._gaussian.normal import condition
+from stanrvm._gaussian.propagation import log_evidence, propagate
 from stanrvm._gaussian.scale import settle
 from stanrvm._model import Likelihood
+from tests import reference
+from tests.examples import tiny
 
 
 @pytest.fixture(scope="module")
@@ -14,7 +19,7 @@ def model():
     x = rng.normal(size=40)
     y = (rng.random(40) < special.expit(2 * x - 1)).astype(float)
     count = rng.integers(1, 3, 40).astype(float)
-    return Likelihood.with_intercept(np.column_stack([np.ones(40), x]), y, count)
+    return Likelihood.with_intercept(np.column_stack([np.ones(40), x]), y, count, Bernoulli())
 
 
 def quadrature(model, alpha):
@@ -33,7 +38,7 @@ def test_the_smoothed_likelihood_matches_quadrature(mean, sd):
     exact = integrate.quad(
         lambda f: special.expit(f) * stats.norm.pdf(f, mean, sd), -60, 60, points=[mean]
     )[0]
-    log_mass = Bernoulli.smoothed(np.ones(1), np.array([mean]), np.array([sd**2]))[0]
+    log_mass = smoothed(np.array([mean]), np.array([sd**2]))[0]
     assert np.exp(log_mass[0]) == pytest.approx(exact, abs=1e-4)
 
 
@@ -50,3 +55,21 @@ def test_the_common_precision_maximises_the_exact_evidence(model):
     grid = np.linspace(-4, 2, 31)
     exact = [quadrature(model, np.exp(at))[0] - 0.5 * ((at - 3) / 3) ** 2 for at in grid]
     assert settle(model, 3, 3).log_alpha == pytest.approx(grid[np.argmax(exact)], abs=0.25)
+
+
+def test_a_gaussians_evidence_is_the_closed_form():
+    model = tiny(intercept=True, family=Gaussian(0.4))
+    model = model.reweighted(np.arange(8), np.ones(8))
+    covariance = model.phi * [25, 2, 2, 2] @ model.phi.T + 0.4**2 * np.eye(8)
+    exact = stats.multivariate_normal.logpdf(model.y, cov=covariance)
+    assert log_evidence(model, 0.5, propagate(model, 0.5)) == pytest.approx(exact, abs=1e-5)
+
+
+def test_a_softmaxs_evidence_and_mean_are_near_those_by_importance_sampling():
+    model, rng = tiny(intercept=True, family=Categorical(3)), np.random.default_rng(0)
+    w = rng.normal([*model.intercept_mean, 0, 0, 0], [5, 5, 5, 2, 2, 2], (400_000, 6))
+    logs, sites = reference.log_likelihood(model, w), propagate(model, 0.25)
+    exact = special.logsumexp(logs) - np.log(len(w))
+    assert log_evidence(model, 0.25, sites) == pytest.approx(exact, abs=0.6)
+    mean = condition(model, 0.25, sites).mean
+    np.testing.assert_allclose(mean, special.softmax(logs) @ w, atol=0.3)

@@ -37,7 +37,7 @@ def test_the_summary_prints_every_part_with_its_figures(fit):
     summary = fit.summary()
     text = str(summary)
     for part in [
-        "R-hat", "bulk ESS", "tail ESS", "half-Normal(scale 0.5)", "Leading relevance vectors",
+        "R-hat", "bulk ESS", "tail ESS", "half-Normal(scale 0.3)", "Leading relevance vectors",
         "Confusion matrix", "specificity", "precision", "F1", "balanced accuracy", "G-mean",
         "MCC", "ROC AUC", "average precision", "log-loss", "Brier score", "90% intervals",
     ]:  # fmt: skip

@@ -4,14 +4,19 @@ The Jacobian is found by differencing the program's own output, so a wrong or mi
 `jacobian +=` fails here.
 """
 
+import subprocess
+
 import numpy as np
 import pytest
 from cmdstanpy import CmdStanModel
 from scipy import integrate, stats
 
 from stanrvm import Generic, Hierarchical
+from stanrvm._cmdstan import build, install, toolchain
 from stanrvm._engines import stan_data
 from stanrvm._engines.geometry import Geometry
+from stanrvm._families.classes import Categorical
+from stanrvm._families.regression import Gaussian, StudentT
 from tests import reference
 from tests.examples import tiny
 
@@ -21,22 +26,24 @@ STEP = 1e-5
 def as_parameters(u, model, prior):
     p, s = model.intercepts, model.shrunk
     values = {"q_intercept": u[:p], "q": u[p : p + s]}
+    values["u_noise"] = u[p + s : (after := p + s + len(reference.noise_priors(model)))]
     if isinstance(prior, Hierarchical):
         names = ["u_mu", "u_rho", "u_tau", "u_common"]
-        values |= {"z": u[p + s : -4], **dict(zip(names, u[-4:], strict=True))}
+        values |= {"z": u[after:-4], **dict(zip(names, u[-4:], strict=True))}
     return values
 
 
-def in_papers_symbols(program, data, points, prior):
+def in_papers_symbols(program, data, points, model, prior):
     run = program.sample(
         data, chains=len(points), inits=points, fixed_param=True, adapt_engaged=False,
         iter_warmup=0, iter_sampling=1, sig_figs=18, show_progress=False,
         force_one_process_per_chain=True,
     )  # fmt: skip
+    first = [run.stan_variable(name) for name in ("w", *reference.noise_priors(model))]
     if isinstance(prior, Generic):
-        return run.stan_variable("w")
+        return np.column_stack(first)
     scalars = [run.stan_variable(name) for name in ("mu", "rho", "tau", "common")]
-    return np.column_stack([run.stan_variable("w"), np.log(run.alpha), *scalars])
+    return np.column_stack([*first, np.log(run.alpha), *scalars])
 
 
 def log_marginal(w, prior):
@@ -53,11 +60,14 @@ def log_marginal(w, prior):
 def papers_log_density(values, model, prior):
     p, s = model.intercepts, model.shrunk
     w = values[: p + s]
-    total = reference.log_likelihood(model, w)
+    laws = reference.noise_priors(model)
+    noise = dict(zip(laws, values[p + s :], strict=False))
+    total = reference.log_likelihood(model, w, noise)
+    total += sum(law.logpdf(noise[name]) for name, law in laws.items())
     total += stats.norm.logpdf(w[:p], model.intercept_mean, model.intercept_sd).sum()
     if isinstance(prior, Generic):
         return total + sum(log_marginal(weight, prior) for weight in w[p:])
-    eta, (mu, rho, tau, common) = values[p + s : -4], values[-4:]
+    eta, (mu, rho, tau, common) = values[p + s + len(laws) : -4], values[-4:]
     sigma = reference.covariance(s, rho, tau)
     total += stats.norm.logpdf(w[p:], 0, np.exp(-eta / 2)).sum()
     total += stats.multivariate_normal.logpdf(eta, np.full(s, mu), sigma)
@@ -71,28 +81,45 @@ def papers_log_density(values, model, prior):
 
 @pytest.mark.parametrize(("geometry", "shards"), [("rotated", 1), ("whitened", 3)])
 @pytest.mark.parametrize(
-    ("prior", "intercept"),
+    ("prior", "intercept", "family"),
     [
-        (Generic.published(), False),
-        (Generic(a=3, b=20), True),
-        (Hierarchical.published(), False),
-        (Hierarchical(mu_mean=-2), True),
-        (Hierarchical(c=2, d=0.5, mu_bounds=(-4, 1)), True),
+        (Generic.published(), False, None),
+        (Generic(a=3, b=20), True, None),
+        (Hierarchical.published(), False, None),
+        (Hierarchical(mu_mean=-2), True, None),
+        (Hierarchical(c=2, d=0.5, mu_bounds=(-4, 1)), True, None),
+        (Hierarchical(mu_mean=-1), True, Categorical(3)),
+        (Hierarchical(mu_mean=0), True, Gaussian()),
+        (Hierarchical(mu_mean=0), False, StudentT(0.5)),
+        (Generic(a=3, b=5), False, Categorical(3)),
+        (Generic(a=3, b=5), True, Gaussian(0.5)),
+        (Generic(a=3, b=5), True, StudentT()),
     ],
 )
-def test_log_density_is_the_papers(programs, prior, intercept, geometry, shards):
-    model = tiny(intercept=intercept)
+def test_log_density_is_the_papers(programs, prior, intercept, family, geometry, shards):
+    model = tiny(intercept=intercept, family=family)
     program = CmdStanModel(exe_file=programs[stan_data.program_for(prior)])
     data = stan_data.model_data(model, prior) | Geometry(model, prior).data(geometry)
     data["shards"] = shards
-    size = 4 + (model.shrunk + 4) * isinstance(prior, Hierarchical)
+    size = model.size + len(reference.noise_priors(model))
+    size += (model.shrunk + 4) * isinstance(prior, Hierarchical)
     gaps = []
-    for u in np.random.default_rng(0).normal(size=(4, size)):
+    for u in np.random.default_rng(0).normal(size=(2 if family else 3, size)):
         shifted = np.vstack([u, u + STEP * np.eye(size), u - STEP * np.eye(size)])
         points = [as_parameters(point, model, prior) for point in shifted]
-        values = in_papers_symbols(program, data, points, prior)
+        values = in_papers_symbols(program, data, points, model, prior)
         jacobian = (values[1 : size + 1] - values[size + 1 :]) / (2 * STEP)
         expected = papers_log_density(values[0], model, prior)
         expected += np.linalg.slogdet(jacobian)[1]
         gaps.append(program.log_prob(points[0], data, sig_figs=18)["lp__"][0] - expected)
     assert np.ptp(gaps) < 1e-5
+
+
+@pytest.mark.parametrize("name", build.PROGRAMS)
+def test_stanc_differentiates_every_vector_whole(name, tmp_path):
+    home = (install.installed() or toolchain.users_own()[0]).home
+    (tmp_path / "model.stan").write_text(build.source_text(name))
+    command = [home / "bin" / "stanc", "--O1", "--debug-mem-patterns", tmp_path / "model.stan"]
+    report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert " q: SoA" in report
+    assert ": AoS" not in report
