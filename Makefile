@@ -1,29 +1,39 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs wheel benchmarks
 
 demo: .venv/installed
 	$(BIN)/python vignettes/demo.py
 
+# The cold start goes first and alone: on an empty cache it compiles for the rest.
 test: .venv/installed-dev
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest tests/cold
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal --ignore tests/cold
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
-.venv/installed: pyproject.toml
+docs: .venv/installed-docs
+	$(BIN)/python tools/manual.py
+
+wheel: .venv/installed-wheel
+	$(BIN)/python tools/platform_wheel.py
+
+benchmarks: .venv/installed-benchmarks
+
+$(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
 	  "stanrvm needs Python 3.11 or newer: run make PYTHON=/path/to/python3.11")'
 	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-.venv/installed-%: .venv/installed
-	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+.venv/installed-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --no-compile --editable '.[$*]'
 	touch $@
-
-.PHONY: benchmarks
-benchmarks: .venv/installed-benchmarks

@@ -40,7 +40,8 @@ def measure(case: str) -> harness.Record:
 
 
 def _means(fit: Fit) -> tuple[np.ndarray, np.ndarray]:
-    return reference.chain_means(fit._basis.likelihood(fit._design.rows), fit._posterior.draws)
+    model = fit._basis.likelihood(fit._design.rows, fit._design.family)
+    return reference.chain_means(model, fit._posterior.draws)
 
 
 if __name__ == "__main__":

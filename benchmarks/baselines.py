@@ -28,7 +28,7 @@ def straight(model: Likelihood, prior: Hierarchical) -> tuple[Array, float, int]
         iter_warmup=200,
         iter_sampling=300,
         seed=1,
-        show_progress=False,
+        threads=CHAINS,
     ).read("w", "divergent__")
     return output["w"], time.perf_counter() - start, int(output["divergent__"].sum())
 

@@ -1,4 +1,4 @@
-"""Simulation-based calibration (Talts et al., 2018) of both programs in each geometry.
+"""Simulation-based calibration (Talts et al., 2018) of both programs and each family.
 
     python -m benchmarks.calibration [--simulations 200] [--figure ranks.png]
 
@@ -16,11 +16,14 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+from scipy import stats
 
 from stanrvm import RBF, Generic, Hierarchical
 from stanrvm._cmdstan import build
 from stanrvm._engines import nuts, stan_data
+from stanrvm._families.bernoulli import Bernoulli
+from stanrvm._families.classes import Categorical
+from stanrvm._families.regression import Gaussian, StudentT
 from stanrvm._model import Likelihood
 from tests import reference
 from tests.examples import settings
@@ -33,11 +36,12 @@ PRIORS = {
     "hierarchical, scaled": Hierarchical(mu_mean=-1),
     "hierarchical, published": Hierarchical.published(),
 }
+FAMILIES = {f.name: f for f in (Bernoulli(), Categorical(3), Gaussian(), StudentT())}
 #: For a prior, the line of functions/geometry.stan that its broken program lacks.
 BREAKS = {
-    "generic, published": "jacobian += sum(log(cosh(angle)));",
+    "generic, published": "jacobian += sum(log(up + down));",
     "hierarchical, scaled": (
-        "jacobian += -0.5 * (sum(log(precision)) + (rows(V) - cols(V)) * log_alpha);"
+        "jacobian += sum(log_sd) - 0.5 * (rows(V) - cols(V)) * log_alpha;"
     ),
 }
 DRAWS, THIN, BINS = 990, 10, 10
@@ -58,19 +62,21 @@ def program(case: str, broken: bool) -> Path:
     return build.executable(name, print, sources)
 
 
-def simulate(case: str, geometry: str, broken: bool, simulations: int) -> harness.Record:
+def simulate(
+    family: str, case: str, geometry: str, broken: bool, simulations: int
+) -> harness.Record:
     """The ranks of each quantity, on a fixed basis of 24 rows and 7 columns."""
     prior, rng = PRIORS[case], np.random.default_rng(0)
     x = rng.normal(size=(24, 2))
     phi = np.column_stack([np.ones(24), RBF(1.5)(x, x[:6])])
-    fixed = np.ones(int("scaled" in case))
-    blank = Likelihood(phi, np.zeros(24), np.ones(24), -fixed, 1.5 * fixed)
+    fixed = np.ones(FAMILIES[family].outputs * ("scaled" in case))
+    blank = Likelihood(phi, np.zeros(24), np.ones(24), -fixed, 1.5 * fixed, FAMILIES[family])
     ranks, divergent = [], 0
     with mock.patch.object(build, "executable", return_value=program(case, broken)):
         for seed in range(simulations):
             truth = reference.prior_draws(blank, prior, 1, rng)
-            y = rng.random(24) < special.expit(phi @ truth[0][0])
-            model = replace(blank, y=y.astype(float))
+            noise = {name: values[0] for name, values in truth[2].items()}
+            model = replace(blank, y=reference.simulate(blank, truth[0][0], noise, rng))
             run = settings(chains=1, draws=DRAWS, seed=seed, geometry=geometry, step_up=False)
             # Exchange moves follow a run that mixes badly; here the program stands alone.
             with mock.patch.object(nuts.exchange, "mixed", lambda *arguments: arguments[2]):
@@ -91,9 +97,9 @@ def _quantities(
             "w[0]": w[:, 0],
             "w[1]": w[:, 1],
             "|w|": np.linalg.norm(w[:, 1:], axis=1),
-            "alpha[6]": eta[:, -1],
-            "logit": w @ model.phi[0],
-            "likelihood": reference.log_likelihood(model, w),
+            "last alpha": eta[:, -1],
+            "f": reference.linear(model, w)[:, 0, 0],
+            "likelihood": reference.log_likelihood(model, w, scalars),
             **scalars,
         }
     )
@@ -112,13 +118,15 @@ def adjusted_p(ranks: dict[str, list[int]]) -> float:
 def draw(results: pd.DataFrame, path: Path) -> None:
     from matplotlib.figure import Figure
 
-    names = max((list(ranks) for ranks in results.ranks), key=len)
-    figure = Figure((11, 0.85 * len(results)), layout="constrained")
+    names = list(dict.fromkeys(name for ranks in results.ranks for name in ranks))
+    figure = Figure((12.5, 0.7 * len(results)), layout="constrained")
     grid = figure.subplots(len(results), len(names))
     for row, result in zip(grid, results.itertuples(), strict=True):
         band = stats.binom.interval(0.99, result.simulations, 1 / BINS)
         label = "Jacobian removed" if result.broken else result.geometry
-        row[0].set_ylabel(f"{result.case}\n{label}", rotation=0, ha="right", va="center")
+        row[0].set_ylabel(
+            f"{result.case}\n{result.family}, {label}", rotation=0, ha="right", va="center"
+        )
         for axes, name in zip(row, names, strict=True):
             axes.set(xticks=[], yticks=[], ylim=(0, 1.6 * band[1]))
             axes.set_frame_on(name in result.ranks)
@@ -137,16 +145,13 @@ def main() -> None:
     parser.add_argument("--figure", type=Path, default=harness.RESULTS / "ranks.png")
     parser.add_argument("--workers", type=int, default=2)
     options = parser.parse_args()
-    cases = [(c, geometry, False) for c in PRIORS for geometry in ("rotated", "whitened")]
-    jobs = [
-        {
-            "case": case,
-            "geometry": geometry,
-            "broken": broken,
-            "simulations": options.simulations,
-        }
-        for case, geometry, broken in [*cases, *((c, "rotated", True) for c in BREAKS)]
+    cases = [("bernoulli", c, g, False) for c in PRIORS for g in ("rotated", "whitened")]
+    cases += [
+        (f, c, "rotated", False) for f in [*FAMILIES][1:] for c in PRIORS if "scaled" in c
     ]
+    cases += [("bernoulli", c, "rotated", True) for c in BREAKS]
+    names = ("family", "case", "geometry", "broken", "simulations")
+    jobs = [dict(zip(names, (*case, options.simulations), strict=True)) for case in cases]
     results = harness.run("calibration", simulate, jobs, options.workers)
     draw(results, options.figure)
     results["p"] = results.ranks.map(adjusted_p)

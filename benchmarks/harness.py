@@ -3,15 +3,15 @@
 import json
 import warnings
 from collections.abc import Callable, Iterable
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
+
+from stanrvm._parallel import mapped
 
 Record = dict[str, Any]
 
@@ -24,7 +24,8 @@ def run(
     """A row a job: its arguments and what `work` returned.
 
     Results are appended to results/<name>.jsonl as they come, and a job found there is
-    not run again. Delete the file to start afresh.
+    not run again. Delete the file to start afresh. Jobs go through joblib, as
+    cross_validate's folds do.
     """
     RESULTS.mkdir(exist_ok=True)
     path = RESULTS / f"{name}.jsonl"
@@ -34,8 +35,8 @@ def run(
     jobs = list(jobs)
     pending = [job for job in jobs if _key(job) not in done]
     call = partial(_call, work, 1 if workers > 1 else None)
-    with ProcessPoolExecutor(workers, get_context("spawn")) as pool, path.open("a") as file:
-        results = zip(pending, pool.map(call, pending), strict=True)
+    with path.open("a") as file:
+        results = zip(pending, mapped(call, pending, workers), strict=True)
         for job, result in tqdm(results, name, len(pending), disable=None):
             done[_key(job)] = result
             print(

@@ -100,6 +100,7 @@ def main() -> None:
     parser.add_argument("--keel", type=Path)
     parser.add_argument("--repeats", type=int, default=100)
     parser.add_argument("--splits", type=int, default=20)
+    parser.add_argument("--defaults-only", action="store_true")
     parser.add_argument("--workers", type=int, default=2)
     options = parser.parse_args()
     problems = dict.fromkeys(POSITIVES, options.repeats)
@@ -107,6 +108,7 @@ def main() -> None:
         real = PUBLISHED.problem[~PUBLISHED.problem.isin(POSITIVES)].unique()
         problems |= {str(options.keel / f"{name}.csv"): options.splits for name in real}
     models = [*((prior, width) for prior in PRIORS for width in WIDTHS), ("hierarchical", None)]
+    models = models[-1:] if options.defaults_only else models
     jobs = (
         {"problem": problem, "repeat": repeat, "prior": prior, "width": width}
         for problem, repeats in problems.items()
@@ -116,6 +118,8 @@ def main() -> None:
     results = harness.run("paper", measure, jobs, options.workers)
     for problem, group in results.groupby("problem", sort=False):
         report(str(problem), group)
+    if options.defaults_only:
+        return
     checked = results.dropna(subset="no divergence").groupby(["prior", "problem"], sort=False)
     counts = checked[["no divergence", "none in the first run", "ESS of 400"]].sum()
     harness.show(f"Of {options.repeats} fits at width {CHECKED_WIDTH}", counts)

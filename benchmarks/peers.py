@@ -33,10 +33,10 @@ def matrices(train: pd.DataFrame, test: pd.DataFrame) -> tuple[Array, Array, Arr
     return (x, np.asarray(train.y == "positive"), encoder.transform(test.drop(columns="y")))
 
 
-def svc_search(x: Array, y: Array) -> Any:
-    """A 4 x 4 grid, by five-fold ROC AUC."""
+def svc_search(x: Array, y: Array, scoring: str = "roc_auc", folds: Any = 5) -> Any:
+    """A 4 x 4 grid, by five-fold ROC AUC unless told otherwise."""
     grid = {"C": [0.1, 1, 10, 100], "gamma": np.array([0.03, 0.3, 1, 3]) / x.shape[1]}
-    return GridSearchCV(SVC(), grid, scoring="roc_auc").fit(x, y)
+    return GridSearchCV(SVC(), grid, scoring=scoring, cv=folds).fit(x, y)
 
 
 def _svc(x: Array, y: Array) -> Any:

@@ -38,6 +38,7 @@ def _ours(train: pd.DataFrame, test: pd.DataFrame, seed: int, prior: str) -> har
         **protocol.score(test, fit.predict_proba(test)["positive"]),
         "healthy": fit.diagnostics.ok,
         "rerun": bool(fit.diagnostics.earlier),
+        "earlier": fit.diagnostics.earlier,
         "centres": len(fit.relevance_vectors),
         "vectors": len(sparse.relevance_vectors),
         "sparse_loss": protocol.score(test, sparse.predict_proba(test)["positive"])["log_loss"],

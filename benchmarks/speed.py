@@ -1,6 +1,6 @@
 """Time and memory beside the peers, one job at a time.
 
-    python -m benchmarks.speed DATA [--parts sampling fitting scaling]
+    python -m benchmarks.speed DATA [--parts sampling fitting scaling evidence growth loop]
 
 DATA holds the folders keel/, varied/ and large/. Run it on an otherwise idle machine.
 """
@@ -8,18 +8,26 @@ DATA holds the folders keel/, varied/ and large/. Run it on an otherwise idle ma
 import argparse
 import resource
 import sys
+import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable
-from functools import cache
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
+import numpy as np
 import pandas as pd
+import psutil
+from sklearn.datasets import make_friedman1
 
 from stanrvm import RBF, Fit, Hierarchical, datasets, rvm
-from stanrvm._basis.distinct import merge
+from stanrvm._basis.choice import choose
 from stanrvm._engines.convergence import convergence
+from stanrvm._sharing import ONE_BLAS_THREAD
 
 from . import baselines, harness, peers, protocol
 
@@ -47,21 +55,115 @@ def timed_fit(data: pd.DataFrame, seed: int = 1, **options: Any) -> tuple[Fit, f
 
 
 def sampling(file: str, method: str) -> harness.Record:
-    """The smallest bulk ESS of the training rows' logits, for each second taken."""
+    """The smallest bulk ESS of the training rows' logits, for each second taken.
+
+    Every method needs the basis, so the time to choose it counts for all.
+    """
     train = protocol.split(pd.read_csv(file), 0)[0]
     options = PAPERS if method in ("straight", "stanrvm, paper's model") else {}
     if not method.startswith("stanrvm"):  # Only the basis and the prior are wanted.
         options = options | {"draws": 4, "warmup": 1, "control": {"max_treedepth": 1}}
     fit, seconds = timed_fit(train, **options)
-    model = fit._basis.likelihood(merge(fit._design.rows, fit._design.encoder.layout)[0])
-    w, divergences = fit._posterior.draws.w, fit.diagnostics.divergences
+    design = fit._design
+    asked = options.get("kernel"), options.get("basis", "auto")
+    with ONE_BLAS_THREAD:
+        choice, set_up = timed(
+            choose, design.rows, design.encoder.layout, design.family, *asked
+        )
+    model, w, divergences = (
+        choice.likelihood,
+        fit._posterior.draws.w,
+        fit.diagnostics.divergences,
+    )
     if method == "straight":
         w, seconds, divergences = baselines.straight(model, fit.prior)
     elif method in NUMPYRO:
         w, seconds, divergences = baselines.numpyro_nuts(model, fit.prior, *NUMPYRO[method])
+    seconds += 0 if method.startswith("stanrvm") else set_up
     rows = model.phi[:: 1 + len(model.y) // _ROWS_FOR_ESS]
     ess = convergence(w @ rows.T)[1].min()
-    return {"rows": len(train), "ESS": ess, "seconds": seconds, "divergences": divergences}
+    result = {"rows": len(train), "ESS": ess, "seconds": seconds, "of it the basis": set_up}
+    return result | {"divergences": divergences}
+
+
+def evidence(file: str, rows: int) -> harness.Record:
+    """The evidence engine beside fastrvm, with the same RBF on standardised numbers.
+
+    Each time is the best of three.
+    """
+    from fastrvm import RVC, RVR
+
+    if file == "friedman1":
+        x, y = make_friedman1(rows + 2_000, noise=1, random_state=0)
+        data = pd.DataFrame(x).add_prefix("x").assign(y=y)
+        train, test = data[:rows], data[rows:]
+    else:
+        train, test = protocol.split(pd.read_csv(file), 0)
+        train = train.sample(rows, random_state=0) if rows else train
+    (x, y, new), numeric = peers.matrices(train, test), file == "friedman1"
+    y, width = train.y.to_numpy() if numeric else y, np.sqrt(x.shape[1] / 2)
+    peer = (RVR if numeric else RVC)(gamma=1 / (2 * width**2), fit_intercept=True)
+    ours = [
+        timed(rvm, "y ~ .", train, engine="evidence", kernel=RBF(width), seed=1)
+        for _ in range(3)
+    ]
+    theirs, fit = min(timed(peer.fit, x, y)[1] for _ in range(3)), ours[0][0]
+    if numeric:
+        losses = [
+            np.mean((said - test.y) ** 2) for said in (fit.predict(test), peer.predict(new))
+        ]
+    else:
+        both = fit.predict_proba(test)["positive"], peer.predict_proba(new)[:, 1]
+        losses = [protocol.score(test, p)["log_loss"] for p in both]
+    return {
+        "trained on": len(train),
+        "stanrvm, s": min(seconds for _, seconds in ours),
+        "fastrvm, s": theirs,
+        "stanrvm's loss": losses[0],
+        "fastrvm's loss": losses[1],
+        "stanrvm's vectors": len(fit.relevance_vectors),
+        "fastrvm's vectors": len(peer.relevance_),
+        "settled": fit.diagnostics.ok,
+    }
+
+
+def _alone(work: Callable[..., harness.Record], **job: Any) -> harness.Record:
+    """In a new process, so that its peak memory is its own."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(work, **job).result()
+
+
+def _fitted(data: pd.DataFrame) -> tuple[Fit, harness.Record]:
+    fit, seconds = timed_fit(data)
+    unit = 1e6 if sys.platform == "darwin" else 1e3
+    result = {"rows": len(data), "seconds": seconds, "healthy": fit.diagnostics.ok}
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit
+    return fit, result | {"reruns": len(fit.diagnostics.earlier), "Python's peak MB": peak}
+
+
+def growth(response: str, size: int) -> harness.Record:
+    """A fit to 20 simulated features; about 6% of rows are events."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(size, 20))
+    f = 1.5 * x[:, 0] + np.sin(2 * x[:, 1]) + x[:, 2] * x[:, 3] + 0.5 * x[:, 4] ** 2
+    y = f + rng.logistic(size=size)
+    data = pd.DataFrame(x).add_prefix("x").assign(y=y > 4.8 if response == "two classes" else y)
+    return _fitted(data)[1]
+
+
+def loop(fits: int) -> harness.Record:
+    """Resident memory after a tenth of the fits and after all, and what is left on disk."""
+    process, memory = psutil.Process(), []
+    with tempfile.TemporaryDirectory() as folder, mock.patch("tempfile.tempdir", folder):
+        for seed in range(fits):
+            data = datasets.simulate(10, 30, seed=seed)
+            rvm("y ~ .", data, draws=200, seed=seed, progress=False).predict_proba(data)
+            memory.append(process.memory_info().rss / 1e6)
+        left = [
+            path for path in Path(folder).rglob("*") if path.is_file() or "stanrvm" in path.name
+        ]
+    result = {"MB after a tenth": memory[fits // 10], "MB at the end": memory[-1]}
+    return result | {"files left": len(left), "children left": len(process.children())}
 
 
 def fitting(file: str, whole: bool) -> harness.Record:
@@ -81,11 +183,7 @@ def fitting(file: str, whole: bool) -> harness.Record:
 def scaling(file: str, share: float) -> harness.Record:
     """A fit to part of a large set, and a million predictions from the largest."""
     data = pd.read_csv(file)
-    fit, seconds = timed_fit(data.sample(frac=share, random_state=0))
-    unit = 1e6 if sys.platform == "darwin" else 1e3
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit
-    result = {"rows": len(fit._design.rows), "seconds": seconds, "healthy": fit.diagnostics.ok}
-    result |= {"reruns": len(fit.diagnostics.earlier), "Python's peak MB": peak}
+    fit, result = _fitted(data.sample(frac=share, random_state=0))
     if share == 1:
         million = data.sample(1_000_000, replace=True, random_state=0)
         tracemalloc.start()
@@ -134,13 +232,48 @@ def run_fitting(data: Path) -> None:
 def run_scaling(data: Path) -> None:
     file = str(data / "large" / "shuttle.csv.gz")
     table = _named(
-        harness.run("scaling", scaling, ({"file": file, "share": s} for s in (0.1, 1)))
+        harness.run(
+            "scaling", partial(_alone, scaling), ({"file": file, "share": s} for s in (0.1, 1))
+        )
     )
     table["ratio"] = table.seconds / table.seconds.iloc[0]
     harness.show("Scaling", table.drop(columns="share"), 1)
 
 
-PARTS = {"sampling": run_sampling, "fitting": run_fitting, "scaling": run_scaling}
+def run_evidence(data: Path) -> None:
+    small = ("keel/glass1", "keel/pima", "keel/vehicle0", "keel/yeast3", "varied/satimage")
+    jobs = [{"file": str(data / f"{name}.csv"), "rows": 0} for name in small]
+    jobs += [{"file": str(data / "large/mammography.csv"), "rows": n} for n in (1_000, 3_000)]
+    jobs += [{"file": "friedman1", "rows": n} for n in (240, 1_000, 2_000)]
+    table = _named(harness.run("evidence", evidence, jobs)).drop(columns="rows")
+    table.insert(3, "ratio", table["stanrvm, s"] / table["fastrvm, s"])
+    harness.show("The evidence engine", table.sort_values("trained on"))
+
+
+def run_growth(data: Path) -> None:
+    jobs = (
+        {"response": response, "size": size}
+        for response in ("two classes", "numeric")
+        for size in (25_000, 250_000)
+    )
+    table = harness.run("growth", partial(_alone, growth), jobs).set_index("response")
+    table["ratio"] = table.seconds / table.groupby("response").seconds.transform("first")
+    harness.show("Growth", table.drop(columns="size"), 1)
+
+
+def run_loop(data: Path) -> None:
+    table = harness.run("loop", partial(_alone, loop), [{"fits": 500}])
+    harness.show("Fits in a loop", table.set_index("fits"), 1)
+
+
+PARTS = {
+    "sampling": run_sampling,
+    "fitting": run_fitting,
+    "scaling": run_scaling,
+    "evidence": run_evidence,
+    "growth": run_growth,
+    "loop": run_loop,
+}
 
 
 def main() -> None:

@@ -1,0 +1,48 @@
+"""How often 90% predictive intervals hold a new observation, on simulated data.
+
+python -m benchmarks.coverage
+"""
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import make_friedman1
+
+from stanrvm import rvm
+
+from . import harness
+
+_TRAINING, _TEST, _REPEATS = 200, 2_000, 5
+
+
+def simulated(problem: str, family: str, seed: int) -> pd.DataFrame:
+    """The noise is of the family's own kind; Student-t has 3 degrees of freedom."""
+    rng, size = np.random.default_rng(seed), _TRAINING + _TEST
+    noise = rng.normal(size=size) if family == "gaussian" else rng.standard_t(3, size)
+    if problem == "sinc":
+        x = rng.uniform(-10, 10, size)
+        return pd.DataFrame({"x": x, "y": np.sinc(x / np.pi) + 0.1 * noise})
+    x, mean = make_friedman1(size, random_state=seed)
+    return pd.DataFrame(x).add_prefix("x").assign(y=mean + noise)
+
+
+def measure(problem: str, family: str, engine: str, seed: int) -> harness.Record:
+    data = simulated(problem, family, seed)
+    fit = rvm(
+        "y ~ .", data[:_TRAINING], family=family, engine=engine, seed=seed, progress=False
+    )
+    test = data[_TRAINING:]
+    ends = fit.predict_interval(test)
+    return {"coverage": test.y.between(ends.lower, ends.upper).mean(), "ok": fit.diagnostics.ok}
+
+
+if __name__ == "__main__":
+    jobs = (
+        {"problem": problem, "family": family, "engine": engine, "seed": seed}
+        for problem in ("sinc", "friedman1")
+        for family in ("gaussian", "student_t")
+        for engine in ("nuts", "evidence")
+        for seed in range(_REPEATS)
+    )
+    results = harness.run("coverage", measure, jobs, workers=2)
+    harness.show("Coverage", results.pivot_table("coverage", ["problem", "family"], "engine"))
+    print(f"\n{results.ok.sum()} of {len(results)} fits were healthy.")

@@ -1,0 +1,52 @@
+# tools/manual.py gathers the pages and supplies docs_dir.
+site_name: stanrvm
+strict: true
+use_directory_urls: false
+theme:
+  name: readthedocs
+  highlightjs: false
+validation:
+  omitted_files: warn
+  anchors: warn
+  unrecognized_links: warn
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [".."]
+          options:
+            heading_level: 3
+            show_root_heading: true
+            show_source: false
+            show_bases: false
+            members_order: source
+            filters: ["!^_"]
+            docstring_options:
+              warn_missing_types: false
+nav:
+  - README.md
+  - Vignettes:
+      - vignettes/getting-started.md
+      - vignettes/imbalanced-data.md
+      - vignettes/regression.md
+      - vignettes/many-classes.md
+      - vignettes/plots.md
+      - vignettes/the-paper.md
+  - Using it:
+      - docs/interface.md
+      - docs/formulas.md
+      - docs/files.md
+      - docs/other-tools.md
+      - docs/from-r.md
+      - docs/setup.md
+      - docs/reference.md
+  - Trusting it:
+      - docs/method.md
+      - docs/benchmarks.md
+      - docs/promises.md
+      - docs/file-format.md
+  - Working on it:
+      - docs/architecture.md
+      - docs/contributing.md
+      - stanrvm/datasets/CREDITS.md
