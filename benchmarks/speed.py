@@ -243,8 +243,8 @@ def run_scaling(data: Path) -> None:
 def run_evidence(data: Path) -> None:
     small = ("keel/glass1", "keel/pima", "keel/vehicle0", "keel/yeast3", "varied/satimage")
     jobs = [{"file": str(data / f"{name}.csv"), "rows": 0} for name in small]
-    jobs += [{"file": str(data / "large/mammography.csv"), "rows": n} for n in (1_000, 3_000)]
-    jobs += [{"file": "friedman1", "rows": n} for n in (240, 1_000, 2_000)]
+    jobs.append({"file": str(data / "large/mammography.csv"), "rows": 1_000})
+    jobs += [{"file": "friedman1", "rows": n} for n in (240, 1_000)]
     table = _named(harness.run("evidence", evidence, jobs)).drop(columns="rows")
     table.insert(3, "ratio", table["stanrvm, s"] / table["fastrvm, s"])
     harness.show("The evidence engine", table.sort_values("trained on"))

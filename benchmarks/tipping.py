@@ -68,7 +68,7 @@ def _halves(folder: Path, *files: str) -> Problem:
 def problem(folder: Path, name: str, repeat: int) -> Problem:
     if name == "sinc":
         x, new = (np.linspace(-10, 10, size)[:, None] for size in (100, 1_000))
-        options = {"kernel": LinearSpline(), "basis": "raw", "noise": _SINC_NOISE}
+        options = {"kernel": LinearSpline(), "noise": _SINC_NOISE}
         return Problem(x, np.sinc(x[:, 0] / np.pi), new, np.sinc(new[:, 0] / np.pi), options)
     if name in _FRIEDMAN_NOISE:
         make = getattr(datasets, f"make_{name}")

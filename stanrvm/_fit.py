@@ -218,7 +218,8 @@ class Fit(Printable):
         """A new fit on `size` relevance vectors, with every draw projected onto them.
 
         With no size it takes the fewest that keep 95% of what the full model knows beyond
-        a constant, and add at most 5% to a regression's noise variance. Its only other
+        a constant, or that add under 2% to a classifier's log-loss. They add at most 5% to a
+        regression's noise variance. Its only other
         term is the intercept.
         """
         size = None if size is None else whole("size", size, 1, _limits.CENTRES)

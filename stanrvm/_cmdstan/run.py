@@ -13,6 +13,7 @@ from collections import deque
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -33,11 +34,11 @@ class Output:
     #: CmdStan's CSV and JSON files, by name, with the chains in order.
     files: Mapping[str, bytes]
 
-    @property
+    @cached_property
     def tables(self) -> list[list[bytes]]:
         """Each chain's header and draws, a line each."""
         return [
-            [line for line in content.splitlines() if not line.startswith(b"#")]
+            [line for line in content.split(b"\n") if line[:1] not in b"#\r"]
             for name, content in self.files.items()
             if name.endswith(".csv")
         ]
@@ -48,7 +49,7 @@ class Output:
         Parsing only these halves the time.
         """
         tables = self.tables
-        owners = np.array([c.partition(".")[0] for c in tables[0][0].decode().split(",")])
+        owners = np.array([c.partition(".")[0] for c in tables[0][0].decode().strip().split(",")])
         wanted = np.flatnonzero(np.isin(owners, names))
         values = np.array(
             [np.loadtxt(t[1:], delimiter=",", usecols=wanted.tolist(), ndmin=2) for t in tables]

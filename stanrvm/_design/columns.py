@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from numbers import Real
 from typing import Any, Literal
 
@@ -48,7 +49,11 @@ class Table:
                 f"The data has {len(self.positions[name])} columns named {name!r}. "
                 "Rename or drop all but one."
             )
-        return self.frame.iloc[:, self.positions[name][0]]
+        return self._columns[self.positions[name][0]]
+
+    @cached_property
+    def _columns(self) -> list[pd.Series]:
+        return [column for _, column in self.frame.items()]
 
     def gaps(self, names: Iterable[str]) -> dict[str, Array]:
         """For each named column that has missing values, the rows that lack one."""
@@ -69,6 +74,8 @@ class Table:
 
 
 def _missing(column: pd.Series) -> Array:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return np.isnan(column.to_numpy())
     if pd.api.types.is_float_dtype(column.dtype):
         # Arrow and masked floats can hold a NaN that isna() does not report.
         return np.isnan(column.to_numpy(dtype=float, na_value=np.nan))

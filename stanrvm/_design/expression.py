@@ -4,7 +4,7 @@ import ast
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -53,7 +53,7 @@ class Expression:
     def of_column(cls, name: str) -> "Expression":
         return cls(name, ast.Name(name, ast.Load()))
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         """The columns that it reads."""
         nodes = list(ast.walk(self.tree))

@@ -143,6 +143,8 @@ def _expand(words: list[str], dot: list[str], text: str) -> list[list[str]]:
             " ".join(words), context={"__formulaic_variables_available__": dot}
         )
         terms = [[factor.expr for factor in term.factors] for term in parsed]
+        if not {s for term in terms for s in term} <= {"1", *dot, *words} - {"in"}:
+            raise TypeError("an operator or a number stands where a term should")
     except (FormulaicError, TypeError, StopIteration, RecursionError):
         raise RVMValueError(
             f"Cannot read the terms of {text!r}. Join them with + - : or *, and put "

@@ -26,6 +26,8 @@ from .._wording import counted
 
 #: With no size given, the share of the full model's information that must be kept.
 ENOUGH = 0.95
+#: Where that information is slight, a classifier may instead add this share to its log-loss.
+_NEGLIGIBLE = 0.02
 #: A regression may also lose no more than this a row, which adds 5% to the noise variance.
 _MOST_LOST = 0.025
 _MOST_ROWS = 3_000
@@ -88,8 +90,12 @@ class Projection:
                 step = self._revised(step)
 
     def is_enough(self, step: Step) -> bool:
-        most = _MOST_LOST if isinstance(self.family, Regression) else np.inf
-        return bool(step.chosen) and step.explained >= ENOUGH and step.kl <= most
+        if isinstance(self.family, Regression):
+            return step.explained >= ENOUGH and step.kl <= _MOST_LOST
+        # The full model's own expected log-loss, by its divergence from even odds.
+        even, certain = np.zeros_like(self.target), np.eye(1, self.family.outputs)
+        entropy = self.family.divergence(certain, even[:1]) - self.family.divergence(self.target, even)
+        return step.explained >= ENOUGH or step.kl <= _NEGLIGIBLE * self.share @ entropy
 
     def model(self, step: Step, *, with_draws: bool = True) -> Predictor:
         """The step's columns, with each draw on them or else only their best fit.
@@ -203,7 +209,7 @@ def step_of_size(projection: Projection, size: int | None, limit: int | None) ->
         vectors = len(step.chosen)
         if vectors == limit:
             return None
-        if vectors == size or (size is None and projection.is_enough(step)):
+        if vectors == size or (size is None and vectors and projection.is_enough(step)):
             return step
     if size is not None:
         raise RVMValueError(

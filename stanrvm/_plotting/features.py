@@ -102,7 +102,7 @@ def _ring(fit: Fit, ax: Axes, across: Array, up: Array) -> None:
     label = f"relevance vectors ({len(at)})"
     if len(at) > _MOST_RINGS:
         label, at = f"leading {_MOST_RINGS} of {len(at)} vectors", at[:_MOST_RINGS]
-    ax.scatter(across[at], up[at], label=label, **canvas.RING)
+    ax.scatter(across[at], up[at], label=label, clip_on=False, **canvas.RING)
 
 
 def decision_surface(

@@ -124,5 +124,6 @@ def predictive_check(fit: Fit, *, prob: float = 0.9, ax: Axes | None = None) -> 
     ax.bar(at, task.totals[codes], 0.6, color="0.8", label="observed")
     lower, upper = central(counts, prob, 1)
     ax.vlines(at, lower, upper, canvas.MAIN, linewidth=3, label=label)
+    ax.set_ylim(0, 1.25 * max(upper.max(), task.totals.max()))
     canvas.name_ticks(ax.xaxis, list(fit.classes))
     return canvas.legend(ax)

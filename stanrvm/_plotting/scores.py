@@ -33,8 +33,8 @@ def _source(data: Any) -> str:
 def _each_class(fit: Fit, data: Any, plot: str) -> Iterator[tuple[int, str, Rows, Array]]:
     """The event, or every one of many classes, against the rest."""
     task, scored = fit._task.classifier(plot), fit._scored(data, None)
-    for series, label in enumerate(fit.classes if fit.event is None else [fit.event]):
-        yield series, text(label), *task.against_rest(*scored, label)
+    for series, label in enumerate(task.response.by_code if fit.event is None else [fit.event]):
+        yield series, f"class {text(quoted(label))}", *task.against_rest(*scored, label)
 
 
 def _curves(

@@ -15,7 +15,12 @@ from .layout import Cells
 from .options import Options
 
 _AFFIX = re.compile(r"([-+]?)([$€£¥]?) ?(.*?) ?([$€£¥%]?)", re.DOTALL)
-_SPACES = str.maketrans({"\u2212": "-", "\xa0": " ", "\u202f": " ", "\u2019": "'"})
+#: Full-width forms, and the minus, spaces and apostrophe of typeset numbers.
+_TYPED = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {
+    0x2212: ord("-"), 0xA0: ord(" "), 0x202F: ord(" "), 0x2019: ord("'")
+}  # fmt: skip
+#: The share of a column's rows that can be words by mistake.
+_STRAY = 0.02
 _PLAIN = re.compile(r"[-+\d.eE\n]*", re.ASCII)
 _CODE = re.compile(r"^0\d+$", re.MULTILINE)
 
@@ -51,6 +56,8 @@ def typed(cells: Cells, options: Options, sep: str = "") -> pd.DataFrame:
             distinct = _numbers(column, marks, sep, cells.lines)
         else:
             distinct = _labels(column, options)
+            if column.name not in options.labels:
+                _warn_of_stray_words(column, cells.lines)
         values[column.name] = distinct[column.codes]
     return pd.DataFrame(values)
 
@@ -76,7 +83,8 @@ def _read(cells: list[str], mark: str) -> Array | None:
     if not (_PLAIN.fullmatch(joined) and (mark == "." or "." not in joined)):
         plain, units = [], set()
         for cell in cells:
-            cell = cell.translate(_SPACES)
+            cell = cell.translate(_TYPED)
+            cell = f"-{cell[:-1]}" if cell.endswith("-") else cell
             cell = f"-{cell[1:-1]}" if cell[:1] + cell[-1:] == "()" else cell
             sign, before, digits, after = _AFFIX.fullmatch(cell).groups()  # type: ignore[union-attr]
             if not _STYLES[mark].fullmatch(sign + digits):
@@ -115,6 +123,24 @@ def _numbers(column: _Column, marks: set[str], sep: str, lines: Sequence[int]) -
     whole = np.full(len(column.distinct), np.nan)
     whole[~column.absent] = values
     return whole
+
+
+def _warn_of_stray_words(column: _Column, lines: Sequence[int]) -> None:
+    """A unit or a slip among numbers makes the whole column text."""
+
+    def reads(cell: str) -> bool:
+        return any(_read([cell], mark) is not None for mark in _STYLES)
+
+    if not any(map(reads, column.distinct[:10])):
+        return
+    is_word = [not reads(cell) for cell in column.distinct]
+    rows = np.flatnonzero((is_word & ~column.absent)[column.codes])
+    if 0 < len(rows) <= max(1, _STRAY * len(lines)) < len(lines) / 3:
+        warn(
+            f"Column {column.name!r} is read as text, though it holds numbers, because line "
+            f"{lines[rows[0]]} has {column.distinct[column.codes[rows[0]]]!r}. Correct that, or "
+            "pass it to read_table in missing=."
+        )
 
 
 def _labels(column: _Column, options: Options) -> Array:

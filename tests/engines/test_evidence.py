@@ -121,10 +121,17 @@ def test_the_three_updates_reach_the_same_peak_of_the_exact_evidence(bumps):
     assert -higher.fun < peaks[0] + 1e-3
 
 
-def test_noise_free_sinc_takes_at_most_nine_vectors():
+@pytest.mark.parametrize(("basis", "update"), [("auto", "sequential"), ("raw", "direct")])
+def test_noise_free_sinc_takes_at_most_nine_vectors(basis, update):
     x, new = (np.linspace(-10, 10, size) for size in (100, 1000))
     data = pd.DataFrame({"x": x, "y": np.sinc(x / np.pi)})
-    fit = rvm("y ~ x", data, noise=0.01, **PAPERS | {"kernel": LinearSpline()})
+    fit = rvm(
+        "y ~ x",
+        data,
+        noise=0.01,
+        control={"update": update},
+        **PAPERS | {"kernel": LinearSpline(), "basis": basis},
+    )
     assert len(fit.relevance_vectors) <= 9
     assert np.abs(fit.predict(pd.DataFrame({"x": new})) - np.sinc(new / np.pi)).max() < 0.01
 

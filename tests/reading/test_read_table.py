@@ -38,6 +38,7 @@ FORMS = {
     "decimal commas": EUROPEAN,
     "thousands": EUROPEAN.replace("1234", "1.234"),
     "quoted thousands": CLEAN.replace("1234.5", '"1,234.5"').replace("-", "\u2212"),
+    "ledger": CLEAN.replace("-0.25", "0.25-").replace("12", "\uff11\uff12"),
     "declared separator": "sep=;\n" + EUROPEAN,
     "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
     "old mac": CLEAN.replace("\n", "\r"),
@@ -127,6 +128,11 @@ def test_a_level_named_none_or_na_is_kept_and_reported(read):
     assert table.cover.tolist() == ["None", "NA", "Full"]
     assert table.n.isna().tolist() == [False, True, False]
     assert read(content, missing=["NA"]).cover.isna().tolist() == [False, True, False]
+
+
+def test_a_row_of_units_is_pointed_out(read):
+    with pytest.warns(RVMWarning, match="'age' is read as text.*line 2 has 'years'"):
+        read("age,y\nyears,\n" + "1,a\n2,b\n" * 3)
 
 
 def test_a_total_is_left_out_aloud(read):

@@ -27,7 +27,7 @@ class Laplace:
     """`active` indexes the weights in the model, intercepts first.
 
     After `expand`, `score` and `curvature` are each row's, counts included, and
-    root' root is the weights' covariance.
+    root' root is the weights' covariance, and w + `step` their mean.
     """
 
     def __init__(self, likelihood: Likelihood) -> None:
@@ -77,7 +77,8 @@ class Laplace:
         gradient = (columns.T @ self.score)[self.marks]
         whitened = self.root @ (gradient - self.precision * (self.w - self.prior_mean))
         self.shortfall = float(whitened @ whitened)
-        return whitened @ self.root
+        self.step = whitened @ self.root
+        return self.step
 
     def climb(self, step: Array) -> None:
         """Take the step, halved while it goes downhill."""

@@ -16,23 +16,25 @@ from .laplace import Laplace
 
 #: A column with less of its curvature left unexplained than this is not added.
 _NEW = 1e-10
-#: Expansions can disagree about a marginal weight, and would take turns for ever.
-_MOST_DELETIONS = 3
-#: Later passes move each log precision part of the way, which ends any swing.
-_UNDAMPED_PASSES = 40
+#: Successive expansions can disagree about a marginal weight, and would take turns for
+#: ever. After this many passes that do not raise the evidence, no more are added.
+_PATIENCE = 4
+#: From then on, late passes move each log precision part of the way, which ends any swing.
+_UNDAMPED_PASSES = 30
 #: A pass ends once it has gained this share of the log likelihood: its expansion is stale.
 _STALE = 0.2
-_NEAR_MODE = 1e-4
+_NEAR_MODE = 1e-3
 
 
 def iterations(model: Laplace, tolerance: float) -> Iterator[bool]:
     """After each pass, whether no move could gain `tolerance` in log evidence."""
     squares = model.likelihood.phi**2
-    deletions, passes = np.zeros(model.likelihood.size, int), 0
+    passes, stalled, best = 0, 0, -np.inf
     model.find_mode(_NEAR_MODE)
     while True:
         passes += 1
-        moves = _Pass(model, squares, deletions, min(1, _UNDAMPED_PASSES / passes))
+        reach = min(1, _UNDAMPED_PASSES / passes) if stalled >= _PATIENCE else 1
+        moves = _Pass(model, squares if stalled < _PATIENCE else None, reach)
         budget = np.inf if model.noise else max(2.0, -_STALE * model.level)
         gained = 0.0
         for _ in range(10 + 2 * len(model.active)):
@@ -46,26 +48,34 @@ def iterations(model: Laplace, tolerance: float) -> Iterator[bool]:
         change = model.refit_noise()
         if change:
             model.find_mode(_NEAR_MODE)
+        if stalled < _PATIENCE:
+            level = model.state().log_evidence
+            stalled, best = 0 if level > best + tolerance else stalled + 1, max(best, level)
         yield not gained and change < tolerance
 
 
 class _Pass:
     """The posterior under one expansion, kept up to date by rank-one changes.
 
-    `sparsity` and `quality` are the paper's S and Q, for every weight.
+    `sparsity` and `quality` are the paper's S and Q, for every weight that may be added:
+    given the `squares` of Phi all may, and otherwise none.
     """
 
-    def __init__(self, model: Laplace, squares: Array, deletions: Array, reach: float) -> None:
-        self.model, self.deletions, self.reach = model, deletions, reach
-        self.active, self.mean = model.active, model.w.copy()
+    def __init__(self, model: Laplace, squares: Array | None, reach: float) -> None:
+        self.model, self.may_add, self.reach = model, squares is not None, reach
+        self.active, self.mean = model.active, model.w + model.step
         self.precision, self.covariance = model.precision.copy(), model.root.T @ model.root
-        self.cross = np.ascontiguousarray(model.cross(model.active).T)
-        own, explained = model.own_curvature(squares), model.root @ self.cross
+        self.cross: Array = np.zeros((len(self.active), 1))
+        own, pull = np.zeros((2, 1))
+        if squares is not None:
+            self.cross = np.ascontiguousarray(model.cross(model.active).T)
+            own, pull = model.own_curvature(squares), model.score.T @ model.likelihood.phi
+        explained = model.root @ self.cross
         self.sparsity = own - np.einsum("ij,ij->j", explained, explained)
-        self.quality = (model.likelihood.phi.T @ model.score).ravel()
+        self.quality = pull.T.ravel() - model.step @ self.cross
         self.least = _NEW * own + 1e-100
-        self.open = deletions < _MOST_DELETIONS
-        self.open[self.active] = False
+        self.open = np.full(len(own), self.may_add)
+        self.open[self.active[self.active < len(own)]] = False
 
     def make_best(self, tolerance: float) -> float:
         """Make the best move and return its gain; 0 if none gains `tolerance`."""
@@ -104,8 +114,7 @@ class _Pass:
         self.precision[at] = alpha
         if alpha == np.inf:
             gone, rest = self.active[at], np.arange(len(self.active)) != at
-            self.deletions[gone] += 1
-            self.open[gone] = self.deletions[gone] < _MOST_DELETIONS
+            self.open[gone : gone + 1] = self.may_add
             self.active, self.mean = self.active[rest], self.mean[rest]
             self.precision, self.cross = self.precision[rest], self.cross[rest]
             self.covariance = self.covariance[rest][:, rest]
