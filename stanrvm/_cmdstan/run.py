@@ -107,7 +107,9 @@ def sample(
             )
             arguments.sig_figs, arguments.refresh = 9, max(total // 50, 1)
             tables = ",".join(f"{name}_{chain}.csv" for chain in range(1, chains + 1))
+            # CmdStan copies its command into the output, which should name no folder.
             command = arguments.compose_command(0, tables)
+            command[command.index(f"file={given}")] = f"file={given.name}"
             command.append(f"num_threads={threads}")
             _follow(guard, command, folder, timeout, chains if bars else 0, total)
             given.unlink()
