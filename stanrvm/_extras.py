@@ -10,6 +10,7 @@ _SOURCES = {
     "arviz": ("arviz", "arviz"),
     "joblib": ("joblib", "parallel"),
     "openpyxl": ("openpyxl", "files"),
+    "polyagamma": ("polyagamma", "gibbs"),
     "pyarrow": ("pyarrow", "files"),
     "sklearn": ("scikit-learn", "sklearn"),
 }

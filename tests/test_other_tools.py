@@ -80,7 +80,7 @@ def test_a_missing_extra_names_its_install_command(tmp_path):
     done = run_python(
         """
 import sys
-sys.modules.update(dict.fromkeys(["sklearn", "arviz", "openpyxl", "joblib"]))
+sys.modules.update(dict.fromkeys(["sklearn", "arviz", "openpyxl", "joblib", "polyagamma"]))
 import importlib, stanrvm
 from tests.examples import quick, responses
 for work in [
@@ -88,6 +88,7 @@ for work in [
     quick("bernoulli", "evidence").to_arviz,
     lambda: stanrvm.read_table("t.xlsx"),
     lambda: stanrvm.cross_validate("y ~ x1", responses()),
+    lambda: quick("bernoulli", "gibbs"),
 ]:
     try:
         work()
@@ -96,5 +97,5 @@ for work in [
 """,
         cwd=tmp_path,
     )
-    packages = ["scikit-learn", "arviz", "openpyxl", "joblib"]
+    packages = ["scikit-learn", "arviz", "openpyxl", "joblib", "polyagamma"]
     assert done.stdout.splitlines() == [f"True pip install {name}" for name in packages]

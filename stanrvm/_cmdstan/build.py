@@ -15,7 +15,7 @@ from pathlib import Path
 from .._errors import StanError, warn
 from .._files import replacing
 from .._processes import workspace
-from . import cache, install, processor
+from . import cache, install, processor, trimming
 from .toolchain import Toolchain, users_own
 
 _PACKAGE = Path(__file__).parents[1]
@@ -29,7 +29,9 @@ _SUFFIX = ".exe" if sys.platform == "win32" else ""
 _MAIN = "src/cmdstan/main_threads"
 #: --O1 lets Stan differentiate whole vectors at once, which halves a gradient's time.
 _STANC_FLAGS = "--O1"
-_COMPILER_FLAGS = "-DSTAN_NO_RANGE_CHECKS -fno-math-errno"
+_COMPILER_FLAGS = "-DSTAN_NO_RANGE_CHECKS -DNDEBUG -fno-math-errno"
+#: Stan's usual 3 takes longer to compile, and samples no faster.
+_LEVEL = "O=2"
 
 
 def executable(name: str, tell: Callable[[str], None], sources: Path = SOURCES) -> Path:
@@ -78,7 +80,7 @@ def source_key(name: str, sources: Path) -> str:
 def cached_path(name: str, sources: Path, toolchain: Toolchain) -> Path:
     """Where the executable belongs. Any change to what it is made from moves it."""
     parts = [source_key(name, sources), *toolchain.identity(), _STANC_FLAGS, _COMPILER_FLAGS]
-    parts += [processor.flags(), processor.header()]
+    parts += [processor.flags(), processor.header(), _LEVEL, trimming.REPLACEMENT]
     key = hashlib.sha256("\0".join([*parts, sys.platform, platform.machine()]).encode())
     return cache.root() / "programs" / key.hexdigest()[:16] / f"{name}{_SUFFIX}"
 
@@ -126,16 +128,23 @@ def compile_to(target: Path, code: str, toolchain: Toolchain) -> None:
         if shipped:  # Elsewhere these would reach the user's own main object.
             (first := folder / "first.hpp").write_text(processor.header())
             tuning = f"{_COMPILER_FLAGS} {processor.flags()} -include {first.as_posix()}"
-            flags.append(f"CXXFLAGS_OPTIM={tuning}")
-        child = guard.start(
-            [make, "--silent", stanc, *flags, *keep, built.as_posix()],
-            cwd=toolchain.home,
-            env=toolchain.environment() | {"TMPDIR": str(folder)},
-        )
-        said = child.communicate()[0].decode(errors="replace")
-        if child.returncode:
-            last_lines = "\n".join(line[:300] for line in said.strip().splitlines()[-12:])
-            raise StanError(f"{failure}:\n{last_lines}")
+            flags += [f"CXXFLAGS_OPTIM={tuning}", _LEVEL]
+
+        def made(goal: Path) -> Path:
+            child = guard.start(
+                [make, "--silent", stanc, *flags, *keep, goal.as_posix()],
+                cwd=toolchain.home,
+                env=toolchain.environment() | {"TMPDIR": str(folder)},
+            )
+            said = child.communicate()[0].decode(errors="replace")
+            if child.returncode:
+                last = "\n".join(line[:300] for line in said.strip().splitlines()[-12:])
+                raise StanError(f"{failure}:\n{last}")
+            return goal
+
+        cpp = made(built.with_suffix(".hpp"))
+        cpp.write_text(trimming.trimmed(cpp.read_text("utf-8")), "utf-8")
+        made(built)
         with replacing(target, make_folder=True) as scratch:
             shutil.copy(built, scratch)
 

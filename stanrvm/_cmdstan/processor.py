@@ -1,24 +1,10 @@
-"""What this machine's processor lets the compiler use."""
+"""Compiler flags and C++ that speed a program up, as far as this processor allows."""
 
 import platform
 import sys
+from pathlib import Path
 
 _AVX2 = "-mavx2 -mfma -Wa,-muse-unaligned-vector-move"
-_HEADER = """
-// CmdStan's main object is built for plain x86-64, and shares Eigen's objects with the
-// program, so their layout and allocator must stay the same: aligned to 16 bytes. The
-// assembler is told not to use the moves that need 32.
-#define EIGEN_MAX_ALIGN_BYTES 16
-#define EIGEN_MALLOC_ALREADY_ALIGNED 1
-#include <algorithm>
-#include <string>
-#include <Eigen/src/Core/util/Macros.h>
-#include <Eigen/src/Core/util/ConfigureVectorization.h>
-#include <Eigen/src/Core/util/Constants.h>
-// Eigen would otherwise start each loop at the first 32-byte boundary. Rounding, and so
-// the draws, would then depend on where malloc happened to put a vector.
-#define Aligned32 Aligned16
-"""
 
 
 def has_avx2() -> bool:
@@ -33,8 +19,9 @@ def flags() -> str:
 
 
 def header() -> str:
-    """C++ that must come before a program that is compiled with `flags`."""
-    return _HEADER if has_avx2() else ""
+    """C++ that comes before the program. `flags` are unsafe without it."""
+    names = ["avx2.hpp"] * has_avx2() + ["printing.hpp"]
+    return "".join(Path(__file__).with_name(name).read_text("utf-8") for name in names)
 
 
 def runs_shipped() -> bool:

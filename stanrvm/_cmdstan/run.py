@@ -25,6 +25,7 @@ from .._errors import RVMTimeoutError, StanError
 from .._processes import Guard, workspace
 
 _PROGRESS = re.compile(rb"(?:Chain \[(\d+)\] )?Iteration:\s+(\d+)")
+_FULL_DISK = "If the disk is full, free some space or point TMPDIR at another one."
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,9 @@ class Output:
         Parsing only these halves the time.
         """
         tables = self.tables
-        owners = np.array([c.partition(".")[0] for c in tables[0][0].decode().strip().split(",")])
+        owners = np.array(
+            [c.partition(".")[0] for c in tables[0][0].decode().strip().split(",")]
+        )
         wanted = np.flatnonzero(np.isin(owners, names))
         values = np.array(
             [np.loadtxt(t[1:], delimiter=",", usecols=wanted.tolist(), ndmin=2) for t in tables]
@@ -120,16 +123,12 @@ def sample(
         raise
     except OSError as error:
         raise StanError(
-            f"CmdStan failed while running {executable}: {error.strerror or error}. If the "
-            "disk is full, free some space or point TMPDIR at another one."
+            f"CmdStan failed while running {executable}: {error.strerror or error}. {_FULL_DISK}"
         ) from error
-    # CmdStan takes no notice of a failed write.
+    # CmdStan does not notice every failed write.
     ended = [b"(Total)" in text[-200:] for n, text in output.files.items() if n.endswith("csv")]
     if ended != [True] * chains or {len(t) for t in output.tables} != {iter_sampling + 1}:
-        raise StanError(
-            f"CmdStan's output in {folder.parent} was cut short, as happens when the disk is "
-            "full. Free some space, or point TMPDIR at another disk."
-        )
+        raise StanError(f"CmdStan's output in {folder.parent} was cut short. {_FULL_DISK}")
     return output
 
 
@@ -167,8 +166,11 @@ def _follow(
 
 
 def _cause(code: int, last: Iterable[bytes]) -> str:
+    said = b"".join(last).decode(errors="replace").strip()
+    if "iostream error" in said:
+        return f": its output was cut short. {_FULL_DISK}"
     if code > 0:
-        return ":\n" + b"".join(last).decode(errors="replace").strip()
+        return f":\n{said}"
     hints = {
         "SIGKILL": " The system may have run out of memory: try a smaller basis= or draws=.",
         "SIGXFSZ": " Its output passed the limit on a file's size.",

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from polyagamma import random_polyagamma
 from scipy import special
 from scipy.linalg import lapack
 
 from .._arrays import Array
+from .._extras import require
 from .._model import Likelihood
 from ..priors import Generic, Hierarchical
 from .slicing import slice_step
@@ -21,7 +21,8 @@ def draw_w(likelihood: Likelihood, w: Array, alpha: Array, rng: Rng) -> Array:
     Polson, Scott and Windle (2013). Devroye's method is exact for whole counts.
     """
     phi, count = likelihood.phi, likelihood.count
-    omega = random_polyagamma(count, w @ phi.T, method="devroye", random_state=rng)
+    polya_gamma = require("polyagamma", "engine='gibbs'").random_polyagamma
+    omega = polya_gamma(count, w @ phi.T, method="devroye", random_state=rng)
     pull = phi.T @ (count * (likelihood.y - 0.5))
     result = np.empty_like(w)
     for chain, noise in enumerate(rng.normal(size=w.shape)):

@@ -6,7 +6,8 @@ rows' departures from their sites. Importance resampling under the full likeliho
 removes the remaining error, and its weights show how large that was.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,6 +27,7 @@ _FEWEST_KEPT = 500
 #: quadratic could outweigh the prior and make the density improper.
 _MOST_LEVERAGE = 0.05
 _TRIAL_DRAWS = 200
+_WORTH_CONCAVE = 2
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Thinner:
 
     def __init__(self, full: Likelihood, alpha: float, sites: Sites) -> None:
         self.full, self.sites = full, sites
-        normal = condition(full, alpha, sites)
+        self.normal = normal = condition(full, alpha, sites)
         mean, spread = normal.marginals(full)
         self.departure = full.count * Logistic(full).departures(sites, mean, spread)
         leverage = (sites.precision * spread).reshape(len(mean), -1).sum(axis=1)
@@ -78,20 +80,43 @@ class Thinner:
     def thin(self, variance: float) -> Thinned | None:
         """The fewest rows that should keep the log weights' variance under `variance`.
 
-        None where that would not save half the rows.
+        A concave stand-in is safer, and is taken unless it needs over twice the rows.
+        None where no stand-in would save half the rows.
         """
+        plain = None
+        for thinned in self._growing():
+            if plain and len(thinned.kept.y) > _WORTH_CONCAVE * len(plain.kept.y):
+                break
+            if self._variance(concave := self._concave(thinned)) <= variance:
+                return concave
+            if not plain and self._variance(thinned) <= variance:
+                plain = thinned
+        return plain
+
+    def _growing(self) -> Iterator[Thinned]:
         full, wanted = self.full, _FEWEST_KEPT
         while wanted <= len(full.y) / 2:
             rows, chance = weighted_sample(self.departure, wanted, self.floor)
             if len(rows) > len(full.y) / 2:
-                break
+                return
             kept = full.reweighted(rows, full.count[rows] / chance)
             H, h = quadratic(kept, self.sites.take(rows))
-            thinned = Thinned(full, kept, self.H - H, self.h - h)
-            # By quantiles, since a few normal draws go where the posterior never does.
-            errors = self.exact - thinned.log_likelihood(self.trial)
-            low, high = np.quantile(errors, [0.16, 0.84])
-            if ((high - low) / 2) ** 2 <= variance:
-                return thinned
+            yield Thinned(full, kept, self.H - H, self.h - h)
             wanted = int(1.25 * wanted)
-        return None
+
+    def _variance(self, thinned: Thinned) -> float:
+        """By quantiles, since a few normal draws go where the posterior never does."""
+        low, high = np.quantile(self.exact - thinned.log_likelihood(self.trial), [0.16, 0.84])
+        return float((high - low) / 2) ** 2
+
+    def _concave(self, thinned: Thinned) -> Thinned:
+        """The nearest quadratic that never curves upwards, with the same slope at the mean.
+
+        Far out, the kept rows' terms grow only linearly. Where the classes are nearly
+        separable the chains go that far, and an upward curve would draw them away.
+        """
+        root = self.normal.root
+        values, axes = np.linalg.eigh(root @ thinned.H @ root.T)
+        axes = np.linalg.solve(root, axes)
+        lift = (axes * np.maximum(-values, 0)) @ axes.T
+        return replace(thinned, H=thinned.H + lift, h=thinned.h + lift @ self.normal.mean)

@@ -94,7 +94,9 @@ class Projection:
             return step.explained >= ENOUGH and step.kl <= _MOST_LOST
         # The full model's own expected log-loss, by its divergence from even odds.
         even, certain = np.zeros_like(self.target), np.eye(1, self.family.outputs)
-        entropy = self.family.divergence(certain, even[:1]) - self.family.divergence(self.target, even)
+        entropy = self.family.divergence(certain, even[:1]) - self.family.divergence(
+            self.target, even
+        )
         return step.explained >= ENOUGH or step.kl <= _NEGLIGIBLE * self.share @ entropy
 
     def model(self, step: Step, *, with_draws: bool = True) -> Predictor:

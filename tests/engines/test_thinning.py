@@ -8,6 +8,7 @@ from stanrvm import Generic, rvm
 from stanrvm._engines import nuts, thinning
 from stanrvm._families.bernoulli import Bernoulli
 from stanrvm._families.classes import Categorical
+from stanrvm._gaussian.propagation import propagate
 from stanrvm._model import Likelihood
 from tests import reference
 from tests.examples import claims, settings
@@ -52,6 +53,16 @@ def test_a_thinned_softmax_matches_the_fit_on_all_rows():
     assert thinned.diagnostics.ok
     assert thinned.diagnostics.correction.rows_sampled < 1000
     assert reference.largest_z(means(model, thinned), means(model, whole)) < 4
+
+
+def test_with_separable_classes_the_stand_in_falls_off_in_every_direction():
+    rng = np.random.default_rng(0)
+    phi = np.column_stack([np.ones(6000), rng.normal(size=(6000, 12))])
+    y = 1.0 * (phi[:, 1] + 0.1 * rng.logistic(size=6000) > 1.5)
+    model = Likelihood.with_intercept(phi, y, np.ones(6000), Bernoulli())
+    thinner = thinning.Thinner(model, 0.1, propagate(model, 0.1))
+    assert np.linalg.eigvalsh(next(thinner._growing()).H)[0] < -0.1
+    assert np.linalg.eigvalsh(thinner.thin(0.03).H)[0] > -1e-9
 
 
 def biased(monkeypatch, size):
