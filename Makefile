@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The tests start many interpreters, and each would compile its imports afresh.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint docs wheel benchmarks
 

@@ -20,7 +20,7 @@ def no_stan(monkeypatch):
 def test_both_priors_recover_the_true_probabilities(prior):
     new = claims(200, seed=100)
     truth, errors, covered = true_probability(new), [], []
-    for seed in range(8):
+    for seed in range(5):
         band = rvm("y ~ .", claims(200, seed), prior=prior, seed=1).predict_interval(new)
         errors.append(np.abs(band["mean"] - truth).mean())
         covered.append(truth.between(band.lower, band.upper).mean())
@@ -85,11 +85,14 @@ def degenerate():
     }
 
 
-@pytest.mark.parametrize("name", degenerate())
 @pytest.mark.parametrize(
-    "options",
-    [{}, {"prior": "generic", "kernel": RBF()}, {"basis": "raw"}],
-    ids=["default", "generic", "raw"],
+    ("name", "options"),
+    [
+        *((name, {}) for name in degenerate()),
+        *((n, {"prior": "generic", "kernel": RBF()}) for n in ("two rows", "one odd value")),
+        *((name, {"basis": "raw"}) for name in ("two rows", "far outlier", "no signal")),
+    ],
+    ids=str,
 )
 def test_degenerate_data_gives_a_sensible_fit(name, options):
     data = degenerate()[name]

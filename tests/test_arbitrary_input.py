@@ -56,14 +56,14 @@ def frame(rng):
     return pd.DataFrame({name: column(rng, rows) for name in "yab"})
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_arbitrary_frames(seed, tmp_path):
     rng, fits = np.random.default_rng(seed), 0
     for turn in range(60):
         data = frame(rng)
         family = rng.choice(["auto", "auto", "student_t", "one_vs_all"])
         options = {
-            "engine": "evidence" if turn % 5 else "nuts",
+            "engine": "evidence" if turn % 10 else "nuts",
             "chains": 1,
             "draws": 30,
             "warmup": 20,

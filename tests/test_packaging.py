@@ -23,13 +23,14 @@ def python(*arguments):
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_copy_fits_outside_the_checkout(source, tmp_path):
     if source == "wheel":
-        python("build", "--outdir", tmp_path / "dist", ROOT)
+        python("build", "--no-isolation", "--outdir", tmp_path / "dist", ROOT)
         (wanted,) = (tmp_path / "dist").glob("*.whl")
     elif (ROOT / ".git").exists():
         wanted = f"git+{ROOT.as_uri()}"
     else:
         pytest.skip("not a git checkout")
-    python("pip", "install", "--quiet", "--no-deps", "--target", tmp_path / "site", wanted)
+    alone = ["--quiet", "--no-deps", "--no-build-isolation"]
+    python("pip", "install", *alone, "--target", tmp_path / "site", wanted)
     done = run_python(USE, cwd=tmp_path, path=tmp_path / "site")
     assert done.stdout == "positive True\n" * 2
 

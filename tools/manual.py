@@ -3,6 +3,7 @@
 The pages are gathered in the repository's own layout, so their links work in both.
 """
 
+import logging
 import shutil
 import sys
 import tempfile
@@ -28,4 +29,5 @@ def main(destination: Path) -> None:
 
 
 if __name__ == "__main__":
+    logging.basicConfig(format="%(levelname)s: %(message)s")
     main(Path(sys.argv[1]) if len(sys.argv) > 1 else ROOT / "site")

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.distance import pdist
 
+from .. import _limits
 from .._arrays import Array
 from .._families.classes import OneVsAll
 from .._families.family import Family
@@ -21,7 +22,7 @@ from .scaling import Scaling
 
 _SEARCH_ROWS = 3_000
 _MOST_CENTRES = 150
-#: Over all the classes, when the number of centres is left open.
+#: Over all a softmax's classes, when the number of centres is left open.
 _MOST_WEIGHTS = 600
 #: Twice the log likelihood that more centres could still gain (Titsias, 2009).
 _ENOUGH = 1.0
@@ -142,7 +143,8 @@ class Placer:
     def _place(self, kernel: Similarity, among: Array, importance: Array, rows: Rows) -> Choice:
         """Centres `among` the distinct rows, and the likelihood of `rows` on them."""
         z = kernel.embed(self.scaling(self.rows.x[among]))
-        most = self.size or min(_MOST_CENTRES, max(_MOST_WEIGHTS // self.family.outputs, 20))
+        weights = _limits.WEIGHTS if isinstance(self.family, OneVsAll) else _MOST_WEIGHTS
+        most = self.size or min(_MOST_CENTRES, max(weights // self.family.outputs, 20))
         at = among[centres.spread(kernel, z, importance, most, 0.0 if self.size else _ENOUGH)]
         plain = Basis.plain(self.scaling, kernel, self.rows.x[at], at)
         return decorrelated(plain, rows, self.family)

@@ -101,7 +101,7 @@ def _checksum(path: Path, *version: int) -> bytes:
 
 
 def _store(name: str, sources: Path, toolchain: Toolchain, tell: Callable[[str], None]) -> Path:
-    tell(f"Compiling {name}.stan, once. This takes two to three minutes.")
+    tell(f"Compiling {name}.stan, once. This takes one to three minutes.")
     target = cached_path(name, sources, toolchain)
     compile_to(target, source_text(name, sources), toolchain)
     with replacing(target.with_suffix(".sha256")) as scratch:

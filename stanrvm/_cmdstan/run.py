@@ -122,9 +122,8 @@ def sample(
     except RVMTimeoutError:
         raise
     except OSError as error:
-        raise StanError(
-            f"CmdStan failed while running {executable}: {error.strerror or error}. {_FULL_DISK}"
-        ) from error
+        cause = f"{error.strerror or error}. {_FULL_DISK}"
+        raise StanError(f"CmdStan failed while running {executable}: {cause}") from error
     # CmdStan does not notice every failed write.
     ended = [b"(Total)" in text[-200:] for n, text in output.files.items() if n.endswith("csv")]
     if ended != [True] * chains or {len(t) for t in output.tables} != {iter_sampling + 1}:

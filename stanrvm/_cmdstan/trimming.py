@@ -1,4 +1,4 @@
-"""Cutting stanc's C++ down to what sampling calls, which nearly halves a compile.
+"""Cutting stanc's C++ down to what sampling calls, which saves a quarter of a compile.
 
 CmdStan's base class asks for the log density in 16 versions: with or without constants,
 with or without the Jacobian, for two kinds of vector, with or without derivatives. Here

@@ -138,8 +138,8 @@ def _warn_of_stray_words(column: _Column, lines: Sequence[int]) -> None:
     if 0 < len(rows) <= max(1, _STRAY * len(lines)) < len(lines) / 3:
         warn(
             f"Column {column.name!r} is read as text, though it holds numbers, because line "
-            f"{lines[rows[0]]} has {column.distinct[column.codes[rows[0]]]!r}. Correct that, or "
-            "pass it to read_table in missing=."
+            f"{lines[rows[0]]} has {column.distinct[column.codes[rows[0]]]!r}. Correct that, "
+            "or pass it to read_table in missing=."
         )
 
 

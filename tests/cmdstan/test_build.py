@@ -89,11 +89,12 @@ def test_the_install_says_what_it_fetches_first_and_heals_itself(bare):
     assert not install.repair(pytest.fail)
 
     (sources := bare.parent / "sources").mkdir()
-    (sources / "one.stan").write_text("parameters { real x; } model { target += -(x - 3)^2; }")
-    (installed.home / "make" / "program").unlink()
-    program = build.executable("one", said.append, sources)
+    (sources / "one.stan").write_text("model { target += unknown; }")
+    (lost := installed.home / "make" / "program").unlink()
+    with pytest.raises(RVMError, match=r"(?s)could not compile one.stan.*unknown.*not in scope"):
+        build.executable("one", said.append, sources)
     assert any("has lost files" in text for text in said)
-    assert run.sample(program, {}, seed=1).read("x")["x"].mean() == pytest.approx(3, abs=0.1)
+    assert lost.exists()
     shutil.rmtree(bare)
 
 

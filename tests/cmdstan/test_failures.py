@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -165,7 +166,8 @@ def test_with_no_network_the_error_says_what_to_do(tmp_path, monkeypatch):
 
 def test_threads_that_fit_at_once_get_the_draws_of_a_lone_fit(fit_of):
     cases = [("categorical", "nuts"), ("student_t", "nuts"), ("bernoulli", "evidence")] * 2
-    with ThreadPoolExecutor(6) as pool:
+    # Threads that each change the warning filters can leave one another's behind.
+    with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(6) as pool:
         fits = list(pool.map(lambda case: quick(*case), cases))
     for case, fit in zip(cases, fits, strict=True):
         assert fit.draws().equals(fit_of(*case).draws())

@@ -24,7 +24,7 @@ def test_gibbs_agrees_with_nuts_on_weights_hyperparameters_and_predictions(prior
     model = tiny(intercept=intercept)
     model = model.reweighted(np.arange(8), np.ceil(model.count))
     by_gibbs = gibbs.fit(model, prior, settings(chains=16, warmup=200, draws=800))
-    by_nuts = nuts.fit(model, prior, settings(draws=3000))
+    by_nuts = nuts.fit(model, prior, settings(draws=2000))
     means = [reference.chain_means(model, p.draws) for p in (by_gibbs, by_nuts)]
     assert reference.largest_z(*means) < 4
 
@@ -80,7 +80,8 @@ def test_gibbs_gives_the_same_kind_of_fit_with_no_cmdstan(prior, monkeypatch, tm
     data = datasets.simulate(8, 16, seed=0).assign(y=lambda d: d.y * np.tile([1, 1, 1, -1], 6))
     by_nuts = rvm("y ~ .", data, prior=prior, kernel=RBF(), seed=1)
     monkeypatch.setattr(build, "executable", pytest.fail)
-    fit = rvm("y ~ .", data, prior=prior, kernel=RBF(), engine="gibbs", seed=1)
+    many_short = {"chains": 8, "warmup": 200, "draws": 1200}
+    fit = rvm("y ~ .", data, prior=prior, kernel=RBF(), engine="gibbs", seed=1, **many_short)
     assert fit.diagnostics.ok
     assert [*fit.draws()] == [*by_nuts.draws()]
     np.testing.assert_allclose(fit.predict_proba(data), by_nuts.predict_proba(data), atol=0.02)

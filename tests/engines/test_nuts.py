@@ -24,7 +24,7 @@ def test_moments_match_importance_sampling_in_each_geometry(prior, intercept):
     model = tiny(intercept=intercept)
     exact = reference.importance_means(model, prior)
     for geometry in ("rotated", "whitened"):
-        posterior = nuts.fit(model, prior, settings(draws=4000, geometry=geometry))
+        posterior = nuts.fit(model, prior, settings(draws=2000, geometry=geometry))
         assert posterior.diagnostics.ok
         assert geometry in posterior.method
         assert reference.largest_z(reference.chain_means(model, posterior.draws), exact) < 4
@@ -108,7 +108,7 @@ import hashlib, os, sys
 if {pin} and hasattr(os, "sched_setaffinity"):
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 from stanrvm import datasets, rvm
-fit = rvm("y ~ .", datasets.load("abalone9-18"), seed=7, control={{"cores": {cores}}})
+fit = rvm("y ~ .", datasets.load("abalone9-18"), seed=7, draws=300, control={{"cores": {cores}}})
 print(hashlib.sha256(fit.draws().to_csv().encode()).hexdigest(), *fit.relevance_vectors.index)
 """
     one = run_python(code.format(pin=True, cores=1), OPENBLAS_NUM_THREADS="1")

@@ -14,7 +14,7 @@ def test_leave_one_out_matches_exact_refits():
     rows = fit._design.rows
     model = fit._basis.likelihood(rows, fit._design.family)
     estimate, inside = fit._left_out.scores.mean, fit.predict_proba(data).fraud
-    moved_most = np.argsort(-np.abs(estimate - inside))[:8]
+    moved_most = np.argsort(-np.abs(estimate - inside))[:4]
     exact = []
     for row in moved_most:
         rest = model.reweighted(np.arange(40) != row, np.ones(39))

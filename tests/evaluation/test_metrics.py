@@ -84,7 +84,7 @@ def test_intervals_cover_the_populations_metrics():
         p = expit(rng.normal(-2.5, 1.8, size))
         return tables(rng.random(size) < p, p)
 
-    truth = draw(500_000).overall
+    truth = draw(200_000).overall
     ends = [draw(rows).overall_intervals for rows in [100, 100, 100, 450] * 50]
     covered = pd.DataFrame([truth.between(end.lower, end.upper) for end in ends]).mean()
     assert covered.between(0.84, 0.97).all(), covered

@@ -23,7 +23,7 @@ def test_each_row_agrees_with_evaluate(fit, data, held_out):
     rows = data if held_out else None
     for cut, row in fit.thresholds(rows, costs=COSTS, at=[0, 0.15, 0.6, 1]).iterrows():
         result = fit.evaluate(rows, decision=cut)
-        assert row.cost == pytest.approx((result.confusion * COSTS).sum(axis=None) / 90)
+        assert row.cost == pytest.approx((result.confusion * COSTS).to_numpy().sum() / 90)
         assert row.flagged == result.confusion["fraud"].sum()
         np.testing.assert_allclose(row[1:5], result.per_class.loc["fraud", row.index[1:5]])
 
