@@ -219,8 +219,7 @@ class Fit(Printable):
 
         With no size it takes the fewest that keep 95% of what the full model knows beyond
         a constant, or that add under 2% to a classifier's log-loss. They add at most 5% to a
-        regression's noise variance. Its only other
-        term is the intercept.
+        regression's noise variance. Its only other term is the intercept.
         """
         size = None if size is None else whole("size", size, 1, _limits.CENTRES)
         with ONE_BLAS_THREAD:

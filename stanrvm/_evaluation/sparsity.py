@@ -15,7 +15,7 @@ import pandas as pd
 
 from .._arrays import Array
 from .._basis.basis import Basis
-from .._errors import RVMValueError
+from .._errors import RVMValueError, warn
 from .._families.regression import Regression
 from .._features import Rows
 from .._gaussian.blocks import gram
@@ -37,7 +37,8 @@ _MOST_CANDIDATES = 1_000
 _ALWAYS_REVISED, _MOST_REVISED = 20, 60
 #: The draws over which a projected model's mean prediction is matched.
 _MATCHED_DRAWS = 500
-_RIDGE = 1e-6
+#: How nearly a column may repeat the others. Precise numbers can tell finer differences apart.
+_RIDGE, _RIDGE_IN_REGRESSION = 1e-6, 1e-10
 _MOST_NEWTON_STEPS = 50
 
 
@@ -58,8 +59,9 @@ class Projection:
 
     def __init__(self, full: Predictor, rows: Rows) -> None:
         self.full, self.family, basis = full, full.family, full.basis
-        self.origin, self.unit = 0.0, 1.0
+        self.origin, self.unit, self.ridge = 0.0, 1.0, _RIDGE
         if isinstance(self.family, Regression):
+            self.ridge = _RIDGE_IN_REGRESSION
             self.origin, self.unit = full.w[:, 0].mean(), float(np.mean(full.noise["sigma"]))
         moments = [
             self.family.natural_mean(self._natural(f)) for _, f in full.link_draws(rows.x)
@@ -112,7 +114,7 @@ class Projection:
         if with_draws:
             phi, full_w = self._phi(step.chosen), self.full.w / self.unit
             own, cross = (gram(phi, other, self.curvature) for other in (phi, self.full_phi))
-            departures = (full_w - full_w.mean(axis=0)) @ np.linalg.solve(_ridged(own), cross).T
+            departures = (full_w - full_w.mean(axis=0)) @ self._solve(own, cross).T
             some = departures[:: 1 + len(departures) // _MATCHED_DRAWS]
             table = by_column(some - some.mean(axis=0), self.family)
             spread = np.atleast_3d(linear(phi, table, self.family))
@@ -171,15 +173,14 @@ class Projection:
         gradient, slope = residual(current)
         for _ in range(_MOST_NEWTON_STEPS):
             hessian = gram(phi, phi, slope * self.share[:, None, None])
-            step = np.linalg.solve(_ridged(hessian), gradient)
+            step = self._solve(hessian, gradient)
             if (descent := step @ gradient) < 1e-10:
                 break
             # The objective is convex, so a step has overshot when its slope has turned.
-            while (trial := residual(current + step.reshape(start.shape)))[
-                0
-            ] @ step < -descent / 2:
+            step = step.reshape(start.shape)
+            while (trial := residual(current + step))[0] @ step.ravel() < -descent / 2:
                 step, descent = step / 2, descent / 2
-            current, (gradient, slope) = current + step.reshape(start.shape), trial
+            current, (gradient, slope) = current + step, trial
         return current
 
     def _best_addition(self, phi: Array, coefficients: Array) -> int | None:
@@ -192,14 +193,14 @@ class Projection:
             axes = np.linalg.qr(phi * np.sqrt(weight)[:, None])[0]
             whole = weight @ self.squares
             new = whole - (((axes.T * np.sqrt(weight)) @ self.columns) ** 2).sum(axis=0)
-            usable = new > 10 * _RIDGE * whole
+            usable = new > 10 * self.ridge * whole
             total += usable * score**2 / np.where(usable, new, 1)
             any_use |= usable
         return int(np.argmax(np.where(any_use, total, -1))) if any_use.any() else None
 
-
-def _ridged(matrix: Array) -> Array:
-    return matrix + np.diag(_RIDGE**2 + 1e-3 * _RIDGE * np.diag(matrix))
+    def _solve(self, matrix: Array, right: Array) -> Array:
+        ridge = np.diag(self.ridge**2 + 1e-3 * self.ridge * np.diag(matrix))
+        return np.linalg.solve(matrix + ridge, right)
 
 
 def step_of_size(projection: Projection, size: int | None, limit: int | None) -> Step | None:
@@ -218,6 +219,10 @@ def step_of_size(projection: Projection, size: int | None, limit: int | None) ->
             f"size={size} is more than this fit can use: after {counted(vectors, 'vector')} "
             "no training row adds anything new."
         )
+    warn(
+        f"After {counted(vectors, 'vector')} no training row adds anything new, and the sparse "
+        f"fit keeps {step.explained:.1%} of the full one's information. See sparsity_path()."
+    )
     return step
 
 

@@ -91,7 +91,9 @@ def test_the_install_says_what_it_fetches_first_and_heals_itself(bare):
     (sources := bare.parent / "sources").mkdir()
     (sources / "one.stan").write_text("model { target += unknown; }")
     (lost := installed.home / "make" / "program").unlink()
-    with pytest.raises(RVMError, match=r"(?s)could not compile one.stan.*unknown.*not in scope"):
+    with pytest.raises(
+        RVMError, match=r"(?s)could not compile one.stan.*unknown.*not in scope"
+    ):
         build.executable("one", said.append, sources)
     assert any("has lost files" in text for text in said)
     assert lost.exists()

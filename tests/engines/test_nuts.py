@@ -108,7 +108,8 @@ import hashlib, os, sys
 if {pin} and hasattr(os, "sched_setaffinity"):
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 from stanrvm import datasets, rvm
-fit = rvm("y ~ .", datasets.load("abalone9-18"), seed=7, draws=300, control={{"cores": {cores}}})
+shells = datasets.load("abalone9-18")
+fit = rvm("y ~ .", shells, seed=7, draws=300, control={{"cores": {cores}}})
 print(hashlib.sha256(fit.draws().to_csv().encode()).hexdigest(), *fit.relevance_vectors.index)
 """
     one = run_python(code.format(pin=True, cores=1), OPENBLAS_NUM_THREADS="1")

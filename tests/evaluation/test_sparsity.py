@@ -1,12 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import rel_entr
+from scipy.special import entr, rel_entr
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
-from stanrvm import RVMError
-from tests.examples import claims
+from stanrvm import RVMError, RVMWarning
+from stanrvm._evaluation import sparsity
+from tests.examples import claims, quick
 
 
 def test_a_sparse_fit_predicts_almost_as_the_full_one(fit):
@@ -54,6 +55,26 @@ def test_the_path_names_each_vector_and_its_loss(fit, data):
     assert len(vectors) == (path.explained >= 0.95).idxmax()
     assert set(vectors.index) == set(path.rows[len(vectors)])
     pd.testing.assert_frame_equal(vectors[data.columns], data.loc[vectors.index])
+
+
+def test_a_faint_signal_is_not_chased_past_a_fiftieth_of_the_log_loss():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(150, 8))).assign(y=rng.random(150) < 0.3)
+    fit = quick("bernoulli", "nuts", data, ".", basis="auto")
+    path = fit.sparsity_path()
+    size = len(fit.sparsify().relevance_vectors)
+    assert path.explained[size] < 0.95
+    assert path.kl[size] <= 0.02 * entr(fit.predict_proba(data)).sum(axis=1).mean()
+
+
+def test_nearly_equal_columns_still_match_precise_data(monkeypatch):
+    x = np.linspace(-10, 10, 100)
+    data = pd.DataFrame({"x": x, "cost": np.sinc(x / np.pi)})
+    fit = quick("gaussian", "nuts", data, "x", kernel="linear_spline", noise=0.01, basis="auto")
+    np.testing.assert_allclose(fit.sparsify().predict(data), data.cost, atol=0.01)
+    monkeypatch.setattr(sparsity, "_RIDGE_IN_REGRESSION", 1e-4)
+    with pytest.warns(RVMWarning, match="no training row adds anything new"):
+        fit.sparsify()
 
 
 def test_sparsifying_again_starts_from_the_full_model(fit):
