@@ -25,8 +25,8 @@ def straight(model: Likelihood, prior: Hierarchical) -> tuple[Array, float, int]
         program,
         data,
         chains=CHAINS,
-        iter_warmup=150,
-        iter_sampling=150,
+        iter_warmup=100,
+        iter_sampling=100,
         seed=1,
         threads=CHAINS,
     ).read("w", "divergent__")

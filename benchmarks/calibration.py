@@ -143,6 +143,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--simulations", type=int, default=200)
     parser.add_argument("--figure", type=Path, default=harness.RESULTS / "ranks.png")
+    parser.add_argument("--families", nargs="+", choices=FAMILIES, default=list(FAMILIES))
     parser.add_argument("--workers", type=int, default=2)
     options = parser.parse_args()
     cases = [("bernoulli", c, g, False) for c in PRIORS for g in ("rotated", "whitened")]
@@ -150,6 +151,7 @@ def main() -> None:
         (f, c, "rotated", False) for f in [*FAMILIES][1:] for c in PRIORS if "scaled" in c
     ]
     cases += [("bernoulli", c, "rotated", True) for c in BREAKS]
+    cases = [case for case in cases if case[0] in options.families]
     names = ("family", "case", "geometry", "broken", "simulations")
     jobs = [dict(zip(names, (*case, options.simulations), strict=True)) for case in cases]
     results = harness.run("calibration", simulate, jobs, options.workers)

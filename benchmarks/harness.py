@@ -1,6 +1,7 @@
 """Running jobs resumably, and printing their results."""
 
 import json
+import multiprocessing
 import warnings
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -43,6 +44,15 @@ def run(
                 "\n" + json.dumps({"job": job, "result": result}), end="", file=file, flush=True
             )
     return pd.DataFrame([job | done[_key(job)] for job in jobs])
+
+
+def within(seconds: float, work: Callable[..., Any], *arguments: Any) -> Any:
+    """What `work` returns in a process of its own; None if it is stopped at the limit."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        try:
+            return pool.apply_async(work, arguments).get(seconds)
+        except multiprocessing.TimeoutError:
+            return None
 
 
 def _key(job: Record) -> str:

@@ -34,6 +34,8 @@ from . import baselines, harness, peers, protocol
 PAPERS = {"prior": Hierarchical.published(), "basis": "raw", "kernel": RBF()}
 #: NumPyro's mass matrix and warm-up; the best result counts.
 NUMPYRO = {"NumPyro, diagonal": (False, 200), "NumPyro, dense": (True, 1000)}
+#: On some data it never ends.
+_FASTRVM_SECONDS = 60
 _LARGE = 1_000
 _ROWS_FOR_ESS = 500
 
@@ -86,45 +88,47 @@ def sampling(file: str, method: str) -> harness.Record:
     return result | {"divergences": divergences}
 
 
-def evidence(file: str, rows: int) -> harness.Record:
-    """The evidence engine beside fastrvm, with the same RBF on standardised numbers.
+def _best_time(work: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:
+    """Of three runs, unless the first takes seconds."""
+    result, seconds = timed(work, *arguments, **options)
+    again = (timed(work, *arguments, **options)[1] for _ in range(2 * (seconds < 3)))
+    return result, min([seconds, *again])
 
-    Each time is the best of three.
-    """
+
+def _fastrvm(x: Any, y: Any, new: Any, width: float) -> tuple[Any, float, int]:
     from fastrvm import RVC, RVR
 
-    if file == "friedman1":
+    numeric = y.dtype.kind == "f"
+    peer = (RVR if numeric else RVC)(gamma=1 / (2 * width**2), fit_intercept=True)
+    seconds = _best_time(peer.fit, x, y)[1]
+    said = peer.predict(new) if numeric else peer.predict_proba(new)[:, 1]
+    return said, seconds, len(peer.relevance_)
+
+
+def evidence(file: str, rows: int) -> harness.Record:
+    """The evidence engine beside fastrvm, with the same RBF on standardised numbers."""
+    if numeric := file == "friedman1":
         x, y = make_friedman1(rows + 2_000, noise=1, random_state=0)
         data = pd.DataFrame(x).add_prefix("x").assign(y=y)
         train, test = data[:rows], data[rows:]
     else:
         train, test = protocol.split(pd.read_csv(file), 0)
         train = train.sample(rows, random_state=0) if rows else train
-    (x, y, new), numeric = peers.matrices(train, test), file == "friedman1"
+    x, y, new = peers.matrices(train, test)
     y, width = train.y.to_numpy() if numeric else y, np.sqrt(x.shape[1] / 2)
-    peer = (RVR if numeric else RVC)(gamma=1 / (2 * width**2), fit_intercept=True)
-    ours = [
-        timed(rvm, "y ~ .", train, engine="evidence", kernel=RBF(width), seed=1)
-        for _ in range(3)
-    ]
-    theirs, fit = min(timed(peer.fit, x, y)[1] for _ in range(3)), ours[0][0]
-    if numeric:
-        losses = [
-            np.mean((said - test.y) ** 2) for said in (fit.predict(test), peer.predict(new))
-        ]
-    else:
-        both = fit.predict_proba(test)["positive"], peer.predict_proba(new)[:, 1]
-        losses = [protocol.score(test, p)["log_loss"] for p in both]
-    return {
-        "trained on": len(train),
-        "stanrvm, s": min(seconds for _, seconds in ours),
-        "fastrvm, s": theirs,
-        "stanrvm's loss": losses[0],
-        "fastrvm's loss": losses[1],
-        "stanrvm's vectors": len(fit.relevance_vectors),
-        "fastrvm's vectors": len(peer.relevance_),
-        "settled": fit.diagnostics.ok,
-    }
+
+    def figures(name: str, said: Any, seconds: float, vectors: int) -> harness.Record:
+        loss = (
+            np.mean((said - test.y) ** 2) if numeric else protocol.score(test, said)["log_loss"]
+        )
+        return {f"{name}, s": seconds, f"{name}'s loss": loss, f"{name}'s vectors": vectors}
+
+    fit, seconds = _best_time(rvm, "y ~ .", train, engine="evidence", kernel=RBF(width), seed=1)
+    said = fit.predict(test) if numeric else fit.predict_proba(test)["positive"]
+    ours = figures("stanrvm", said, seconds, len(fit.relevance_vectors))
+    theirs = harness.within(_FASTRVM_SECONDS, _fastrvm, x, y, new, width)
+    result = {"trained on": len(train), "settled": fit.diagnostics.ok} | ours
+    return result | (figures("fastrvm", *theirs) if theirs else {})
 
 
 def _alone(work: Callable[..., harness.Record], **job: Any) -> harness.Record:
@@ -246,7 +250,7 @@ def run_evidence(data: Path) -> None:
     jobs.append({"file": str(data / "large/mammography.csv"), "rows": 1_000})
     jobs += [{"file": "friedman1", "rows": n} for n in (240, 1_000)]
     table = _named(harness.run("evidence", evidence, jobs)).drop(columns="rows")
-    table.insert(3, "ratio", table["stanrvm, s"] / table["fastrvm, s"])
+    table["ratio"] = table["stanrvm, s"] / table["fastrvm, s"]
     harness.show("The evidence engine", table.sort_values("trained on"))
 
 

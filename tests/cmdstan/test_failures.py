@@ -156,6 +156,22 @@ def test_a_damaged_executable_is_rebuilt(damage, programs, tmp_path, monkeypatch
     assert len(compiled) == 2
 
 
+def test_callers_wait_for_a_compile_that_is_under_way(programs, tmp_path, monkeypatch):
+    monkeypatch.setenv("CMDSTAN", str(install.install(print).home))
+    monkeypatch.setenv("STANRVM_CACHE", str(tmp_path))
+
+    def compile_to(target, *rest):
+        time.sleep(0.3)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(programs["generic"], target)
+
+    monkeypatch.setattr(build, "compile_to", compile_to)
+    said = []
+    with ThreadPoolExecutor(4) as pool:
+        paths = set(pool.map(build.executable, ["generic"] * 4, [said.append] * 4))
+    assert len(paths) == len(said) == 1
+
+
 def test_with_no_network_the_error_says_what_to_do(tmp_path, monkeypatch):
     monkeypatch.setenv("STANRVM_CACHE", str(tmp_path))
     monkeypatch.setattr(install, "_CHANNEL", (tmp_path / "no such channel").as_uri())
