@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 import tracemalloc
+import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
@@ -161,7 +162,9 @@ def loop(fits: int) -> harness.Record:
     with tempfile.TemporaryDirectory() as folder, mock.patch("tempfile.tempdir", folder):
         for seed in range(fits):
             data = datasets.simulate(10, 30, seed=seed)
-            rvm("y ~ .", data, draws=200, seed=seed, progress=False).predict_proba(data)
+            with warnings.catch_warnings(action="ignore"):  # So few draws are unhealthy.
+                fit = rvm("y ~ .", data, draws=200, seed=seed, control={"step_up": False})
+            fit.predict_proba(data)
             memory.append(process.memory_info().rss / 1e6)
         left = [
             path for path in Path(folder).rglob("*") if path.is_file() or "stanrvm" in path.name
