@@ -1,5 +1,6 @@
 """The fixed set of functions that a formula can call."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +11,7 @@ from .. import _limits
 from .._arrays import Array
 
 
-def _log(x: Any, base: float = np.e) -> Any:
+def _log(x: Any, base: float = math.e) -> Any:
     return np.log(x) / np.log(base)
 
 

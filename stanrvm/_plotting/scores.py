@@ -147,7 +147,9 @@ def cost_curve(
     ax = canvas.axes(ax, "Cost against threshold" + _source(data), label, meaning)
     ax.plot(cost.index, cost.to_numpy(), **canvas.line(0))
     least = f"least: {cost.min():.3g} at {cost.idxmin():.3g}"
-    ax.scatter(cost.index[cost.argmin()], cost.min(), label=least, zorder=3, **canvas.point(1))
+    ax.scatter(
+        cost.index[int(cost.argmin())], cost.min(), label=least, zorder=3, **canvas.point(1)
+    )
     return canvas.legend(ax)
 
 
