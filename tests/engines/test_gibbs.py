@@ -80,8 +80,8 @@ def test_gibbs_gives_the_same_kind_of_fit_with_no_cmdstan(prior, monkeypatch, tm
     data = datasets.simulate(8, 16, seed=0).assign(y=lambda d: d.y * np.tile([1, 1, 1, -1], 6))
     by_nuts = rvm("y ~ .", data, prior=prior, kernel=RBF(), seed=1)
     monkeypatch.setattr(build, "executable", pytest.fail)
-    many_short = {"chains": 8, "warmup": 200, "draws": 1200}
-    fit = rvm("y ~ .", data, prior=prior, kernel=RBF(), engine="gibbs", seed=1, **many_short)
+    length = {"chains": 8, "warmup": 200, "draws": 1500} if prior == "hierarchical" else {}
+    fit = rvm("y ~ .", data, prior=prior, kernel=RBF(), engine="gibbs", seed=1, **length)
     assert fit.diagnostics.ok
     assert [*fit.draws()] == [*by_nuts.draws()]
     np.testing.assert_allclose(fit.predict_proba(data), by_nuts.predict_proba(data), atol=0.02)
