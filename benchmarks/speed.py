@@ -210,7 +210,7 @@ def run_sampling(data: Path) -> None:
     methods = {
         "keel/glass1.csv": ["stanrvm, paper's model", "straight", *NUMPYRO],
         "keel/new-thyroid1.csv": ["stanrvm, paper's model", "straight"],
-        "keel/yeast3.csv": [*NUMPYRO],
+        "keel/yeast3.csv": ["NumPyro, diagonal"],
         "large/mammography.csv": ["NumPyro, diagonal"],
     }
     jobs = (

@@ -1,5 +1,9 @@
 """Pareto-smoothed importance weights (Vehtari, Simpson, Gelman, Yao and Gabry)."""
 
+import functools
+import logging
+from typing import Any
+
 import numpy as np
 
 from ._arrays import Array
@@ -12,14 +16,27 @@ def k_limit(draws: int) -> float:
     return min(1 - 1 / np.log10(draws), 0.7)
 
 
+@functools.cache
+def _array_stats() -> Any:
+    """Imported on first use, without the notes that ArviZ 1 logs as it loads."""
+
+    def matters(record: logging.LogRecord) -> bool:
+        return record.levelno > logging.INFO
+
+    (logger := logging.getLogger("arviz")).addFilter(matters)
+    try:
+        from arviz_stats.base import array_stats
+    finally:
+        logger.removeFilter(matters)
+    return array_stats
+
+
 def smoothed_weights(log_ratio: Array) -> tuple[Array, float]:
     """Normalised importance weights, and the Pareto k of their tail."""
-    from arviz_stats.base import array_stats
-
     try:
         with np.errstate(all="ignore"):
             # arviz-stats takes a log likelihood, and negates it to get the ratio.
-            log_weight, k = array_stats.psislw(-log_ratio)
+            log_weight, k = _array_stats().psislw(-log_ratio)
     except ValueError:  # The largest ratios are all equal: there is no tail.
         log_weight, k = log_ratio, 0.0
     if not np.isfinite(k):  # So many of them tie that no tail can be fitted.
