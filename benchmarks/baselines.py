@@ -25,8 +25,8 @@ def straight(model: Likelihood, prior: Hierarchical) -> tuple[Array, float, int]
         program,
         data,
         chains=CHAINS,
-        iter_warmup=100,
-        iter_sampling=100,
+        iter_warmup=200,
+        iter_sampling=600,
         seed=1,
         threads=CHAINS,
     ).read("w", "divergent__")

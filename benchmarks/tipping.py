@@ -95,6 +95,8 @@ def _ours(task: Problem, method: str) -> tuple[np.ndarray, int]:
     train, new = (pd.DataFrame(x).add_prefix("x") for x in (task.x, task.new))
     options = {"kernel": RBF()} if method.endswith("RBF") else task.options
     engine = method.partition(",")[0]
+    if engine == "evidence" and "noise" in options:  # Precise data make a flat ridge.
+        options = options | {"control": {"tolerance": 1e-6}}
     fit = rvm("y ~ .", train.assign(y=task.y), engine=engine, seed=1, progress=False, **options)
     fit = fit.sparsify() if engine == "nuts" else fit
     if not fit.diagnostics.ok:

@@ -121,21 +121,18 @@ def test_the_three_updates_reach_the_same_peak_of_the_exact_evidence(bumps):
     assert -higher.fun < peaks[0] + 1e-3
 
 
-@pytest.mark.parametrize(
-    ("basis", "update", "most"), [("auto", "sequential", 10), ("raw", "direct", 9)]
-)
-def test_noise_free_sinc_takes_about_tippings_nine_vectors(basis, update, most):
-    """The data are symmetric, so rounding decides between the sequential update's moves."""
+@pytest.mark.parametrize("seed", [None, *range(12)])
+def test_noise_free_sinc_takes_at_most_nine_vectors_whatever_the_rounding(seed):
+    """The columns are nearly equal. With no seed, it is Tipping's own update and basis."""
     x, new = (np.linspace(-10, 10, size) for size in (100, 1000))
-    data = pd.DataFrame({"x": x, "y": np.sinc(x / np.pi)})
-    fit = rvm(
-        "y ~ x",
-        data,
-        noise=0.01,
-        control={"update": update},
-        **PAPERS | {"kernel": LinearSpline(), "basis": basis},
-    )
-    assert len(fit.relevance_vectors) <= most
+    options = {"basis": "raw", "control": {"update": "direct"}}
+    y = np.sinc(x / np.pi)
+    if seed is not None:
+        options = {"basis": "auto", "control": {"tolerance": 1e-6}}
+        y += 1e-9 * np.random.default_rng(seed).normal(size=100)
+    data = pd.DataFrame({"x": x, "y": y})
+    fit = rvm("y ~ x", data, noise=0.01, **PAPERS | {"kernel": LinearSpline()} | options)
+    assert len(fit.relevance_vectors) <= 9
     assert np.abs(fit.predict(pd.DataFrame({"x": new})) - np.sinc(new / np.pi)).max() < 0.01
 
 

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..._arrays import Array
+from ..._families.regression import Gaussian
 from .laplace import Laplace
 
 #: A column with less of its curvature left unexplained than this is not added.
@@ -24,6 +25,7 @@ _UNDAMPED_PASSES = 30
 #: A pass ends once it has gained this share of the log likelihood: its expansion is stale.
 _STALE = 0.2
 _NEAR_MODE = 1e-3
+_SLACK = 1.0
 
 
 def iterations(model: Laplace, tolerance: float) -> Iterator[bool]:
@@ -34,17 +36,9 @@ def iterations(model: Laplace, tolerance: float) -> Iterator[bool]:
     while True:
         passes += 1
         reach = min(1, _UNDAMPED_PASSES / passes) if stalled >= _PATIENCE else 1
-        moves = _Pass(model, squares if stalled < _PATIENCE else None, reach)
-        budget = np.inf if model.noise else max(2.0, -_STALE * model.level)
-        gained = 0.0
-        for _ in range(10 + 2 * len(model.active)):
-            gain = moves.make_best(tolerance)
-            gained += gain
-            if not gain or gained > budget:
-                break
-        if gained:
-            model.use(moves.active, moves.mean, moves.precision[model.first :])
-            model.find_mode(_NEAR_MODE)
+        gained = _checked_pass(
+            model, squares if stalled < _PATIENCE else None, reach, tolerance
+        )
         change = model.refit_noise()
         if change:
             model.find_mode(_NEAR_MODE)
@@ -52,6 +46,33 @@ def iterations(model: Laplace, tolerance: float) -> Iterator[bool]:
             level = model.state().log_evidence
             stalled, best = 0 if level > best + tolerance else stalled + 1, max(best, level)
         yield not gained and change < tolerance
+
+
+def _checked_pass(
+    model: Laplace, squares: Array | None, reach: float, tolerance: float
+) -> float:
+    """Make a pass of moves, and return what they gained.
+
+    On nearly equal columns and precise data, rounding can ruin the rank-one changes. A
+    regression's pass that falls short of its due is undone, and made again at half the length.
+    """
+    before, most = model.state(), 10 + 2 * len(model.active)
+    budget = np.inf if model.noise else max(2.0, -_STALE * model.level)
+    while True:
+        moves, gained, made = _Pass(model, squares, reach), 0.0, 0
+        while made < most and gained <= budget and (gain := moves.make_best(tolerance)):
+            gained, made = gained + gain, made + 1
+        if not made:
+            return 0.0
+        model.use(moves.active, moves.mean, moves.precision[model.first :])
+        model.find_mode(_NEAR_MODE)
+        # Only a Gaussian's expansion is exact, and so its gains.
+        due = before.log_evidence + gained * isinstance(model.family, Gaussian) - _SLACK
+        if not model.noise or made == 1 or model.state().log_evidence >= due:
+            return gained
+        model.use(before.active, before.w, before.precision[model.first :])
+        model.find_mode(_NEAR_MODE)
+        most = made // 2
 
 
 class _Pass:
