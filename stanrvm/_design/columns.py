@@ -108,6 +108,10 @@ def kind_of(name: str, column: pd.Series) -> Kind:
             f"Column {name!r} holds a {type(values[odd][0]).__name__} "
             f"({located(column.index, odd)}). Use numbers, booleans or text."
         )
+    # pandas 2 overflows on such a label.
+    refuse_huge(
+        name, np.array([[v if isinstance(v, int) else 0] for v in values]), column.index
+    )
     return "label"
 
 

@@ -98,8 +98,7 @@ class Classes:
     @property
     def index(self) -> pd.Index:
         """The classes, to label a table's rows or columns."""
-        mixed = len(set(map(type, self.classes))) > 1
-        return pd.Index(list(self.classes), dtype=object if mixed else None)
+        return pd.Index(list(self.classes))
 
     def code_of(self, label: Any) -> int:
         return int(self.codes[_position(label, self.classes, self.name)])
