@@ -17,7 +17,7 @@ from ._design.formula import parse
 from ._design.response import FAMILIES
 from ._engines.table import ENGINES
 from ._errors import RVMError, RVMValueError, RVMWarning
-from ._evaluation.parameters import class_names
+from ._evaluation.parameters import probability_names
 from ._fit import Fit
 from ._load import load
 from ._reading.frames import labels_of
@@ -152,8 +152,7 @@ def _predict(given: argparse.Namespace) -> None:
     fit = load(given.fit)
     data = _table(given, fit).reset_index(drop=True)
     if fit.classes:
-        response = fit._task.classifier("").response
-        names = [f"p[{class_names(response)[code]}]" for code in response.codes]
+        names = probability_names(fit._task.classifier("").response)
         result = fit.predict_proba(data).set_axis(names, axis=1)
         result.insert(0, "predicted", fit.predict(data, given.decision))
     else:

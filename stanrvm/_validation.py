@@ -19,7 +19,7 @@ from ._design.response import Classes
 from ._design.weights import case_weights
 from ._errors import RVMTypeError, RVMValueError, warn
 from ._evaluation import decisions, regression
-from ._evaluation.parameters import class_names
+from ._evaluation.parameters import probability_names
 from ._evaluation.tables import tabulate
 from ._extras import require
 from ._parallel import mapped
@@ -198,8 +198,8 @@ class _Scorer:
         if self.rule and isinstance(design.response, Classes):
             said = self.rule.decide(scores.link if self.rule.on_link else scores.mean)
             p = scores.mean if scores.mean.ndim > 1 else np.c_[1 - scores.mean, scores.mean]
-            names = class_names(design.response)
-            more = {f"p[{names[code]}]": p[:, code] for code in design.response.codes}
+            names = probability_names(design.response)
+            more = dict(zip(names, p.T[design.response.codes], strict=True))
         index = design.frame.index
         observed, predicted = (
             design.response.decode(v, index).array for v in (design.rows.y, said)

@@ -70,6 +70,12 @@ def class_names(response: Classes) -> list[str]:
     return names if len(set(names)) == len(names) else list(map(repr, response.by_code))
 
 
+def probability_names(response: Classes) -> list[str]:
+    """The headings of a table's probabilities, in the user's order of the classes."""
+    names = class_names(response)
+    return [f"p[{names[code]}]" for code in response.codes]
+
+
 def output_names(response: Response) -> list[str]:
     """The classes' names, if each has weights of its own."""
     if isinstance(response, Classes) and response.family.outputs > 1:

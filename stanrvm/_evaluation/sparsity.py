@@ -20,7 +20,7 @@ from .._families.regression import Regression
 from .._features import Rows
 from .._gaussian.blocks import gram
 from .._model import by_column, linear
-from .._prediction import Predictor
+from .._prediction import Predictor, Scores
 from .._sampling import by_curvature, weighted_sample
 from .._wording import counted
 
@@ -226,14 +226,18 @@ def step_of_size(projection: Projection, size: int | None, limit: int | None) ->
     return step
 
 
+def path_loss(rows: Rows, scores: Scores, *, numeric: bool) -> float:
+    """The RMSE of a numeric response, and otherwise the log-loss."""
+    losses = (rows.y - scores.mean) ** 2 if numeric else -scores.log_density
+    return float(np.average(losses, weights=rows.weight) ** (0.5 if numeric else 1))
+
+
 def path_table(projection: Projection, most: int, rows: Rows, index: pd.Index) -> pd.DataFrame:
     """Each size up to `most`: its training rows, and its loss."""
     table, numeric = [], isinstance(projection.family, Regression)
     for step in islice(projection.steps(), most + 1):
         model = projection.model(step, with_draws=False)
-        scores = model.scores(rows)
-        losses = (rows.y - scores.mean) ** 2 if numeric else -scores.log_density
-        loss = np.average(losses, weights=rows.weight) ** (0.5 if numeric else 1)
+        loss = path_loss(rows, model.scores(rows), numeric=numeric)
         table.append((step.kl, step.explained, loss, tuple(index[model.basis.positions])))
     names = ["kl", "explained", "rmse" if numeric else "log_loss", "rows"]
     return pd.DataFrame(table, columns=names).rename_axis("size")

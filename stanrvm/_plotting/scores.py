@@ -12,6 +12,7 @@ from .._arguments import between, whole
 from .._arrays import Array
 from .._errors import RVMValueError
 from .._evaluation import metrics
+from .._evaluation.sparsity import path_loss
 from .._features import Rows
 from .._report.blocks import amount, percent
 from .._wording import quoted
@@ -171,9 +172,8 @@ def sparsity_path(
     """The loss at each size that `sparsify` could take: on `data`, or the training rows."""
     loss = fit.sparsity_path(data, most=most).iloc[:, 2]
     rows, scores = fit._scored(fit._design.frame if data is None else data, None)
-    losses = -scores.log_density if fit.classes else (rows.y - scores.mean) ** 2
     weight = fit._design.rows.weight if data is None else rows.weight
-    own = np.average(losses, weights=weight) ** (1 if fit.classes else 0.5)
+    own = path_loss(Rows(rows.x, rows.y, weight), scores, numeric=not fit.classes)
     meaning = ("log-loss" if fit.classes else "RMSE") + " on the training rows" * (data is None)
     ax = canvas.axes(ax, "Size against loss", "relevance vectors", meaning)
     ax.plot(loss.index, loss.to_numpy(), markersize=4, label="sparsified", **canvas.point(0))
