@@ -24,10 +24,11 @@ from . import centres
 from .composite import Composite, Curve, additive, mixture
 
 #: The log amplitude, log inverse width, log scale of the lines and of the curves.
-_SHARED_MEAN = np.array([1.0, 0.0, 0.0, -0.5])
+_SHARED_MEAN = np.array([1.5, -0.5, 0.5, -0.5])
 _SHARED_SD = np.array([1.5, 1.0, 1.5, 1.5])
-#: How far a term's own log relevance, or log scale, strays from the shared one.
-_TERM_SD = 0.5
+#: How far a term's log relevance or log scale strays from the shared one, and a level's from
+#: its term's. A category's levels of low relevance all but merge.
+_OWN_SD = 0.5
 _CENTRES = 100
 #: Past this many numeric features there are no curves, whose cost grows as their square.
 _MOST_CURVES = 64
@@ -42,9 +43,11 @@ def _gaussian(a: Array, b: Array) -> Array:
 
 @dataclass(frozen=True)
 class _Space:
-    """Kernels as points u with a standard normal prior: 4 shared values, 3 a term."""
+    """Kernels as points u with a standard normal prior: 4 shared, 3 a term, 2 a level."""
 
     term: Array
+    #: The columns that mark a level of a category.
+    levels: Array
     curves: tuple[Curve, ...]
     total_variance: float
     has_lines: bool
@@ -55,7 +58,8 @@ class _Space:
 
     @cached_property
     def sd(self) -> Array:
-        return np.concatenate([_SHARED_SD, np.full(3 * self.terms, _TERM_SD)])
+        own = np.full(3 * self.terms + 2 * len(self.levels), _OWN_SD)
+        return np.concatenate([_SHARED_SD, own])
 
     @cached_property
     def group(self) -> Array:
@@ -65,20 +69,25 @@ class _Space:
         return np.concatenate([lines, *(self.terms + owner for owner in bumps)])
 
     def kernel(self, u: Array) -> Composite:
-        logs = self.sd * u
-        amplitude, width, line, curve = np.exp(_SHARED_MEAN + logs[:4])
-        relevance, lines, curves = np.exp(logs[4:]).reshape(3, -1)
+        shared, by_term, by_level = np.split(self.sd * u, [4, 4 + 3 * self.terms])
+        amplitude, width, line, curve = np.exp(_SHARED_MEAN + shared)
+        relevance, lines, curves = np.exp(by_term).reshape(3, -1)
         spread = np.sqrt(self.total_variance)
         scales = np.r_[line * lines / spread, curve * curves / np.sqrt(self.terms)]
         relevance = width * relevance[self.term] / (np.sqrt(2) * spread)
-        return Composite(amplitude, relevance, self.curves, scales[self.group])
+        scales = scales[self.group]
+        level_relevance, level_lines = np.exp(by_level).reshape(2, -1)
+        relevance[self.levels] *= level_relevance
+        scales[self.levels] *= level_lines
+        return Composite(amplitude, relevance, self.curves, scales)
 
     def gradient(self, amplitude: float, relevance: Array, scales: Array) -> Array:
         """From derivatives in the logs of a kernel's fields to those in u."""
         by_term = np.bincount(self.term, relevance, self.terms)
         by_group = np.bincount(self.group, scales, 2 * self.terms)
         shared = [amplitude, by_term.sum(), *by_group.reshape(2, -1).sum(axis=1)]
-        return self.sd * np.concatenate([shared, by_term, by_group])
+        by_level = relevance[self.levels], scales[self.levels]
+        return self.sd * np.concatenate([shared, by_term, by_group, *by_level])
 
 
 class Search:
@@ -100,7 +109,8 @@ class Search:
         )
         variance = (share @ (z - share @ z) ** 2).sum()
         owners = np.unique(term, return_inverse=True)[1]
-        self.space = _Space(owners, curves, variance, not self.plain)
+        levels = np.arange(0) if numeric is None else np.flatnonzero(~numeric)
+        self.space = _Space(owners, levels, curves, variance, not self.plain)
         self.b = z[:, :0] if self.plain else additive(z, curves)
         self.joint = _gaussian if self.plain else mixture
         self.strata = family.strata(rows.y)
