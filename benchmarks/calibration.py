@@ -47,6 +47,9 @@ BREAKS = {
 DRAWS, THIN, BINS = 990, 10, 10
 #: The chance that a correct case fails, shared among its quantities.
 LEVEL = 0.01
+#: Among many cases one may fail by chance. So a failure is run on to this many times the
+#: simulations, which a true fault would fail more clearly, and both results are listed.
+LONGER = 5
 
 
 def program(case: str, broken: bool) -> Path:
@@ -124,9 +127,8 @@ def draw(results: pd.DataFrame, path: Path) -> None:
     for row, result in zip(grid, results.itertuples(), strict=True):
         band = stats.binom.interval(0.99, result.simulations, 1 / BINS)
         label = "Jacobian removed" if result.broken else result.geometry
-        row[0].set_ylabel(
-            f"{result.case}\n{result.family}, {label}", rotation=0, ha="right", va="center"
-        )
+        title = f"{result.case}\n{result.family}, {label}\n{result.simulations:,} simulations"
+        row[0].set_ylabel(title, rotation=0, ha="right", va="center")
         for axes, name in zip(row, names, strict=True):
             axes.set(xticks=[], yticks=[], ylim=(0, 1.6 * band[1]))
             axes.set_frame_on(name in result.ranks)
@@ -137,6 +139,12 @@ def draw(results: pd.DataFrame, path: Path) -> None:
     for axes, name in zip(grid[0], names, strict=True):
         axes.set_title(name, fontsize=10)
     figure.savefig(path, dpi=90)
+
+
+def _judged(jobs: list[harness.Record], workers: int) -> pd.DataFrame:
+    results = harness.run("calibration", simulate, jobs, workers)
+    p = results.ranks.map(adjusted_p)
+    return results.assign(p=p, uniform=p > LEVEL)
 
 
 def main() -> None:
@@ -154,12 +162,17 @@ def main() -> None:
     cases = [case for case in cases if case[0] in options.families]
     names = ("family", "case", "geometry", "broken", "simulations")
     jobs = [dict(zip(names, (*case, options.simulations), strict=True)) for case in cases]
-    results = harness.run("calibration", simulate, jobs, options.workers)
+    results = _judged(jobs, options.workers)
+    jobs += [
+        job | {"simulations": LONGER * options.simulations}
+        for job, uniform in zip(jobs, results.uniform, strict=True)
+        if not uniform and not job["broken"]
+    ]
+    results = _judged(jobs, options.workers)
     draw(results, options.figure)
-    results["p"] = results.ranks.map(adjusted_p)
-    results["uniform"] = results.p > LEVEL
     harness.show("Calibration", results.drop(columns="ranks").set_index("case"))
-    sys.exit(int((results.uniform == results.broken).any()))
+    longest = results.drop_duplicates([*names[:-1]], keep="last")
+    sys.exit(int((longest.uniform == longest.broken).any()))
 
 
 if __name__ == "__main__":

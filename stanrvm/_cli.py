@@ -14,7 +14,7 @@ import pandas as pd
 from . import _doctor as doctor
 from ._api import rvm
 from ._design.formula import parse
-from ._design.response import FAMILIES
+from ._design.response import FAMILIES, Classes
 from ._engines.table import ENGINES
 from ._errors import RVMError, RVMValueError, RVMWarning
 from ._evaluation.parameters import probability_names
@@ -151,8 +151,8 @@ def _predict(given: argparse.Namespace) -> None:
     _check_outputs([given.fit, given.data], [given.output])
     fit = load(given.fit)
     data = _table(given, fit).reset_index(drop=True)
-    if fit.classes:
-        names = probability_names(fit._task.classifier("").response)
+    if isinstance(response := fit._design.response, Classes):
+        names = probability_names(response)
         result = fit.predict_proba(data).set_axis(names, axis=1)
         result.insert(0, "predicted", fit.predict(data, given.decision))
     else:

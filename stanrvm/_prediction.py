@@ -32,6 +32,11 @@ class Scores:
     log_density: Array
     below: Array
 
+    @property
+    def are_numeric(self) -> bool:
+        """Whether they are a regression's. Classes have no order, so their `below` is NaN."""
+        return not np.isnan(self.below).all()
+
     @classmethod
     def joined(cls, parts: list["Scores"]) -> "Scores":
         return cls(*map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)))

@@ -41,7 +41,10 @@ class Thinned:
 
     def log_likelihood(self, w: Array) -> Array:
         """For each row of `w`."""
-        return self.kept.at(w) + ((self.h - w @ self.H / 2) * w).sum(axis=1)
+        return self.kept.at(w) + self.remainder(w)
+
+    def remainder(self, w: Array) -> Array:
+        return ((self.h - w @ self.H / 2) * w).sum(axis=1)
 
     def corrected(self, draws: Draws, seed: int) -> tuple[Draws, Correction]:
         """Each chain resampled in order, so that its autocorrelation stays visible."""
@@ -56,6 +59,12 @@ class Thinned:
         efficiency = float(1 / (weight @ weight) / len(weight))
         sizes = len(self.kept.y), len(self.full.y)
         return draws.take(order), Correction(*sizes, efficiency, k, k_limit(len(w)))
+
+
+def _variance(log_weights: Array) -> float:
+    """By quantiles, since a few normal draws go where the posterior never does."""
+    low, high = np.quantile(log_weights, [0.16, 0.84])
+    return float((high - low) / 2) ** 2
 
 
 class Thinner:
@@ -87,9 +96,10 @@ class Thinner:
         for thinned in self._growing():
             if plain and len(thinned.kept.y) > _WORTH_CONCAVE * len(plain.kept.y):
                 break
-            if self._variance(concave := self._concave(thinned)) <= variance:
+            left_out, concave = self.exact - thinned.kept.at(self.trial), self._concave(thinned)
+            if _variance(left_out - concave.remainder(self.trial)) <= variance:
                 return concave
-            if not plain and self._variance(thinned) <= variance:
+            if not plain and _variance(left_out - thinned.remainder(self.trial)) <= variance:
                 plain = thinned
         return plain
 
@@ -103,11 +113,6 @@ class Thinner:
             H, h = quadratic(kept, self.sites.take(rows))
             yield Thinned(full, kept, self.H - H, self.h - h)
             wanted = int(1.25 * wanted)
-
-    def _variance(self, thinned: Thinned) -> float:
-        """By quantiles, since a few normal draws go where the posterior never does."""
-        low, high = np.quantile(self.exact - thinned.log_likelihood(self.trial), [0.16, 0.84])
-        return float((high - low) / 2) ** 2
 
     def _concave(self, thinned: Thinned) -> Thinned:
         """The nearest quadratic that never curves upwards, with the same slope at the mean.

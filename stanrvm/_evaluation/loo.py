@@ -29,7 +29,7 @@ class LeftOut:
         if not high.any():
             return ""
         share = ""
-        if np.isnan(self.scores.below).all():
+        if not self.scores.are_numeric:
             loss = -weight * self.scores.log_density
             share = f", with {loss[high].sum() / loss.sum():.1%} of the log-loss"
         return (

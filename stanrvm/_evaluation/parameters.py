@@ -45,11 +45,15 @@ def trace_table(path: Path, response: Response) -> pd.DataFrame:
 
 
 def kernel_table(basis: Basis, layout: Layout) -> pd.DataFrame:
-    """What the kernel learnt about each term, strongest first; may be empty."""
+    """What the kernel learnt about each term, strongest first; may be empty.
+
+    A category has its most telling level's values.
+    """
     if not (learnt := basis.kernel.learnt()):
         return pd.DataFrame()
     terms = pd.Index(np.array(layout.terms)[layout.term[basis.scaling.columns]], name="term")
-    table = pd.DataFrame(learnt, terms).groupby("term", sort=False).max()
+    telling = {name: "min" if name == "width" else "max" for name in learnt}
+    table = pd.DataFrame(learnt, terms).groupby("term", sort=False).agg(telling)
     return table.sort_values(table.columns[0], ascending="strength" not in table, kind="stable")
 
 

@@ -8,6 +8,7 @@ density that is given up, if the full model is right. All the classes share the 
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -40,6 +41,8 @@ _MATCHED_DRAWS = 500
 #: How nearly a column may repeat the others. Precise numbers can tell finer differences apart.
 _RIDGE, _RIDGE_IN_REGRESSION = 1e-6, 1e-10
 _MOST_NEWTON_STEPS = 50
+#: A full model this near the intercept alone has nothing to explain.
+_NIL = 1e-9
 
 
 @dataclass(frozen=True)
@@ -79,12 +82,13 @@ class Projection:
         self.spread = np.maximum(np.sqrt(self.share @ (columns - self.mean) ** 2), 1e-12)
         self.columns = (columns - self.mean) / self.spread
         self.squares = self.columns**2
-        self.null = 0.0
-        self.null = self._fitted((), np.zeros((1, self.family.outputs))).kl
+        intercepts = self._match(self._phi(()), np.zeros((1, self.family.outputs)))
+        kl = self._kl(self._phi(()), intercepts)
+        self.null = Step((), intercepts, kl, float(kl <= _NIL))
 
     def steps(self) -> Iterator[Step]:
         """Sizes 0, 1, 2 and so on, for as long as a column adds something new."""
-        step: Step | None = self._fitted((), np.zeros((1, self.family.outputs)))
+        step: Step | None = self.null
         while step:
             yield step
             step = self._grown(step)
@@ -94,12 +98,16 @@ class Projection:
     def is_enough(self, step: Step) -> bool:
         if isinstance(self.family, Regression):
             return step.explained >= ENOUGH and step.kl <= _MOST_LOST
-        # The full model's own expected log-loss, by its divergence from even odds.
+        return step.explained >= ENOUGH or step.kl <= _NEGLIGIBLE * self._entropy
+
+    @cached_property
+    def _entropy(self) -> float:
+        """The full model's own expected log-loss, by its divergence from even odds."""
         even, certain = np.zeros_like(self.target), np.eye(1, self.family.outputs)
-        entropy = self.family.divergence(certain, even[:1]) - self.family.divergence(
-            self.target, even
+        divergence = self.family.divergence
+        return float(
+            self.share @ (divergence(certain, even[:1]) - divergence(self.target, even))
         )
-        return step.explained >= ENOUGH or step.kl <= _NEGLIGIBLE * self.share @ entropy
 
     def model(self, step: Step, *, with_draws: bool = True) -> Predictor:
         """The step's columns, with each draw on them or else only their best fit.
@@ -138,11 +146,15 @@ class Projection:
     def _fitted(self, chosen: tuple[int, ...], start: Array) -> Step:
         phi = self._phi(chosen)
         coefficients = self._match(phi, start)
+        kl = self._kl(phi, coefficients)
+        explained = max(1 - kl / self.null.kl, 0) if self.null.kl > _NIL else 1.0
+        return Step(chosen, coefficients, kl, explained)
+
+    def _kl(self, phi: Array, coefficients: Array) -> float:
         kl = max(float(self.share @ self.family.divergence(self.target, phi @ coefficients)), 0)
         if isinstance(self.family, Regression):  # The noise grows to cover the misfit.
-            kl = float(np.log1p(2 * kl) / 2)
-        explained = max(1 - kl / self.null, 0) if self.null > 1e-9 else 1.0
-        return Step(chosen, coefficients, kl, explained)
+            return float(np.log1p(2 * kl) / 2)
+        return kl
 
     def _grown(self, step: Step) -> Step | None:
         best = self._best_addition(self._phi(step.chosen), step.coefficients)
@@ -226,8 +238,9 @@ def step_of_size(projection: Projection, size: int | None, limit: int | None) ->
     return step
 
 
-def path_loss(rows: Rows, scores: Scores, *, numeric: bool) -> float:
+def path_loss(rows: Rows, scores: Scores) -> float:
     """The RMSE of a numeric response, and otherwise the log-loss."""
+    numeric = scores.are_numeric
     losses = (rows.y - scores.mean) ** 2 if numeric else -scores.log_density
     return float(np.average(losses, weights=rows.weight) ** (0.5 if numeric else 1))
 
@@ -237,7 +250,7 @@ def path_table(projection: Projection, most: int, rows: Rows, index: pd.Index) -
     table, numeric = [], isinstance(projection.family, Regression)
     for step in islice(projection.steps(), most + 1):
         model = projection.model(step, with_draws=False)
-        loss = path_loss(rows, model.scores(rows), numeric=numeric)
+        loss = path_loss(rows, model.scores(rows))
         table.append((step.kl, step.explained, loss, tuple(index[model.basis.positions])))
     names = ["kl", "explained", "rmse" if numeric else "log_loss", "rows"]
     return pd.DataFrame(table, columns=names).rename_axis("size")

@@ -10,6 +10,7 @@ import pandas as pd
 from .._arguments import between, one_of
 from .._arrays import Array
 from .._design.columns import Table, ordered_levels
+from .._design.response import Classes
 from .._errors import RVMValueError
 from .._evaluation.intervals import central
 from .._evaluation.parameters import kernel_table, ranked
@@ -202,7 +203,7 @@ def effect(fit: Fit, feature: Any = None, *, prob: float = 0.9, ax: Axes | None 
         values = list(ordered_levels(column.to_numpy(object), declared))
     links = (_link(fit, model, base, {name: [value] * len(base)}) for value in values)
     draws = np.atleast_3d([model.family.inverse_link(f).mean(axis=0) for f in links])
-    labels = fit._task.classifier("").response.by_code if fit.classes else ()
+    labels = design.response.by_code if isinstance(design.response, Classes) else ()
     meaning = "probability" if labels else text(design.response.name)
     meaning = f"P({text(quoted(labels[1]))})" if len(labels) == 2 else meaning
     ax = canvas.axes(ax, f"Mean effect, with {percent(prob)} intervals", text(name), meaning)

@@ -116,7 +116,7 @@ def predictive_check(fit: Fit, *, prob: float = 0.9, ax: Axes | None = None) -> 
         seen = [np.average(rows.y <= v, weights=rows.weight) for v in grid]
         ax.plot(grid, seen, "k", linewidth=2, label="observed")
         return canvas.legend(ax)
-    task = fit._task.classifier("")
+    task = fit._task.classifier("predictive_check")
     codes = task.response.codes
     counts = np.sum([[weight @ (made == k) for k in codes] for weight, made in parts], axis=0)
     ax = canvas.axes(ax, "Posterior predictive check", name, "rows")

@@ -173,7 +173,7 @@ def sparsity_path(
     loss = fit.sparsity_path(data, most=most).iloc[:, 2]
     rows, scores = fit._scored(fit._design.frame if data is None else data, None)
     weight = fit._design.rows.weight if data is None else rows.weight
-    own = path_loss(Rows(rows.x, rows.y, weight), scores, numeric=not fit.classes)
+    own = path_loss(Rows(rows.x, rows.y, weight), scores)
     meaning = ("log-loss" if fit.classes else "RMSE") + " on the training rows" * (data is None)
     ax = canvas.axes(ax, "Size against loss", "relevance vectors", meaning)
     ax.plot(loss.index, loss.to_numpy(), markersize=4, label="sparsified", **canvas.point(0))

@@ -37,7 +37,7 @@ class Loo(Printable):
     def _of(cls, left_out: LeftOut, weight: Array, index: pd.Index) -> "Loo":
         scores = left_out.scores
         elpd = weight * scores.log_density
-        name = "probability" if np.isnan(scores.below).all() else "mean"
+        name = "mean" if scores.are_numeric else "probability"
         columns = {
             "elpd": elpd,
             name: scores.mean if scores.mean.ndim == 1 else np.exp(scores.log_density),

@@ -10,6 +10,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from stanrvm import RBF, RVMError, datasets
 from stanrvm._basis.choice import choose
 from stanrvm._basis.relevance import Search
+from stanrvm._evaluation.parameters import kernel_table
 from stanrvm._families.bernoulli import Bernoulli
 from stanrvm._families.classes import Categorical
 from stanrvm._families.regression import Gaussian
@@ -95,18 +96,21 @@ def test_centres_grow_with_the_evidence():
     assert intricate.basis.size > 2 * simple.basis.size
 
 
-def test_all_levels_are_equally_far_apart():
+def test_all_levels_start_equally_far_apart():
     rng = np.random.default_rng(0)
     data = claims(200).assign(g=rng.choice([*"abcd"], 200, p=[0.7, 0.2, 0.06, 0.04]))
-    basis = chosen("y ~ g", data)[1].basis
-    embedded = basis.kernel.embed(basis.scaling(np.eye(4)))
-    assert np.ptp(pdist(embedded)) < 1e-12
-    assert (
-        np.ptp(
-            basis.kernel(embedded[:1], embedded[1:]) - basis.kernel.diagonal(embedded[1:]) / 2
-        )
-        < 1e-12
-    )
+    scaled = chosen("y ~ g", data)[1].basis.scaling(np.eye(4))
+    np.testing.assert_allclose(pdist(scaled), np.sqrt(2))
+
+
+def test_the_level_that_matters_is_set_apart_from_the_rest():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"g": rng.choice([*"abcde"], 400), "x": rng.normal(size=400)})
+    data["y"] = (data.x > 0) ^ (data.g == "c")
+    design, choice = chosen("y ~ g + x", data)
+    width = choice.basis.kernel.learnt()["width"][:5]
+    assert width[2] < np.delete(width, 2).min() / 2
+    assert kernel_table(choice.basis, design.encoder.layout).width["g"] == width[2]
 
 
 def test_equal_rows_are_merged_with_counts(data):
