@@ -14,7 +14,7 @@ from stanrvm._model import Likelihood
 CHAINS = 2
 
 
-def straight(model: Likelihood, prior: Hierarchical) -> tuple[Array, float, int]:
+def straight(model: Likelihood, prior: Hierarchical, seed: int) -> tuple[Array, float, int]:
     """straight.stan under Stan's own sampler settings, with a short warm-up."""
     program = build.executable("straight", print, Path(__file__).parent)
     repeats = model.count.astype(int)
@@ -27,14 +27,14 @@ def straight(model: Likelihood, prior: Hierarchical) -> tuple[Array, float, int]
         chains=CHAINS,
         iter_warmup=200,
         iter_sampling=600,
-        seed=1,
+        seed=seed,
         threads=CHAINS,
     ).read("w", "divergent__")
     return output["w"], time.perf_counter() - start, int(output["divergent__"].sum())
 
 
 def numpyro_nuts(
-    model: Likelihood, prior: Hierarchical, dense: bool, warmup: int
+    model: Likelihood, prior: Hierarchical, dense: bool, warmup: int, seed: int
 ) -> tuple[Array, float, int]:
     """The default model in plain non-centred form, with the same basis and merged rows.
 
@@ -74,7 +74,7 @@ def numpyro_nuts(
         w, diverging = jax.lax.scan(advance, state, length=warmup + 1000)[1]
         return w[warmup:], diverging[warmup:]
 
-    keys = list(jax.random.split(jax.random.key(1), CHAINS))
+    keys = list(jax.random.split(jax.random.key(seed), CHAINS))
     compiled = jax.jit(chain).lower(keys[0]).compile()
     start = time.perf_counter()
     with ThreadPoolExecutor(CHAINS) as pool:

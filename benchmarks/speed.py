@@ -36,7 +36,9 @@ PAPERS = {"prior": Hierarchical.published(), "basis": "raw", "kernel": RBF()}
 #: NumPyro's mass matrix and warm-up; the best result counts.
 NUMPYRO = {"NumPyro, diagonal": (False, 200), "NumPyro, dense": (True, 1000)}
 #: On some data it never ends.
-_FASTRVM_SECONDS = 60
+_FASTRVM_SECONDS = 30
+#: Short runs are repeated, taking turns, since a machine's speed drifts.
+_SEEDS = 5
 _LARGE = 1_000
 _ROWS_FOR_ESS = 500
 
@@ -57,7 +59,7 @@ def timed_fit(data: pd.DataFrame, seed: int = 1, **options: Any) -> tuple[Fit, f
     return timed(rvm, "y ~ .", data, seed=seed, progress=False, **options)
 
 
-def sampling(file: str, method: str) -> harness.Record:
+def sampling(file: str, method: str, seed: int) -> harness.Record:
     """The smallest bulk ESS of the training rows' logits, for each second taken.
 
     Every method needs the basis, so the time to choose it counts for all.
@@ -66,7 +68,7 @@ def sampling(file: str, method: str) -> harness.Record:
     options = PAPERS if method in ("straight", "stanrvm, paper's model") else {}
     if not method.startswith("stanrvm"):  # Only the basis and the prior are wanted.
         options = options | {"draws": 4, "warmup": 1, "control": {"max_treedepth": 1}}
-    fit, seconds = timed_fit(train, **options)
+    fit, seconds = timed_fit(train, seed, **options)
     design = fit._design
     asked = options.get("kernel"), options.get("basis", "auto")
     with ONE_BLAS_THREAD:
@@ -79,9 +81,11 @@ def sampling(file: str, method: str) -> harness.Record:
         fit.diagnostics.divergences,
     )
     if method == "straight":
-        w, seconds, divergences = baselines.straight(model, fit.prior)
+        w, seconds, divergences = baselines.straight(model, fit.prior, seed)
     elif method in NUMPYRO:
-        w, seconds, divergences = baselines.numpyro_nuts(model, fit.prior, *NUMPYRO[method])
+        w, seconds, divergences = baselines.numpyro_nuts(
+            model, fit.prior, *NUMPYRO[method], seed
+        )
     seconds += 0 if method.startswith("stanrvm") else set_up
     rows = model.phi[:: 1 + len(model.y) // _ROWS_FOR_ESS]
     ess = convergence(w @ rows.T)[1].min()
@@ -92,7 +96,7 @@ def sampling(file: str, method: str) -> harness.Record:
 def _best_time(work: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:
     """Of three runs, unless the first takes seconds."""
     result, seconds = timed(work, *arguments, **options)
-    again = (timed(work, *arguments, **options)[1] for _ in range(2 * (seconds < 3)))
+    again = (timed(work, *arguments, **options)[1] for _ in range(2 * (seconds < 1)))
     return result, min([seconds, *again])
 
 
@@ -106,14 +110,14 @@ def _fastrvm(x: Any, y: Any, new: Any, width: float) -> tuple[Any, float, int]:
     return said, seconds, len(peer.relevance_)
 
 
-def evidence(file: str, rows: int) -> harness.Record:
+def evidence(file: str, rows: int, seed: int) -> harness.Record:
     """The evidence engine beside fastrvm, with the same RBF on standardised numbers."""
     if numeric := file == "friedman1":
-        x, y = make_friedman1(rows + 2_000, noise=1, random_state=0)
+        x, y = make_friedman1(rows + 2_000, noise=1, random_state=seed)
         data = pd.DataFrame(x).add_prefix("x").assign(y=y)
         train, test = data[:rows], data[rows:]
     else:
-        train, test = protocol.split(pd.read_csv(file), 0)
+        train, test = protocol.split(pd.read_csv(file), seed)
         train = train.sample(rows, random_state=0) if rows else train
     x, y, new = peers.matrices(train, test)
     y, width = train.y.to_numpy() if numeric else y, np.sqrt(x.shape[1] / 2)
@@ -214,11 +218,14 @@ def run_sampling(data: Path) -> None:
         "large/mammography.csv": ["NumPyro, diagonal"],
     }
     jobs = (
-        {"file": str(data / file), "method": method}
+        {"file": str(data / file), "method": method, "seed": seed}
         for file, others in methods.items()
+        for seed in range(1, 1 + (1 if "large" in file else _SEEDS))
         for method in ["stanrvm", *others]
+        if seed == 1 or method in ("stanrvm", "NumPyro, diagonal")
     )
-    table = _named(harness.run("sampling", sampling, jobs))
+    runs = _named(harness.run("sampling", sampling, jobs)).drop(columns="seed")
+    table = runs.groupby(["set", "method"], sort=False).mean().reset_index("method")
     table["ESS/s"] = table.ESS / table.seconds
     table["stanrvm's ratio"] = table.groupby("set")["ESS/s"].transform("first") / table["ESS/s"]
     harness.show("Sampling", table, 1)
@@ -252,7 +259,12 @@ def run_evidence(data: Path) -> None:
     jobs = [{"file": str(data / f"{name}.csv"), "rows": 0} for name in small]
     jobs.append({"file": str(data / "large/mammography.csv"), "rows": 1_000})
     jobs += [{"file": "friedman1", "rows": n} for n in (240, 1_000)]
-    table = _named(harness.run("evidence", evidence, jobs)).drop(columns="rows")
+    jobs = [job | {"seed": seed} for job in jobs for seed in protocol.SEEDS]
+    runs = _named(harness.run("evidence", evidence, jobs)).drop(columns=["rows", "seed"])
+    print(f"stanrvm settled in {runs.pop('settled').sum()} of {len(runs)} fits.")
+    runs["loss gap"] = runs["stanrvm's loss"] - runs["fastrvm's loss"]
+    both = runs.dropna().groupby(["set", "trained on"])
+    table = both.mean().assign(se=both["loss gap"].sem(), splits=both.size())
     table["ratio"] = table["stanrvm, s"] / table["fastrvm, s"]
     harness.show("The evidence engine", table.sort_values("trained on"))
 

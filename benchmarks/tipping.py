@@ -40,6 +40,10 @@ METHODS = ("SVM", "fastrvm", "evidence", "evidence, RBF", "nuts")
 REPEATS = 5
 _FRIEDMAN_NOISE = {"friedman1": 1.0, "friedman2": 125.0, "friedman3": 0.1}
 _SINC_NOISE = 0.01
+#: Times scikit-learn's "scale" rule. Of 0.5, 0.7, 1 and 1.5, it has the most evidence.
+_USPS_WIDTH = 0.7
+#: A peer is stopped after this long on USPS.
+_PEER_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -85,10 +89,14 @@ def problem(folder: Path, name: str, repeat: int) -> Problem:
         stem = {"ripley": "synth", "pima": "pima"}[name]
         return _halves(folder, f"{stem}_tr.csv", f"{stem}_te.csv")
     digits = _halves(folder, "usps_train.csv.gz", "usps_test.csv.gz")
-    # Pixels share a unit, so every method gets one width in it: scikit-learn's "scale" rule.
-    width = np.sqrt(digits.x.shape[1] * digits.x.var() / 2)
-    digits.options.update(family="one_vs_all", kernel=RBF(width / digits.x.std(axis=0)))
+    kernel = RBF(_pixel_width(digits) / digits.x.std(axis=0))
+    digits.options.update(family="one_vs_all", kernel=kernel)
     return digits
+
+
+def _pixel_width(digits: Problem) -> float:
+    """Pixels share a unit, so every method gets one RBF width in it."""
+    return _USPS_WIDTH * np.sqrt(digits.x.shape[1] * digits.x.var() / 2)
 
 
 def _ours(task: Problem, method: str) -> tuple[np.ndarray, int]:
@@ -97,11 +105,25 @@ def _ours(task: Problem, method: str) -> tuple[np.ndarray, int]:
     engine = method.partition(",")[0]
     if engine == "evidence" and "noise" in options:  # Precise data make a flat ridge.
         options = options | {"control": {"tolerance": 1e-6}}
+    if engine == "nuts" and "family" in options:  # USPS: as many centres as Tipping's vectors.
+        options = options | {"basis": PUBLISHED["usps"][2][1]}
     fit = rvm("y ~ .", train.assign(y=task.y), engine=engine, seed=1, progress=False, **options)
-    fit = fit.sparsify() if engine == "nuts" else fit
+    fit = fit.sparsify() if engine == "nuts" and "basis" not in options else fit
     if not fit.diagnostics.ok:
         print(f"An unhealthy fit: {', '.join(fit.diagnostics.problems)}")
     return fit.predict(new).to_numpy(), len(fit.relevance_vectors)
+
+
+def _digits_peer(task: Problem, method: str) -> tuple[np.ndarray, int]:
+    from fastrvm import RVC
+
+    gamma = 0.5 / _pixel_width(task) ** 2
+    if method == "SVM":
+        search = GridSearchCV(SVC(gamma=gamma), {"C": [1, 10, 100]}, cv=3).fit(task.x, task.y)
+        return search.predict(task.new), len(search.best_estimator_.support_)
+    each = OneVsRestClassifier(RVC(gamma=gamma, fit_intercept=True)).fit(task.x, task.y)
+    used = np.concatenate([one.relevance_ for one in each.estimators_])
+    return each.predict(task.new), len(set(used))
 
 
 def _peer(task: Problem, name: str, method: str) -> tuple[np.ndarray, int]:
@@ -112,15 +134,6 @@ def _peer(task: Problem, name: str, method: str) -> tuple[np.ndarray, int]:
         model = SVR(kernel="precomputed", epsilon=_SINC_NOISE, C=100)
         model.fit(kernel(task.x + 10, task.x + 10), task.y)  # Definite only above 0.
         return model.predict(kernel(task.new + 10, task.x + 10)), len(model.support_)
-    if name == "usps" and method == "fastrvm":
-        each = OneVsRestClassifier(RVC(gamma="scale", fit_intercept=True)).fit(task.x, task.y)
-        used = np.concatenate([one.relevance_ for one in each.estimators_])
-        return each.predict(task.new), len(set(used))
-    if name == "usps":
-        best = (
-            GridSearchCV(SVC(), {"C": [1, 10, 100]}, cv=3).fit(task.x, task.y).best_estimator_
-        )
-        return best.predict(task.new), len(best.support_)
     scaler = StandardScaler().fit(task.x)
     mean, sd = (task.y.mean(), task.y.std()) if task.numeric else (0, 1)
     grid: dict[str, Any] = {"gamma": np.array([0.03, 0.1, 0.3, 1, 3]) / task.x.shape[1]}
@@ -140,8 +153,16 @@ def _peer(task: Problem, name: str, method: str) -> tuple[np.ndarray, int]:
 
 def measure(folder: str, name: str, method: str, repeat: int) -> harness.Record:
     task, start = problem(Path(folder), name, repeat), time.perf_counter()
-    said, vectors = _peer(task, name, method) if method in METHODS[:2] else _ours(task, method)
-    seconds, gaps = time.perf_counter() - start, np.abs(said - task.truth)
+    if method not in METHODS[:2]:
+        result = _ours(task, method)
+    elif name == "usps":
+        result = harness.within(_PEER_SECONDS, _digits_peer, task, method)
+    else:
+        result = _peer(task, name, method)
+    seconds = time.perf_counter() - start
+    if result is None:
+        return {"error": np.nan, "vectors": np.nan, "seconds": seconds}
+    gaps, vectors = np.abs(result[0] - task.truth), result[1]
     if task.numeric:
         error = gaps.max() if name == "sinc" else np.mean(gaps**2)
     else:
@@ -184,6 +205,8 @@ def main() -> None:
 def _cell(error: float | None, vectors: float | None, seconds: float | None = None) -> str:
     if vectors is None:
         return ""
+    if np.isnan(vectors):
+        return f"stopped at {seconds:.0f} s"
     shown = "-" if error is None else f"{error:.0f}" if error >= 1000 else f"{error:.3g}"
     return f"{shown} / {vectors:g}" + ("" if seconds is None else f" / {seconds:.1f}")
 

@@ -1,4 +1,4 @@
-"""Sizes past which a call is refused. docs/formulas.md lists them for users."""
+"""Sizes past which a call is refused. docs/promises.md lists them for users."""
 
 LEVELS = 500
 FEATURE_COLUMNS = 2_000

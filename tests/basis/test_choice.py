@@ -107,10 +107,10 @@ def test_the_level_that_matters_is_set_apart_from_the_rest():
     rng = np.random.default_rng(0)
     data = pd.DataFrame({"g": rng.choice([*"abcde"], 400), "x": rng.normal(size=400)})
     data["y"] = (data.x > 0) ^ (data.g == "c")
-    design, choice = chosen("y ~ g + x", data)
-    width = choice.basis.kernel.learnt()["width"][:5]
+    basis = chosen("y ~ g + x", data)[1].basis
+    width = basis.kernel.learnt()["width"][:5]
     assert width[2] < np.delete(width, 2).min() / 2
-    assert kernel_table(choice.basis, design.encoder.layout).width["g"] == width[2]
+    assert kernel_table(basis, encode("y ~ g + x", data).encoder.layout).width["g"] == width[2]
 
 
 def test_equal_rows_are_merged_with_counts(data):

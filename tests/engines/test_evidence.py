@@ -8,6 +8,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from stanrvm import RBF, RVMError, RVMWarning, datasets, rvm
 from stanrvm._cmdstan import build
+from stanrvm._engines.evidence import sequential
 from stanrvm.kernels import LinearSpline
 from tests.examples import responses
 
@@ -64,6 +65,27 @@ def test_it_settles_on_few_vectors_at_the_penalised_mode(problem, update):
     )
     # The evidence is stationary where alpha = 1 / E[w^2].
     np.testing.assert_allclose(alpha[kept] * (w[:, kept] ** 2).mean(axis=0), 1, atol=0.08)
+
+
+def test_passes_that_overshoot_in_turn_are_held_back_until_they_settle(problem, monkeypatch):
+    """Large, nearly separable problems swing by themselves. Here each step is tripled."""
+    plain_pass = sequential._checked_pass
+
+    def overshooting(model, squares, tolerance):
+        before = model.state()
+        gained = plain_pass(model, squares, tolerance)
+        if gained and np.array_equal(before.active, model.active):
+            step = np.clip(np.log(model.precision / before.precision), -3, 3)
+            model.use(model.active, model.w, model.alpha * np.exp(2 * step))
+            model.find_mode()
+        return gained
+
+    monkeypatch.setattr(sequential, "_checked_pass", overshooting)
+    fit = rvm("y ~ .", problem[0], control={"iterations": 60}, **PAPERS)
+    assert fit.diagnostics.ok
+    w, alpha = (fit.draws().filter(like=name).to_numpy() for name in ("w[", "alpha["))
+    kept = np.isfinite(alpha[0])
+    np.testing.assert_allclose((alpha[:, kept] * w[:, kept] ** 2).mean(axis=0), 1, atol=0.15)
 
 
 def test_its_summary_names_the_approximation_and_has_no_rhat(data):

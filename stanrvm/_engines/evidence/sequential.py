@@ -13,15 +13,16 @@ import numpy as np
 
 from ..._arrays import Array
 from ..._families.regression import Gaussian
-from .laplace import Laplace
+from .laplace import Laplace, State
 
 #: A column with less of its curvature left unexplained than this is not added.
 _NEW = 1e-10
 #: Successive expansions can disagree about a marginal weight, and would take turns for
 #: ever. After this many passes that do not raise the evidence, no more are added.
 _PATIENCE = 4
-#: From then on, late passes move each log precision part of the way, which ends any swing.
-_UNDAMPED_PASSES = 30
+#: This many passes later, the log precisions go only part of the way that a pass would take
+#: them, and ever less. That ends any swing.
+_UNDAMPED_PASSES = 5
 #: A pass ends once it has gained this share of the log likelihood: its expansion is stale.
 _STALE = 0.2
 _NEAR_MODE = 1e-3
@@ -31,14 +32,13 @@ _SLACK = 1.0
 def iterations(model: Laplace, tolerance: float) -> Iterator[bool]:
     """After each pass, whether no move could gain `tolerance` in log evidence."""
     squares = model.likelihood.phi**2
-    passes, stalled, best = 0, 0, -np.inf
+    late, stalled, best = 0, 0, -np.inf
     model.find_mode(_NEAR_MODE)
     while True:
-        passes += 1
-        reach = min(1, _UNDAMPED_PASSES / passes) if stalled >= _PATIENCE else 1
-        gained = _checked_pass(
-            model, squares if stalled < _PATIENCE else None, reach, tolerance
-        )
+        late, before = late + (stalled >= _PATIENCE), model.state()
+        gained = _checked_pass(model, None if late else squares, tolerance)
+        if gained and late > _UNDAMPED_PASSES:
+            _hold_back(model, before, np.sqrt(_UNDAMPED_PASSES / late))
         change = model.refit_noise()
         if change:
             model.find_mode(_NEAR_MODE)
@@ -48,9 +48,14 @@ def iterations(model: Laplace, tolerance: float) -> Iterator[bool]:
         yield not gained and change < tolerance
 
 
-def _checked_pass(
-    model: Laplace, squares: Array | None, reach: float, tolerance: float
-) -> float:
+def _hold_back(model: Laplace, before: State, reach: float) -> None:
+    """Keep `reach` of each surviving log precision's change, after a pass with no additions."""
+    old = before.precision[np.isin(before.active, model.active)][model.first :]
+    model.use(model.active, model.w, old * (model.alpha / old) ** reach)
+    model.find_mode(_NEAR_MODE)
+
+
+def _checked_pass(model: Laplace, squares: Array | None, tolerance: float) -> float:
     """Make a pass of moves, and return what they gained.
 
     On nearly equal columns and precise data, rounding can ruin the rank-one changes. A
@@ -59,7 +64,7 @@ def _checked_pass(
     before, most = model.state(), 10 + 2 * len(model.active)
     budget = np.inf if model.noise else max(2.0, -_STALE * model.level)
     while True:
-        moves, gained, made = _Pass(model, squares, reach), 0.0, 0
+        moves, gained, made = _Pass(model, squares), 0.0, 0
         while made < most and gained <= budget and (gain := moves.make_best(tolerance)):
             gained, made = gained + gain, made + 1
         if not made:
@@ -82,8 +87,8 @@ class _Pass:
     given the `squares` of Phi all may, and otherwise none.
     """
 
-    def __init__(self, model: Laplace, squares: Array | None, reach: float) -> None:
-        self.model, self.may_add, self.reach = model, squares is not None, reach
+    def __init__(self, model: Laplace, squares: Array | None) -> None:
+        self.model, self.may_add = model, squares is not None
         self.active, self.mean = model.active, model.w + model.step
         self.precision, self.covariance = model.precision.copy(), model.root.T @ model.root
         self.cross: Array = np.zeros((len(self.active), 1))
@@ -116,8 +121,7 @@ class _Pass:
             due = peak == 1
             at = int((np.where(due, gains, -np.inf) if due.any() else gains).argmax())
             if due[at] or gains[at] > max(adding, tolerance):
-                wanted = np.inf if due[at] else s[at] / (peak[at] - 1)
-                self._change(first + at, alpha[at] * (wanted / alpha[at]) ** self.reach)
+                self._change(first + at, np.inf if due[at] else s[at] / (peak[at] - 1))
                 return max(float(gains[at]), 1e-12)
         if adding <= tolerance:
             return 0.0
