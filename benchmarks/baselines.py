@@ -14,8 +14,10 @@ from stanrvm._model import Likelihood
 CHAINS = 2
 
 
-def straight(model: Likelihood, prior: Hierarchical, seed: int) -> tuple[Array, float, int]:
-    """straight.stan under Stan's own sampler settings, with a short warm-up."""
+def straight(
+    model: Likelihood, prior: Hierarchical, warmup: int, draws: int, seed: int
+) -> tuple[Array, float, int]:
+    """straight.stan under Stan's own sampler settings."""
     program = build.executable("straight", print, Path(__file__).parent)
     repeats = model.count.astype(int)
     phi, y = (np.repeat(model.phi, repeats, axis=0), np.repeat(model.y, repeats).astype(int))
@@ -25,8 +27,8 @@ def straight(model: Likelihood, prior: Hierarchical, seed: int) -> tuple[Array, 
         program,
         data,
         chains=CHAINS,
-        iter_warmup=200,
-        iter_sampling=600,
+        iter_warmup=warmup,
+        iter_sampling=draws,
         seed=seed,
         threads=CHAINS,
     ).read("w", "divergent__")

@@ -35,6 +35,8 @@ from . import baselines, harness, peers, protocol
 PAPERS = {"prior": Hierarchical.published(), "basis": "raw", "kernel": RBF()}
 #: NumPyro's mass matrix and warm-up; the best result counts.
 NUMPYRO = {"NumPyro, diagonal": (False, 200), "NumPyro, dense": (True, 1000)}
+#: The straight translation's warm-up and draws; again the best counts.
+STRAIGHT = {"straight, short": (100, 100), "straight, long": (200, 600)}
 #: On some data it never ends.
 _FASTRVM_SECONDS = 30
 #: Short runs are repeated, taking turns, since a machine's speed drifts.
@@ -65,7 +67,7 @@ def sampling(file: str, method: str, seed: int) -> harness.Record:
     Every method needs the basis, so the time to choose it counts for all.
     """
     train = protocol.split(pd.read_csv(file), 0)[0]
-    options = PAPERS if method in ("straight", "stanrvm, paper's model") else {}
+    options = PAPERS if method in (*STRAIGHT, "stanrvm, paper's model") else {}
     if not method.startswith("stanrvm"):  # Only the basis and the prior are wanted.
         options = options | {"draws": 4, "warmup": 1, "control": {"max_treedepth": 1}}
     fit, seconds = timed_fit(train, seed, **options)
@@ -80,8 +82,8 @@ def sampling(file: str, method: str, seed: int) -> harness.Record:
         fit._posterior.draws.w,
         fit.diagnostics.divergences,
     )
-    if method == "straight":
-        w, seconds, divergences = baselines.straight(model, fit.prior, seed)
+    if method in STRAIGHT:
+        w, seconds, divergences = baselines.straight(model, fit.prior, *STRAIGHT[method], seed)
     elif method in NUMPYRO:
         w, seconds, divergences = baselines.numpyro_nuts(
             model, fit.prior, *NUMPYRO[method], seed
@@ -212,8 +214,8 @@ def _named(results: pd.DataFrame) -> pd.DataFrame:
 
 def run_sampling(data: Path) -> None:
     methods = {
-        "keel/glass1.csv": ["stanrvm, paper's model", "straight", *NUMPYRO],
-        "keel/new-thyroid1.csv": ["stanrvm, paper's model", "straight"],
+        "keel/glass1.csv": ["stanrvm, paper's model", *STRAIGHT, *NUMPYRO],
+        "keel/new-thyroid1.csv": ["stanrvm, paper's model", *STRAIGHT],
         "keel/yeast3.csv": ["NumPyro, diagonal"],
         "large/mammography.csv": ["NumPyro, diagonal"],
     }

@@ -64,7 +64,7 @@ def rvm(
             row twice.
         missing: "drop" leaves incomplete rows out with a warning; "error" refuses them.
         new_levels: At prediction, a level that training lacked is an "error", or is
-            "neutral": equally far from all the known levels.
+            "neutral": taken as none of the known levels.
         chains: The number of Markov chains.
         warmup: Warm-up iterations for each chain; by default as many as are needed.
         draws: Draws for each chain; by default 1,000, and more if they mix slowly.

@@ -29,6 +29,8 @@ _SHARED_SD = np.array([1.5, 1.0, 1.5, 1.5])
 #: How far a term's log relevance or log scale strays from the shared one, and a level's from
 #: its term's. A category's levels of low relevance all but merge.
 _OWN_SD = 0.5
+#: More levels than this share this many's variance. Left free, they fit the noise.
+_FREE_LEVELS = 5
 _CENTRES = 100
 #: Past this many numeric features there are no curves, whose cost grows as their square.
 _MOST_CURVES = 64
@@ -58,8 +60,9 @@ class _Space:
 
     @cached_property
     def sd(self) -> Array:
-        own = np.full(3 * self.terms + 2 * len(self.levels), _OWN_SD)
-        return np.concatenate([_SHARED_SD, own])
+        siblings = np.bincount(self.term)[self.term[self.levels]]
+        level = _OWN_SD * np.sqrt(np.minimum(_FREE_LEVELS / siblings, 1))
+        return np.concatenate([_SHARED_SD, np.full(3 * self.terms, _OWN_SD), level, level])
 
     @cached_property
     def group(self) -> Array:

@@ -33,7 +33,7 @@ class Encoder:
     state: State
     levels: Mapping[Expression, tuple[Any, ...]]
     layout: Layout
-    #: Whether a new level is an error, or a row of zeros: equally far from all levels.
+    #: Whether a new level is an error, or a row of zeros: none of the known levels.
     refuse_new_levels: bool
 
     def batches(self, table: Table) -> Iterator[tuple[Array, Array]]:

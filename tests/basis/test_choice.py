@@ -113,6 +113,14 @@ def test_the_level_that_matters_is_set_apart_from_the_rest():
     assert kernel_table(basis, encode("y ~ g + x", data).encoder.layout).width["g"] == width[2]
 
 
+def test_many_levels_of_noise_stay_alike():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"g": rng.integers(60, size=400), "x": rng.normal(size=400)})
+    data["y"] = np.sin(2 * data.x) + rng.logistic(size=400) > 2
+    width = chosen("y ~ factor(g) + x", data)[1].basis.kernel.learnt()["width"][:60]
+    assert width.max() < 1.1 * width.min()
+
+
 def test_equal_rows_are_merged_with_counts(data):
     choice = chosen("y ~ region", data)[1]
     assert sorted(choice.likelihood.count) == sorted(data.value_counts(["region", "y"]))
