@@ -8,16 +8,17 @@ on training rows alone.
 
 import argparse
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.ndimage import gaussian_filter
 from sklearn import datasets
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.multiclass import OneVsRestClassifier
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import StandardScaler, normalize
 from sklearn.svm import SVC, SVR
 
 from stanrvm import RBF, rvm
@@ -35,13 +36,15 @@ PUBLISHED = {
     "ripley": ("errors of 1,000", (None, None), (None, None)),
     "pima": ("errors of 332", (67, 109), (65, 4)),
     "usps": ("% errors", (4.4, 2540), (5.1, 316)),
+    "usps-smoothed": ("% errors", (None, None), (None, None)),
 }
 METHODS = ("SVM", "fastrvm", "evidence", "evidence, RBF", "nuts")
 REPEATS = 5
 _FRIEDMAN_NOISE = {"friedman1": 1.0, "friedman2": 125.0, "friedman3": 0.1}
 _SINC_NOISE = 0.01
-#: Times scikit-learn's "scale" rule. Of 0.5, 0.7, 1 and 1.5, it has the most evidence.
-_USPS_WIDTH = 0.7
+#: The blur's sd in pixels, and the RBF's width as a share of the digits' spread. Each pair had
+#: the most evidence of those tried, which had blurs up to 1.75 and widths from 0.4 to 1.5.
+_DIGITS = {"usps": (0.0, 0.784), "usps-smoothed": (1.25, 0.55)}
 #: A peer is stopped after this long on USPS.
 _PEER_SECONDS = 600
 
@@ -54,6 +57,8 @@ class Problem:
     truth: np.ndarray
     #: What stanrvm is told beyond its defaults.
     options: dict[str, Any] = field(default_factory=dict)
+    #: Pixels share a unit, so on digits every method gets this one RBF width.
+    width: float | None = None
 
     @property
     def numeric(self) -> bool:
@@ -85,18 +90,24 @@ def problem(folder: Path, name: str, repeat: int) -> Problem:
             for at in [*KFold(REPEATS, shuffle=True, random_state=0).split(table)][repeat]
         )
         return Problem(train[:, :-1], train[:, -1], test[:, :-1], test[:, -1])
-    if name != "usps":
-        stem = {"ripley": "synth", "pima": "pima"}[name]
-        return _halves(folder, f"{stem}_tr.csv", f"{stem}_te.csv")
-    digits = _halves(folder, "usps_train.csv.gz", "usps_test.csv.gz")
-    kernel = RBF(_pixel_width(digits) / digits.x.std(axis=0))
-    digits.options.update(family="one_vs_all", kernel=kernel)
-    return digits
+    if name in _DIGITS:
+        return _digits(folder, *_DIGITS[name])
+    stem = {"ripley": "synth", "pima": "pima"}[name]
+    return _halves(folder, f"{stem}_tr.csv", f"{stem}_te.csv")
 
 
-def _pixel_width(digits: Problem) -> float:
-    """Pixels share a unit, so every method gets one RBF width in it."""
-    return _USPS_WIDTH * np.sqrt(digits.x.shape[1] * digits.x.var() / 2)
+def _digits(folder: Path, blur: float, share: float) -> Problem:
+    task = _halves(folder, "usps_train.csv.gz", "usps_test.csv.gz")
+    x, new = (_smoothed(pixels, blur) if blur else pixels for pixels in (task.x, task.new))
+    width = share * np.sqrt(x.var(axis=0).sum() / 2)
+    options = {"family": "one_vs_all", "kernel": RBF(width / x.std(axis=0))}
+    return replace(task, x=x, new=new, options=options, width=width)
+
+
+def _smoothed(pixels: np.ndarray, blur: float) -> np.ndarray:
+    """Each digit's ink, blurred and scaled to unit length. Blank paper is -1 in the files."""
+    ink = gaussian_filter((pixels + 1).reshape(-1, 16, 16), (0, blur, blur), mode="constant")
+    return normalize(ink.reshape(pixels.shape))
 
 
 def _ours(task: Problem, method: str) -> tuple[np.ndarray, int]:
@@ -105,7 +116,7 @@ def _ours(task: Problem, method: str) -> tuple[np.ndarray, int]:
     engine = method.partition(",")[0]
     if engine == "evidence" and "noise" in options:  # Precise data make a flat ridge.
         options = options | {"control": {"tolerance": 1e-6}}
-    if engine == "nuts" and "family" in options:  # USPS: as many centres as Tipping's vectors.
+    if engine == "nuts" and task.width:  # As many centres as Tipping's vectors.
         options = options | {"basis": PUBLISHED["usps"][2][1]}
     fit = rvm("y ~ .", train.assign(y=task.y), engine=engine, seed=1, progress=False, **options)
     fit = fit.sparsify() if engine == "nuts" and "basis" not in options else fit
@@ -117,7 +128,7 @@ def _ours(task: Problem, method: str) -> tuple[np.ndarray, int]:
 def _digits_peer(task: Problem, method: str) -> tuple[np.ndarray, int]:
     from fastrvm import RVC
 
-    gamma = 0.5 / _pixel_width(task) ** 2
+    gamma = 0.5 / task.width**2
     if method == "SVM":
         search = GridSearchCV(SVC(gamma=gamma), {"C": [1, 10, 100]}, cv=3).fit(task.x, task.y)
         return search.predict(task.new), len(search.best_estimator_.support_)
@@ -155,7 +166,7 @@ def measure(folder: str, name: str, method: str, repeat: int) -> harness.Record:
     task, start = problem(Path(folder), name, repeat), time.perf_counter()
     if method not in METHODS[:2]:
         result = _ours(task, method)
-    elif name == "usps":
+    elif name in _DIGITS:
         result = harness.within(_PEER_SECONDS, _digits_peer, task, method)
     else:
         result = _peer(task, name, method)
@@ -166,13 +177,13 @@ def measure(folder: str, name: str, method: str, repeat: int) -> harness.Record:
     if task.numeric:
         error = gaps.max() if name == "sinc" else np.mean(gaps**2)
     else:
-        error = 100 * np.mean(gaps > 0) if name == "usps" else np.sum(gaps > 0)
+        error = 100 * np.mean(gaps > 0) if name in _DIGITS else np.sum(gaps > 0)
     return {"error": float(error), "vectors": vectors, "seconds": seconds}
 
 
 def applies(name: str, method: str) -> bool:
     """sinc and USPS have a kernel of their own, and fastrvm has no spline."""
-    fixed_kernel = name in ("sinc", "usps") and method.endswith("RBF")
+    fixed_kernel = name in ("sinc", *_DIGITS) and method.endswith("RBF")
     return not fixed_kernel and (name, method) != ("sinc", "fastrvm")
 
 
