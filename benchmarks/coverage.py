@@ -11,7 +11,7 @@ from stanrvm import rvm
 
 from . import harness
 
-_TRAINING, _TEST, _REPEATS = 200, 2_000, 5
+_TRAINING, _TEST, _REPEATS = 200, 2_000, 20
 
 
 def simulated(problem: str, family: str, seed: int) -> pd.DataFrame:

@@ -144,12 +144,19 @@ def _alone(work: Callable[..., harness.Record], **job: Any) -> harness.Record:
         return pool.submit(work, **job).result()
 
 
+def _peak_megabytes() -> float:
+    """On Linux, getrusage's figure starts from the parent's peak."""
+    if sys.platform != "linux":
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    status = Path("/proc/self/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+
 def _fitted(data: pd.DataFrame) -> tuple[Fit, harness.Record]:
     fit, seconds = timed_fit(data)
-    unit = 1e6 if sys.platform == "darwin" else 1e3
     result = {"rows": len(data), "seconds": seconds, "healthy": fit.diagnostics.ok}
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit
-    return fit, result | {"reruns": len(fit.diagnostics.earlier), "Python's peak MB": peak}
+    result |= {"reruns": len(fit.diagnostics.earlier), "Python's peak MB": _peak_megabytes()}
+    return fit, result
 
 
 def growth(response: str, size: int) -> harness.Record:

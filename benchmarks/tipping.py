@@ -116,8 +116,9 @@ def _ours(task: Problem, method: str) -> tuple[np.ndarray, int]:
     engine = method.partition(",")[0]
     if engine == "evidence" and "noise" in options:  # Precise data make a flat ridge.
         options = options | {"control": {"tolerance": 1e-6}}
-    if engine == "nuts" and task.width:  # As many centres as Tipping's vectors.
-        options = options | {"basis": PUBLISHED["usps"][2][1]}
+    if engine == "nuts" and task.width:
+        # As many centres as Tipping's vectors. The hierarchical prior diverges on some digits.
+        options = options | {"basis": PUBLISHED["usps"][2][1], "prior": "generic"}
     fit = rvm("y ~ .", train.assign(y=task.y), engine=engine, seed=1, progress=False, **options)
     fit = fit.sparsify() if engine == "nuts" and "basis" not in options else fit
     if not fit.diagnostics.ok:
@@ -182,8 +183,13 @@ def measure(folder: str, name: str, method: str, repeat: int) -> harness.Record:
 
 
 def applies(name: str, method: str) -> bool:
-    """sinc and USPS have a kernel of their own, and fastrvm has no spline."""
-    fixed_kernel = name in ("sinc", *_DIGITS) and method.endswith("RBF")
+    """sinc and USPS have a kernel of their own, and fastrvm has no spline.
+
+    The smoothed digits leave out the two methods that are slow on the plain ones.
+    """
+    if name == "usps-smoothed":
+        return method in ("SVM", "evidence")
+    fixed_kernel = name in ("sinc", "usps") and method.endswith("RBF")
     return not fixed_kernel and (name, method) != ("sinc", "fastrvm")
 
 
