@@ -45,8 +45,8 @@ _SINC_NOISE = 0.01
 #: The blur's sd in pixels, and the RBF's width as a share of the digits' spread. Each pair had
 #: the most evidence of those tried, which had blurs up to 1.75 and widths from 0.4 to 1.5.
 _DIGITS = {"usps": (0.0, 0.784), "usps-smoothed": (1.25, 0.55)}
-#: A peer is stopped after this long on USPS.
-_PEER_SECONDS = 600
+#: Any method is stopped after this long on USPS.
+_MOST_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -116,9 +116,8 @@ def _ours(task: Problem, method: str) -> tuple[np.ndarray, int]:
     engine = method.partition(",")[0]
     if engine == "evidence" and "noise" in options:  # Precise data make a flat ridge.
         options = options | {"control": {"tolerance": 1e-6}}
-    if engine == "nuts" and task.width:
-        # As many centres as Tipping's vectors. The hierarchical prior diverges on some digits.
-        options = options | {"basis": PUBLISHED["usps"][2][1], "prior": "generic"}
+    if engine == "nuts" and task.width:  # As many centres as Tipping's vectors.
+        options = options | {"basis": PUBLISHED["usps"][2][1]}
     fit = rvm("y ~ .", train.assign(y=task.y), engine=engine, seed=1, progress=False, **options)
     fit = fit.sparsify() if engine == "nuts" and "basis" not in options else fit
     if not fit.diagnostics.ok:
@@ -165,12 +164,11 @@ def _peer(task: Problem, name: str, method: str) -> tuple[np.ndarray, int]:
 
 def measure(folder: str, name: str, method: str, repeat: int) -> harness.Record:
     task, start = problem(Path(folder), name, repeat), time.perf_counter()
-    if method not in METHODS[:2]:
-        result = _ours(task, method)
-    elif name in _DIGITS:
-        result = harness.within(_PEER_SECONDS, _digits_peer, task, method)
+    ours = method not in METHODS[:2]
+    if name in _DIGITS:
+        result = harness.within(_MOST_SECONDS, _ours if ours else _digits_peer, task, method)
     else:
-        result = _peer(task, name, method)
+        result = _ours(task, method) if ours else _peer(task, name, method)
     seconds = time.perf_counter() - start
     if result is None:
         return {"error": np.nan, "vectors": np.nan, "seconds": seconds}
