@@ -11,12 +11,12 @@ from stanrvm import rvm
 
 from . import harness
 
-_TRAINING, _TEST, _REPEATS = 200, 2_000, 20
+_TEST, _REPEATS = 2_000, 20
 
 
-def simulated(problem: str, family: str, seed: int) -> pd.DataFrame:
+def simulated(problem: str, family: str, rows: int, seed: int) -> pd.DataFrame:
     """The noise is of the family's own kind; Student-t has 3 degrees of freedom."""
-    rng, size = np.random.default_rng(seed), _TRAINING + _TEST
+    rng, size = np.random.default_rng(seed), rows + _TEST
     noise = rng.normal(size=size) if family == "gaussian" else rng.standard_t(3, size)
     if problem == "sinc":
         x = rng.uniform(-10, 10, size)
@@ -25,24 +25,25 @@ def simulated(problem: str, family: str, seed: int) -> pd.DataFrame:
     return pd.DataFrame(x).add_prefix("x").assign(y=mean + noise)
 
 
-def measure(problem: str, family: str, engine: str, seed: int) -> harness.Record:
-    data = simulated(problem, family, seed)
-    fit = rvm(
-        "y ~ .", data[:_TRAINING], family=family, engine=engine, seed=seed, progress=False
-    )
-    test = data[_TRAINING:]
+def measure(problem: str, family: str, rows: int, engine: str, seed: int) -> harness.Record:
+    data = simulated(problem, family, rows, seed)
+    fit = rvm("y ~ .", data[:rows], family=family, engine=engine, seed=seed, progress=False)
+    test = data[rows:]
     ends = fit.predict_interval(test)
     return {"coverage": test.y.between(ends.lower, ends.upper).mean(), "ok": fit.diagnostics.ok}
 
 
 if __name__ == "__main__":
     jobs = (
-        {"problem": problem, "family": family, "engine": engine, "seed": seed}
+        {"problem": problem, "family": family, "rows": rows, "engine": engine, "seed": seed}
+        for rows in (200, 50)
         for problem in ("sinc", "friedman1")
         for family in ("gaussian", "student_t")
         for engine in ("nuts", "evidence")
         for seed in range(_REPEATS)
     )
     results = harness.run("coverage", measure, jobs, workers=2)
-    harness.show("Coverage", results.pivot_table("coverage", ["problem", "family"], "engine"))
+    groups = results.groupby(["rows", "problem", "family", "engine"]).coverage
+    cells = groups.agg(lambda shares: f"{shares.mean():.3f} ({shares.sem():.3f})")
+    harness.show("Coverage (standard error)", cells.unstack())
     print(f"\n{results.ok.sum()} of {len(results)} fits were healthy.")

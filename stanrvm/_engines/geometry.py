@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._families.regression import NU_RATE, Regression
+from .._families.regression import Regression
 from .._gaussian.normal import inverse_root
 from .._gaussian.propagation import propagate
 from .._gaussian.scale import Scale, settle
@@ -107,12 +107,8 @@ class Geometry:
         if not isinstance(family, Regression):
             return {"noises": 0, "noise_centre": [0.0, 0.0], "noise_root": np.empty((2, 0))}
         free = max(self.likelihood.count.sum() - determined, 0)
-        beyond = noise.get("nu", 2) - 1
-        information = free * family.information(noise)
-        # The priors end in steep walls, which count for more than their curvature here.
-        information += np.diag([4, 4 + NU_RATE * beyond][: len(information)])
-        sampled = np.arange(int(family.sigma is not None), len(information))
+        sampled, precision = family.noise_precision(noise, free)
         root = np.zeros((2, len(sampled)))
-        root[sampled] = inverse_root(information[np.ix_(sampled, sampled)]).T
-        centre = np.log([noise["sigma"], beyond])
+        root[sampled] = inverse_root(precision).T
+        centre = np.log([noise["sigma"], noise.get("nu", 2) - 1])
         return {"noises": len(sampled), "noise_centre": centre, "noise_root": root}

@@ -69,6 +69,17 @@ class Regression(Family):
     def information(self, noise: Noise) -> Array:
         """One row's Fisher information about log sigma and, if any, log(nu - 1)."""
 
+    def noise_precision(self, noise: Noise, free: float) -> tuple[Array, Array]:
+        """Which of log sigma and log(nu - 1) are inferred, and about how precisely.
+
+        `free` is the rows' degrees of freedom that the fit leaves over.
+        """
+        precision = free * self.information(noise)
+        # The priors end in steep walls, which count for more than their curvature here.
+        precision += np.diag([4, 4 + NU_RATE * (noise.get("nu", 2) - 1)][: len(precision)])
+        inferred = np.arange(int(self.sigma is not None), len(precision))
+        return inferred, precision[np.ix_(inferred, inferred)]
+
     def first_noise(self) -> dict[str, float]:
         """Where a search starts, for a standardised response."""
         return {"sigma": self.sigma or _FIRST_SIGMA}

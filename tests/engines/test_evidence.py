@@ -130,10 +130,10 @@ def test_the_three_updates_reach_the_same_peak_of_the_exact_evidence(bumps):
     for update in ("sequential", "direct", "em"):
         control = {"update": update, "tolerance": 1e-5, "iterations": 50_000}
         fit = rvm("y ~ x", data, control=control, **PAPERS | {"kernel": RBF(2)})
-        last = fit.draws().iloc[0]
+        last = fit.trace().iloc[-1]
         start = np.r_[1 / last.filter(like="alpha"), last.sigma]
         peaks.append(exact_evidence(phi, data.y, start[:-1], start[-1]))
-        assert fit.trace().log_evidence.iloc[-1] == pytest.approx(peaks[-1], abs=1e-3)
+        assert last.log_evidence == pytest.approx(peaks[-1], abs=1e-3)
     assert np.ptp(peaks) < 1e-3
     higher = optimize.minimize(
         lambda at: -exact_evidence(phi, data.y, at[:-1], at[-1]),
@@ -141,6 +141,30 @@ def test_the_three_updates_reach_the_same_peak_of_the_exact_evidence(bumps):
         bounds=[(0, None)] * 16 + [(0.01, None)],
     )
     assert -higher.fun < peaks[0] + 1e-3
+
+
+def test_the_noise_is_drawn_with_the_degrees_of_freedom_that_the_fit_really_takes():
+    """Stein's count: how far each fitted value follows its own response."""
+    x = np.repeat(np.arange(12.0), 4) + np.tile(np.arange(4) / 1000, 12)
+    y = np.random.default_rng(0).normal(np.repeat(np.linspace(-2, 2, 12), 4))
+    data = pd.DataFrame({"x": x, "y": y})
+
+    def in_group(a, b):  # Orthogonal columns: a group's first row stands for the group.
+        return 1.0 * (np.floor(a) == b.T)
+
+    options = PAPERS | {"kernel": in_group, "control": {"tolerance": 1e-10}}
+    fit = rvm("y ~ x", data, **options)
+    fitted, peak = fit.predict(data), fit.trace().sigma.iloc[-1]
+    taken = 0
+    for row in range(0, 48, 4):
+        nudged = data.assign(y=y + 0.01 * (data.index == row))
+        moved = rvm("y ~ x", nudged, noise=peak, **options).predict(data) - fitted
+        taken += 4 * moved[row] / 0.01
+    logs = np.log(fit.draws().sigma)
+    assert np.exp(2 * logs.mean()) == pytest.approx(sum((y - fitted) ** 2) / (48 - taken), 0.01)
+    assert np.exp(logs.mean()) > 1.03 * peak
+    exact = np.log(stats.chi2.rvs(48 - taken, size=20_000, random_state=0)).std() / 2
+    assert logs.std() == pytest.approx(exact, rel=0.1)
 
 
 @pytest.mark.parametrize("seed", [None, *range(12)])

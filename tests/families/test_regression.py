@@ -94,10 +94,11 @@ def test_metrics_match_scikit_learn_and_scipy(curve):
 
 def test_leave_one_out_matches_the_closed_form():
     data = sinc(60, 3)
-    fit = rvm("y ~ x", data, engine="evidence", basis="raw", kernel=RBF(2), draws=5000, seed=1)
+    options = {"engine": "evidence", "basis": "raw", "kernel": RBF(2), "draws": 5000}
+    fit = rvm("y ~ x", data, noise=0.1, seed=1, **options)
     last, phi = fit.draws().iloc[0], np.c_[np.ones(60), rbf_kernel(data[["x"]], gamma=1 / 8)]
     inverse = np.linalg.inv(
-        phi / last.filter(like="alpha").to_numpy() @ phi.T + last.sigma**2 * np.eye(60)
+        phi / last.filter(like="alpha").to_numpy() @ phi.T + 0.1**2 * np.eye(60)
     )
     variance = 1 / np.diag(inverse)
     exact = stats.norm.logpdf(inverse @ data.y * variance, scale=np.sqrt(variance))

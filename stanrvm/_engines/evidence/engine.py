@@ -11,6 +11,8 @@ from ... import _limits
 from ..._arrays import Array
 from ..._errors import RVMValueError
 from ..._families.classes import OneVsAll
+from ..._families.regression import Regression
+from ..._gaussian.normal import inverse_root
 from ..._model import Likelihood
 from ...priors import Prior
 from ..posterior import Diagnostics, Draws, Path, Posterior
@@ -21,6 +23,8 @@ from .laplace import Laplace, State
 _ITERATIONS = 5_000
 _TOLERANCE = 1e-3
 _DRAWS = 1_000
+#: The charge for fitted precisions leaves at least this share of the degrees of freedom.
+_LEAST_FREE = 0.25
 
 _UPDATES: dict[str, tuple[str, Callable[[Laplace, float], Iterator[bool]]]] = {
     "sequential": ("Sequential add, delete and re-estimate", sequential.iterations),
@@ -94,20 +98,44 @@ def _places(run: _Run, active: Array, kept: Array) -> tuple[Array, Array]:
 
 
 def _draws(runs: list[_Run], kept: Array, first: int, settings: Settings) -> Draws:
-    """Independent draws about the mode, in opposite pairs so that their mean is the mode."""
+    """Independent draws about the mode."""
     shape = (settings.chains, settings.draws or _DRAWS)
     size, rng = shape[0] * shape[1], np.random.default_rng(settings.seed)
     w, precision = np.zeros((size, len(kept))), np.full(len(kept), np.inf)
     for run in runs:
         model, at = run.model, _places(run, run.model.active, kept)[1]
-        noise = rng.standard_normal((size // 2, len(at))) @ model.root
-        w[:, at] = model.w + np.vstack([noise, -noise, np.zeros((size % 2, len(at)))])
+        w[:, at] = model.w + _deviations(model.root, size, rng)
         precision[at] = model.precision
-    noise_of = runs[0].model.noise
-    fixed = getattr(runs[0].model.family, "sigma", None)
-    scalars = {n: np.full(shape, v) for n, v in noise_of.items() if n != "sigma" or not fixed}
+    scalars = {name: v.reshape(shape) for name, v in _noise(runs[0].model, size, rng).items()}
     alpha = np.broadcast_to(precision[first:], (*shape, len(kept) - first))
     return Draws(w.reshape(*shape, -1), alpha, scalars)
+
+
+def _deviations(root: Array, size: int, rng: np.random.Generator) -> Array:
+    """Normal draws of covariance root' root, in opposite pairs so that their mean is 0."""
+    half = rng.standard_normal((size // 2, len(root))) @ root
+    return np.vstack([half, -half, np.zeros((size % 2, len(root)))])
+
+
+def _noise(model: Laplace, size: int, rng: np.random.Generator) -> dict[str, Array]:
+    """Draws of whichever of a regression's sigma and nu are inferred.
+
+    The evidence's sigma charges each weight gamma degrees of freedom, as if its precision
+    were known. A fitted precision follows the noise too, which makes that 2 - gamma.
+    """
+    if not isinstance(model.family, Regression):
+        return {}
+    gamma = 1 - model.precision * model.variance
+    spare = max(model.likelihood.count.sum() - gamma.sum(), 1)
+    free = max(spare - 2 * (1 - gamma[model.first :]).sum(), _LEAST_FREE * spare)
+    inferred, precision = model.family.noise_precision(model.noise, free)
+    factors = np.ones((2, size))
+    factors[inferred] = np.exp(_deviations(inverse_root(precision), size, rng).T)
+    drawn = {
+        "sigma": model.noise["sigma"] * np.sqrt(spare / free) * factors[0],
+        "nu": 1 + (model.noise.get("nu", 2) - 1) * factors[1],
+    }
+    return {name: drawn[name] for name in model.state().noise}
 
 
 def _path(runs: list[_Run], kept: Array, first: int) -> Path:
@@ -122,4 +150,6 @@ def _path(runs: list[_Run], kept: Array, first: int) -> Path:
             w[step, at], precision[step, at] = state.w[found], state.precision[found]
             log_evidence[step] += state.log_evidence
             size[step] += len(state.active) - run.model.first
-    return Path(log_evidence, size, Draws(w[None], precision[None, :, first:]))
+    states = runs[0].states  # A regression has only the one run.
+    noise = {name: np.array([[s.noise[name] for s in states]]) for name in states[0].noise}
+    return Path(log_evidence, size, Draws(w[None], precision[None, :, first:], noise))

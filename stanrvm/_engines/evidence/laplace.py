@@ -21,6 +21,8 @@ class State:
     w: Array
     precision: Array
     log_evidence: float
+    #: Those of a regression's sigma and nu that are inferred.
+    noise: dict[str, float]
 
 
 class Laplace:
@@ -122,4 +124,6 @@ class Laplace:
 
     def state(self) -> State:
         volume = np.log(self.precision).sum() / 2 + np.log(np.diag(self.root)).sum()
-        return State(self.active, self.w, self.precision, self.level + float(volume))
+        fixed = getattr(self.family, "sigma", None)
+        noise = {name: v for name, v in self.noise.items() if name != "sigma" or not fixed}
+        return State(self.active, self.w, self.precision, self.level + float(volume), noise)
