@@ -251,7 +251,7 @@ class Fit(Printable):
     def summary(self, prob: float = 0.9) -> Summary:
         """The posterior table, leading relevance vectors and leave-one-out metrics."""
         prob = between("prob", prob, 0, 1)
-        design, scored = self._design, len(self._model.w) >= FEWEST_DRAWS
+        design, scored = self._design, len(self._own.w) >= FEWEST_DRAWS
         imbalanced = scored and self._task.is_imbalanced
         return Summary(
             parameters.parameter_table(self._posterior, design.response, prob),
@@ -288,7 +288,7 @@ class Fit(Printable):
 
         It holds the training rows' columns that the formula uses, and no pickle.
         """
-        saved.save(as_path(path), self.__getstate__(), self._design, self._model)
+        saved.save(as_path(path), self.__getstate__(), self._design, self._own)
 
     def to_cmdstan_csv(self, folder: str | PathLike[str]) -> list[Path]:
         """Write CmdStan's own output into `folder`; return its CSV files, one a chain."""
@@ -323,7 +323,7 @@ class Fit(Printable):
         Its groups are `posterior`, `observed_data`, `log_likelihood` and, from NUTS,
         `sample_stats`. The log likelihood takes 8 bytes for each row and draw.
         """
-        return to_arviz(self._design, self._posterior, self._model, log_likelihood)
+        return to_arviz(self._design, self._posterior, self._own, log_likelihood)
 
     def plot(self, data: Data | None = None) -> "Figure":
         """Six of `stanrvm.plots` that suit this fit; with no data, scored by leave-one-out."""
@@ -355,7 +355,8 @@ class Fit(Printable):
         return Facts(facts.title, [*facts.items, *sparse, *more])
 
     @cached_property
-    def _model(self) -> Predictor:
+    def _own(self) -> Predictor:
+        """The weights on their columns and nothing more, as the likelihood has them."""
         draws, family = self._posterior.draws, self._design.family
         noise = draws.noise
         if known := getattr(family, "sigma", None):
@@ -364,11 +365,15 @@ class Fit(Printable):
 
     @property
     def _fitted(self) -> Predictor:
-        return self._projected[0] if self._projected else self._model
+        return self._projected[0] if self._projected else self._own
+
+    @cached_property
+    def _model(self) -> Predictor:
+        return self._own.for_new_rows(self._fitted, self._design.rows)
 
     @cached_property
     def _left_out(self) -> LeftOut:
-        return leave_one_out(self._model, self._fitted, self._design.rows)
+        return leave_one_out(self._own, self._fitted, self._design.rows)
 
     @property
     def _loo(self) -> Loo:

@@ -25,6 +25,6 @@ def load(path: str | PathLike[str], *, kernel: Any = None) -> Fit:
 
     def make(parts: dict[str, Any]) -> tuple[Fit, Design, Predictor]:
         fit = Fit(*(parts[field.name.lstrip("_")] for field in fields(Fit)))
-        return fit, fit._design, fit._model
+        return fit, fit._design, fit._own
 
     return saved.load(as_path(path), kernel, make)

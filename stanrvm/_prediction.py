@@ -9,6 +9,7 @@ import numpy as np
 
 from ._arrays import Array, row_chunks
 from ._basis.basis import Basis
+from ._basis.remainder import Remainder
 from ._design.columns import Table
 from ._design.encoder import Encoder
 from ._families.family import Family, Noise
@@ -127,3 +128,23 @@ class Predictor:
             for rows, f in self.link_draws(x):
                 result[positions[rows]] = reduce(f)
         return result
+
+    def for_new_rows(self, fitted: "Predictor", rows: Rows) -> "Predictor":
+        """With the doubt that `fitted`'s centres cannot express, given its training rows."""
+        remainder = Remainder.of(fitted.basis, fitted._table.transpose(1, 2, 0), rows)
+        if remainder is None:
+            return self
+        return _Widened(self.basis, self.family, self.w, self.noise, remainder)
+
+
+@dataclass(frozen=True)
+class _Widened(Predictor):
+    remainder: Remainder
+
+    @cached_property
+    def _table(self) -> Array:
+        return np.vstack([by_column(self.w, self.family), self.remainder.weights(len(self.w))])
+
+    def link(self, x: Array) -> Array:
+        phi = np.hstack([self.basis(x), self.remainder.columns(x)])
+        return linear(phi, self._table, self.family)

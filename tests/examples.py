@@ -120,3 +120,9 @@ def run_python(code, *, cwd=ROOT, path=ROOT, **env):
     )
     assert done.returncode == 0, done.stderr
     return done
+
+
+def fitted_probability(fit):
+    """Of the event on the training rows, from the weights alone, as the likelihood has it."""
+    phi, w = fit._basis(fit._design.rows.x), fit.draws().filter(like="w[").to_numpy()
+    return expit(phi @ w.T).mean(axis=1)

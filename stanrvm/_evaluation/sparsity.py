@@ -114,24 +114,29 @@ class Projection:
 
         A draw's departure from the mean is projected by weighted least squares. The centre
         is then set so that the predictions, averaged over those departures, still match
-        the full model's. What a regression's columns leave out is added to its noise.
+        the full model's. What a regression's columns leave out, of the mean and of the
+        departures, is added to its noise.
         """
         at = np.array(step.chosen, dtype=np.intp)
         basis = replace(self.candidates, mean=self.mean, mixing=1 / self.spread).on(at)
         w, noise = step.coefficients.reshape(1, -1), {**self.full.noise}
+        lost = np.expm1(2 * step.kl)
         if with_draws:
             phi, full_w = self._phi(step.chosen), self.full.w / self.unit
             own, cross = (gram(phi, other, self.curvature) for other in (phi, self.full_phi))
             departures = (full_w - full_w.mean(axis=0)) @ self._solve(own, cross).T
-            some = departures[:: 1 + len(departures) // _MATCHED_DRAWS]
+            every = 1 + len(departures) // _MATCHED_DRAWS
+            some = departures[::every]
             table = by_column(some - some.mean(axis=0), self.family)
             spread = np.atleast_3d(linear(phi, table, self.family))
             w = self._match(phi, step.coefficients, spread).ravel() + departures
+            if noise:
+                whole = self.full_phi @ (full_w[::every] - full_w[::every].mean(axis=0)).T
+                lost += self.share @ ((whole - spread[..., 0]) ** 2).mean(axis=1)
         else:
             noise = {name: np.mean(values, keepdims=True) for name, values in noise.items()}
         if noise:
-            lost = self.unit**2 * np.expm1(2 * step.kl)
-            noise["sigma"] = np.sqrt(noise["sigma"] ** 2 + lost)
+            noise["sigma"] = np.sqrt(noise["sigma"] ** 2 + self.unit**2 * lost)
             w = w * self.unit
             w[:, 0] += self.origin
         return Predictor(basis, self.family, w, noise)

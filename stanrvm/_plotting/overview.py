@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def overview(fit: Fit, data: Any = None, *, managed: bool = True) -> Figure:
-    if data is None and len(fit._model.w) < FEWEST_DRAWS:
+    if data is None and len(fit._own.w) < FEWEST_DRAWS:
         data = fit._design.frame
     names = features.leading(fit)
     numeric = sum(features.is_continuous(fit, name) for name in names)

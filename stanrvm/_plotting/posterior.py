@@ -102,7 +102,7 @@ def predictive_check(fit: Fit, *, prob: float = 0.9, ax: Axes | None = None) -> 
 
     For classes it compares each one's count; for a regression, the distribution.
     """
-    prob, model, rows = between("prob", prob, 0, 1), fit._model, fit._design.rows
+    prob, model, rows = between("prob", prob, 0, 1), fit._own, fit._design.rows
     model = model.thinned(_REPLICATES if fit.classes else _CURVES)
     rng, name = np.random.default_rng(0), text(fit._design.response.name)
     parts = ((rows.weight[at], model.simulated(f, rng)) for at, f in model.link_draws(rows.x))

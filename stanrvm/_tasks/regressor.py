@@ -88,6 +88,6 @@ class Regressor:
             where = f", outside its range of {listed(names)}" if names else ""
             warn(
                 f"Predicting far from the training data ({located(table.frame.index, far)})"
-                f"{where}. A relevance vector machine's error bars are too narrow there, and "
-                "its mean is a guess."
+                f"{where}. A relevance vector machine's error bars may be too narrow there, "
+                "and its mean is a guess."
             )

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 from scipy.special import expit
+from sklearn.metrics import log_loss
 
 from stanrvm import RVMWarning, rvm
 from stanrvm._engines import nuts
 from stanrvm._importance import smoothed_weights
-from tests.examples import claims, settings
+from tests.examples import claims, fitted_probability, settings
 
 
 def test_leave_one_out_matches_exact_refits():
@@ -32,9 +33,8 @@ def test_evaluate_with_no_data_is_leave_one_out_and_says_so(fit, data):
     assert "leave-one-out" not in str(fit.evaluate(data))
     assert result.overall.log_loss == pytest.approx(-loo.elpd / 90)
     assert result.overall.log_loss > fit.evaluate(data).overall.log_loss
-    assert loo.p_loo == pytest.approx(
-        90 * (result.overall - fit.evaluate(data).overall).log_loss
-    )
+    fitted = log_loss(data.y == "fraud", fitted_probability(fit))
+    assert loo.p_loo == pytest.approx(90 * (result.overall.log_loss - fitted))
     assert loo.pointwise.index.equals(data.index)
     assert loo.se == pytest.approx(np.sqrt(90) * loo.pointwise.elpd.std())
 

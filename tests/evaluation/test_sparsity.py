@@ -7,7 +7,7 @@ from sklearn.metrics import log_loss
 
 from stanrvm import RVMError, RVMWarning
 from stanrvm._evaluation import sparsity
-from tests.examples import claims, quick
+from tests.examples import claims, fitted_probability, quick
 
 
 def test_a_sparse_fit_predicts_almost_as_the_full_one(fit):
@@ -34,7 +34,7 @@ def test_with_enough_vectors_the_uncertainty_is_all_kept(fit, data):
 
 
 def test_the_projection_is_a_logistic_fit_to_the_full_models_probabilities(fit, data):
-    sparse, target = fit.sparsify(3), fit.predict_proba(data).fraud
+    sparse, target = fit.sparsify(3), fitted_probability(fit)
     columns = sparse._basis(fit._design.rows.x)[:, 1:]
     soft = LogisticRegression(C=np.inf, tol=1e-10, max_iter=1000).fit(
         np.vstack([columns, columns]), [1] * 90 + [0] * 90, np.r_[target, 1 - target]
@@ -49,7 +49,7 @@ def test_the_path_names_each_vector_and_its_loss(fit, data):
     path = fit.sparsity_path(new, most=12)
     assert [*path.index] == [*range(13)]
     assert path.kl.is_monotonic_decreasing
-    base_rate = np.full(300, fit.predict_proba(data).fraud.mean())
+    base_rate = np.full(300, fitted_probability(fit).mean())
     assert path.log_loss[0] == pytest.approx(log_loss(new.y == "fraud", base_rate), abs=1e-4)
     vectors = fit.sparsify().relevance_vectors
     assert len(vectors) == (path.explained >= 0.95).idxmax()
