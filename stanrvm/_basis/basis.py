@@ -97,8 +97,12 @@ class Basis:
     def is_raw(self) -> bool:
         return self.mixing is None
 
+    def embed(self, x: Array) -> Array:
+        """Encoded rows as the kernel takes them, like the centres."""
+        return self.kernel.embed(self.scaling(x))
+
     def kernel_columns(self, x: Array) -> Array:
-        return self.kernel(self.kernel.embed(self.scaling(x)), self.centres)
+        return self.kernel(self.embed(x), self.centres)
 
     def __call__(self, x: Array) -> Array:
         phi = np.ones((len(x), 1 + self.size))

@@ -56,12 +56,12 @@ class Remainder:
         squares = (coordinates**2).mean(axis=1).reshape(w.shape[:2])
         whole = cls(basis, axes / roots, _frequencies(basis.centres), squares.mean(0) ** 0.5)
         parts = row_chunks(len(rows), basis.size + basis.centres.shape[1])
-        total = sum(rows.weight[at] @ whole._variance(whole._embed(rows.x[at])) for at in parts)
+        total = sum(rows.weight[at] @ whole._variance(basis.embed(rows.x[at])) for at in parts)
         return replace(whole, absorbed=float(total / rows.weight.sum()))
 
     def columns(self, x: Array) -> Array:
         """For a few encoded rows."""
-        z = self._embed(x)
+        z = self.basis.embed(x)
         angles = z @ self.frequencies
         waves = np.hstack([np.cos(angles), np.sin(angles)])
         return np.sqrt(self._variance(z) / _WAVES)[:, None] * waves
@@ -70,9 +70,6 @@ class Remainder:
         """(column, draw, output). Their mean is zero, so they move no linear predictor's."""
         normal = _stream(0).standard_normal((2 * _WAVES, draws, len(self.amplitude)))
         return (normal - normal.mean(axis=1, keepdims=True)) * self.amplitude
-
-    def _embed(self, x: Array) -> Array:
-        return self.basis.kernel.embed(self.basis.scaling(x))
 
     def _variance(self, z: Array) -> Array:
         kernel = self.basis.kernel
