@@ -2,39 +2,57 @@
 
     python -m tools.keep_format
 
-Together they hold every record of the format. Each has its predictions beside it.
+Each has what it predicts beside it. A file that is already there is never rewritten.
 """
 
-import sys
+import json
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
-import pandas as pd
 
-from stanrvm import RBF, Fit, kernels
+from stanrvm import RBF, Fit, Hierarchical, kernels
 from stanrvm._storage.archive import VERSION
-from tests.examples import ROOT, expected, quick, responses
+from tests.examples import CASES, quick, responses
+from tests.kept import FOLDER, cosine, outputs
 
-KEPT = ROOT / "tests" / "storage" / "versions"
 
-
-def fits() -> dict[str, Fit]:
-    few = {"data": responses(50), "basis": 4, "draws": 50}
+def fits() -> dict[str, Callable[[], Fit]]:
+    """Every family under every engine, and every option that changes what a file holds."""
+    few = partial(quick, data=responses(50), basis=5, draws=50)
     kernel = 2 * RBF(1) * kernels.Linear() + kernels.Matern(1, 2.5) + kernels.Polynomial(2)
     kernel += kernels.Sigmoid() + kernels.Exponential(1) + kernels.LinearSpline()
-    terms = "poly(x1, 2) + bs(x2, df=4) + scale(x2):region + I(x1 - mean(x1) > 0)"
+    terms = (
+        "poly(x1, 2) + bs(x2, df=4) + cr(x1, df=3) + scale(x2):region + I(x1 - mean(x1) > 0)"
+    )
+    paper = {"basis": "raw", "kernel": RBF(2), "data": responses(20)}
+    gaps = responses(50).assign(x1=lambda d: d.x1.mask(d.index < 3), n=np.arange(50) % 4 / 2)
+    narrow = {"kernel": RBF(0.5), "basis": 12, "data": responses(12)}
     return {
-        "thinned": quick("bernoulli", "nuts", responses(1_600), "x1", basis=2),
-        "softmax": quick("categorical", "evidence", **few),
-        "gibbs": quick("one_vs_all", "gibbs", prior="generic", **few),
-        "kernels": quick("gaussian", "nuts", features=terms, kernel=kernel, **few),
-        "sparse": quick("student_t", "nuts", **few).sparsify(2),
+        **{"-".join(case): partial(few, *case) for case in CASES},
+        "bernoulli-sparse": lambda: few("bernoulli", "nuts").sparsify(2),
+        "categorical-sparse": lambda: few("categorical", "nuts").sparsify(2),
+        "gaussian-sparse": lambda: few("gaussian", "nuts", **narrow).sparsify(3),
+        "evidence-sparse": lambda: few("gaussian", "evidence").sparsify(1),
+        "narrow-kernel": partial(few, "gaussian", "nuts", **narrow),
+        "every-kernel": partial(few, "gaussian", "nuts", features=terms, kernel=kernel),
+        "own-function": partial(few, "bernoulli", "nuts", kernel=RBF(1) + cosine),
+        "learnt-widths": partial(few, "bernoulli", "nuts", kernel=RBF(per_feature=True)),
+        "raw-nuts": partial(few, "bernoulli", "nuts", prior=Hierarchical.published(), **paper),
+        "raw-evidence": partial(few, "gaussian", "evidence", **paper),
+        "known-noise": partial(few, "student_t", "nuts", noise=2, prior="generic"),
+        "known-noise-sparse": lambda: few("gaussian", "nuts", noise=2).sparsify(2),
+        "weights-and-gaps": partial(
+            few, "bernoulli", "nuts", data=gaps, weights="n", event="ok", new_levels="neutral"
+        ),
+        "subsampled": partial(quick, "bernoulli", "nuts", responses(1_600), "x1", basis=2),
     }
 
 
 if __name__ == "__main__":
-    if any(KEPT.glob(f"{VERSION}-*")):
-        sys.exit(f"{KEPT} has files of version {VERSION}, and they must never be rewritten.")
-    rows = pd.read_csv(KEPT / "rows.csv")
-    for name, fit in fits().items():
-        fit.save(KEPT / f"{VERSION}-{name}.rvm")
-        np.savetxt(KEPT / f"{VERSION}-{name}.txt", expected(fit, rows))
+    for name, make in fits().items():
+        path = FOLDER / f"{VERSION}-{name}.rvm"
+        if not path.exists():
+            fit = make()
+            fit.save(path)
+            path.with_suffix(".json").write_text(json.dumps(outputs(fit)) + "\n", "utf-8")

@@ -11,10 +11,11 @@ import pytest
 
 from stanrvm import RBF, Generic, RVMError, _limits, kernels, load
 from stanrvm._storage import archive, codec
-from tests.examples import ROOT, expected, quick, responses, run_python
+from tests import kept
+from tests.examples import expected, quick, responses, run_python
 
 NEW = responses(20, seed=1)
-KEPT = ROOT / "tests" / "storage" / "versions"
+KEPT = kept.FOLDER
 
 
 def reopened(fit, folder, **options):
@@ -128,10 +129,16 @@ assert "cmdstanpy" not in sys.modules
 
 @pytest.mark.parametrize("path", sorted(KEPT.glob("*.rvm")), ids=lambda path: path.stem)
 def test_a_file_of_every_version_still_opens(path):
-    fit = load(path)
-    rows, then = pd.read_csv(KEPT / "rows.csv"), np.loadtxt(path.with_suffix(".txt"))
-    np.testing.assert_allclose(expected(fit, rows), then, rtol=1e-8)
+    fit = load(path, kernel=kept.cosine if "own-function" in path.name else None)
     assert "Leading relevance vectors" in str(fit.summary())
+    if path.with_suffix(".txt").exists():
+        then = np.loadtxt(path.with_suffix(".txt"))
+        np.testing.assert_allclose(expected(fit, kept.ROWS), then, rtol=1e-8)
+        return
+    now, then = kept.outputs(fit), json.loads(path.with_suffix(".json").read_text("utf-8"))
+    assert now["names"] == then["names"]
+    for name, values in then["numbers"].items():
+        np.testing.assert_allclose(now["numbers"][name], values, 1e-6, 1e-6, err_msg=name)
 
 
 def test_the_kept_files_cover_every_version_and_every_record():

@@ -1,0 +1,38 @@
+"""The saved fits of each format version, and the outputs that are kept beside them."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from tests.examples import expected
+
+FOLDER = next(Path(__file__).parent.glob("**/versions"))
+ROWS = pd.read_csv(FOLDER / "rows.csv")
+
+
+def cosine(a, b):
+    """The user's own kernel, in the file that has one."""
+    return np.cos(a[:, :1] - b[:, :1].T)
+
+
+def outputs(fit):
+    """What a fit gives for `ROWS`, and says of itself, as lists of numbers and of names."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Predicting far")
+        numbers = {
+            "mean": expected(fit, ROWS),
+            "interval": fit.predict_interval(ROWS),
+            "interval of the mean": fit.predict_interval(ROWS, 0.5, of="mean"),
+            "first draws of the link": fit.predict_draws(ROWS, "link")[:, :2],
+            "mean draw": fit.draws().replace(np.inf, -1).mean(),
+            "coefficients": fit.relevance_vectors.coefficient,
+        }
+        names = {
+            "predicted": fit.predict(ROWS).tolist() if fit.classes else [],
+            "parameters": list(fit.draws()),
+            "vectors": fit.relevance_vectors.index.tolist(),
+            "fit": [fit.formula, fit.family, list(fit.classes), fit.event, fit.seed],
+        }
+    return {"numbers": {k: np.asarray(v).tolist() for k, v in numbers.items()}, "names": names}
