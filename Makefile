@@ -3,12 +3,15 @@ BIN := .venv/bin
 # The tests start many interpreters, and each would compile its imports afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint docs wheel benchmarks
+.PHONY: demo quick test lint docs wheel benchmarks
 
 demo: .venv/installed
 	$(BIN)/python vignettes/demo.py
 
-# The cold start goes first and alone: on an empty cache it compiles for the rest.
+quick: .venv/installed-dev
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal --quick
+
+# The cold start goes first and alone: on an empty cache it installs for the rest.
 test: .venv/installed-dev
 	$(BIN)/python -m pytest tests/cold
 	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal --ignore tests/cold

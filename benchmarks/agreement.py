@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from stanrvm import RBF, Fit, Generic, Hierarchical, datasets, rvm
+from stanrvm._api.fit import model_of
 from tests import reference
 
 from . import harness
@@ -40,8 +41,9 @@ def measure(case: str) -> harness.Record:
 
 
 def _means(fit: Fit) -> tuple[np.ndarray, np.ndarray]:
-    model = fit._basis.likelihood(fit._design.rows, fit._design.family)
-    return reference.chain_means(model, fit._posterior.draws)
+    model = model_of(fit)
+    problem = model.predictor.basis.problem(model.design.rows, model.design.family)
+    return reference.chain_means(problem, model.posterior.draws)
 
 
 if __name__ == "__main__":

@@ -7,18 +7,19 @@ from pathlib import Path
 import numpy as np
 
 from stanrvm import Hierarchical
-from stanrvm._arrays import Array
 from stanrvm._cmdstan import build, run
-from stanrvm._model import Likelihood
+from stanrvm._model.problem import Problem
+from stanrvm._support.arrays import Array
 
 CHAINS = 2
+_STRAIGHT = Path(__file__).with_name("straight.stan")
 
 
 def straight(
-    model: Likelihood, prior: Hierarchical, warmup: int, draws: int, seed: int
+    model: Problem, prior: Hierarchical, warmup: int, draws: int, seed: int
 ) -> tuple[Array, float, int]:
     """straight.stan under Stan's own sampler settings."""
-    program = build.executable("straight", print, Path(__file__).parent)
+    program = build.executable(build.Program("straight", _STRAIGHT.read_text("utf-8")), print)
     repeats = model.count.astype(int)
     phi, y = (np.repeat(model.phi, repeats, axis=0), np.repeat(model.y, repeats).astype(int))
     data = {"N": len(y), "M": phi.shape[1], "Phi": phi, "y": y, "c": prior.c, "d": prior.d}
@@ -27,8 +28,8 @@ def straight(
         program,
         data,
         chains=CHAINS,
-        iter_warmup=warmup,
-        iter_sampling=draws,
+        warmup=warmup,
+        draws=draws,
         seed=seed,
         threads=CHAINS,
     ).read("w", "divergent__")
@@ -36,7 +37,7 @@ def straight(
 
 
 def numpyro_nuts(
-    model: Likelihood, prior: Hierarchical, dense: bool, warmup: int, seed: int
+    model: Problem, prior: Hierarchical, dense: bool, warmup: int, seed: int
 ) -> tuple[Array, float, int]:
     """The default model in plain non-centred form, with the same basis and merged rows.
 
@@ -59,7 +60,7 @@ def numpyro_nuts(
         z0 = numpyro.sample("z0", dist.Normal())
         z = numpyro.sample("z", dist.Normal().expand([model.shrunk]))
         q = numpyro.sample("q", dist.Normal().expand([model.shrunk]))
-        w0 = numpyro.sample("w0", dist.Normal(model.intercept_mean, model.intercept_sd))
+        w0 = numpyro.sample("w0", dist.Normal(model.fixed_mean, model.fixed_sd))
         eta = mu + tau * (jnp.sqrt(rho) * z0 + jnp.sqrt(1 - rho) * z)
         w = numpyro.deterministic("w", jnp.concatenate([w0, q * jnp.exp(-eta / 2)]))
         numpyro.factor("y", count @ jax.nn.log_sigmoid(sign * (phi @ w)))

@@ -8,7 +8,6 @@ uniform. Two programs with one Jacobian term removed must fail.
 """
 
 import argparse
-import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -20,11 +19,9 @@ from scipy import stats
 
 from stanrvm import RBF, Generic, Hierarchical
 from stanrvm._cmdstan import build
-from stanrvm._engines import nuts, stan_data
-from stanrvm._families.bernoulli import Bernoulli
-from stanrvm._families.classes import Categorical
-from stanrvm._families.regression import Gaussian, StudentT
-from stanrvm._model import Likelihood
+from stanrvm._engines.nuts import engine as nuts
+from stanrvm._engines.nuts import programs
+from stanrvm._model.problem import Problem
 from tests import reference
 from tests.examples import settings
 
@@ -36,13 +33,11 @@ PRIORS = {
     "hierarchical, scaled": Hierarchical(mu_mean=-1),
     "hierarchical, published": Hierarchical.published(),
 }
-FAMILIES = {f.name: f for f in (Bernoulli(), Categorical(3), Gaussian(), StudentT())}
-#: For a prior, the line of functions/geometry.stan that its broken program lacks.
+FAMILIES = {family.name: family for family in programs.families()}
+#: For a prior, the line of the geometry that its broken program lacks.
 BREAKS = {
     "generic, published": "jacobian += sum(log(up + down));",
-    "hierarchical, scaled": (
-        "jacobian += sum(log_sd) - 0.5 * (rows(V) - cols(V)) * log_alpha;"
-    ),
+    "hierarchical, scaled": ("jacobian += sum(log_sd) - 0.5 * (rows(V) - R) * log_alpha;"),
 }
 DRAWS, THIN, BINS = 990, 10, 10
 #: The chance that a correct case fails, shared among its quantities.
@@ -53,16 +48,12 @@ LONGER = 5
 
 
 def program(case: str, broken: bool) -> Path:
-    sources = build.SOURCES
-    name = stan_data.program_for(PRIORS[case])
+    whole = programs.complete(programs.name_of(PRIORS[case]))
     if broken:
-        sources = harness.RESULTS / f"broken-{name}"
-        shutil.copytree(build.SOURCES, sources, dirs_exist_ok=True)
-        file = sources / "functions" / "geometry.stan"
-        if file.read_text().count(BREAKS[case]) != 1:
-            raise ValueError(f"{file} does not have the line {BREAKS[case]!r} once.")
-        file.write_text(file.read_text().replace(BREAKS[case], ""))
-    return build.executable(name, print, sources)
+        if whole.code.count(BREAKS[case]) != 1:
+            raise ValueError(f"{whole.title} does not have the line {BREAKS[case]!r} once.")
+        whole = replace(whole, code=whole.code.replace(BREAKS[case], ""))
+    return build.executable(whole, print)
 
 
 def simulate(
@@ -73,7 +64,10 @@ def simulate(
     x = rng.normal(size=(24, 2))
     phi = np.column_stack([np.ones(24), RBF(1.5)(x, x[:6])])
     fixed = np.ones(FAMILIES[family].outputs * ("scaled" in case))
-    blank = Likelihood(phi, np.zeros(24), np.ones(24), -fixed, 1.5 * fixed, FAMILIES[family])
+    offset = 0.5 * x[:, 0] if FAMILIES[family].link == "log" else np.zeros(24)
+    blank = Problem(
+        phi, np.zeros(24), offset, np.ones(24), FAMILIES[family], -fixed, 1.5 * fixed
+    )
     ranks, divergent = [], 0
     with mock.patch.object(build, "executable", return_value=program(case, broken)):
         for seed in range(simulations):
@@ -92,9 +86,7 @@ def simulate(
     return {"ranks": pd.DataFrame(ranks).to_dict("list"), "divergent": divergent}
 
 
-def _quantities(
-    model: Likelihood, w: np.ndarray, eta: np.ndarray, scalars: dict
-) -> pd.DataFrame:
+def _quantities(model: Problem, w: np.ndarray, eta: np.ndarray, scalars: dict) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "w[0]": w[:, 0],

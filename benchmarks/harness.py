@@ -12,7 +12,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from stanrvm._parallel import mapped
+from stanrvm._support.parallel import mapped
 
 Record = dict[str, Any]
 

@@ -26,9 +26,10 @@ import psutil
 from sklearn.datasets import make_friedman1
 
 from stanrvm import RBF, Fit, Hierarchical, datasets, rvm
+from stanrvm._api.fit import model_of
 from stanrvm._basis.choice import choose
-from stanrvm._engines.convergence import convergence
-from stanrvm._sharing import ONE_BLAS_THREAD
+from stanrvm._model.convergence import convergence
+from stanrvm._support.blas_threads import ONE_BLAS_THREAD
 
 from . import baselines, harness, peers, protocol
 
@@ -71,15 +72,15 @@ def sampling(file: str, method: str, seed: int) -> harness.Record:
     if not method.startswith("stanrvm"):  # Only the basis and the prior are wanted.
         options = options | {"draws": 4, "warmup": 1, "control": {"max_treedepth": 1}}
     fit, seconds = timed_fit(train, seed, **options)
-    design = fit._design
+    design = model_of(fit).design
     asked = options.get("kernel"), options.get("basis", "auto")
     with ONE_BLAS_THREAD:
         choice, set_up = timed(
             choose, design.rows, design.encoder.layout, design.family, *asked
         )
     model, w, divergences = (
-        choice.likelihood,
-        fit._posterior.draws.w,
+        choice.problem,
+        model_of(fit).posterior.draws.w,
         fit.diagnostics.divergences,
     )
     if method in STRAIGHT:

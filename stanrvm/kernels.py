@@ -15,11 +15,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ._arguments import between, one_of, whole
-from ._arrays import Array, squared_distances
-from ._errors import RVMTypeError, RVMValueError
-from ._features import Layout
-from ._wording import counted, listed
+from ._model.layout import Layout
+from ._support.arguments import between, one_of, whole
+from ._support.arrays import Array, squared_distances
+from ._support.errors import RVMTypeError, RVMValueError
+from ._support.wording import counted, listed
 
 __all__ = [
     "RBF",
@@ -195,7 +195,9 @@ class Matern(_Stationary):
 
     def _profile(self, squares: Array) -> Array:
         s = np.minimum(np.sqrt(2 * self.nu * squares), 1e3)
-        return np.exp(-s) * (1 + (self.nu > 1) * s + (self.nu > 2) * s**2 / 3)
+        if self.nu == 0.5:
+            return np.exp(-s)
+        return np.exp(-s) * (1 + s if self.nu == 1.5 else 1 + s + s**2 / 3)
 
     def _is_smooth(self) -> bool:
         return self.nu > 1

@@ -5,11 +5,13 @@ from typing import Any
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ._errors import RVMValueError
+from ._api.fit import Fit, frame_for, model_of
+from ._evaluation.classification import confusion
 from ._evaluation.metrics import of_decisions, per_class
-from ._evaluation.tables import confusion
-from ._fit import Fit
-from ._wording import listed
+from ._evaluation.scoring import scored
+from ._prediction.decisions import rule_for
+from ._support.errors import RVMValueError
+from ._support.wording import listed
 
 __all__ = ["criteria", "imbalance_index"]
 
@@ -42,10 +44,11 @@ def criteria(
     sets = {"train": train, "test": test, "stest": stest, "ltest": ltest}
     if len(fit.classes) != 2:
         raise RVMValueError("The paper's criteria are for two classes. Use fit.evaluate().")
-    rule, cells = fit._task.classifier("criteria").rule(decision), {}
+    response = model_of(fit).classes_for("criteria")
+    rule, cells = rule_for(decision, response.by_code, response.totals), {}
     for name, data in sets.items():
         if data is not None:
-            cells[name] = confusion(*fit._scored(data, None), rule)
+            cells[name] = confusion(*scored(model_of(fit), frame_for(fit, data)), rule)
     if not cells:
         raise RVMValueError(f"Give at least one of {listed(sets)}.")
     overall = {f"r_g_{name}": of_decisions(c)["accuracy"] for name, c in cells.items()}

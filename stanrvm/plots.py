@@ -1,19 +1,19 @@
 """Plots of a fit. Each takes matplotlib Axes as `ax`, or makes them, and returns them.
 
-`Fit.plot()` draws six that suit the fit.
+`Fit.plot()` draws six that suit the fit. With no data, a plot of scores is by leave-one-out.
 """
 
-from ._plotting.features import decision_surface, effect, regression_band
-from ._plotting.posterior import predictive_check, prior_posterior, ranks, trace
-from ._plotting.scores import (
-    calibration,
-    confusion_matrix,
-    cost_curve,
-    precision_recall,
-    predicted,
-    roc,
-    sparsity_path,
-)
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from ._api.fit import Fit, frame_for, model_of
+from ._report.plots import features, posterior, scores
+from ._support import limits
+from ._support.arguments import between, whole
+
+if TYPE_CHECKING:
+    from ._report.plots.canvas import Axes
 
 __all__ = [
     "calibration",
@@ -31,3 +31,116 @@ __all__ = [
     "sparsity_path",
     "trace",
 ]
+
+
+def decision_surface(
+    fit: Fit, x: Any = None, y: Any = None, *, prob: float = 0.9, ax: Axes | None = None
+) -> Axes:
+    """The classes over two numeric columns, by default the leading ones.
+
+    With two classes the shade is the event's probability. The solid line is where that is
+    0.5, and the dashed ones bound where 0.5 lies inside its interval of probability
+    `prob`. With more, the shade is how sure the most probable class is. Relevance vectors
+    are circled.
+    """
+    return features.decision_surface(model_of(fit), x, y, between("prob", prob, 0, 1), ax)
+
+
+def regression_band(
+    fit: Fit, x: Any = None, *, prob: float = 0.9, ax: Axes | None = None
+) -> Axes:
+    """A regression's mean along one numeric column, by default the leading one.
+
+    The inner band is for the mean and the outer for a new observation. Relevance vectors
+    are circled.
+    """
+    return features.regression_band(model_of(fit), x, between("prob", prob, 0, 1), ax)
+
+
+def effect(fit: Fit, feature: Any = None, *, prob: float = 0.9, ax: Axes | None = None) -> Axes:
+    """The mean prediction as one column is varied, averaged over training rows.
+
+    This is partial dependence, with a band for its posterior uncertainty.
+    """
+    return features.effect(model_of(fit), feature, between("prob", prob, 0, 1), ax)
+
+
+def trace(fit: Fit, parameter: str | None = None, *, ax: Axes | None = None) -> Axes:
+    """Each chain's draws, by default of the parameter that mixed worst.
+
+    For the evidence engine it is a column of `Fit.trace`, by default the log evidence.
+    """
+    return posterior.trace(model_of(fit), parameter, ax)
+
+
+def ranks(fit: Fit, parameter: str | None = None, *, ax: Axes | None = None) -> Axes:
+    """Each chain's ranks among all the draws. Chains that agree have level histograms."""
+    return posterior.ranks(model_of(fit), parameter, ax)
+
+
+def prior_posterior(fit: Fit, parameter: str | None = None, *, ax: Axes | None = None) -> Axes:
+    """One parameter's prior beside its posterior; by default the first in `Fit.draws`."""
+    return posterior.prior_posterior(model_of(fit), parameter, ax)
+
+
+def predictive_check(fit: Fit, *, prob: float = 0.9, ax: Axes | None = None) -> Axes:
+    """The training responses beside responses simulated from the fit.
+
+    For classes it compares each one's count; for a regression, the distribution.
+    """
+    return posterior.predictive_check(model_of(fit), between("prob", prob, 0, 1), ax)
+
+
+def roc(fit: Fit, data: Any = None, *, ax: Axes | None = None) -> Axes:
+    """The ROC curve of the event, or of each class against the rest."""
+    return scores.roc(model_of(fit), frame_for(fit, data), ax)
+
+
+def precision_recall(fit: Fit, data: Any = None, *, ax: Axes | None = None) -> Axes:
+    """Precision against recall. With two classes, the dotted line is the event's share."""
+    return scores.precision_recall(model_of(fit), frame_for(fit, data), ax)
+
+
+def calibration(
+    fit: Fit, data: Any = None, *, bins: int = 8, prob: float = 0.9, ax: Axes | None = None
+) -> Axes:
+    """What happened against what was predicted; the diagonal is ideal.
+
+    For classes, rows are binned by probability, with Jeffreys' intervals. For a
+    regression, it is the coverage of predictive intervals of each probability.
+    """
+    return scores.calibration(
+        model_of(fit),
+        frame_for(fit, data),
+        whole("bins", bins, 2, 1_000),
+        between("prob", prob, 0, 1),
+        ax,
+    )
+
+
+def confusion_matrix(
+    fit: Fit, data: Any = None, decision: Any = "most_probable", *, ax: Axes | None = None
+) -> Axes:
+    """Counts, shaded by their share of the true class so that a rare one shows."""
+    return scores.confusion_matrix(model_of(fit), frame_for(fit, data), decision, ax)
+
+
+def cost_curve(
+    fit: Fit, data: Any = None, *, costs: Any = None, event: Any = None, ax: Axes | None = None
+) -> Axes:
+    """The mean cost per row at each threshold. The arguments are `Fit.thresholds`'s."""
+    return scores.cost_curve(model_of(fit), frame_for(fit, data), costs, event, ax)
+
+
+def predicted(fit: Fit, data: Any = None, *, ax: Axes | None = None) -> Axes:
+    """A regression's responses against their predictions."""
+    return scores.predicted(model_of(fit), frame_for(fit, data), ax)
+
+
+def sparsity_path(
+    fit: Fit, data: Any = None, *, most: int = 30, ax: Axes | None = None
+) -> Axes:
+    """The loss at each size that `sparsify` could take: on `data`, or the training rows."""
+    return scores.sparsity_path(
+        model_of(fit), frame_for(fit, data), whole("most", most, 1, limits.CENTRES), ax
+    )

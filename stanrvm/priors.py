@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from math import exp, hypot, log, sqrt
 from typing import Any
 
-from ._arguments import between, one_of
-from ._errors import RVMValueError
+from ._support.arguments import between, one_of
+from ._support.errors import RVMValueError
 
 __all__ = ["Generic", "Hierarchical"]
 

@@ -6,10 +6,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ._api import rvm
-from ._arrays import Array
-from ._errors import RVMValueError
-from ._extras import require
+from ._api.fit import model_of, table_for
+from ._api.rvm import rvm
+from ._families import registry
+from ._prediction.regressor import observation_sd
+from ._support.arrays import Array
+from ._support.errors import RVMValueError
+from ._support.extras import require
 
 require("sklearn", "stanrvm.sklearn")
 
@@ -91,9 +94,12 @@ class _Adapter(BaseEstimator):
         """As `Fit.relevance_vectors`."""
         return self.fit_.relevance_vectors
 
-    def _refuse_family(self, *known: str) -> None:
-        if self.family not in ("auto", *known):
+    def _family(self, *, has_classes: bool) -> str:
+        if self.family == "auto":
+            return registry.FOR_CLASSES if has_classes else registry.FOR_NUMBERS
+        if self.family not in (known := tuple(registry.names(has_classes=has_classes))):
             raise RVMValueError(f"{type(self).__name__} takes family='auto' or one of {known}.")
+        return self.family
 
 
 class RVMClassifier(ClassifierMixin, _Adapter):
@@ -106,13 +112,11 @@ class RVMClassifier(ClassifierMixin, _Adapter):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """A sample weight of 2 counts a row twice."""
-        self._refuse_family("bernoulli", "categorical", "one_vs_all")
+        family = self._family(has_classes=True)
         frame = self._features(X, reset=True)
         y = self._target(frame, y, numeric=False)
         check_classification_targets(y)
-        self._fit(
-            frame, y, sample_weight, "categorical" if self.family == "auto" else self.family
-        )
+        self._fit(frame, y, sample_weight, family)
         self.classes_ = np.unique(y)
         return self
 
@@ -139,10 +143,10 @@ class RVMRegressor(RegressorMixin, _Adapter):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """A sample weight of 2 counts a row twice."""
-        self._refuse_family("gaussian", "student_t")
+        family = self._family(has_classes=False)
         frame = self._features(X, reset=True)
         y = self._target(frame, y, numeric=True).astype(float)
-        self._fit(frame, y, sample_weight, "gaussian" if self.family == "auto" else self.family)
+        self._fit(frame, y, sample_weight, family)
         return self
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
@@ -151,6 +155,4 @@ class RVMRegressor(RegressorMixin, _Adapter):
         mean = self.fit_.predict(frame).to_numpy(copy=True)
         if not return_std:
             return mean
-        model, table = self.fit_._model, self.fit_._table(frame)
-        spread = model.by_row(self.fit_._design.encoder, table, lambda f: f.var(axis=1))
-        return mean, np.sqrt(spread + np.mean(model.errors**2))
+        return mean, observation_sd(model_of(self.fit_).predictor, table_for(self.fit_, frame))

@@ -9,18 +9,45 @@ from threadpoolctl import threadpool_limits
 
 from stanrvm import rvm
 from stanrvm._cmdstan import build
+from stanrvm._engines.nuts.programs import PRIORS, complete
 from tests.examples import CASES, ROOT, claims, quick
 
 matplotlib.use("Agg")
 
 
-@pytest.fixture(scope="session", autouse=True)
+def pytest_addoption(parser):
+    parser.addoption(
+        "--quick",
+        action="store_true",
+        help="leave out the tests that are marked slow, and skip those that reach CmdStan",
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--quick"):
+        slow = [item for item in items if item.get_closest_marker("slow")]
+        config.hook.pytest_deselected(items=slow)
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+
+
+@pytest.fixture(scope="session")
 def programs():
-    """Both executables, compiled side by side before the first test."""
-    names = ["generic", "hierarchical"]
+    """Each prior's complete executable, compiled side by side."""
     with ThreadPoolExecutor(2) as pool:
-        paths = pool.map(lambda name: build.executable(name, print), names)
-        return dict(zip(names, paths, strict=True))
+        paths = pool.map(lambda name: build.executable(complete(name), print), PRIORS)
+        return dict(zip(PRIORS, paths, strict=True))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cmdstan(request):
+    """The programs, before the first test; or under --quick, no CmdStan at all."""
+    with pytest.MonkeyPatch.context() as patch:
+        if request.config.getoption("--quick"):
+            patch.setenv("STANRVM_NO_INSTALL", "1")
+            patch.setattr(build, "executable", lambda *_: pytest.skip("needs CmdStan"))
+        else:
+            request.getfixturevalue("programs")
+        yield
 
 
 @pytest.fixture(scope="session", autouse=True)

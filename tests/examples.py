@@ -1,5 +1,6 @@
 """Small data sets and shorthands that the tests share."""
 
+import inspect
 import os
 import subprocess
 import sys
@@ -11,13 +12,12 @@ import pandas as pd
 from scipy.special import expit
 
 from stanrvm import rvm
-from stanrvm._api import checked_design
+from stanrvm._api.fit import model_of
 from stanrvm._design.columns import Table
 from stanrvm._engines.settings import Settings
 from stanrvm._families.bernoulli import Bernoulli
-from stanrvm._families.classes import Categorical
-from stanrvm._families.regression import Regression
-from stanrvm._model import Likelihood
+from stanrvm._model.problem import Problem
+from stanrvm._training.spec import Spec
 
 ROOT = Path(__file__).parents[1]
 
@@ -81,32 +81,41 @@ def expected(fit, data):
 
 
 def encode(formula, data, **options):
-    defaults = {"family": "auto", "event": None, "noise": None, "weights": None}
-    defaults |= {"missing": "drop", "new_levels": "error"}
-    return checked_design(formula, data, defaults | options)
+    """The design that `rvm` would make."""
+    given = inspect.signature(rvm).bind(formula, data, **options)
+    given.apply_defaults()
+    return Spec.checked(formula, **given.kwargs).encode(data, options.get("weights"))
 
 
 def replay(frozen, data):
-    return frozen.encoder.encode(Table.of(data))
+    return frozen.encoder.encode(Table.of(data)).x
 
 
 def settings(*, chains=4, warmup=None, draws=None, seed=1, **control):
     return Settings.checked(chains, warmup, draws, seed, False, control)
 
 
-def tiny(*, intercept, family=None):
+def problem_of(phi, y, count, family, *, intercept=True, offset=None):
+    """With an `intercept`, the first column has the fixed prior that training would give it."""
+    offset = np.zeros(len(y)) if offset is None else offset
+    mean = family.intercept(y, offset, count) if intercept else np.empty(0)
+    return Problem(phi, y, offset, count, family, mean, np.full(len(mean), 5.0))
+
+
+def tiny(*, intercept, family=None, offset=False):
     """Eight rows and four columns; two rows count more or less than once."""
-    rng = np.random.default_rng(3)
+    rng, family = np.random.default_rng(3), family or Bernoulli()
     x = rng.normal(size=8)
     phi = np.column_stack([np.ones(8), np.exp(-0.5 * (x[:, None] - x[:3]) ** 2)])
     y = np.array([1.0, 0, 0, 1, 0, 0, 0, 1])
     count = np.array([1.0, 1, 1, 3, 1, 0.5, 1, 1])
-    if isinstance(family, Categorical):
+    if family.outputs > 1:
         phi, y = phi[:, :2], np.array([1.0, 0, 2, 1, 0, 0, 2, 1])
-    if isinstance(family, Regression):
+    elif not family.has_classes:
         y = np.sin(x) + rng.normal(0, 0.5, 8)
-    make = Likelihood.with_intercept if intercept else Likelihood.all_shrunk
-    return make(phi, y, count, family or Bernoulli())
+        y = np.round(2 * y**2) if family.is_discrete else y
+    offsets = np.linspace(-1, 1.5, 8) if offset else None
+    return problem_of(phi, y, count, family, intercept=intercept, offset=offsets)
 
 
 def run_python(code, *, cwd=ROOT, path=ROOT, **env):
@@ -124,5 +133,8 @@ def run_python(code, *, cwd=ROOT, path=ROOT, **env):
 
 def fitted_probability(fit):
     """Of the event on the training rows, from the weights alone, as the likelihood has it."""
-    phi, w = fit._basis(fit._design.rows.x), fit.draws().filter(like="w[").to_numpy()
+    phi, w = (
+        model_of(fit).predictor.basis(model_of(fit).design.rows),
+        fit.draws().filter(like="w[").to_numpy(),
+    )
     return expit(phi @ w.T).mean(axis=1)

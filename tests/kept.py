@@ -8,7 +8,7 @@ import pandas as pd
 
 from tests.examples import expected
 
-FOLDER = next(Path(__file__).parent.glob("**/versions"))
+FOLDER = Path(__file__).parent / "io" / "saved" / "versions"
 ROWS = pd.read_csv(FOLDER / "rows.csv")
 
 

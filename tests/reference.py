@@ -9,7 +9,8 @@ from stanrvm import Generic
 
 def linear(model, w):
     """(..., row, output)."""
-    return model.phi @ w.reshape(*w.shape[:-1], model.phi.shape[1], -1)
+    f = model.phi @ w.reshape(*w.shape[:-1], model.phi.shape[1], -1)
+    return f + model.offset[:, None]
 
 
 def log_likelihood(model, w, scalars=None):
@@ -95,7 +96,7 @@ def prior_draws(model, prior, size, rng):
     scalars |= {
         name: law.rvs(size=size, random_state=rng) for name, law in noise_priors(model).items()
     }
-    fixed = rng.normal(model.intercept_mean, model.intercept_sd, (size, model.intercepts))
+    fixed = rng.normal(model.fixed_mean, model.fixed_sd, (size, model.fixed))
     return np.hstack([fixed, rng.normal(0, np.exp(-eta / 2))]), eta, scalars
 
 

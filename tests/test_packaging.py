@@ -20,6 +20,7 @@ def python(*arguments):
     subprocess.run([sys.executable, "-m", *map(str, arguments)], check=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_copy_fits_outside_the_checkout(source, tmp_path):
     if source == "wheel":
@@ -50,6 +51,7 @@ def test_importing_loads_nothing_that_only_some_calls_need():
     assert not heavy & set(done.stdout.split())
 
 
+@pytest.mark.slow
 def test_the_platform_wheel_fits_with_no_compiler_and_an_empty_cache(platform_site, tmp_path):
     bare = {"STANRVM_CACHE": str(tmp_path / "cache"), "STANRVM_NO_INSTALL": "1", "PATH": ""}
     done = run_python(USE, cwd=tmp_path, path=platform_site, HOME=str(tmp_path), **bare)

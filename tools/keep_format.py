@@ -6,13 +6,14 @@ Each has what it predicts beside it. A file that is already there is never rewri
 """
 
 import json
+import pickle
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from stanrvm import RBF, Fit, Hierarchical, kernels
-from stanrvm._storage.archive import VERSION
+from stanrvm._io.saved.archive import VERSION
 from tests.examples import CASES, quick, responses
 from tests.kept import FOLDER, cosine, outputs
 
@@ -45,6 +46,7 @@ def fits() -> dict[str, Callable[[], Fit]]:
         "weights-and-gaps": partial(
             few, "bernoulli", "nuts", data=gaps, weights="n", event="ok", new_levels="neutral"
         ),
+        "offset": partial(few, "gaussian", "nuts", features="x1 + region + offset(2 * x2)"),
         "subsampled": partial(quick, "bernoulli", "nuts", responses(1_600), "x1", basis=2),
     }
 
@@ -56,3 +58,5 @@ if __name__ == "__main__":
             fit = make()
             fit.save(path)
             path.with_suffix(".json").write_text(json.dumps(outputs(fit)) + "\n", "utf-8")
+            if name == "gaussian-nuts":
+                path.with_suffix(".pickle").write_bytes(pickle.dumps(fit, protocol=5))

@@ -1,4 +1,4 @@
-"""Build a Linux wheel with both Stan programs compiled: python tools/platform_wheel.py [DIR]
+"""Build a Linux wheel with the complete programs compiled: python tools/platform_wheel.py [DIR]
 
 Each executable is shipped beside the libraries that it needs, other than the C library's
 own. The tag names the oldest glibc that those files can run on.
@@ -13,7 +13,8 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from stanrvm._cmdstan import build, processor
+from stanrvm._cmdstan import build, tuning
+from stanrvm._engines.nuts.programs import PRIORS, complete
 
 ROOT = Path(__file__).parents[1]
 _GLIBC = re.compile(r"lib(c|m|dl|pthread|rt)\.so")
@@ -29,7 +30,7 @@ def ship(programs: dict[str, Path], folder: Path) -> list[Path]:
     """Copy the programs and their libraries into `folder`, where they find each other."""
     files = {}
     for name, program in programs.items():
-        files[folder / build.source_key(name, build.SOURCES) / name] = program
+        files[folder / complete(name).key / name] = program
         for library, path in re.findall(r"(\S+) => (/.*) \(", run("ldd", program)):
             if not _GLIBC.match(library) and "ld-linux" not in library:
                 files[folder / "lib" / library] = Path(path)
@@ -45,11 +46,11 @@ def ship(programs: dict[str, Path], folder: Path) -> list[Path]:
 
 
 def main(destination: Path) -> None:
-    if sys.platform != "linux" or not processor.runs_shipped():
+    if sys.platform != "linux" or not tuning.runs_shipped():
         sys.exit("The platform wheel is built on Linux; on x86-64, with AVX2.")
     with ThreadPoolExecutor() as pool:
-        paths = pool.map(lambda name: build.executable(name, print), build.PROGRAMS)
-        programs = dict(zip(build.PROGRAMS, paths, strict=True))
+        paths = pool.map(lambda name: build.executable(complete(name), print), PRIORS)
+        programs = dict(zip(PRIORS, paths, strict=True))
     wheel = (sys.executable, "-m", "wheel")
     with tempfile.TemporaryDirectory() as scratch:
         run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", scratch)

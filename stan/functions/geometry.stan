@@ -4,11 +4,37 @@
  * the approximation behind it shapes the sampler's path and never the posterior.
  *
  * That approximation replaces the likelihood of the weights by exp(h'w - w'Hw / 2).
- * In regression H and h grow by exp(sharpening) as the noise falls; otherwise that is 0.
+ * H and h are multiplied by exp(log_ratio) as the auxiliary parameters move: a
+ * regression's grow as 1 / sigma^2.
  *
  * stanc differentiates whole vectors at once only while every vector is made from another
- * that it treats so, or by rep_vector or rep_matrix. tests/stan checks that none is lost.
+ * that it treats so, or by rep_vector or rep_matrix. The tests check that none is lost. Each
+ * new kind of operation adds to the time to compile, so few kinds are used.
  */
+
+/** The auxiliary parameters: log(aux - low) = centre + root u. A known one's row is zero. */
+array[] real auxiliary_jacobian(array[] real u, data array[] real low,
+                                data array[] real centre, data matrix root) {
+  array[size(low)] real aux;
+  for (j in 1:size(low)) {
+    real t = centre[j];
+    for (i in 1:size(u)) {
+      t += root[j, i] * u[i];
+    }
+    jacobian += t;
+    aux[j] = low[j] + exp(t);
+  }
+  return aux;
+}
+
+/** The log of the likelihood's curvature in w, over its curvature where u is 0. */
+real log_curvature_ratio(array[] real u, data array[] real power) {
+  real total = 0;
+  for (i in 1:size(u)) {
+    total += power[i] * u[i];
+  }
+  return total;
+}
 
 /**
  * Rotated geometry: weights whose log precisions are near log_alpha_hat + step.
@@ -18,99 +44,59 @@
  * independent along the columns of V, and is the prior elsewhere. V keeps only the
  * axes that the data inform, so this costs O(S R) for S weights and R axes.
  *
- * In regression the mean along those axes is exact, from pull = V'h. Where classes are
- * nearly separable, the whole posterior grows with the prior's sd. So there the mean
- * drifts with that sd from its centre, and lambda follows it with powers kappa.
+ * Where the likelihood is normal the mean along those axes is exact, from pull = V'h.
+ * Where classes are nearly separable, the whole posterior grows with the prior's sd. So
+ * there the mean drifts with that sd from its centre, and lambda follows it with powers kappa.
  */
-vector rotated_jacobian(vector e, real step, real sharpening, data real log_alpha_hat,
-                        data matrix V, data vector lambda, data vector kappa,
+vector rotated_jacobian(vector e, real step, real log_ratio, data real log_alpha_hat,
+                        data matrix V, data matrix Vt, data vector lambda, data vector kappa,
                         data vector pull, data vector centre, data vector drift) {
+  int R = cols(V);
   real log_alpha = log_alpha_hat + step;
   real prior_sd = exp(-0.5 * log_alpha);
-  vector[cols(V)] along = (e' * V)';
-  vector[cols(V)] growth = exp(kappa * step + rep_vector(sharpening, cols(V)));
-  vector[cols(V)] log_sd = log(exp(log_alpha) + lambda .* growth) / -2;
-  vector[cols(V)] spread = exp(log_sd);
-  jacobian += sum(log_sd) - 0.5 * (rows(V) - cols(V)) * log_alpha;
-  return centre + drift * expm1(-0.5 * step) + prior_sd * e
-         + V * (spread .* (along + spread .* pull * exp(sharpening)) - prior_sd * along);
+  vector[R] along = Vt * e;
+  vector[R] growth = exp(kappa .* rep_vector(step, R) + rep_vector(log_ratio, R));
+  vector[R] log_sd = log(lambda .* growth + rep_vector(exp(log_alpha), R)) / -2;
+  vector[R] sd = exp(log_sd);
+  jacobian += sum(log_sd) - 0.5 * (rows(V) - R) * log_alpha;
+  vector[R] moved = sd .* (pull .* (exp(log_ratio) * sd) + along) - prior_sd * along;
+  return drift .* rep_vector(expm1(-0.5 * step), rows(V)) + prior_sd * e + V * moved + centre;
 }
 
+// <complete>
 /**
  * Whitened geometry: weights with prior precisions alpha.
  *
  * With L L' = H + diag(alpha), the approximate posterior is normal with mean
  * (L L') \ h and precision L L'. This follows every alpha[s], at O(S^3).
  */
-vector whitened_jacobian(vector e, vector alpha, real sharpening, data matrix H,
+vector whitened_jacobian(vector e, vector alpha, real log_ratio, data matrix H,
                          data vector h) {
   int S = rows(e);
-  matrix[S, S] precision = H .* rep_matrix(exp(sharpening), S, S)
+  matrix[S, S] precision = H .* rep_matrix(exp(log_ratio), S, S)
                            + diag_post_multiply(identity_matrix(S), alpha);
   matrix[S, S] L = cholesky_decompose(precision);
   jacobian += -sum(log(diagonal(L)));
-  return mdivide_left_spd(precision, L * e + h * exp(sharpening));
+  return mdivide_left_spd(precision, L * e + h * exp(log_ratio));
 }
 
+// </complete>
 /**
- * Each weight's own spread, for the rotated geometry, when its log precision is
- * `excess` above the common one.
- *
- * gamma is Tipping's measure of how far the data determine a weight. At 0 this is
- * the non-centred form, at 1 the centred form.
+ * All the weights: those with a fixed prior, from their approximate posterior given the
+ * shrunk ones, then the shrunk ones. kappa has a power for each column of their
+ * covariance's root.
  */
-vector local_spread_jacobian(vector q, vector excess, data vector gamma) {
-  vector[rows(q)] log_sd = log(gamma + (1 - gamma) .* exp(excess)) / -2;
-  jacobian += sum(log_sd);
-  return q .* exp(log_sd);
-}
-
-/**
- * Weights pulled towards 0 by the part of their log precision that `overflow` holds.
- * When a precision is far above the common one, the weight's whole value, not only its
- * spread, must follow.
- */
-vector squeezed_jacobian(vector w, vector overflow) {
-  jacobian += -0.5 * sum(overflow);
-  return w .* exp(-0.5 * overflow);
-}
-
-/**
- * Brings a Student-t's far tails within a few steps: sinh, which is linear near 0 and
- * then exponential.
- */
-vector stretched_jacobian(vector q, data vector stretch) {
-  vector[rows(q)] up = exp(stretch .* q);
-  vector[rows(q)] down = 1 ./ up;
-  jacobian += sum(log(up + down));
-  return (up - down) .* (0.5 ./ stretch);
-}
-
-/**
- * All the weights: intercepts with a fixed prior, from their approximate posterior given
- * the others, then those others. The columns of `shape` are the intercepts' centre and
- * drift, and the kappa of each column of their covariance's `root`.
- */
-vector with_intercepts_jacobian(vector q, vector shrunk, real step, real sharpening,
-                                data matrix slope, data matrix shape, data matrix root) {
+vector with_fixed_jacobian(vector q, vector shrunk, real step, real log_ratio,
+                           data vector centre, data vector drift, data matrix slope,
+                           data vector kappa, data matrix root) {
   int P = rows(q);
   vector[P + rows(shrunk)] w;
   w[P + 1:] = shrunk;
   if (P > 0) {
-    vector[P] log_sd = -0.5 * (step * col(shape, 3) + rep_vector(sharpening, P));
+    vector[P] log_sd = (kappa .* rep_vector(step, P) + rep_vector(log_ratio, P)) / -2;
     jacobian += sum(log_sd);
-    w[:P] = col(shape, 1) + col(shape, 2) * expm1(-0.5 * step) + slope * shrunk
-            + root * (exp(log_sd) .* q);
+    w[:P] = drift .* rep_vector(expm1(-0.5 * step), P) + slope * shrunk
+            + root * (q .* exp(log_sd)) + centre;
   }
   return w;
-}
-
-/** (log sigma, log(nu - 1)). The columns of `root` span what is sampled, if anything. */
-array[] real noise_from(array[] real u, data vector centre, data matrix root) {
-  array[2] real t = {centre[1], centre[2]};
-  for (j in 1:size(u)) {
-    t[1] += root[1, j] * u[j];
-    t[2] += root[2, j] * u[j];
-  }
-  return t;
 }

@@ -1,1 +1,1 @@
-"""The basis: a kernel, its centres and its scales, all chosen from training rows."""
+"""The kernel's columns: scaling, hyperparameters, centres and the Nystrom residual."""

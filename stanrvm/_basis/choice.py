@@ -5,22 +5,24 @@ from typing import Any
 
 import numpy as np
 
-from .. import _limits
-from .._arguments import one_of, whole
-from .._errors import RVMValueError, warn
 from .._families.family import Family
-from .._families.regression import Regression
-from .._features import Layout, Rows
-from .._wording import listed
+from .._model.blocks import Basis, Intercept
+from .._model.layout import Layout
+from .._model.rows import Rows
+from .._support import limits
+from .._support.arguments import one_of, whole
+from .._support.errors import RVMValueError, warn
+from .._support.wording import listed
 from ..kernels import RBF, Kernel
-from . import relevance
-from .basis import Basis, Given
+from . import hyperparameters
 from .columns import Choice, row_norm
-from .distinct import merge
-from .placing import Placer, best_width, weighed
+from .fitted_kernel import UserKernel
+from .kernel_block import KernelBlock
 from .scaling import Scaling, varies
+from .selection import CentreSelector, at_best_precision, best_width
 
-#: A regression sees a straight line too exactly for any but a long-tailed feature to be bent.
+#: A numeric response shows a straight line so exactly that asinh would spoil it. There, only
+#: a feature with a value this many mean deviations from its median is transformed.
 _LONG_TAIL = 7.0
 
 
@@ -28,7 +30,7 @@ def check_size(basis: Any) -> int | str:
     """The `basis` argument: 'auto', 'raw' or a number of centres."""
     if isinstance(basis, str):
         return one_of("basis, unless it is a number,", basis, ("auto", "raw"))
-    return whole("basis", basis, 1, _limits.CENTRES)
+    return whole("basis", basis, 1, limits.CENTRES)
 
 
 def choose(
@@ -46,19 +48,23 @@ def choose(
     """
     _check_variation(rows, layout)
     _check_size(len(rows), size, 1 if to_prune else family.outputs)
-    distinct, first = merge(rows, layout)
+    distinct, first = rows.merged(layout)
     if size == "raw":
         return _raw(rows, distinct, family, (kernel or RBF())._bound(layout), to_prune)
-    tails = _LONG_TAIL if isinstance(family, Regression) else 0.0
+    tails = 0.0 if family.has_classes else _LONG_TAIL
     scaling = Scaling.learn(distinct, layout, bend_past=tails if kernel is None else np.inf)
-    placer = Placer(distinct, family, scaling, size if isinstance(size, int) else None)
-    given = None if kernel is None else _given(kernel._bound(layout), placer, layout)
+    selector = CentreSelector(
+        distinct, family, scaling, size if isinstance(size, int) else None
+    )
+    given = None if kernel is None else _user_kernel(kernel._bound(layout), selector, layout)
     if to_prune:
-        choice = placer.candidates(given, layout)
+        choice = selector.candidates(given, layout)
+    elif given is None:
+        choice = selector.for_default_kernel(layout)
     else:
-        choice = placer.learnt(layout) if given is None else placer.given(given)
-    basis = replace(choice.basis, positions=first[choice.basis.positions])
-    return replace(choice, basis=basis)
+        choice = selector.for_user_kernel(given)
+    block = replace(choice.block, positions=first[choice.block.positions])
+    return replace(choice, basis=choice.basis.replacing(block))
 
 
 def _check_variation(rows: Rows, layout: Layout) -> None:
@@ -77,21 +83,21 @@ def _check_variation(rows: Rows, layout: Layout) -> None:
 
 
 def _check_size(rows: int, size: int | str, outputs: int) -> None:
-    if size == "raw" and rows > _limits.RAW_ROWS:
+    if size == "raw" and rows > limits.RAW_ROWS:
         raise RVMValueError(
             f"basis='raw' makes a column for each of the {rows:,} rows; the limit "
-            f"is {_limits.RAW_ROWS:,}. Use basis='auto'."
+            f"is {limits.RAW_ROWS:,}. Use basis='auto'."
         )
     columns = rows if size == "raw" else min(size, rows) if isinstance(size, int) else 0
-    if columns * outputs > _limits.WEIGHTS:
+    if columns * outputs > limits.WEIGHTS:
         raise RVMValueError(
             f"basis={size!r} makes {columns * outputs:,} weights over {outputs} classes; the "
-            f"limit is {_limits.WEIGHTS:,}. Use basis='auto', or engine='evidence'."
+            f"limit is {limits.WEIGHTS:,}. Use basis='auto', or engine='evidence'."
         )
-    if columns * rows > _limits.BASIS_CELLS:
+    if columns * rows > limits.BASIS_CELLS:
         raise RVMValueError(
             f"basis={size!r} on {rows:,} rows makes {columns * rows:,} cells; the limit is "
-            f"{_limits.BASIS_CELLS:,}. Use basis='auto', or fewer centres."
+            f"{limits.BASIS_CELLS:,}. Use basis='auto', or fewer centres."
         )
 
 
@@ -99,16 +105,16 @@ def _wants_each_width(kernel: Kernel) -> bool:
     return isinstance(kernel, RBF) and kernel.per_feature and kernel.width is None
 
 
-def _given(kernel: Kernel, placer: Placer, layout: Layout) -> Given:
-    varying = np.isin(np.arange(len(layout.names)), placer.scaling.columns)
+def _user_kernel(kernel: Kernel, selector: CentreSelector, layout: Layout) -> UserKernel:
+    varying = np.isin(np.arange(len(layout.names)), selector.scaling.columns)
     if not any(map(_wants_each_width, kernel._leaves())):
-        return Given(kernel, varying)
+        return UserKernel(kernel, varying)
     widths = np.ones(len(varying))
     widths[varying] = (
-        np.sqrt(0.5) / relevance.learn(placer.search(layout, plain=True))[0].relevance
+        np.sqrt(0.5) / hyperparameters.learn(selector.search(layout, plain=True))[0].relevance
     )
     learnt = kernel._mapped(lambda k: k._with_width(widths) if _wants_each_width(k) else k)
-    return Given(learnt, varying, by_evidence=True)
+    return UserKernel(learnt, varying, by_evidence=True)
 
 
 def _raw(rows: Rows, distinct: Rows, family: Family, kernel: Kernel, to_prune: bool) -> Choice:
@@ -118,12 +124,16 @@ def _raw(rows: Rows, distinct: Rows, family: Family, kernel: Kernel, to_prune: b
             "basis='auto'."
         )
 
-    def attempt(given: Given) -> tuple[float, Choice]:
+    def attempt(given: UserKernel) -> tuple[float, Choice]:
         unscaled = Scaling.none(rows.x.shape[1])
-        basis = Basis.plain(unscaled, given, rows.x, np.arange(len(rows)))
-        choice = Choice(basis, basis.likelihood(distinct, family), 0.0)
+        basis = Basis(
+            (Intercept(), KernelBlock.plain(unscaled, given, rows.x, np.arange(len(rows))))
+        )
+        choice = Choice(basis, basis.problem(distinct, family), 0.0)
         if to_prune and not kernel._is_open():
             return 0.0, choice
-        return weighed(choice, 2 * np.log(row_norm(choice.likelihood)))
+        return at_best_precision(
+            choice, 2 * np.log(row_norm(choice.problem.phi, distinct.weight))
+        )
 
-    return best_width(Given(kernel, np.ones(rows.x.shape[1], bool)), distinct.x, attempt)
+    return best_width(UserKernel(kernel, np.ones(rows.x.shape[1], bool)), distinct.x, attempt)

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._arrays import Array
-from .._features import Layout, Rows
+from .._model.layout import Layout
+from .._model.rows import Rows
+from .._support.arrays import Array, weighted_quantiles
 
 #: Spread below this share of a column's size is rounding error, not variation.
 _ROUNDING = 4 * np.finfo(float).eps
@@ -14,14 +15,6 @@ _ROUNDING = 4 * np.finfo(float).eps
 def varies(x: Array) -> Array:
     """Which columns take more than one value."""
     return np.ptp(x, axis=0) > _ROUNDING * np.abs(x).max(axis=0)
-
-
-def quantiles(values: Array, weight: Array, levels: Array | float) -> Array:
-    """Weighted quantiles, midway between two values where the level falls on a step."""
-    order = np.argsort(values)
-    share = np.cumsum(weight[order]) / weight.sum()
-    sides = [np.searchsorted(share, levels + nudge) for nudge in (-1e-9, 1e-9)]
-    return values[order][np.minimum(sides, len(values) - 1)].mean(axis=0)
 
 
 @dataclass(frozen=True)
@@ -54,7 +47,7 @@ class Scaling:
         share, bent = rows.weight / rows.weight.sum(), np.zeros(len(columns), bool)
         for j, column in enumerate(columns):
             values = rows.x[:, column]
-            origin[j] = quantiles(values, share, 0.5)
+            origin[j] = weighted_quantiles(values, share, 0.5)
             unit[j] = share @ np.abs(values - origin[j]) if numeric[j] else 1
             values = (values - origin[j]) / unit[j]
             bent[j] = numeric[j] and np.abs(values).max() > bend_past

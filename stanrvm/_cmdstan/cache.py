@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_dir
 
-from .._errors import RVMError, StanError
+from .._support.errors import RVMError, StanError
 
 
 def root() -> Path:

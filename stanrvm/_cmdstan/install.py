@@ -7,8 +7,8 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from .._errors import StanError
-from .._processes import Guard, workspace
+from .._support.errors import StanError
+from .._support.processes import Guard, workspace
 from . import cache
 from .toolchain import OLDEST, Toolchain, in_prefix
 

@@ -1,10 +1,8 @@
-"""Running a compiled program. This is the only module that imports cmdstanpy.
+"""Running a compiled program, by CmdStan's documented command line.
 
-cmdstanpy checks the settings and writes the command. The process is ours to start, since
-its own runner cannot stop a chain when Python is interrupted.
+docs/architecture.md says why cmdstanpy does not start the process.
 """
 
-import json
 import os
 import re
 import signal
@@ -12,74 +10,24 @@ import threading
 from collections import deque
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import stanio
 from tqdm.auto import tqdm
 
-from .._arrays import Array
-from .._errors import RVMTimeoutError, StanError
-from .._processes import Guard, workspace
+from .._support.errors import RVMTimeoutError, StanError
+from .._support.processes import Guard, workspace
+from .output import Output
 
 _PROGRESS = re.compile(rb"(?:Chain \[(\d+)\] )?Iteration:\s+(\d+)")
 _FULL_DISK = "If the disk is full, free some space or point TMPDIR at another one."
-
-
-@dataclass(frozen=True)
-class Output:
-    """A finished run, with nothing left on disk."""
-
-    #: CmdStan's CSV and JSON files, by name, with the chains in order.
-    files: Mapping[str, bytes]
-
-    @cached_property
-    def tables(self) -> list[list[bytes]]:
-        """Each chain's header and draws, a line each."""
-        return [
-            [line for line in content.split(b"\n") if line[:1] not in b"#\r"]
-            for name, content in self.files.items()
-            if name.endswith(".csv")
-        ]
-
-    def read(self, *names: str) -> dict[str, Array]:
-        """Those variables that the run has, as (chain, draw, element).
-
-        Parsing only these halves the time.
-        """
-        tables = self.tables
-        owners = np.array(
-            [c.partition(".")[0] for c in tables[0][0].decode().strip().split(",")]
-        )
-        wanted = np.flatnonzero(np.isin(owners, names))
-        values = np.array(
-            [np.loadtxt(t[1:], delimiter=",", usecols=wanted.tolist(), ndmin=2) for t in tables]
-        )
-        found = (name for name in names if name in owners)
-        return {n: np.ascontiguousarray(values[..., owners[wanted] == n]) for n in found}
 
 
 def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
-
-
-def write_json(path: Path, data: Mapping[str, Any]) -> None:
-    """Write `data` as CmdStan reads it, a row at a time so that little is held as text."""
-    with path.open("w", encoding="ascii") as file:
-        for position, (name, value) in enumerate(data.items()):
-            file.write(f'{"," if position else "{"}"{name}":')
-            array = np.asarray(value)
-            if array.ndim < 2 or not array.size:
-                file.write(json.dumps(array.tolist()))
-                continue
-            for number, row in enumerate(array):
-                file.write(("," if number else "[") + json.dumps(row.tolist()))
-            file.write("]")
-        file.write("}" if data else "{}")
 
 
 def sample(
@@ -89,33 +37,34 @@ def sample(
     seed: int,
     chains: int = 4,
     threads: int = 1,
-    inits: float | None = None,
+    init_radius: float = 2.0,
     bars: bool = False,
     timeout: float | None = None,
-    iter_warmup: int = 1_000,
-    iter_sampling: int = 1_000,
-    **options: Any,
+    warmup: int = 1_000,
+    draws: int = 1_000,
+    metric: str = "diag_e",
+    adapt_delta: float = 0.8,
+    max_treedepth: int = 10,
 ) -> Output:
-    """Run NUTS: one process, with a pool of threads. `options` are cmdstanpy's."""
-    import cmdstanpy
-    from cmdstanpy.cmdstan_args import CmdStanArgs, SamplerArgs
-
-    name, total = executable.stem, iter_warmup + iter_sampling
-    method = SamplerArgs(iter_warmup, iter_sampling, num_chains=chains, **options)
+    """Run NUTS: one process, with a pool of threads. The defaults are CmdStan's."""
+    total = warmup + draws
+    tables = ",".join(f"{executable.stem}_{chain}.csv" for chain in range(1, chains + 1))
+    # CmdStan copies its arguments into the output, which should name no folder.
+    command = [
+        str(executable),
+        *("id=1", "random", f"seed={seed}", "data", "file=data.json", f"init={init_radius}"),
+        *("output", f"file={tables}", f"refresh={max(total // 50, 1)}", "sig_figs=9"),
+        "save_cmdstan_config=1",
+        *("method=sample", f"num_samples={draws}", f"num_warmup={warmup}", "algorithm=hmc"),
+        *("engine=nuts", f"max_depth={max_treedepth}", f"metric={metric}"),
+        *("adapt", "engaged=1", f"delta={adapt_delta}", "save_metric=1"),
+        *(f"num_chains={chains}", f"num_threads={threads}"),
+    ]
     try:
-        with workspace(if_empty=getattr(cmdstanpy, "_TMPDIR", "")) as (folder, guard):
-            write_json(given := folder / "data.json", data)
-            arguments = CmdStanArgs(
-                name, str(executable), [*range(1, chains + 1)], method, str(given), seed, inits
-            )
-            arguments.sig_figs, arguments.refresh = 9, max(total // 50, 1)
-            tables = ",".join(f"{name}_{chain}.csv" for chain in range(1, chains + 1))
-            # CmdStan copies its command into the output, which should name no folder.
-            command = arguments.compose_command(0, tables)
-            command[command.index(f"file={given}")] = f"file={given.name}"
-            command.append(f"num_threads={threads}")
+        with workspace() as (folder, guard):
+            stanio.write_stan_json(str(folder / "data.json"), data)
             _follow(guard, command, folder, timeout, chains if bars else 0, total)
-            given.unlink()
+            (folder / "data.json").unlink()
             paths = [*folder.glob("*.csv"), *folder.glob("*.json")]
             paths.sort(key=lambda path: (path.suffix, len(path.name), path.name))
             output = Output({path.name: path.read_bytes() for path in paths})
@@ -126,7 +75,7 @@ def sample(
         raise StanError(f"CmdStan failed while running {executable}: {cause}") from error
     # CmdStan does not notice every failed write.
     ended = [b"(Total)" in text[-200:] for n, text in output.files.items() if n.endswith("csv")]
-    if ended != [True] * chains or {len(t) for t in output.tables} != {iter_sampling + 1}:
+    if ended != [True] * chains or {len(t) for t in output.tables} != {draws + 1}:
         raise StanError(f"CmdStan's output in {folder.parent} was cut short. {_FULL_DISK}")
     return output
 

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 OLDEST = (2, 37)
+#: The part of every program that CmdStan supplies, less its suffix.
+MAIN = "src/cmdstan/main_threads"
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,11 @@ class Toolchain:
     def prefix(self) -> Path | None:
         """The conda environment that it belongs to, if any."""
         return next((p for p in self.home.parents[1:3] if (p / "conda-meta").is_dir()), None)
+
+    @property
+    def has_main_object(self) -> bool:
+        """Whether it is conda's, which comes with that object built."""
+        return self.prefix is not None and (self.home / f"{MAIN}.o").exists()
 
     def environment(self) -> dict[str, str]:
         """The variables for make. conda's CmdStan links only with conda's compiler."""

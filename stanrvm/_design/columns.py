@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from .._arrays import Array
-from .._errors import RVMValueError, warn
-from .._spelling import MISSING
-from .._wording import listed, located, nearest, quoted
+from .._support.arrays import Array
+from .._support.errors import RVMValueError, warn
+from .._support.missing_tokens import MISSING
+from .._support.wording import listed, located, nearest, quoted
 
 Kind = Literal["number", "label"]
 

@@ -1,24 +1,26 @@
 """The whole design: which rows are used, and their features, response and weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .. import _limits
-from .._arguments import one_of
-from .._arrays import Array
-from .._errors import RVMValueError, warn
 from .._families.family import Family
-from .._features import Rows
-from .._wording import counted, located
+from .._model.rows import Inputs, Rows
+from .._support import limits
+from .._support.arrays import Array
+from .._support.errors import RVMValueError, warn
+from .._support.wording import counted, located
 from . import encoder, response
 from .columns import Table
 from .encoder import Encoder
 from .formula import parse
-from .response import Asked, Response
+from .response import Response, ResponseOptions
 from .weights import case_weights
+
+#: On a log or logit scale, offsets this far apart cannot be meant, and would overflow.
+_WIDEST_OFFSET = 100.0
 
 
 @dataclass(frozen=True)
@@ -56,37 +58,62 @@ class Design:
         table = Table.of(data)
         names = [*self.response.expression.columns, *self.encoder.kinds]
         table, weight = _usable(table, names, weights, "drop")
-        return Labelled(
-            table, Rows(self.encoder.encode(table), self.response.encode(table), weight)
-        )
+        return _labelled(table, self.encoder.encode(table), self.response, weight)
+
+    def take(self, positions: Array) -> "Design":
+        """Some of the training rows, under the same encoding."""
+        table = Table.of(self.frame.iloc[positions])
+        return replace(self, training=Labelled(table, self.rows.take(positions)))
+
+
+def _labelled(table: Table, inputs: Inputs, outcome: Response, weight: Array) -> Labelled:
+    return Labelled(table, Rows(**vars(inputs), y=outcome.encode(table), weight=weight))
 
 
 def encode(
-    formula: Any, data: Any, asked: Asked, *, weights: Any, missing: str, new_levels: str
+    formula: Any,
+    data: Any,
+    options: ResponseOptions,
+    *,
+    weights: Any,
+    missing: str,
+    new_levels: str,
 ) -> Design:
     """Freeze `formula` on the training data."""
-    one_of("missing", missing, ("drop", "error"))
-    one_of("new_levels", new_levels, ("error", "neutral"))
     whole = Table.of(data)
-    if len(whole.frame) > _limits.ROWS:
+    if len(whole.frame) > limits.ROWS:
         raise RVMValueError(
-            f"The data has {len(whole.frame):,} rows; the limit is {_limits.ROWS:,}. Fit a "
+            f"The data has {len(whole.frame):,} rows; the limit is {limits.ROWS:,}. Fit a "
             "sample of the common rows, with weights= to stand for the rest."
         )
     reserved = [weights] if isinstance(weights, str) else []
     parsed = parse(formula, list(whole.positions), reserved)
     for name in parsed.named:
         whole.column(name)
-    names = [*parsed.feature_columns, *parsed.response.columns]
+    names = [*parsed.input_columns, *parsed.response.columns]
     table, weight = _usable(whole, names, weights, missing)
     features = encoder.freeze(parsed, table, new_levels == "error")
-    x = features.encode(table)
-    outcome = response.freeze(parsed.response, table, x, weight, asked)
-    rows = Rows(x, outcome.encode(table), weight)
-    dropped = len(whole.frame) - len(rows)
-    return Design(
-        formula, features, outcome, Labelled(Table.of(table.frame.copy()), rows), dropped
-    )
+    inputs = features.encode(table)
+    outcome = response.freeze(parsed.response, table, inputs.x, weight, options)
+    if parsed.offsets:
+        _check_offset(" + ".join(each.label for each in parsed.offsets), inputs.offset, outcome)
+    training = _labelled(Table.of(table.frame.copy()), inputs, outcome, weight)
+    return Design(formula, features, outcome, training, len(whole.frame) - len(inputs))
+
+
+def _check_offset(label: str, offset: Array, outcome: Response) -> None:
+    family = outcome.family
+    if family.outputs > 1:
+        raise RVMValueError(
+            f"offset() needs one linear predictor, but {outcome.name!r} has {family.outputs} "
+            "classes, each with its own. Leave it out, or make it a feature."
+        )
+    if family.link != "identity" and np.ptp(offset) > _WIDEST_OFFSET:
+        raise RVMValueError(
+            f"offset({label}) runs from {offset.min():.4g} to {offset.max():.4g}, but under "
+            f"family={family.name!r} an offset is on the {family.link} scale. For an exposure "
+            "t, write offset(log(t))."
+        )
 
 
 def _usable(table: Table, names: list[str], weights: Any, missing: str) -> tuple[Table, Array]:

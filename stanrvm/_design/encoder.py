@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .. import _limits
-from .._arrays import Array, row_chunks
-from .._errors import RVMValueError, warn
-from .._features import Layout
-from .._wording import counted, listed, located, quoted
+from .._model.layout import Layout
+from .._model.rows import Inputs
+from .._support import limits
+from .._support.arrays import Array, row_chunks
+from .._support.errors import RVMValueError, warn
+from .._support.wording import counted, listed, located, quoted
 from . import columns
 from .columns import Kind, Table
 from .expression import Expression, State
@@ -26,9 +27,11 @@ _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|index|row|key)$|^unnamed)|[a-z]
 
 @dataclass(frozen=True)
 class Encoder:
-    """Everything that training fixed about the features."""
+    """Everything that training fixed about the features and the offset."""
 
     terms: tuple[Term, ...]
+    offsets: tuple[Expression, ...]
+    #: Every column that those read.
     kinds: Mapping[str, Kind]
     state: State
     levels: Mapping[Expression, tuple[Any, ...]]
@@ -36,8 +39,13 @@ class Encoder:
     #: Whether a new level is an error, or a row of zeros: none of the known levels.
     refuse_new_levels: bool
 
-    def batches(self, table: Table) -> Iterator[tuple[Array, Array]]:
-        """The complete rows' positions and feature matrix, in pieces of bounded size."""
+    @property
+    def feature_columns(self) -> list[str]:
+        """The columns that the terms read, which leaves out those of an offset alone."""
+        return list(dict.fromkeys(c for term in self.terms for v in term for c in v.columns))
+
+    def batches(self, table: Table) -> Iterator[tuple[Array, Inputs]]:
+        """The complete rows' positions and inputs, in pieces of bounded size."""
         complete = np.flatnonzero(table.complete(self.kinds))
         try:
             for part in row_chunks(len(complete), len(self.layout.names)):
@@ -47,16 +55,18 @@ class Encoder:
             self._values(table.take(complete, self.kinds))
             raise
 
-    def encode(self, table: Table) -> Array:
-        """The feature matrix of rows that have no gaps."""
-        index = table.frame.index
+    def encode(self, table: Table) -> Inputs:
+        """The inputs of rows that have no gaps."""
+        index, values = table.frame.index, self._values(table)
+        offset = sum((values.pop(variable) for variable in self.offsets), np.zeros(len(index)))
         blocks = {
             variable: (value[:, None] == np.arange(len(self.levels[variable])))
             if variable in self.levels
             else value.reshape(len(index), -1)
-            for variable, value in self._values(table).items()
+            for variable, value in values.items()
         }
-        return np.hstack([_product(term, blocks, index) for term in self.terms])
+        x = np.hstack([_product(term, blocks, index) for term in self.terms])
+        return Inputs.of(x, offset=offset)
 
     def _values(self, table: Table) -> dict[Expression, Array]:
         """Each variable's numbers, or the codes of its levels."""
@@ -70,6 +80,10 @@ class Encoder:
             value = variable.evaluate(read, index, self.state)
             is_level = variable in self.levels
             values[variable] = self._codes(variable, value, index) if is_level else value
+        for variable in self.offsets:
+            values[variable] = _offset(
+                variable, variable.evaluate(read, index, self.state), index
+            )
         return values
 
     def _codes(self, variable: Expression, values: Array, index: pd.Index) -> Array:
@@ -94,6 +108,13 @@ class Encoder:
         return codes
 
 
+def _offset(variable: Expression, values: Array, index: pd.Index) -> Array:
+    if variable.is_factor or values.dtype == object or values.ndim > 1:
+        raise RVMValueError(f"offset({variable.label}) must be one number for each row.")
+    columns.refuse_huge(variable.label, values[:, None], index)
+    return values.astype(float)
+
+
 def _product(term: Term, blocks: Mapping[Expression, Array], index: pd.Index) -> Array:
     result = blocks[term[0]].astype(float)
     for variable in term[1:]:
@@ -110,9 +131,7 @@ def _label(term: Term) -> str:
 
 def freeze(formula: Formula, table: Table, refuse_new_levels: bool) -> Encoder:
     """Learn the kinds, levels and transforms from training rows that have no gaps."""
-    kinds = {
-        name: columns.kind_of(name, table.column(name)) for name in formula.feature_columns
-    }
+    kinds = {name: columns.kind_of(name, table.column(name)) for name in formula.input_columns}
     values = {
         name: columns.values_of(name, table.column(name), kind) for name, kind in kinds.items()
     }
@@ -136,13 +155,15 @@ def freeze(formula: Formula, table: Table, refuse_new_levels: bool) -> Encoder:
                 _warn_of_identifier(variable.label, value)
         names[variable] = [variable.label + suffix for suffix in suffixes]
     layout = _layout(formula, names, levels)
-    if (cells := len(table.frame) * len(layout.names)) > _limits.DATA_CELLS:
+    if (cells := len(table.frame) * len(layout.names)) > limits.DATA_CELLS:
         raise RVMValueError(
             f"{len(table.frame):,} rows of {len(layout.names):,} feature columns make "
-            f"{cells:,} cells; the limit is {_limits.DATA_CELLS:,}. Use fewer features, or a "
+            f"{cells:,} cells; the limit is {limits.DATA_CELLS:,}. Use fewer features, or a "
             "sample of the rows."
         )
-    return Encoder(formula.terms, kinds, state, levels, layout, refuse_new_levels)
+    return Encoder(
+        formula.terms, formula.offsets, kinds, state, levels, layout, refuse_new_levels
+    )
 
 
 def _level_text(level: Any) -> str:
@@ -158,8 +179,8 @@ def _levels(variable: Expression, values: Array, table: Table) -> tuple[Any, ...
     if variable.is_column:
         remedy += f" with '- {columns.spelt(variable.label)}'"
     found = f"{variable.title} has {len(levels):,} levels in {len(values):,} rows"
-    if len(levels) > _limits.LEVELS:
-        raise RVMValueError(f"{found}; the limit is {_limits.LEVELS}. {remedy}.")
+    if len(levels) > limits.LEVELS:
+        raise RVMValueError(f"{found}; the limit is {limits.LEVELS}. {remedy}.")
     if not variable.is_factor and len(levels) > max(_FEWEST_IDENTIFIERS, len(values) / 2):
         raise RVMValueError(f"{found}, so it looks like an identifier. {remedy}.")
     columns.warn_of_twins(variable.title, levels)
@@ -183,11 +204,11 @@ def _layout(
     levels: Mapping[Expression, tuple[Any, ...]],
 ) -> Layout:
     widths = [math.prod(len(names[v]) for v in term) for term in formula.terms]
-    if sum(widths) > _limits.FEATURE_COLUMNS:
+    if sum(widths) > limits.FEATURE_COLUMNS:
         widest = formula.terms[widths.index(max(widths))]
         raise RVMValueError(
             f"The formula makes {counted(sum(widths), 'feature column')}; the limit is "
-            f"{_limits.FEATURE_COLUMNS:,}. The widest term is {_label(widest)!r}, with "
+            f"{limits.FEATURE_COLUMNS:,}. The widest term is {_label(widest)!r}, with "
             f"{max(widths):,}. Use fewer terms, or group rare levels."
         )
     return Layout(

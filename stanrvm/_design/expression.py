@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._arrays import Array
-from .._errors import RVMValueError
-from .._wording import located
+from .._support.arrays import Array
+from .._support.errors import RVMValueError
+from .._support.wording import located
 from . import functions
 
 #: What summaries and stateful transforms learnt in training, by the text of the call.

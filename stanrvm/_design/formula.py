@@ -9,8 +9,8 @@ from typing import Any
 from formulaic.errors import FormulaicError
 from formulaic.parser import DefaultFormulaParser
 
-from .. import _limits
-from .._errors import RVMTypeError, RVMValueError
+from .._support import limits
+from .._support.errors import RVMTypeError, RVMValueError
 from .expression import Expression
 from .syntax import Token, to_tree, tokenize
 
@@ -26,6 +26,8 @@ class Formula:
     text: str
     response: Expression
     terms: tuple[Term, ...]
+    #: What each offset() holds. Their sum is added to the linear predictor.
+    offsets: tuple[Expression, ...]
     #: Columns that came in through `.` and were never named.
     implied: frozenset[str]
     #: Every column that the text names, even to remove it.
@@ -36,8 +38,11 @@ class Formula:
         return list(dict.fromkeys(v for term in self.terms for v in term))
 
     @property
-    def feature_columns(self) -> list[str]:
-        return list(dict.fromkeys(c for v in self.variables for c in v.columns))
+    def input_columns(self) -> list[str]:
+        """The columns that a prediction needs."""
+        return list(
+            dict.fromkeys(c for v in (*self.variables, *self.offsets) for c in v.columns)
+        )
 
 
 def parse(text: Any, columns: Sequence[str], reserved: Collection[str] = ()) -> Formula:
@@ -46,9 +51,9 @@ def parse(text: Any, columns: Sequence[str], reserved: Collection[str] = ()) -> 
         raise RVMTypeError(
             f"formula must be text such as 'y ~ x1 + x2', not {type(text).__name__}."
         )
-    if len(text) > _limits.FORMULA_LENGTH:
+    if len(text) > limits.FORMULA_LENGTH:
         raise RVMValueError(
-            f"The formula is over {_limits.FORMULA_LENGTH:,} characters long. "
+            f"The formula is over {limits.FORMULA_LENGTH:,} characters long. "
             "Write 'y ~ .' for all the columns."
         )
     tokens = tokenize(text)
@@ -63,12 +68,11 @@ def parse(text: Any, columns: Sequence[str], reserved: Collection[str] = ()) -> 
     algebra = variables.replace(tokens[tildes[0] + 1 :])
     named = [c for v in (response, *variables.by_symbol.values()) for c in v.columns]
     dot_symbols = [variables.symbol(Expression.of_column(name)) for name in dot]
-    terms = tuple(
-        tuple(variables.by_symbol[symbol] for symbol in term)
-        for term in _expand(algebra, dot_symbols, text)
-    )
-    formula = Formula(text, response, terms, frozenset(dot) - set(named), tuple(named))
-    if response.is_column and response.label in formula.feature_columns:
+    products = _without_offsets(_expand(algebra, dot_symbols, text), variables.offsets, text)
+    terms = tuple(tuple(variables.by_symbol[symbol] for symbol in term) for term in products)
+    offsets = tuple(variables.by_symbol[symbol] for symbol in variables.offsets)
+    formula = Formula(text, response, terms, offsets, frozenset(dot) - set(named), tuple(named))
+    if response.is_column and response.label in formula.input_columns:
         raise RVMValueError(
             f"Column {response.label!r} is the response, so it cannot be a feature too."
         )
@@ -92,13 +96,24 @@ class _Variables:
     def __init__(self, text: str, columns: Collection[str]) -> None:
         self.text, self.columns = text, columns
         self.by_symbol: dict[str, Expression] = {}
-        self._symbols: dict[str, str] = {}
+        #: The symbols that stand for an offset().
+        self.offsets: list[str] = []
+        self._symbols: dict[tuple[bool, str], str] = {}
 
-    def symbol(self, variable: Expression) -> str:
-        key = ast.dump(variable.tree)
+    def symbol(self, variable: Expression, *, is_offset: bool = False) -> str:
+        key = is_offset, ast.dump(variable.tree)
         symbol = self._symbols.setdefault(key, f"v{len(self._symbols)}")
         self.by_symbol.setdefault(symbol, variable)
+        if is_offset and symbol not in self.offsets:
+            self.offsets.append(symbol)
         return symbol
+
+    def _symbol_of(self, tokens: list[Token]) -> str:
+        is_offset = tokens[0].text == "offset" and len(tokens) > 1
+        inner = tokens[2:-1] if is_offset else tokens
+        if not inner:
+            raise RVMValueError("offset() needs a term, as in offset(log(exposure)).")
+        return self.symbol(_expression(inner, self.text, self.columns), is_offset=is_offset)
 
     def replace(self, tokens: list[Token]) -> list[str]:
         words: list[str] = []
@@ -107,8 +122,7 @@ class _Variables:
             token, end = tokens[start], start + 1
             if token.kind in ("name", "quoted"):
                 end = _end_of_call(tokens, end)
-                variable = _expression(tokens[start:end], self.text, self.columns)
-                words.append(self.symbol(variable))
+                words.append(self._symbol_of(tokens[start:end]))
             elif token.text in ("0", "1", ".", *_ALGEBRA) or (
                 token.text.isdecimal() and words[-1:] in (["^"], ["**"])
             ):
@@ -133,9 +147,9 @@ def _end_of_call(tokens: list[Token], position: int) -> int:
 
 
 def _expand(words: list[str], dot: list[str], text: str) -> list[list[str]]:
-    if _most_terms(words, len(dot)) > _limits.FORMULA_TERMS:
+    if _most_terms(words, len(dot)) > limits.FORMULA_TERMS:
         raise RVMValueError(
-            f"The formula expands to over {_limits.FORMULA_TERMS:,} terms. The kernel "
+            f"The formula expands to over {limits.FORMULA_TERMS:,} terms. The kernel "
             "models interactions by itself, so few need to be written out."
         )
     try:
@@ -156,10 +170,23 @@ def _expand(words: list[str], dot: list[str], text: str) -> list[list[str]]:
             "one. Every level of a category gets a column in any case."
         )
     products = ([symbol for symbol in term if symbol != "1"] for term in terms)
-    features = [product for product in products if product]
+    return sorted(filter(None, products), key=len)
+
+
+def _without_offsets(
+    products: list[list[str]], offsets: list[str], text: str
+) -> list[list[str]]:
+    """The features' terms. Each offset must be a term of its own, and in no other."""
+    features = [term for term in products if not set(term) & set(offsets)]
+    others = [term for term in products if set(term) & set(offsets)]
+    if sorted(others) != sorted([symbol] for symbol in offsets):
+        raise RVMValueError(
+            f"In the formula {text!r}, each offset() must be a term of its own, added with +. "
+            "Put any sign or product inside it, as in offset(-2 * log(t))."
+        )
     if not features:
         raise RVMValueError(f"The formula {text!r} leaves no feature to learn from.")
-    return sorted(features, key=len)
+    return features
 
 
 def _most_terms(words: list[str], dot: int) -> float:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from formulaic.transforms import TRANSFORMS
 
-from .. import _limits
-from .._arrays import Array
+from .._support import limits
+from .._support.arrays import Array
 
 
 def _log(x: Any, base: float = math.e) -> Any:
@@ -21,7 +21,7 @@ def _round(x: Any, digits: float = 0) -> Any:
 
 def _size(value: float) -> int:
     """Checked before any column is made."""
-    most = _limits.TRANSFORM_COLUMNS
+    most = limits.TRANSFORM_COLUMNS
     if not 0 <= value <= most or value != int(value):
         raise ValueError(f"its df and degree must be whole numbers, of at most {most}")
     return int(value)

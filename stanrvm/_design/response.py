@@ -6,21 +6,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .. import _limits
-from .._arrays import Array
-from .._errors import RVMValueError
-from .._families.bernoulli import Bernoulli
-from .._families.classes import Categorical, OneVsAll
+from .._families import registry
 from .._families.family import Family
-from .._families.regression import Gaussian, Regression, StudentT
-from .._wording import listed, located, quoted
+from .._support import limits
+from .._support.arrays import Array
+from .._support.errors import RVMValueError
+from .._support.wording import listed, located, quoted
 from . import columns
 from .columns import Table
 from .expression import Expression, State
 
-_OF_CLASSES = {family.name: family for family in (Categorical, OneVsAll)}
-_OF_NUMBERS: dict[str, type[Regression]] = {"gaussian": Gaussian, "student_t": StudentT}
-FAMILIES = ("auto", Bernoulli.name, *_OF_CLASSES, *_OF_NUMBERS)
+#: The values of `family=`.
+FAMILIES = ("auto", *registry.FAMILIES)
 #: Whole numbers with no more distinct values than this could be classes or counts.
 _MOST_AMBIGUOUS = 10
 
@@ -51,11 +48,30 @@ class Numbers:
     def name(self) -> str:
         return self.expression.label
 
+    @property
+    def classes(self) -> tuple[Any, ...]:
+        return ()
+
+    by_code = classes
+
+    @property
+    def event(self) -> None:
+        return None
+
+    @property
+    def output_names(self) -> list[str]:
+        return []
+
     def encode(self, table: Table) -> Array:
         """Its values, on rows that have no gaps."""
         column = _evaluate(self.expression, table, self.state)
         values = columns.replayed_values(self.name, column, "number")
         columns.refuse_huge(self.name, values[:, None], column.index)
+        if (outside := ~self.family.is_in_support(values)).any():
+            raise RVMValueError(
+                f"family={self.family.name!r} needs {self.family.support}, but {self.name!r} "
+                f"has {quoted(values[outside][0])} ({located(table.frame.index, outside)})."
+            )
         return values
 
     def decode(self, values: Array, index: pd.Index) -> pd.Series:
@@ -76,6 +92,8 @@ class Classes:
     labels: pd.Series
     #: Each code's position among `labels`.
     positions: Array
+    #: Each code's total weight in training.
+    totals: Array
 
     @property
     def name(self) -> str:
@@ -99,6 +117,27 @@ class Classes:
     def index(self) -> pd.Index:
         """The classes, to label a table's rows or columns."""
         return pd.Index(list(self.classes))
+
+    @property
+    def event(self) -> Any:
+        """The positive class of two; otherwise None."""
+        return self.by_code[1] if len(self.labels) == 2 else None
+
+    @property
+    def names(self) -> list[str]:
+        """The classes as distinct text, in the order of their codes."""
+        names = list(map(str, self.by_code))
+        return names if len(set(names)) == len(names) else list(map(repr, self.by_code))
+
+    @property
+    def output_names(self) -> list[str]:
+        """The classes' names, if each has weights of its own."""
+        return self.names if self.family.outputs > 1 else []
+
+    @property
+    def probability_names(self) -> list[str]:
+        """The headings of a table's probabilities, in the user's order of the classes."""
+        return [f"p[{self.names[code]}]" for code in self.codes]
 
     def code_of(self, label: Any) -> int:
         return int(self.codes[_position(label, self.classes, self.name)])
@@ -131,8 +170,8 @@ Response = Numbers | Classes
 
 
 @dataclass(frozen=True)
-class Asked:
-    """What the user said about the response."""
+class ResponseOptions:
+    """`rvm`'s arguments about the response."""
 
     family: str = "auto"
     event: Any = None
@@ -155,30 +194,33 @@ def _evaluate(expression: Expression, table: Table, state: State) -> pd.Series:
 
 
 def freeze(
-    expression: Expression, table: Table, x: Array, weight: Array, asked: Asked
+    expression: Expression, table: Table, x: Array, weight: Array, options: ResponseOptions
 ) -> Response:
     """Settle the family and the coding on training rows that have no gaps."""
     state: State = {}
     name, column = expression.label, _evaluate(expression, table, state)
+    numeric = registry.names(has_classes=False)
     if (distinct := column.nunique()) == 1:
-        kind = "value" if asked.family in _OF_NUMBERS else "class"
+        kind = "value" if options.family in numeric else "class"
         raise RVMValueError(
             f"The response {name!r} has one {kind}, {quoted(column.iloc[0])}, in the rows "
             "that can be used. A fit needs rows of two or more."
         )
-    family = asked.family
-    if family == "auto":
-        family = _guess(expression, column, distinct)
-    if asked.event is not None and (distinct > 2 or family in _OF_NUMBERS):
+    choice = (
+        _guess(expression, column, distinct) if options.family == "auto" else options.family
+    )
+    if options.event is not None and (distinct > 2 or choice in numeric):
         raise RVMValueError(
             f"event= is for a response of two classes, and {name!r} is not one. Leave it "
-            f'out, or write "I({columns.spelt(name)} == {quoted(asked.event)}) ~ ...".'
+            f'out, or write "I({columns.spelt(name)} == {quoted(options.event)}) ~ ...".'
         )
-    if family in _OF_NUMBERS:
-        _check_numbers(name, column, family)
-        return Numbers(expression, state, _OF_NUMBERS[family](asked.noise))
-    if asked.noise is not None:
-        raise RVMValueError(f"noise= is for regression, but {name!r} is taken as classes.")
+    family = registry.create(choice, 0 if choice in numeric else distinct, options.noise)
+    if options.noise is not None and not family.scale:
+        taken = "is taken as classes" if family.has_classes else f"has family={choice!r}"
+        raise RVMValueError(f"noise= is for regression with a sigma, but {name!r} {taken}.")
+    if not family.has_classes:
+        _check_numbers(name, column, choice)
+        return Numbers(expression, state, family)
     _check_classes(name, column, distinct, family)
     values = column.to_numpy(dtype=object)
     classes = columns.ordered_levels(values, getattr(column.dtype, "categories", ()))
@@ -190,29 +232,31 @@ def freeze(
         # Classes of equal size go by their features' totals.
         sums = [np.bincount(codes, weight * feature) for feature in x.T[:20]]
         order = np.lexsort(np.array([*sums[::-1], -totals.astype(np.float32)]))
-        return Classes(expression, state, _OF_CLASSES[family](len(classes)), labels, order)
-    event = _default_event(classes, totals)
-    if asked.event is not None:
-        event = _position(asked.event, classes, name)
-    return Classes(expression, state, Bernoulli(), labels, np.array([1 - event, event]))
+    else:
+        event = _default_event(classes, totals)
+        if options.event is not None:
+            event = _position(options.event, classes, name)
+        order = np.array([1 - event, event])
+    return Classes(expression, state, family, labels, order, totals[order])
 
 
 def _guess(expression: Expression, column: pd.Series, distinct: int) -> str:
     name = expression.label
     if distinct == 2 or expression.is_factor:
-        return Categorical.name
+        return registry.FOR_CLASSES
     if columns.kind_of(name, column) == "label":
         if distinct > _MOST_AMBIGUOUS:
             columns.refuse_numbers_as_text(name, column)
-        return Categorical.name
+        return registry.FOR_CLASSES
     values = column.to_numpy(dtype=float)
     if distinct <= _MOST_AMBIGUOUS and (values == np.round(values)).all():
         raise RVMValueError(
             f"The response {name!r} has {distinct} distinct whole numbers "
             f"({listed(np.sort(column.unique()))}), which could be classes or amounts. Say "
-            "which, with family='categorical' or family='gaussian'."
+            "which, with family='categorical', or one of "
+            f"{listed(registry.names(has_classes=False))}."
         )
-    return Gaussian.name
+    return registry.FOR_NUMBERS
 
 
 def _check_numbers(name: str, column: pd.Series, family: str) -> None:
@@ -224,16 +268,17 @@ def _check_numbers(name: str, column: pd.Series, family: str) -> None:
         )
 
 
-def _check_classes(name: str, column: pd.Series, distinct: int, family: str) -> None:
+def _check_classes(name: str, column: pd.Series, distinct: int, family: Family) -> None:
     found = f"The response {name!r} has {distinct:,} distinct values"
-    if family == Bernoulli.name and distinct > 2:
+    if distinct > max(family.outputs, 2):
         raise RVMValueError(
-            f"{found} ({listed(column.unique(), 6)}), but family='bernoulli' fits two classes. "
-            "Use family='categorical', or make two in the formula, as in \"I(score > 5) ~ .\"."
+            f"{found} ({listed(column.unique(), 6)}), but family={family.name!r} fits two "
+            "classes. Use family='categorical', or make two in the formula, as in "
+            '"I(score > 5) ~ .".'
         )
-    if distinct > _limits.CLASSES:
+    if distinct > limits.CLASSES:
         raise RVMValueError(
-            f"{found}; the limit is {_limits.CLASSES} classes. Group the rare ones or, for "
+            f"{found}; the limit is {limits.CLASSES} classes. Group the rare ones or, for "
             "numbers, use family='gaussian'."
         )
 

@@ -5,9 +5,9 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from .. import _limits
-from .._errors import RVMValueError
-from .._wording import listed, nearest
+from .._support import limits
+from .._support.errors import RVMValueError
+from .._support.wording import listed, nearest
 from . import functions
 
 _TOKEN = re.compile(
@@ -50,9 +50,9 @@ def tokenize(source: str) -> list[Token]:
         if match.lastgroup != "space":
             tokens.append(Token(str(match.lastgroup), match.group(), start))
             depth += tokens[-1].nesting
-        if depth > _limits.FORMULA_NESTING:
+        if depth > limits.FORMULA_NESTING:
             raise RVMValueError(
-                f"The formula nests brackets more than {_limits.FORMULA_NESTING} deep. "
+                f"The formula nests brackets more than {limits.FORMULA_NESTING} deep. "
                 "Compute the term as a column of the data."
             )
         if depth < 0:
@@ -97,11 +97,11 @@ def to_tree(tokens: list[Token], source: str, columns: Collection[str]) -> ast.e
             "name that has spaces or symbols."
         ) from None
     level: list[ast.AST] = [tree]
-    for _ in range(_limits.EXPRESSION_DEPTH):
+    for _ in range(limits.EXPRESSION_DEPTH):
         level = [child for node in level for child in ast.iter_child_nodes(node)]
     if level:
         raise RVMValueError(
-            f"A term of the formula chains over {_limits.EXPRESSION_DEPTH} operations. "
+            f"A term of the formula chains over {limits.EXPRESSION_DEPTH} operations. "
             "Compute it as a column of the data."
         )
     originals = {short: name for name, short in names.items()}
@@ -121,6 +121,8 @@ def _function(name: str, source: str, columns: Collection[str]) -> tuple[str | N
             return None, last
     elif dot and last in functions.SUMMARIES:
         return owner, last
+    if name == "offset":
+        raise RVMValueError(f"offset() must be a term of its own, and not inside {source!r}.")
     if source in columns:
         raise RVMValueError(f"Write the column {source!r} in backticks: `{source}`.")
     raise RVMValueError(

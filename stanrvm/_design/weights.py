@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._arrays import Array
-from .._errors import RVMValueError
-from .._wording import located
+from .._support.arrays import Array
+from .._support.errors import RVMValueError
+from .._support.wording import located
 from .columns import Table
 
 

@@ -1,1 +1,1 @@
-"""Engines: a likelihood and a prior in, one Posterior out."""
+"""Engines: a Problem and a prior in, one Posterior out."""

@@ -9,10 +9,10 @@ the posterior unchanged, and so can be applied to finished draws.
 
 import numpy as np
 
-from .._families.bernoulli import Bernoulli
-from .._model import Likelihood
+from .._model.diagnostics import SMALLEST_ESS
+from .._model.posterior import Draws, Posterior
+from .._model.problem import Problem
 from ..priors import Generic, Prior
-from .posterior import SMALLEST_ESS, Draws, Posterior
 
 _MOVES_A_COLUMN = 3
 #: A move picks the most extreme weight of its sign this often, and so on inwards.
@@ -24,15 +24,15 @@ _LEAST_GAIN = 1.05
 _MOST_CELLS = 1e9
 
 
-def mixed(likelihood: Likelihood, prior: Prior, posterior: Posterior, seed: int) -> Posterior:
+def mixed(problem: Problem, prior: Prior, posterior: Posterior, seed: int) -> Posterior:
     """`posterior`; after rounds of moves while it has not mixed and they help.
 
-    They are for two classes on the raw basis. Decorrelated columns cannot stand in for
-    each other.
+    They are for the raw basis, since decorrelated columns cannot stand in for each other,
+    and for a family with one output and no auxiliary parameter.
     """
     size = len(posterior.draws.pooled_w)
-    cells = _MOVES_A_COLUMN * likelihood.phi.size * size
-    applies = not likelihood.intercepts and isinstance(likelihood.family, Bernoulli)
+    cells = _MOVES_A_COLUMN * problem.phi.size * size
+    applies = not problem.fixed and problem.family.outputs == 1 and not problem.family.auxiliary
     rounds = min(int(_MOST_CELLS // cells), _MOST_ROUNDS) if applies else 0
     method = f"{posterior.method}, then exchange moves"
     rng = np.random.default_rng(seed)
@@ -41,16 +41,14 @@ def mixed(likelihood: Likelihood, prior: Prior, posterior: Posterior, seed: int)
         if before.mixed or (turn and size < SMALLEST_ESS):
             break
         posterior = posterior.with_draws(
-            exchanged(likelihood, prior, posterior.draws, rng), method
+            exchanged(problem, prior, posterior.draws, rng), method
         )
         if not posterior.diagnostics.min_ess > _LEAST_GAIN * before.min_ess:
             break
     return posterior
 
 
-def exchanged(
-    likelihood: Likelihood, prior: Prior, draws: Draws, rng: np.random.Generator
-) -> Draws:
+def exchanged(problem: Problem, prior: Prior, draws: Draws, rng: np.random.Generator) -> Draws:
     """Every draw after its own run of moves.
 
     A move swaps the weight of a given rank with a column taken at random. Under the
@@ -59,12 +57,12 @@ def exchanged(
     large one; and some moves only rescale. A move that would change the rank is refused.
     So the same rank and the first column undo any move, and the proposal is symmetric.
     """
-    size = likelihood.shrunk
+    size = problem.shrunk
     w, alpha = draws.pooled_w.copy(), draws.alpha.reshape(-1, size).copy()
-    columns = np.ascontiguousarray(likelihood.phi.T)
+    columns = np.ascontiguousarray(problem.phi.T)
     mass = np.abs(columns).mean(axis=1)
     f = w @ columns
-    current = likelihood.total(f)
+    current = problem.log_likelihood(f)
     by_rank = np.argsort(w, axis=1)
     rank_of = np.argsort(by_rank, axis=1)
     each = np.arange(len(w))
@@ -83,7 +81,7 @@ def exchanged(
         log_ratio[(rank > 0) & (new < below) | (rank < size - 1) & (new > above)] = -np.inf
         other = np.where(i == j, new, w[each, j])
         trial = f + (new - other)[:, None] * columns[j] + (other - old)[:, None] * columns[i]
-        proposed = likelihood.total(trial)
+        proposed = problem.log_likelihood(trial)
         at = np.flatnonzero(proposed - current + log_ratio > -rng.exponential(size=len(w)))
         f[at], current[at], i, j = trial[at], proposed[at], i[at], j[at]
         w[at, i], alpha[at, i] = new[at], alpha[at, i] / scale[at] ** 2

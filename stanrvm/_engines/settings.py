@@ -3,14 +3,13 @@
 import secrets
 import sys
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-from .._arguments import between, one_of, whole
-from .._errors import RVMTimeoutError, RVMTypeError, RVMValueError
-from .._wording import listed
+from .._support.arguments import between, one_of, whole
+from .._support.errors import RVMTimeoutError, RVMTypeError
 
 _LARGEST_SEED = 2**32 - 1
 _Step = TypeVar("_Step")
@@ -65,7 +64,9 @@ class Settings:
     seed: int
     progress: bool | None
     control: Mapping[str, Any]
-    deadline: Deadline
+    #: In seconds. It is `control`'s "timeout", which no engine reads for itself.
+    timeout: float | None
+    deadline: Deadline = field(default_factory=lambda: Deadline(None), compare=False)
 
     @classmethod
     def checked(
@@ -79,7 +80,7 @@ class Settings:
             for key, value in (control or {}).items()
         }
         return cls(
-            deadline=Deadline(control.pop("timeout", None)),
+            timeout=control.pop("timeout", None),
             chains=whole("chains", chains, 1, 1_000),
             warmup=None if warmup is None else whole("warmup", warmup, 1, 10**7),
             draws=None if draws is None else whole("draws", draws, 4, 10**7),
@@ -88,13 +89,9 @@ class Settings:
             control=control,
         )
 
-    def allow_control(self, engine: str, keys: Collection[str]) -> None:
-        """Refuse a key of `control` that this engine would ignore."""
-        if unused := [key for key in self.control if key not in keys]:
-            raise RVMValueError(
-                f"engine={engine!r} has no use for {listed(unused)} in control. It takes "
-                f"{listed([*keys, 'timeout'])}."
-            )
+    def started(self) -> "Settings":
+        """With the timeout counted from now."""
+        return replace(self, deadline=Deadline(self.timeout))
 
     @property
     def bars(self) -> bool:

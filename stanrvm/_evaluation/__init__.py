@@ -1,1 +1,1 @@
-"""Decisions, metrics and leave-one-out predictions. Nothing here prints."""
+"""How well a fit predicts, and its posterior, as tables. Nothing here prints."""

@@ -4,69 +4,103 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
-from .._arrays import Array
-from .._errors import RVMValueError
-from .._features import Rows
-from .._importance import FEWEST_DRAWS, k_limit, smoothed_weights
-from .._prediction import Predictor, Scores
-from .._wording import counted
+from .._approximation.psis import FEWEST_DRAWS, k_limit, smoothed_weights
+from .._model.rows import Rows
+from .._prediction.predictor import Predictor
+from .._prediction.scores import Scores, log_density, score_chunk
+from .._support.arrays import Array
+from .._support.errors import RVMValueError
+from .._support.wording import counted
+from .._training.model import FittedModel
 
 
 @dataclass(frozen=True)
 class LeftOut:
     """For each training row, what the posterior without that row says of it."""
 
+    model: FittedModel
     scores: Scores
     #: The log density with the row left in.
     log_density_in: Array
     pareto_k: Array
-    k_limit: float
 
-    def caveat(self, weight: Array) -> str:
+    @property
+    def k_limit(self) -> float:
+        return k_limit(len(self.model.predictor.w))
+
+    @property
+    def elpd(self) -> Array:
+        """Each row's log predictive density, times its case weight."""
+        return self.model.design.rows.weight * self.scores.log_density
+
+    @property
+    def p_loo(self) -> float:
+        return float(self.model.design.rows.weight @ self.log_density_in - self.elpd.sum())
+
+    @property
+    def caveat(self) -> str:
         """What to say of rows whose Pareto k is above the limit, if there are any."""
         high = self.pareto_k > self.k_limit
         if not high.any():
             return ""
         share = ""
-        if not self.scores.are_numeric:
-            loss = -weight * self.scores.log_density
-            share = f", with {loss[high].sum() / loss.sum():.1%} of the log-loss"
+        if self.model.design.family.has_classes:
+            share = f", with {self.elpd[high].sum() / self.elpd.sum():.1%} of the log-loss"
         return (
             f"Pareto k is above its limit on {counted(int(high.sum()), 'row')}{share}. "
             "Leave-one-out may be optimistic there; rows held out from the fit give a surer "
             "check."
         )
 
+    def pointwise(self) -> pd.DataFrame:
+        design, mean = self.model.design, self.scores.mean
+        name = "probability" if design.family.has_classes else "mean"
+        columns = {
+            "elpd": self.elpd,
+            name: mean if mean.ndim == 1 else np.exp(self.scores.log_density),
+            "pareto_k": self.pareto_k,
+        }
+        return pd.DataFrame(columns, design.frame.index, copy=True)
+
+
+def has_enough_draws(model: FittedModel) -> bool:
+    return len(model.predictor.w) >= FEWEST_DRAWS
+
 
 def left_out_weights(
-    fitted: Predictor, rows: Rows
+    model: FittedModel, rows: Rows
 ) -> Iterator[tuple[slice, Array, Array, Array]]:
-    """Slices of the rows, with their linear predictors, the (row, draw) weights that
-    remove each, and those weights' Pareto k.
+    """Slices of some training rows, with the reference model's linear predictors, the
+    (row, draw) importance weights that remove each row, and those weights' Pareto k.
 
     A row is left out whole, with all its case weight. The basis is held fixed.
     """
-    if len(fitted.w) < FEWEST_DRAWS:
+    reference: Predictor = model.reference
+    if not has_enough_draws(model):
         raise RVMValueError(
             f"Leave-one-out needs at least {FEWEST_DRAWS} draws, and this fit has "
-            f"{len(fitted.w)}. Fit again with more."
+            f"{len(reference.w)}. Fit again with more."
         )
-    for part, f in fitted.link_draws(rows.x):
-        log_likelihood = fitted.family.log_likelihood(rows.y[part, None], f, fitted.noise)
+    for part, eta in reference.link_chunks(rows):
+        log_likelihood = reference.family.log_likelihood(rows.y[part, None], eta, reference.aux)
         smoothed = map(smoothed_weights, -rows.weight[part, None] * log_likelihood)
         weights, k = map(np.array, zip(*smoothed, strict=True))
-        yield part, f, weights, k
+        yield part, eta, weights, k
 
 
-def leave_one_out(model: Predictor, fitted: Predictor, rows: Rows) -> LeftOut:
-    """`fitted` is the model that was sampled: `model` itself, or the one it projects."""
-    scores, table = [], np.empty((2, len(rows)))
-    for part, f, weights, k in left_out_weights(fitted, rows):
-        f = f if model is fitted else model.link(rows.x[part])
-        scores.append(model.score(rows.y[part], f, weights))
-        table[:, part] = model.log_density(rows.y[part], f), k
-    return LeftOut(Scores.joined(scores), table[0], table[1], k_limit(len(model.w)))
+def leave_one_out(model: FittedModel) -> LeftOut:
+    """Worked out once for each model."""
+    if "loo" not in model.cache:
+        rows, predictor = model.design.rows, model.predictor.in_sample
+        scores, inside, pareto_k = [], np.empty(len(rows)), np.empty(len(rows))
+        for part, eta, weights, k in left_out_weights(model, rows):
+            eta = predictor.link(rows.take(part)) if model.projected else eta
+            scores.append(score_chunk(predictor, rows.y[part], eta, weights))
+            inside[part], pareto_k[part] = log_density(predictor, rows.y[part], eta), k
+        model.cache["loo"] = Scores.joined(scores), inside, pareto_k
+    return LeftOut(model, *model.cache["loo"])
 
 
 def standard_error(pointwise: Array) -> float:

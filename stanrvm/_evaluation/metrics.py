@@ -5,7 +5,7 @@ A metric that is undefined is NaN.
 
 import numpy as np
 
-from .._arrays import Array
+from .._support.arrays import Array
 
 SMALLEST_PROBABILITY = np.finfo(float).eps
 

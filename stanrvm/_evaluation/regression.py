@@ -3,20 +3,21 @@
 import numpy as np
 import pandas as pd
 
-from .._arrays import Array
-from .._features import Rows
-from .._prediction import Scores
-from .intervals import replicate_means
+from .._model.rows import Rows
+from .._prediction.scores import Scores
+from .._support.arrays import Array
+from .bootstrap import replicate_means
 from .metrics import ratio
 from .tables import MetricTables, overall_tables
 
 
 def _metrics(means: Array) -> dict[str, Array]:
     squared, absolute, density, covered, first, second = np.moveaxis(means, -1, 0)
+    variance = np.where(second - first**2 > 1e-12 * second, second - first**2, 0)
     return {
         "rmse": np.sqrt(squared),
         "mae": absolute,
-        "r2": 1 - ratio(squared, (second - first**2) * (second - first**2 > 1e-12 * second)),
+        "r2": 1 - ratio(squared, variance),
         "log_predictive_density": density,
         "coverage": covered,
     }
@@ -25,7 +26,7 @@ def _metrics(means: Array) -> dict[str, Array]:
 def tabulate(rows: Rows, scores: Scores, prob: float) -> MetricTables:
     """`coverage` is the share of rows inside their predictive interval of this `prob`."""
     error, centred = rows.y - scores.mean, rows.y - np.median(rows.y)
-    covered = np.abs(scores.below - 0.5) <= prob / 2
+    covered = scores.is_covered(prob)
     terms = np.column_stack(
         [error**2, np.abs(error), scores.log_density, covered, centred, centred**2]
     )

@@ -1,17 +1,13 @@
-"""Metrics with their intervals, as labelled tables."""
+"""The tables that an evaluation is made of, whatever the response."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._arrays import Array
-from .._features import Rows
-from .._prediction import Scores
-from . import intervals, metrics
-from .decisions import Rule
+from .._support.arrays import Array
+from . import bootstrap
 
 
 @dataclass(frozen=True)
@@ -20,74 +16,22 @@ class MetricTables:
     per_class: pd.DataFrame
     overall: pd.Series
     overall_intervals: pd.DataFrame
+    #: The decision rule's name and threshold, if there is a rule.
+    decision: str = ""
+    threshold: float = np.nan
+
+    @property
+    def confusion_shares(self) -> Array:
+        """Each cell's share of its true class."""
+        cells = self.confusion.to_numpy()
+        return cells / np.maximum(cells.sum(axis=1, keepdims=True), 1e-300)
 
 
 def overall_tables(
     estimates: Mapping[str, Array], draws: Mapping[str, Array], prob: float
 ) -> tuple[pd.Series, pd.DataFrame]:
-    ends = [intervals.bounds(estimates[name], draws[name], prob) for name in estimates]
+    ends = [bootstrap.bounds(estimates[name], draws[name], prob) for name in estimates]
     return (
         pd.Series({name: float(value) for name, value in estimates.items()}),
         pd.DataFrame(np.array(ends), list(estimates), ["lower", "upper"]),
     )
-
-
-def confusion(rows: Rows, scores: Scores, rule: Rule) -> Array:
-    """In the order of the classes' codes."""
-    decided = rule.decide(scores.link if rule.on_link else scores.mean)
-    return metrics.confusion(rows.y, decided, rows.weight, len(rule.costs))
-
-
-def tabulate(
-    rows: Rows, scores: Scores, rule: Rule, labels: pd.Index, codes: Array, prob: float
-) -> MetricTables:
-    """Score `rule` on `rows`. `codes` gives each of `labels` its code."""
-    cells = confusion(rows, scores, rule)[codes][:, codes]
-    replicates = intervals.replicate_confusion(cells)
-    counts = cells.astype(int) if (cells == np.round(cells)).all() else cells
-
-    by_class: dict[str, Any] = {"support": counts.sum(axis=1)}
-    draws = metrics.per_class(replicates)
-    for name, estimate in metrics.per_class(cells).items():
-        lower, upper = intervals.bounds(estimate, draws[name], prob)
-        by_class |= {name: estimate, f"{name}_lower": lower, f"{name}_upper": upper}
-
-    overall, draws = _of_probabilities(rows, scores)
-    return MetricTables(
-        pd.DataFrame(counts, labels.rename("true"), labels.rename("predicted")),
-        pd.DataFrame(by_class, labels.rename("class")),
-        *overall_tables(
-            metrics.of_decisions(cells) | overall,
-            metrics.of_decisions(replicates) | draws,
-            prob,
-        ),
-    )
-
-
-def _of_probabilities(rows: Rows, scores: Scores) -> tuple[dict[str, Array], dict[str, Array]]:
-    """Estimates and draws. With many classes, a ranking is the mean of each one's own."""
-    if scores.mean.ndim == 1:
-        tallies = metrics.tally(rows.y, scores.mean, rows.weight)
-        return metrics.of_probabilities(*tallies), intervals.replicate_probabilities(*tallies)
-    marks = rows.y[:, None] == np.arange(scores.mean.shape[1])
-    each = [
-        metrics.tally(own, p, rows.weight)
-        for own, p in zip(marks.T, scores.mean.T, strict=True)
-    ]
-    exact = [metrics.of_probabilities(*tallies) for tallies in each]
-    drawn = [
-        intervals.replicate_probabilities(*tallies, seed) for seed, tallies in enumerate(each)
-    ]
-    estimates, draws = (
-        {
-            n: np.mean([one[n] for one in parts], axis=0)
-            for n in ("roc_auc", "average_precision")
-        }
-        for parts in (exact, drawn)
-    )
-    own = np.maximum(scores.mean[marks], metrics.SMALLEST_PROBABILITY)
-    losses = {"log_loss": -np.log(own), "brier": ((scores.mean - marks) ** 2).sum(axis=1)}
-    for name, loss in losses.items():
-        estimates[name] = np.average(loss, weights=rows.weight)
-        draws[name] = intervals.replicate_means(loss[:, None], rows.weight)[:, 0]
-    return estimates, draws

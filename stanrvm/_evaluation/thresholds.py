@@ -1,11 +1,50 @@
 """What each threshold on the event's probability would give."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from .._arrays import Array
-from .._features import Rows
+from .._design.response import Classes
+from .._model.rows import Rows
+from .._prediction import decisions
+from .._prediction.scores import Scores
+from .._support.arrays import Array
+from .._support.errors import RVMValueError
 from . import metrics
+
+
+def against_rest(
+    response: Classes, rows: Rows, scores: Scores, event: Any
+) -> tuple[Rows, Array]:
+    """The rows with one class coded 1, and its probability; by default the event."""
+    p = scores.mean
+    if event is None and p.ndim > 1:
+        raise RVMValueError(
+            f"With {p.shape[1]} classes, name one to take against the rest, "
+            f"as in event={response.by_code[-1]!r}."
+        )
+    code = 1 if event is None else response.code_of(event)
+    p = p[:, code] if p.ndim > 1 else p if code else 1 - p
+    return replace(rows, y=(rows.y == code).astype(float)), p
+
+
+def thresholds(
+    response: Classes, rows: Rows, scores: Scores, event: Any, costs: Any, at: Any
+) -> pd.DataFrame:
+    """`Fit.thresholds`'s table, from the user's `event`, `costs` and `at`."""
+    matrix, labels = 1 - np.eye(2), response.by_code
+    if costs is not None:
+        if len(labels) > 2:
+            raise RVMValueError(
+                f"No threshold can weigh the costs of {len(labels)} classes. Use "
+                "evaluate(decision=costs)."
+            )
+        step = 1 if event is None or response.code_of(event) else -1
+        matrix = decisions.cost_matrix(costs, labels[::step])
+    cuts = None if at is None else np.array([*map(decisions.threshold, np.ravel(at))])
+    return threshold_table(*against_rest(response, rows, scores, event), matrix, cuts)
 
 
 def threshold_table(

@@ -1,1 +1,1 @@
-"""Families: the likelihood of a response given its linear predictor."""
+"""Families: each declares the distribution of a response given its linear predictor."""

@@ -1,1 +1,1 @@
-"""Results as the user sees them: what is shown, and how it is laid out."""
+"""Tables as text, HTML and plots. Nothing here computes a statistic."""

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from .._wording import counted, quoted
-from .blocks import Block, Grid, amount, percent, with_interval
+from .._support.wording import counted, quoted
 from .printable import Printable
+from .sections import Grid, Section, amount, percent, with_interval
 
 _PER_CLASS = {
     "recall": "recall",
@@ -70,7 +70,7 @@ class Evaluation(Printable):
     leave_one_out: bool
     caveat: str
 
-    def _blocks(self) -> Iterator[Block]:
+    def _sections(self) -> Iterator[Section]:
         return side_by_side([self])
 
     def _overall(self, name: str) -> str:
@@ -91,7 +91,7 @@ class Evaluation(Printable):
         return counted(self.rows, "row")
 
 
-def side_by_side(rules: Sequence[Evaluation]) -> Iterator[Block]:
+def side_by_side(rules: Sequence[Evaluation]) -> Iterator[Section]:
     """Evaluations of the same rows under different rules."""
     first = rules[0]
     within = f"with {percent(first.prob)} intervals"

@@ -1,11 +1,11 @@
-"""Blocks as HTML. Every piece of text is escaped here, and nowhere else."""
+"""Sections as HTML. Every piece of text is escaped here, and nowhere else."""
 
 import base64
 import html
 from collections.abc import Iterable, Sequence
 
-from .._wording import printable
-from .blocks import Block, Facts, Grid
+from .._support.wording import printable
+from .sections import Facts, Grid, Section
 
 _STYLE = """
 .stanrvm table{border-collapse:collapse;margin:0 0 .4em;font-variant-numeric:tabular-nums}
@@ -31,24 +31,24 @@ def _text(text: str) -> str:
     return html.escape(printable(text))
 
 
-def fragment(blocks: Iterable[Block]) -> str:
+def fragment(sections: Iterable[Section]) -> str:
     """For a notebook. The classes keep MathJax from reading a label's dollar signs."""
-    parts = "".join(_facts(b) if isinstance(b, Facts) else _grid(b) for b in blocks)
+    parts = "".join(_facts(b) if isinstance(b, Facts) else _grid(b) for b in sections)
     classes = "stanrvm tex2jax_ignore mathjax_ignore"
     return f'<div class="{classes}"><style>{_STYLE}</style>{parts}</div>'
 
 
-def page(title: str, blocks: Sequence[Block], png: bytes) -> str:
-    """A whole document that loads nothing, with a picture after its first block."""
+def page(title: str, sections: Sequence[Section], png: bytes) -> str:
+    """A whole document that loads nothing, with a picture after its first section."""
     picture = f'src="data:image/png;base64,{base64.b64encode(png).decode()}"'
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"<title>{_text(title)}</title><style>{_PAGE}</style></head>\n<body>"
-        f"<h1>{_text(title)}</h1>{fragment(blocks[:1])}\n"
+        f"<h1>{_text(title)}</h1>{fragment(sections[:1])}\n"
         f'<img alt="Six plots of the fit\'s effects, predictions and draws" {picture}>\n'
-        f"{fragment(blocks[1:])}</body></html>\n"
+        f"{fragment(sections[1:])}</body></html>\n"
     )
 
 

@@ -3,13 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
-from .._arrays import Array
-from .._evaluation.loo import LeftOut, standard_error
-from .blocks import Block, Facts
 from .printable import Printable
+from .sections import Facts, Section
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -33,31 +30,12 @@ class Loo(Printable):
     k_limit: float
     caveat: str
 
-    @classmethod
-    def _of(cls, left_out: LeftOut, weight: Array, index: pd.Index) -> "Loo":
-        scores = left_out.scores
-        elpd = weight * scores.log_density
-        name = "mean" if scores.are_numeric else "probability"
-        columns = {
-            "elpd": elpd,
-            name: scores.mean if scores.mean.ndim == 1 else np.exp(scores.log_density),
-            "pareto_k": left_out.pareto_k,
-        }
-        return cls(
-            float(elpd.sum()),
-            standard_error(elpd),
-            float(weight @ left_out.log_density_in - elpd.sum()),
-            pd.DataFrame(columns, index, copy=True),
-            left_out.k_limit,
-            left_out.caveat(weight),
-        )
-
     @property
     def pareto_k(self) -> pd.Series:
         """Each training row's Pareto k."""
         return self.pointwise["pareto_k"]
 
-    def _blocks(self) -> Iterator[Block]:
+    def _sections(self) -> Iterator[Section]:
         largest = f"at most {self.pareto_k.max():.2f} (limit {self.k_limit:.2f})."
         yield Facts(
             f"PSIS leave-one-out on {len(self.pointwise):,} rows",

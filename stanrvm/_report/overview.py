@@ -2,41 +2,40 @@
 
 import math
 
-import numpy as np
-
-from .._basis.basis import Basis
 from .._design.design import Design
-from .._design.response import Numbers
-from .._engines.posterior import Posterior
-from .._evaluation.prior_draws import intercept_prior
-from .._evaluation.sparsity import Step
-from .._families.bernoulli import Bernoulli
+from .._design.response import Classes
+from .._evaluation.parameters import aux_means
+from .._explain.relevance_vectors import centres_in_use
+from .._families.auxiliary import Auxiliary
 from .._families.family import Family
-from .._families.regression import NU_RATE, NU_SHAPE, Regression, StudentT
-from .._model import INTERCEPT_SD
-from .._prediction import Predictor
-from .._wording import counted, quoted
-from ..priors import Generic, Prior
-from .blocks import Facts, amount
+from .._support.wording import counted, quoted
+from .._training.model import FittedModel
+from ..priors import Generic
+from .sections import Facts, amount
 
 
-def overview(design: Design, basis: Basis, prior: Prior | None, posterior: Posterior) -> Facts:
-    centres = counted(basis.size, "centre")
-    if basis.is_raw:
-        centres = f"raw: a column for each of the {basis.size:,} rows"
+def overview(model: FittedModel, *more: tuple[str, str]) -> Facts:
+    design, block, prior = model.design, model.predictor.kernel_block, model.prior
+    centres = counted(block.size, "centre")
+    if block.is_raw:
+        centres = f"raw: a column for each of the {block.size:,} rows"
     items = [
         ("Formula", design.formula),
         ("Data", _data(design)),
-        *_family(design.family, posterior),
-        ("Basis", f"{basis.kernel.describe()}, {centres}"),
-        ("Run", _run(posterior, design.family.outputs)),
+        *_family(model),
+        ("Basis", f"{block.kernel.describe()}, {centres}"),
+        ("Run", _run(model)),
     ]
-    if correction := posterior.diagnostics.correction:
+    if correction := model.posterior.diagnostics.correction:
         items.append(("Thinned", correction.describe()))
-    if earlier := posterior.diagnostics.earlier:
+    if earlier := model.posterior.diagnostics.earlier:
         items.append(("Rerun", f"after {'; then '.join(earlier)}"))
+    if sparse := model.projected:
+        source = counted(sparse.reference.kernel_block.size, "centre")
+        kept = f"{sparse.explained:.1%} of the information (mean KL {sparse.kl:.2g} per row)"
+        items.append(("Sparse", f"projected from {source}, keeping {kept}"))
     kind = f"{type(prior).__name__.lower()} prior" if prior else "maximum evidence"
-    return Facts(f"Relevance vector machine, {kind}", items)
+    return Facts(f"Relevance vector machine, {kind}", [*items, *more])
 
 
 def _data(design: Design) -> str:
@@ -46,11 +45,9 @@ def _data(design: Design) -> str:
         size += ", weighted"
     if design.dropped:
         size += f" ({design.dropped:,} left out)"
-    if isinstance(response, Numbers):
-        mean = np.average(rows.y, weights=rows.weight)
-        sd = np.sqrt(np.average((rows.y - mean) ** 2, weights=rows.weight))
-        return f"{size}; response mean {mean:.4g}, sd {sd:.4g}"
-    totals = rows.totals(len(response.classes))
+    if not isinstance(response, Classes):
+        return "{}; response mean {:.4g}, sd {:.4g}".format(size, *rows.mean_and_sd())
+    totals = response.totals
     each = [f"{quoted(c)} {amount(n)}" for c, n in zip(response.by_code, totals, strict=True)]
     if len(each) > 2:
         return f"{size}; {len(each)} classes: {', '.join(each)}"
@@ -59,22 +56,22 @@ def _data(design: Design) -> str:
     return f"{size}; event {each[1]}, {each[0]} ({odds})"
 
 
-def _family(family: Family, posterior: Posterior) -> list[tuple[str, str]]:
-    if isinstance(family, Bernoulli):
+def _family(model: FittedModel) -> list[tuple[str, str]]:
+    """Two classes need no line: the data's says it all."""
+    if len(model.design.response.classes) == 2:
         return []
-    noise = [f"{n} {values.mean():.3g}" for n, values in posterior.draws.noise.items()]
-    if isinstance(family, Regression) and family.sigma and "sigma" not in posterior.draws.noise:
-        noise.insert(0, f"sigma fixed at {family.sigma:g}")
-    return [("Family", ", ".join([family.title, *noise]))]
+    family, means = model.design.family, aux_means(model)
+    known = [f"{n} fixed at {value:g}" for n, value in family.known.items() if n not in means]
+    drawn = [f"{name} {mean:.3g}" for name, mean in means.items()]
+    return [("Family", ", ".join([family.title, *known, *drawn]))]
 
 
-def _run(posterior: Posterior, outputs: int) -> str:
-    chains, draws = posterior.draws.w.shape[:2]
+def _run(model: FittedModel) -> str:
+    chains, draws = model.posterior.draws.w.shape[:2]
     size = f"{counted(chains, 'chain')} x {draws:,} draws"
-    health = posterior.diagnostics
+    health = model.posterior.diagnostics
     if health.settled is not None:
-        kept = counted(int(posterior.draws.kept(outputs)[1:].sum()), "vector")
-        size = f"Laplace approximation on {kept}"
+        size = f"Laplace approximation on {counted(int(centres_in_use(model).sum()), 'vector')}"
     if not health.ok:
         return f"{size}, UNHEALTHY: {', '.join(health.problems)}"
     if health.settled:
@@ -83,29 +80,39 @@ def _run(posterior: Posterior, outputs: int) -> str:
     return f"{size}, no divergences, R-hat <= {rhat:.3f}, ESS >= {int(health.min_ess):,}"
 
 
-def sparse_fact(full: Predictor, step: Step) -> tuple[str, str]:
-    return "Sparse", (
-        f"projected from {counted(full.basis.size, 'centre')}, keeping {step.explained:.1%} "
-        f"of the information (KL {step.kl:.2g} a row)"
-    )
+def link_units(family: Family) -> str:
+    return "in sds of the response" if family.scale else f"on the {family.link} scale"
 
 
-def priors_in_force(
-    prior: Prior | None, basis: Basis, design: Design, projected: bool
-) -> Facts:
+def _aux_prior(parameter: Auxiliary, unit: float) -> tuple[str, str]:
+    name = f"{parameter.name} - {parameter.lower:g}" if parameter.lower else parameter.name
+    rate = parameter.prior_rate(unit)
+    if parameter.shape == 1:
+        return name, f"Exponential(mean {1 / rate:.3g})"
+    return name, f"Gamma(shape {parameter.shape:g}, rate {rate:.3g})"
+
+
+def priors_in_force(model: FittedModel) -> Facts:
     """The priors with every number filled in."""
-    title = "Priors of the full model" if projected else "Priors"
-    family, (means, sd), items = design.family, intercept_prior(design, basis), []
-    if not basis.is_raw:
-        items.append(
-            ("w[0]", f"Normal(mean {', '.join(f'{m:.3g}' for m in means)}, sd {sd:.3g})")
+    title = "Priors of the full model" if model.projected else "Priors"
+    prior, items, shrunk = model.prior, [], []
+    for block in model.reference.basis.blocks:
+        if block.prior is None:
+            shrunk += block.labels
+            continue
+        means, sds = (
+            values.reshape(block.size, -1) for values in (block.prior.mean, block.prior.sd)
         )
-    if prior and isinstance(family, Regression) and not family.sigma:
-        items.append(("sigma", f"Exponential(mean {sd / INTERCEPT_SD:.3g})"))
-    if prior and isinstance(family, StudentT):
-        items.append(("nu - 1", f"Gamma(shape {NU_SHAPE:g}, rate {NU_RATE:g})"))
-    span = f"s = {int(not basis.is_raw)} to {basis.size}"
-    items.append(("w[s]", f"Normal(mean 0, variance 1 / alpha[s]), {span}"))
+        for label, mean, sd in zip(block.labels, means, sds, strict=True):
+            each = ", ".join(f"{value:.3g}" for value in mean)
+            items.append((f"w[{label}]", f"Normal(mean {each}, sd {sd[0]:.3g})"))
+    if prior:
+        items += [
+            _aux_prior(each, model.response_scale.unit) for each in model.design.family.inferred
+        ]
+    if shrunk:
+        span = f"s = {shrunk[0]} to {shrunk[-1]}"
+        items.append(("w[s]", f"Normal(mean 0, variance 1 / alpha[s]), {span}"))
     if prior is None:
         return Facts("Priors", [*items, ("alpha[s]", "estimated; infinite where pruned")])
     if isinstance(prior, Generic):

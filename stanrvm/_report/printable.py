@@ -3,15 +3,15 @@
 from collections.abc import Iterable
 
 from . import html, text
-from .blocks import Block
+from .sections import Section
 
 
 class Printable:
-    def _blocks(self) -> Iterable[Block]:
+    def _sections(self) -> Iterable[Section]:
         raise NotImplementedError
 
     def __repr__(self) -> str:
-        return text.render(self._blocks())
+        return text.render(self._sections())
 
     def _repr_html_(self) -> str:
-        return html.fragment(self._blocks())
+        return html.fragment(self._sections())

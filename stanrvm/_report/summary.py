@@ -6,16 +6,16 @@ from typing import Any
 
 import pandas as pd
 
-from .._wording import counted
-from .blocks import Block, Facts, Grid, number, percent
+from .._support.wording import counted
 from .evaluation import Evaluation, side_by_side
 from .printable import Printable
+from .sections import Facts, Grid, Section, number, percent
 
 _LEADING = 5
 _COLUMNS_SHOWN = 4
 _OF_SCALES = (
-    " The rest are prior sds, in logits or in sds of a numeric response: of the term's line "
-    "and curve alone, and (strength) with its interactions added."
+    " The rest are prior sds, {}: of the term's line and curve alone, and (strength) with its "
+    "interactions added."
 )
 
 
@@ -42,8 +42,10 @@ class Summary(Printable):
     balanced: Evaluation | None
     prob: float
     _facts: tuple[Facts, ...] = field(repr=False)
+    #: The linear predictor's units, in words.
+    _units: str = field(repr=False)
 
-    def _blocks(self) -> Iterator[Block]:
+    def _sections(self) -> Iterator[Section]:
         yield from self._facts
         yield self._posterior()
         if len(self.kernel):
@@ -76,11 +78,12 @@ class Summary(Printable):
 
     def _kernel(self) -> Grid:
         shown = self.kernel.iloc[:_LEADING]
+        scales = _OF_SCALES.format(self._units) if "line" in shown else ""
         return Grid(
             f"Kernel: the strongest {len(shown)} of {counted(len(self.kernel), 'term')}",
             [["", *shown.columns]],
             [[str(name), *(number(v, 2) for v in row)] for name, row in shown.iterrows()],
-            "width is in sds of the feature." + _OF_SCALES * ("line" in shown),
+            "width is in sds of the feature." + scales,
         )
 
     def _vectors(self) -> Grid:

@@ -1,12 +1,12 @@
-"""Blocks as plain text, at most 88 columns wide."""
+"""Sections as plain text, at most 88 columns wide."""
 
 import re
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from .._wording import printable
-from .blocks import Block, Facts, Grid
+from .._support.wording import printable
+from .sections import Facts, Grid, Section
 
 WIDTH = 88
 _WIDEST_CELL = 26
@@ -15,15 +15,15 @@ _GAP = "  "
 _FILLER = "\0"
 
 
-def render(blocks: Iterable[Block]) -> str:
-    parts = (_facts(b) if isinstance(b, Facts) else _grid(b) for b in blocks)
+def render(sections: Iterable[Section]) -> str:
+    parts = (_facts(b) if isinstance(b, Facts) else _grid(b) for b in sections)
     return "\n\n".join("\n".join(line.rstrip() for line in part) for part in parts)
 
 
 def _padded(text: str) -> str:
     """With a filler after each double-width character, so that len() counts columns."""
     wide = ("W", "F")
-    return "".join(c + _FILLER * (unicodedata.east_asian_width(c) in wide) for c in text)
+    return "".join(c + _FILLER if unicodedata.east_asian_width(c) in wide else c for c in text)
 
 
 def _width(text: str) -> int:
@@ -65,7 +65,8 @@ def _grid(grid: Grid) -> list[str]:
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
     lines = _wrap(grid.title)
     for turn, panel in enumerate(_panels(widths, grid.naming)):
-        lines += [""] * bool(turn)
+        if turn:
+            lines.append("")
         for row in rows:
             pads = [
                 " " * (width - _width(cell)) for width, cell in zip(widths, row, strict=True)

@@ -9,7 +9,7 @@ from importlib.resources import files
 import numpy as np
 import pandas as pd
 
-from .._arguments import one_of, whole
+from .._support.arguments import one_of, whole
 
 __all__ = ["NAMES", "credit", "load", "simulate"]
 

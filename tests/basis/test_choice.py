@@ -7,15 +7,15 @@ from scipy.optimize import approx_fprime
 from scipy.spatial.distance import pdist
 from sklearn.metrics.pairwise import rbf_kernel
 
-from stanrvm import RBF, RVMError, datasets
+from stanrvm import RBF, RVMError, datasets, rvm
+from stanrvm._api.fit import model_of
 from stanrvm._basis.choice import choose
-from stanrvm._basis.relevance import Search
-from stanrvm._evaluation.parameters import kernel_table
+from stanrvm._basis.hyperparameters import Search
 from stanrvm._families.bernoulli import Bernoulli
-from stanrvm._families.classes import Categorical
-from stanrvm._families.regression import Gaussian
-from stanrvm._features import Rows
-from stanrvm._sampling import weighted_sample
+from stanrvm._families.categorical import Categorical
+from stanrvm._families.gaussian import Gaussian
+from stanrvm._model.rows import Rows
+from stanrvm._support.subsampling import weighted_sample
 from tests.examples import claims, encode
 
 
@@ -29,17 +29,17 @@ def test_the_raw_basis_is_the_papers():
     data = pd.concat([data, data.head(2)])
     rows, choice = chosen("y ~ .", data, RBF(width=3), "raw")
     kernel = rbf_kernel(data[["x1", "x2"]], gamma=1 / (2 * 3**2))
-    np.testing.assert_allclose(choice.basis(rows.x), np.c_[np.ones(17), kernel], atol=1e-12)
-    assert choice.likelihood.intercepts == 0
+    np.testing.assert_allclose(choice.basis(rows), np.c_[np.ones(17), kernel], atol=1e-12)
+    assert choice.problem.fixed == 0
 
 
 def test_a_given_kernel_is_used_exactly_on_standardised_features(data):
     rows, choice = chosen("y ~ x1 + x2", data, RBF(width=0.7), 12)
     z = (rows.x - rows.x.mean(axis=0)) / rows.x.std(axis=0)
-    kernel = rbf_kernel(z, z[choice.basis.positions], gamma=1 / (2 * 0.7**2))
+    kernel = rbf_kernel(z, z[choice.block.positions], gamma=1 / (2 * 0.7**2))
     w = np.random.default_rng(0).normal(size=13)
-    rest = choice.basis(rows.x) @ w - kernel @ choice.basis.coefficients(w)
-    assert choice.basis.size == 12
+    rest = choice.basis(rows) @ w - kernel @ choice.block.mixed(w[1:])
+    assert choice.block.size == 12
     assert np.ptp(rest) < 1e-9
 
 
@@ -48,7 +48,7 @@ def test_independent_weights_give_the_kernels_own_covariance(data):
     z = (rows.x - rows.x.mean(axis=0)) / rows.x.std(axis=0)
     centring = np.eye(90) - 1 / 90
     expected = centring @ rbf_kernel(z, gamma=1 / (2 * 0.3**2)) @ centring
-    phi = choice.basis(rows.x)[:, 1:]
+    phi = choice.basis(rows)[:, 1:]
     np.testing.assert_allclose(phi @ phi.T, 90 * expected / np.trace(expected), atol=1e-4)
 
 
@@ -58,7 +58,7 @@ def test_the_evidence_picks_a_narrower_width_for_a_faster_pattern(size):
     widths = [
         chosen("y ~ x", pd.DataFrame({"x": x, "y": np.sin(k * x) > 0}), RBF(), size)[
             1
-        ].basis.kernel.kernel.width
+        ].block.kernel.kernel.width
         for k in (5, 30)
     ]
     assert widths[1] < widths[0] / 2
@@ -67,7 +67,7 @@ def test_the_evidence_picks_a_narrower_width_for_a_faster_pattern(size):
 def test_the_default_kernel_finds_the_features_that_matter():
     x = np.random.default_rng(0).normal(size=(300, 6))
     data = pd.DataFrame(x, columns=[*"abcdef"]).assign(y=x[:, 1] * x[:, 4] > 0)
-    width = chosen("y ~ .", data)[1].basis.kernel.learnt()["width"]
+    width = chosen("y ~ .", data)[1].block.kernel.hyperparameters()["width"]
     assert max(width[[1, 4]]) < min(width[[0, 2, 3, 5]]) / 2
 
 
@@ -79,7 +79,7 @@ def test_the_evidence_gradient_matches_finite_differences(family, plain):
     z = rng.normal(size=(150, 4))
     y = (z[:, 0] ** 2 + rng.normal(size=150) > 1.5).astype(float)
     numeric = np.array([True, True, False, False])
-    rows = Rows(z, y + (family.outputs > 1) * (z[:, 1] > 0), rng.integers(1, 3, 150) * 1.0)
+    rows = Rows.of(z, y + (family.outputs > 1) * (z[:, 1] > 0), rng.integers(1, 3, 150) * 1.0)
     search = Search(z, rows, family, np.array([0, 1, 3, 3]), None if plain else numeric)
     u = rng.normal(0, 0.5, len(search.space.sd))
     search.place_centres(u, np.ones(150))
@@ -93,13 +93,13 @@ def test_centres_grow_with_the_evidence():
     data = pd.DataFrame(x, columns=["a", "b"])
     simple = chosen("y ~ .", data.assign(y=x[:, 0] > 0))[1]
     intricate = chosen("y ~ .", data.assign(y=np.sin(3 * x).prod(axis=1) > 0))[1]
-    assert intricate.basis.size > 2 * simple.basis.size
+    assert intricate.block.size > 2 * simple.block.size
 
 
 def test_all_levels_start_equally_far_apart():
     rng = np.random.default_rng(0)
     data = claims(200).assign(g=rng.choice([*"abcd"], 200, p=[0.7, 0.2, 0.06, 0.04]))
-    scaled = chosen("y ~ g", data)[1].basis.scaling(np.eye(4))
+    scaled = chosen("y ~ g", data)[1].block.scaling(np.eye(4))
     np.testing.assert_allclose(pdist(scaled), np.sqrt(2))
 
 
@@ -107,23 +107,23 @@ def test_the_level_that_matters_is_set_apart_from_the_rest():
     rng = np.random.default_rng(0)
     data = pd.DataFrame({"g": rng.choice([*"abcde"], 400), "x": rng.normal(size=400)})
     data["y"] = (data.x > 0) ^ (data.g == "c")
-    basis = chosen("y ~ g + x", data)[1].basis
-    width = basis.kernel.learnt()["width"][:5]
+    fit = rvm("y ~ g + x", data, engine="evidence", seed=1)
+    width = model_of(fit).predictor.kernel_block.kernel.hyperparameters()["width"][:5]
     assert width[2] < np.delete(width, 2).min() / 2
-    assert kernel_table(basis, encode("y ~ g + x", data).encoder.layout).width["g"] == width[2]
+    assert fit.summary().kernel.width["g"] == width[2]
 
 
 def test_many_levels_of_noise_stay_alike():
     rng = np.random.default_rng(0)
     data = pd.DataFrame({"g": rng.integers(60, size=400), "x": rng.normal(size=400)})
     data["y"] = np.sin(2 * data.x) + rng.logistic(size=400) > 2
-    width = chosen("y ~ factor(g) + x", data)[1].basis.kernel.learnt()["width"][:60]
+    width = chosen("y ~ factor(g) + x", data)[1].block.kernel.hyperparameters()["width"][:60]
     assert width.max() < 1.1 * width.min()
 
 
 def test_equal_rows_are_merged_with_counts(data):
     choice = chosen("y ~ region", data)[1]
-    assert sorted(choice.likelihood.count) == sorted(data.value_counts(["region", "y"]))
+    assert sorted(choice.problem.count) == sorted(data.value_counts(["region", "y"]))
 
 
 @pytest.mark.parametrize("kernel", [None, RBF()])
@@ -134,7 +134,7 @@ def test_no_matrix_of_rows_by_rows_is_formed(kernel):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 100e6 < len(rows) ** 2
-    assert len(choice.likelihood.y) == 20_000
+    assert len(choice.problem.y) == 20_000
 
 
 def test_a_raw_basis_past_its_limit_is_refused():

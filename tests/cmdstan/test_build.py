@@ -1,19 +1,23 @@
 import shutil
+import subprocess
 
 import pytest
 
 from stanrvm import RVMError, RVMWarning, rvm
-from stanrvm._cmdstan import build, install, processor, run, toolchain
+from stanrvm._cmdstan import build, install, run, toolchain, tuning
 from stanrvm._cmdstan.toolchain import Toolchain
+from stanrvm._engines.nuts import programs as sources
+
+pytestmark = pytest.mark.slow
+
+GENERIC = sources.complete("generic")
 
 
 @pytest.fixture
 def working(programs):
     """The toolchain that built the programs under test."""
     candidates = filter(None, [*toolchain.users_own(), install.installed()])
-    return next(
-        c for c in candidates if build.cached_path("generic", build.SOURCES, c).exists()
-    )
+    return next(c for c in candidates if build.cached_path(GENERIC, c).exists())
 
 
 @pytest.fixture
@@ -34,25 +38,58 @@ def pretend_cmdstan(folder, version):
 
 
 def test_a_compiled_program_is_reused(programs):
-    assert build.executable("generic", pytest.fail) == programs["generic"]
+    assert build.executable(GENERIC, pytest.fail) == programs["generic"]
 
 
 def test_the_key_follows_content_not_location(working, tmp_path, monkeypatch):
-    copy = shutil.copytree(build.SOURCES, tmp_path / "stan")
-    paths = [build.cached_path("generic", build.SOURCES, working)]
-    assert build.cached_path("generic", copy, working) == paths[0]
-    with (copy / "functions" / "geometry.stan").open("a") as file:
+    paths = [build.cached_path(GENERIC, working)]
+    monkeypatch.setattr(sources, "SOURCES", shutil.copytree(sources.SOURCES, tmp_path / "stan"))
+    assert build.cached_path(sources.complete("generic"), working) == paths[0]
+    with (sources.SOURCES / "functions" / "geometry.stan").open("a") as file:
         file.write("// changed\n")
-    paths.append(build.cached_path("generic", copy, working))
+    changed = sources.complete("generic")
+    paths.append(build.cached_path(changed, working))
     other = pretend_cmdstan(tmp_path / "cmdstan", "2.38.0")
-    paths.append(build.cached_path("generic", copy, other))
+    paths.append(build.cached_path(changed, other))
     (other.home / "makefile").write_text("CMDSTAN_VERSION := 2.38.1\n")
-    paths.append(build.cached_path("generic", copy, other))
+    paths.append(build.cached_path(changed, other))
     monkeypatch.setenv("CXXFLAGS", "-O1")
-    paths.append(build.cached_path("generic", copy, other))
-    monkeypatch.setattr(processor, "flags", lambda: "-march=other")
-    paths.append(build.cached_path("generic", copy, other))
+    paths.append(build.cached_path(changed, other))
+    monkeypatch.setattr(tuning, "tuning_for", lambda _: tuning.Tuning("-march=other"))
+    paths.append(build.cached_path(changed, other))
     assert len(set(paths)) == 6
+
+
+def test_tuning_reaches_only_a_cmdstan_that_it_is_safe_for(tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.platform", "linux")
+    monkeypatch.setattr(tuning, "has_avx2", lambda: True)
+    conda = pretend_cmdstan(tmp_path / "env" / "bin" / "cmdstan", "2.39.0")
+    assert tuning.tuning_for(conda) == tuning.Tuning()
+    (tmp_path / "env" / "conda-meta").mkdir()
+    (conda.home / "src" / "cmdstan").mkdir(parents=True)
+    (conda.home / f"{toolchain.MAIN}.o").touch()
+    tuned = tuning.tuning_for(conda)
+    assert "-mavx2" in tuned.flags
+    assert "aligned_alloc" in tuned.header
+    assert "Eigen/" not in tuned.header
+    (conda.home / "makefile").write_text("CMDSTAN_VERSION := 2.40.0\n")
+    newer = tuning.tuning_for(conda)
+    assert "-mavx2" not in newer.flags
+    assert "aligned_alloc" not in newer.header
+
+
+def test_the_users_make_variables_never_ask_for_another_main_object(working, monkeypatch):
+    if not working.has_main_object:
+        pytest.skip("this CmdStan builds its own main object")
+    monkeypatch.setenv("STAN_NO_RANGE_CHECKS", "true")
+    command = [working.make(), "STAN_THREADS=true", "print-CMDSTAN_MAIN_O"]
+
+    def main_object(*variables):
+        how = {"cwd": working.home, "env": working.environment(), "text": True}
+        return subprocess.check_output([*command, *variables], **how).split()[-1]
+
+    assert main_object() != f"{toolchain.MAIN}.o"
+    assert main_object(*tuning.tuning_for(working).variables) == f"{toolchain.MAIN}.o"
 
 
 def test_one_setting_forbids_the_install(bare, data, monkeypatch):
@@ -71,7 +108,7 @@ def test_a_cmdstan_that_does_not_work_is_reported_and_passed_over(bare, monkeypa
         pytest.warns(RVMWarning, match="could not compile"),
         pytest.raises(RVMError, match="forbids"),
     ):
-        build.executable("generic", print)
+        build.executable(GENERIC, print)
 
 
 def test_the_install_says_what_it_fetches_first_and_heals_itself(bare):
@@ -88,13 +125,11 @@ def test_the_install_says_what_it_fetches_first_and_heals_itself(bare):
     assert install.install(pytest.fail) == installed
     assert not install.repair(pytest.fail)
 
-    (sources := bare.parent / "sources").mkdir()
-    (sources / "one.stan").write_text("model { target += unknown; }")
     (lost := installed.home / "make" / "program").unlink()
     with pytest.raises(
         RVMError, match=r"(?s)could not compile one.stan.*unknown.*not in scope"
     ):
-        build.executable("one", said.append, sources)
+        build.executable(build.Program("one", "model { target += unknown; }"), said.append)
     assert any("has lost files" in text for text in said)
     assert lost.exists()
     shutil.rmtree(bare)

@@ -13,8 +13,13 @@ import psutil
 import pytest
 
 from stanrvm import RVMError
-from stanrvm._cmdstan import build, install, run
+from stanrvm._api.fit import model_of
+from stanrvm._cmdstan import build, install
+from stanrvm._cmdstan.output import Output
+from stanrvm._engines.nuts.programs import complete
 from tests.examples import ROOT, expected, quick, responses, run_python
+
+pytestmark = pytest.mark.slow
 
 ENDLESS = """
 import sys
@@ -168,7 +173,7 @@ def test_callers_wait_for_a_compile_that_is_under_way(programs, tmp_path, monkey
     monkeypatch.setattr(build, "compile_to", compile_to)
     said = []
     with ThreadPoolExecutor(4) as pool:
-        paths = set(pool.map(build.executable, ["generic"] * 4, [said.append] * 4))
+        paths = set(pool.map(build.executable, [complete("generic")] * 4, [said.append] * 4))
     assert len(paths) == len(said) == 1
 
 
@@ -203,4 +208,4 @@ def test_fits_in_a_loop_leave_no_file_process_or_descriptor(tmp_path, monkeypatc
 
 def test_stan_writes_nothing_for_each_row():
     fit = quick("bernoulli", "nuts", responses(400))
-    assert len(run.Output(fit._posterior.files).tables[0][0].split(b",")) < 60
+    assert len(Output(model_of(fit).posterior.files).tables[0][0].split(b",")) < 60

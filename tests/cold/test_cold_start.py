@@ -2,18 +2,23 @@ import os
 import subprocess
 import sys
 
-from stanrvm._cmdstan import build, cache, toolchain
+import pytest
+
+from stanrvm._cmdstan import cache, toolchain
+from stanrvm._engines.nuts.programs import PRIORS
 from tests.examples import ROOT
 
 FIT = """
 import hashlib, sys
-from stanrvm import datasets, rvm
+from stanrvm import datasets
+from stanrvm import rvm
 fit = rvm("y ~ .", datasets.simulate(20, 40, seed=0), prior=sys.argv[1], seed=1)
 right = fit.evaluate(datasets.simulate(100, 100, seed=1)).overall.accuracy > 0.9
 print(fit.diagnostics.ok, right, hashlib.sha256(fit.draws().to_csv().encode()).hexdigest())
 """
 
 
+@pytest.mark.slow
 def test_eight_processes_on_an_empty_cache_install_once_and_compile_each_program_once(tmp_path):
     is_empty = not toolchain.users_own() and not any(cache.root().glob("*"))
     folder = cache.root() if is_empty else tmp_path / "cache"
@@ -22,8 +27,7 @@ def test_eight_processes_on_an_empty_cache_install_once_and_compile_each_program
     env |= {"PYTHONPATH": str(ROOT), "TMPDIR": str(scratch)}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "env": env}
     children = [
-        subprocess.Popen([sys.executable, "-c", FIT, name], **pipes)
-        for name in build.PROGRAMS * 4
+        subprocess.Popen([sys.executable, "-c", FIT, name], **pipes) for name in PRIORS * 4
     ]
     printed, said = zip(*(child.communicate() for child in children), strict=True)
     assert [child.returncode for child in children] == [0] * 8, said

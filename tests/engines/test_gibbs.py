@@ -4,9 +4,11 @@ from scipy import stats
 
 from stanrvm import RBF, Generic, Hierarchical, RVMError, datasets, rvm
 from stanrvm._cmdstan import build
-from stanrvm._engines import exchange, gibbs, nuts
-from stanrvm._engines.conditionals import Hierarchy, truncated_normal
-from stanrvm._engines.posterior import Draws
+from stanrvm._engines import exchange
+from stanrvm._engines.gibbs import engine as gibbs
+from stanrvm._engines.gibbs.conditionals import Hierarchy, truncated_normal
+from stanrvm._engines.nuts import engine as nuts
+from stanrvm._model.posterior import Draws
 from tests import reference
 from tests.examples import settings, tiny
 
@@ -88,6 +90,14 @@ def test_gibbs_gives_the_same_kind_of_fit_with_no_cmdstan(prior, monkeypatch, tm
     assert "Gibbs" in str(fit.summary())
     with pytest.raises(RVMError, match="engine='nuts'"):
         fit.to_cmdstan_csv(tmp_path)
+
+
+def test_gibbs_allows_for_an_offset():
+    model, prior = tiny(intercept=False, offset=True), Hierarchical(mu_mean=0)
+    model = model.reweighted(np.arange(8), np.ceil(model.count))
+    draws = gibbs.fit(model, prior, settings(chains=16, warmup=200, draws=600)).draws
+    sampled = reference.chain_means(model, draws)
+    assert reference.largest_z(sampled, reference.importance_means(model, prior, 200_000)) < 4
 
 
 def test_gibbs_is_reproducible():

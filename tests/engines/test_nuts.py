@@ -5,9 +5,11 @@ import pandas as pd
 import pytest
 
 from stanrvm import RBF, Generic, Hierarchical, RVMWarning, datasets, rvm
-from stanrvm._engines import nuts, stan_data
-from stanrvm._families.classes import Categorical
-from stanrvm._families.regression import Gaussian, StudentT
+from stanrvm._engines.nuts import engine as nuts
+from stanrvm._engines.nuts import stan_data
+from stanrvm._families.categorical import Categorical
+from stanrvm._families.gaussian import Gaussian
+from stanrvm._families.student_t import StudentT
 from tests import reference
 from tests.examples import ROOT, run_python, settings, tiny
 
@@ -102,12 +104,14 @@ def test_slow_mixing_is_met_with_more_draws(data, monkeypatch):
     assert len(fit.draws()) > 400
 
 
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_draws_on_one_core_and_on_two():
     code = """
 import hashlib, os, sys
 if {pin} and hasattr(os, "sched_setaffinity"):
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-from stanrvm import datasets, rvm
+from stanrvm import datasets
+from stanrvm import rvm
 shells = datasets.load("abalone9-18")
 fit = rvm("y ~ .", shells, seed=7, draws=300, control={{"cores": {cores}}})
 print(hashlib.sha256(fit.draws().to_csv().encode()).hexdigest(), *fit.relevance_vectors.index)
@@ -132,11 +136,13 @@ def test_the_seed_that_was_drawn_is_recorded_and_reproduces_the_fit(data):
     assert rvm("y ~ x1", data, seed=first.seed).draws().equals(first.draws())
 
 
+@pytest.mark.slow
 def test_progress_false_prints_nothing_and_leaves_global_state_alone(tmp_path):
     done = run_python(
         """
 import logging, os, tempfile, warnings
-from stanrvm import datasets, rvm
+from stanrvm import datasets
+from stanrvm import rvm
 logging.basicConfig(level=logging.INFO)
 def state():
     root = logging.getLogger()

@@ -4,17 +4,19 @@ from scipy.special import expit
 from sklearn.metrics import log_loss
 
 from stanrvm import RVMWarning, rvm
-from stanrvm._engines import nuts
-from stanrvm._importance import smoothed_weights
+from stanrvm._api.fit import model_of
+from stanrvm._approximation.psis import smoothed_weights
+from stanrvm._engines.nuts import engine as nuts
+from stanrvm._evaluation.loo import leave_one_out
 from tests.examples import claims, fitted_probability, settings
 
 
 def test_leave_one_out_matches_exact_refits():
     data = claims(40, seed=2)
     fit = rvm("y ~ x1", data, draws=4000, seed=1)
-    rows = fit._design.rows
-    model = fit._basis.likelihood(rows, fit._design.family)
-    estimate, inside = fit._left_out.scores.mean, fit.predict_proba(data).fraud
+    rows = model_of(fit).design.rows
+    model = model_of(fit).predictor.basis.problem(rows, model_of(fit).design.family)
+    estimate, inside = leave_one_out(model_of(fit)).scores.mean, fit.predict_proba(data).fraud
     moved_most = np.argsort(-np.abs(estimate - inside))[:4]
     exact = []
     for row in moved_most:
@@ -51,3 +53,15 @@ def test_equal_ratios_give_equal_weights():
     weight, k = smoothed_weights(np.zeros(100))
     np.testing.assert_allclose(weight, 0.01)
     assert k == 0
+
+
+def test_a_tail_that_underflows_has_an_infinite_k_and_finite_weights():
+    weight, k = smoothed_weights(np.random.default_rng(0).normal(size=4000) * 5000)
+    assert weight.sum() == pytest.approx(1)
+    assert k > 0.7
+
+
+def test_the_largest_ratio_gets_the_largest_weight():
+    ratios = np.random.default_rng(0).normal(size=1000)
+    weight = smoothed_weights(ratios)[0]
+    np.testing.assert_allclose(weight, np.exp(ratios) / np.exp(ratios).sum(), rtol=0.5)

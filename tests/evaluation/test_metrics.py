@@ -5,10 +5,10 @@ from scipy import stats
 from scipy.special import expit
 from sklearn import metrics as sk
 
-from stanrvm._evaluation.decisions import rule_for
-from stanrvm._evaluation.tables import tabulate
-from stanrvm._features import Rows
-from stanrvm._prediction import Scores
+from stanrvm._evaluation.classification import tabulate
+from stanrvm._model.rows import Rows
+from stanrvm._prediction.decisions import rule_for
+from stanrvm._prediction.scores import Scores
 from tests.examples import claims
 
 
@@ -63,7 +63,7 @@ def test_an_undefined_metric_is_missing_not_zero(fit, data):
 
 
 def tables(y, p):
-    rows = Rows(np.empty((len(y), 0)), y.astype(float), np.ones(len(y)))
+    rows = Rows.of(np.empty((len(y), 0)), y.astype(float), np.ones(len(y)))
     rule = rule_for(0.2, (0, 1), np.ones(2))
     return tabulate(rows, Scores(p, p, p, p), rule, pd.Index([0, 1]), np.arange(2), 0.9)
 

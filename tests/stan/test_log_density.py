@@ -4,19 +4,18 @@ The Jacobian is found by differencing the program's own output, so a wrong or mi
 `jacobian +=` fails here.
 """
 
-import subprocess
-
 import numpy as np
 import pytest
 from cmdstanpy import CmdStanModel
 from scipy import integrate, stats
 
 from stanrvm import Generic, Hierarchical
-from stanrvm._cmdstan import build, install, toolchain
-from stanrvm._engines import stan_data
-from stanrvm._engines.geometry import Geometry
-from stanrvm._families.classes import Categorical
-from stanrvm._families.regression import Gaussian, StudentT
+from stanrvm._engines.nuts import stan_data
+from stanrvm._engines.nuts.geometry import Geometry
+from stanrvm._engines.nuts.programs import name_of
+from stanrvm._families.categorical import Categorical
+from stanrvm._families.gaussian import Gaussian
+from stanrvm._families.student_t import StudentT
 from tests import reference
 from tests.examples import tiny
 
@@ -24,9 +23,9 @@ STEP = 1e-5
 
 
 def as_parameters(u, model, prior):
-    p, s = model.intercepts, model.shrunk
-    values = {"q_intercept": u[:p], "q": u[p : p + s]}
-    values["u_noise"] = u[p + s : (after := p + s + len(reference.noise_priors(model)))]
+    p, s = model.fixed, model.shrunk
+    values = {"q_fixed": u[:p], "q": u[p : p + s]}
+    values["u_aux"] = u[p + s : (after := p + s + len(reference.noise_priors(model)))]
     if isinstance(prior, Hierarchical):
         names = ["u_mu", "u_rho", "u_tau", "u_common"]
         values |= {"z": u[after:-4], **dict(zip(names, u[-4:], strict=True))}
@@ -58,13 +57,13 @@ def log_marginal(w, prior):
 
 
 def papers_log_density(values, model, prior):
-    p, s = model.intercepts, model.shrunk
+    p, s = model.fixed, model.shrunk
     w = values[: p + s]
     laws = reference.noise_priors(model)
     noise = dict(zip(laws, values[p + s :], strict=False))
     total = reference.log_likelihood(model, w, noise)
     total += sum(law.logpdf(noise[name]) for name, law in laws.items())
-    total += stats.norm.logpdf(w[:p], model.intercept_mean, model.intercept_sd).sum()
+    total += stats.norm.logpdf(w[:p], model.fixed_mean, model.fixed_sd).sum()
     if isinstance(prior, Generic):
         return total + sum(log_marginal(weight, prior) for weight in w[p:])
     eta, (mu, rho, tau, common) = values[p + s + len(laws) : -4], values[-4:]
@@ -97,8 +96,8 @@ def papers_log_density(values, model, prior):
     ],
 )
 def test_log_density_is_the_papers(programs, prior, intercept, family, geometry, shards):
-    model = tiny(intercept=intercept, family=family)
-    program = CmdStanModel(exe_file=programs[stan_data.program_for(prior)])
+    model = tiny(intercept=intercept, family=family, offset=not family or family.outputs == 1)
+    program = CmdStanModel(exe_file=programs[name_of(prior)])
     data = stan_data.model_data(model, prior) | Geometry(model, prior).data(geometry)
     data["shards"] = shards
     size = model.size + len(reference.noise_priors(model))
@@ -113,13 +112,3 @@ def test_log_density_is_the_papers(programs, prior, intercept, family, geometry,
         expected += np.linalg.slogdet(jacobian)[1]
         gaps.append(program.log_prob(points[0], data, sig_figs=18)["lp__"][0] - expected)
     assert np.ptp(gaps) < 1e-5
-
-
-@pytest.mark.parametrize("name", build.PROGRAMS)
-def test_stanc_differentiates_every_vector_whole(name, tmp_path):
-    home = (install.installed() or toolchain.users_own()[0]).home
-    (tmp_path / "model.stan").write_text(build.source_text(name))
-    command = [home / "bin" / "stanc", "--O1", "--debug-mem-patterns", tmp_path / "model.stan"]
-    report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert " q: SoA" in report
-    assert ": AoS" not in report

@@ -7,19 +7,19 @@ from itertools import islice
 
 import numpy as np
 
-from ... import _limits
-from ..._arrays import Array
-from ..._errors import RVMValueError
-from ..._families.classes import OneVsAll
-from ..._families.regression import Regression
-from ..._gaussian.normal import inverse_root
-from ..._model import Likelihood
+from ..._approximation.normal import inverse_root
+from ..._model.diagnostics import Diagnostics
+from ..._model.posterior import Draws, Posterior, Trace
+from ..._model.problem import Problem
+from ..._support import limits
+from ..._support.arrays import Array
+from ..._support.errors import RVMValueError
 from ...priors import Prior
-from ..posterior import Diagnostics, Draws, Path, Posterior
 from ..settings import Settings
-from . import sequential, together
+from . import sequential, simultaneous
 from .laplace import Laplace, State
 
+CONTROLS = ("update", "iterations", "tolerance")
 _ITERATIONS = 5_000
 _TOLERANCE = 1e-3
 _DRAWS = 1_000
@@ -28,8 +28,8 @@ _LEAST_FREE = 0.25
 
 _UPDATES: dict[str, tuple[str, Callable[[Laplace, float], Iterator[bool]]]] = {
     "sequential": ("Sequential add, delete and re-estimate", sequential.iterations),
-    "direct": ("Direct re-estimation", partial(together.iterations, together.direct)),
-    "em": ("Expectation-maximisation", partial(together.iterations, together.em)),
+    "direct": ("Direct re-estimation", partial(simultaneous.iterations, simultaneous.direct)),
+    "em": ("Expectation-maximisation", partial(simultaneous.iterations, simultaneous.em)),
 }
 
 
@@ -42,43 +42,42 @@ class _Run:
     positions: Array
 
 
-def fit(likelihood: Likelihood, prior: Prior, settings: Settings) -> Posterior:
+def fit(problem: Problem, prior: Prior, settings: Settings) -> Posterior:
     """The precisions have no prior. Except on the raw basis, unused columns are dropped."""
-    settings.allow_control("evidence", ("update", "iterations", "tolerance"))
     update = settings.control.get("update", "sequential")
-    parts = likelihood.separated() if isinstance(likelihood.family, OneVsAll) else [likelihood]
-    if update != "sequential" and parts[0].size > _limits.WEIGHTS:
+    parts = problem.independent_parts()
+    if update != "sequential" and parts[0].size > limits.WEIGHTS:
         raise RVMValueError(
             f"The {update!r} update starts from all {parts[0].size:,} weights; the limit is "
-            f"{_limits.WEIGHTS:,}. Use the 'sequential' update, or a smaller basis=."
+            f"{limits.WEIGHTS:,}. Use the 'sequential' update, or a smaller basis=."
         )
     runs = [
-        _run(part, _UPDATES[update][1], settings, np.arange(k, likelihood.size, len(parts)))
+        _run(part, _UPDATES[update][1], settings, np.arange(k, problem.size, len(parts)))
         for k, part in enumerate(parts)
     ]
-    outputs, first = likelihood.family.outputs, likelihood.intercepts
-    columns = np.arange(likelihood.phi.shape[1])
+    outputs, first = problem.family.outputs, problem.fixed
+    columns = np.arange(problem.phi.shape[1])
     if first:
         columns = np.unique(np.hstack([r.positions[r.model.active] for r in runs]) // outputs)
     kept = (columns[:, None] * outputs + np.arange(outputs)).ravel()
-    draws, path = _draws(runs, kept, first, settings), _path(runs, kept, first)
+    draws, trace = _draws(runs, kept, first, settings), _trace(runs, kept, first)
     return Posterior(
         draws,
         np.full((3, len(draws.scalars) + 2 * len(kept) - first), np.nan),
         Diagnostics(0, np.nan, np.nan, settled=all(run.settled for run in runs)),
-        f"{_UPDATES[update][0]}, {len(path.size):,} iterations",
-        path=path,
-        centres=columns[1:] - 1 if first else None,
+        f"{_UPDATES[update][0]}, {len(trace.size):,} iterations",
+        trace=trace,
+        columns=columns if first else None,
     )
 
 
 def _run(
-    likelihood: Likelihood,
+    problem: Problem,
     update: Callable[[Laplace, float], Iterator[bool]],
     settings: Settings,
     positions: Array,
 ) -> _Run:
-    model, states, settled = Laplace(likelihood), [], False
+    model, states, settled = Laplace(problem), [], False
     steps = update(model, settings.control.get("tolerance", _TOLERANCE))
     most = settings.control.get("iterations", _ITERATIONS)
     for settled in settings.deadline.watching(islice(steps, most)):
@@ -106,7 +105,9 @@ def _draws(runs: list[_Run], kept: Array, first: int, settings: Settings) -> Dra
         model, at = run.model, _places(run, run.model.active, kept)[1]
         w[:, at] = model.w + _deviations(model.root, size, rng)
         precision[at] = model.precision
-    scalars = {name: v.reshape(shape) for name, v in _noise(runs[0].model, size, rng).items()}
+    scalars = {
+        name: v.reshape(shape) for name, v in _aux_draws(runs[0].model, size, rng).items()
+    }
     alpha = np.broadcast_to(precision[first:], (*shape, len(kept) - first))
     return Draws(w.reshape(*shape, -1), alpha, scalars)
 
@@ -117,28 +118,26 @@ def _deviations(root: Array, size: int, rng: np.random.Generator) -> Array:
     return np.vstack([half, -half, np.zeros((size % 2, len(root)))])
 
 
-def _noise(model: Laplace, size: int, rng: np.random.Generator) -> dict[str, Array]:
-    """Draws of whichever of a regression's sigma and nu are inferred.
+def _aux_draws(model: Laplace, size: int, rng: np.random.Generator) -> dict[str, Array]:
+    """Log-normal draws of the auxiliary parameters that are inferred.
 
     The evidence's sigma charges each weight gamma degrees of freedom, as if its precision
     were known. A fitted precision follows the noise too, which makes that 2 - gamma.
     """
-    if not isinstance(model.family, Regression):
+    if not model.family.inferred:
         return {}
     gamma = 1 - model.precision * model.variance
-    spare = max(model.likelihood.count.sum() - gamma.sum(), 1)
+    spare = max(model.problem.count.sum() - gamma.sum(), 1)
     free = max(spare - 2 * (1 - gamma[model.first :]).sum(), _LEAST_FREE * spare)
-    inferred, precision = model.family.noise_precision(model.noise, free)
-    factors = np.ones((2, size))
-    factors[inferred] = np.exp(_deviations(inverse_root(precision), size, rng).T)
-    drawn = {
-        "sigma": model.noise["sigma"] * np.sqrt(spare / free) * factors[0],
-        "nu": 1 + (model.noise.get("nu", 2) - 1) * factors[1],
-    }
-    return {name: drawn[name] for name in model.state().noise}
+    root = inverse_root(model.family.aux_precision(model.aux, free))
+    draws = {}
+    for each, steps in zip(model.family.inferred, _deviations(root, size, rng).T, strict=True):
+        value = model.aux[each.name] * (np.sqrt(spare / free) if each.is_scale else 1)
+        draws[each.name] = each.constrained(each.unconstrained(value) + steps)
+    return draws
 
 
-def _path(runs: list[_Run], kept: Array, first: int) -> Path:
+def _trace(runs: list[_Run], kept: Array, first: int) -> Trace:
     """The runs side by side; one that has ended stands still."""
     length = max(len(run.states) for run in runs)
     w, precision = np.zeros((length, len(kept))), np.full((length, len(kept)), np.inf)
@@ -150,6 +149,6 @@ def _path(runs: list[_Run], kept: Array, first: int) -> Path:
             w[step, at], precision[step, at] = state.w[found], state.precision[found]
             log_evidence[step] += state.log_evidence
             size[step] += len(state.active) - run.model.first
-    states = runs[0].states  # A regression has only the one run.
-    noise = {name: np.array([[s.noise[name] for s in states]]) for name in states[0].noise}
-    return Path(log_evidence, size, Draws(w[None], precision[None, :, first:], noise))
+    states = runs[0].states  # A family with auxiliary parameters has only the one run.
+    aux = {name: np.array([[state.aux[name] for state in states]]) for name in states[0].aux}
+    return Trace(log_evidence, size, Draws(w[None], precision[None, :, first:], aux))

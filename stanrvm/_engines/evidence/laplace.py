@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._arrays import Array, row_chunks
-from ..._families.regression import Regression
-from ..._gaussian.normal import inverse_root
-from ..._model import Likelihood
+from ..._approximation.normal import inverse_root
+from ..._model.problem import Problem
+from ..._support.arrays import Array, row_chunks
 
 _MOST_STEPS, _MOST_HALVINGS = 100, 30
 _AT_MODE = 1e-7
@@ -21,31 +20,31 @@ class State:
     w: Array
     precision: Array
     log_evidence: float
-    #: Those of a regression's sigma and nu that are inferred.
-    noise: dict[str, float]
+    #: The auxiliary parameters that are inferred.
+    aux: dict[str, float]
 
 
 class Laplace:
-    """`active` indexes the weights in the model, intercepts first.
+    """`active` indexes the weights in the model, those with a fixed prior first.
 
     After `expand`, `score` and `curvature` are each row's, counts included, and
     root' root is the weights' covariance, and w + `step` their mean.
     """
 
-    def __init__(self, likelihood: Likelihood) -> None:
-        self.likelihood, self.family = likelihood, likelihood.family
-        self.first = likelihood.intercepts
-        self.noise = self.family.first_noise() if isinstance(self.family, Regression) else {}
-        self.use(np.arange(self.first), likelihood.intercept_mean.copy(), np.empty(0))
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.family = problem, problem.family
+        self.first = problem.fixed
+        self.aux = self.family.starting_aux()
+        self.use(np.arange(self.first), problem.fixed_mean.copy(), np.empty(0))
 
     def use(self, active: Array, w: Array, alpha: Array) -> None:
-        """Put these weights in the model. `alpha` is for all but the intercepts."""
+        """Put these weights in the model. `alpha` is for the shrunk ones."""
         self.active, self.w = active, w
-        self.precision = np.concatenate([self.likelihood.intercept_sd**-2, alpha])
-        self.prior_mean = np.concatenate([self.likelihood.intercept_mean, np.zeros(len(alpha))])
+        self.precision = np.concatenate([self.problem.fixed_sd**-2, alpha])
+        self.prior_mean = np.concatenate([self.problem.fixed_mean, np.zeros(len(alpha))])
         column, self.output = np.divmod(active, self.family.outputs)
-        self.columns = self.likelihood.phi.take(column, axis=1)
-        self.marks = self.output[:, None] == np.arange(self.family.outputs)
+        self.columns = self.problem.phi.take(column, axis=1)
+        self.one_hot = self.output[:, None] == np.arange(self.family.outputs)
         self.f, self.level = self._at(w)
 
     @property
@@ -57,26 +56,27 @@ class Laplace:
         return np.einsum("ij,ij->j", self.root, self.root)
 
     def _at(self, w: Array) -> tuple[Array, float]:
-        """The linear predictor, and the log posterior less its constant."""
-        f = self.columns @ (w[:, None] * self.marks)
-        fit = self.likelihood.total(self.family.shaped(f), self.noise)
+        """Phi w, and the log posterior less its constant."""
+        f = self.columns @ (w[:, None] * self.one_hot)
+        fit = self.problem.log_likelihood(self.family.squeezed(f), self.aux)
         return f, float(fit - self.precision @ (w - self.prior_mean) ** 2 / 2)
 
     def expand(self) -> Array:
         """Expand the log posterior about w, (2.8), and return Newton's step, (2.9)."""
-        count, columns = self.likelihood.count[:, None], self.columns
-        score, curvature = self.family.derivatives(self.likelihood.y, self.f, self.noise)
+        count, columns = self.problem.count[:, None], self.columns
+        eta = self.f + self.problem.offset[:, None]
+        score, curvature = self.family.derivatives(self.problem.y, eta, self.aux)
         self.score, self.curvature = count * score, count[..., None] * curvature
         if self.family.outputs == 1:
             hessian = columns.T @ (columns * self.curvature[:, 0])
         else:
             hessian = np.empty((len(self.w), len(self.w)))
-            for k, own in enumerate(self.marks.T):
+            for k, own in enumerate(self.one_hot.T):
                 hessian[own] = columns[:, own].T @ (columns * self.curvature[:, self.output, k])
         hessian.flat[:: len(hessian) + 1] *= 1 + 1e-13
         hessian.flat[:: len(hessian) + 1] += self.precision
         self.root = inverse_root(hessian)
-        gradient = (columns.T @ self.score)[self.marks]
+        gradient = (columns.T @ self.score)[self.one_hot]
         whitened = self.root @ (gradient - self.precision * (self.w - self.prior_mean))
         self.shortfall = float(whitened @ whitened)
         self.step = whitened @ self.root
@@ -98,25 +98,26 @@ class Laplace:
                 return
             self.climb(step)
 
-    def refit_noise(self) -> float:
-        """Re-estimate a regression's noise. Returns the largest change in its logs."""
-        if not isinstance(self.family, Regression):
+    def update_aux(self) -> float:
+        """Re-estimate the auxiliary parameters. Returns the largest change in their logs."""
+        problem, before = self.problem, self.aux
+        if not before:
             return 0.0
-        spread, before = self.columns @ self.root.T, self.noise
-        residual, variance = self.likelihood.y - self.f[:, 0], (spread**2).sum(axis=1)
-        self.noise = self.family.refitted(residual, variance, self.likelihood.count, before)
+        mean = self.f[:, 0] + problem.offset
+        variance = ((self.columns @ self.root.T) ** 2).sum(axis=1)
+        self.aux = self.family.updated_aux(problem.y, mean, variance, problem.count, before)
         self.level = self._at(self.w)[1]
-        return max(abs(float(np.log(self.noise[name] / before[name]))) for name in before)
+        return max(abs(float(np.log(self.aux[name] / before[name]))) for name in before)
 
     def cross(self, weights: Array) -> Array:
         """The likelihood's curvature between every weight (rows) and these (columns)."""
-        phi, outputs = self.likelihood.phi, self.family.outputs
+        phi, outputs = self.problem.phi, self.family.outputs
         column, output = np.divmod(weights, outputs)
         total = np.zeros((outputs * len(weights), phi.shape[1]))
         for rows in row_chunks(len(phi), len(total)):
             weighted = self.curvature[rows][:, :, output] * phi[rows][:, None, column]
             total += weighted.reshape(len(weighted), -1).T @ phi[rows]
-        return total.T.reshape(self.likelihood.size, len(weights))
+        return total.T.reshape(self.problem.size, len(weights))
 
     def own_curvature(self, squares: Array) -> Array:
         """That of every weight with itself, given the squares of Phi."""
@@ -124,6 +125,5 @@ class Laplace:
 
     def state(self) -> State:
         volume = np.log(self.precision).sum() / 2 + np.log(np.diag(self.root)).sum()
-        fixed = getattr(self.family, "sigma", None)
-        noise = {name: v for name, v in self.noise.items() if name != "sigma" or not fixed}
-        return State(self.active, self.w, self.precision, self.level + float(volume), noise)
+        aux = {each.name: self.aux[each.name] for each in self.family.inferred}
+        return State(self.active, self.w, self.precision, self.level + float(volume), aux)

@@ -4,15 +4,14 @@ With the other precisions fixed, the log evidence depends on a weight's alpha th
 (log(alpha / (alpha + s)) + q^2 / (alpha + s)) / 2, where s and q are the sparsity and
 quality of its column. That peaks at s^2 / (q^2 - s) if q^2 > s, and otherwise at infinity.
 Each move is the one that gains most. Moves come in passes, each on one expansion of the
-likelihood.
+problem.
 """
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from ..._arrays import Array
-from ..._families.regression import Gaussian
+from ..._support.arrays import Array
 from .laplace import Laplace, State
 
 #: A column with less of its curvature left unexplained than this is not added.
@@ -31,20 +30,23 @@ _SLACK = 1.0
 
 def iterations(model: Laplace, tolerance: float) -> Iterator[bool]:
     """After each pass, whether no move could gain `tolerance` in log evidence."""
-    squares = model.likelihood.phi**2
+    squares = model.problem.phi**2
     late, stalled, best = 0, 0, -np.inf
     model.find_mode(_NEAR_MODE)
     while True:
-        late, before = late + (stalled >= _PATIENCE), model.state()
+        if stalled >= _PATIENCE:
+            late += 1
+        before = model.state()
         gained = _checked_pass(model, None if late else squares, tolerance)
         if gained and late > _UNDAMPED_PASSES:
             _hold_back(model, before, np.sqrt(_UNDAMPED_PASSES / late))
-        change = model.refit_noise()
+        change = model.update_aux()
         if change:
             model.find_mode(_NEAR_MODE)
         if stalled < _PATIENCE:
             level = model.state().log_evidence
-            stalled, best = 0 if level > best + tolerance else stalled + 1, max(best, level)
+            stalled = 0 if level > best + tolerance else stalled + 1
+            best = max(best, level)
         yield not gained and change < tolerance
 
 
@@ -58,11 +60,13 @@ def _hold_back(model: Laplace, before: State, reach: float) -> None:
 def _checked_pass(model: Laplace, squares: Array | None, tolerance: float) -> float:
     """Make a pass of moves, and return what they gained.
 
-    On nearly equal columns and precise data, rounding can ruin the rank-one changes. A
-    regression's pass that falls short of its due is undone, and made again at half the length.
+    On nearly equal columns and precise data, rounding can ruin the rank-one changes. Where
+    the noise has a scale, a pass whose log evidence rises less than predicted is undone, and
+    made again at half the length.
     """
     before, most = model.state(), 10 + 2 * len(model.active)
-    budget = np.inf if model.noise else max(2.0, -_STALE * model.level)
+    is_checked = model.family.scale is not None
+    budget = np.inf if is_checked else max(2.0, -_STALE * model.level)
     while True:
         moves, gained, made = _Pass(model, squares), 0.0, 0
         while made < most and gained <= budget and (gain := moves.make_best(tolerance)):
@@ -71,9 +75,9 @@ def _checked_pass(model: Laplace, squares: Array | None, tolerance: float) -> fl
             return 0.0
         model.use(moves.active, moves.mean, moves.precision[model.first :])
         model.find_mode(_NEAR_MODE)
-        # Only a Gaussian's expansion is exact, and so its gains.
-        due = before.log_evidence + gained * isinstance(model.family, Gaussian) - _SLACK
-        if not model.noise or made == 1 or model.state().log_evidence >= due:
+        # The predicted gain is exact only for a quadratic log likelihood.
+        least = before.log_evidence + (gained if model.family.is_quadratic else 0) - _SLACK
+        if not is_checked or made == 1 or model.state().log_evidence >= least:
             return gained
         model.use(before.active, before.w, before.precision[model.first :])
         model.find_mode(_NEAR_MODE)
@@ -95,7 +99,7 @@ class _Pass:
         own, pull = np.zeros((2, 1))
         if squares is not None:
             self.cross = np.ascontiguousarray(model.cross(model.active).T)
-            own, pull = model.own_curvature(squares), model.score.T @ model.likelihood.phi
+            own, pull = model.own_curvature(squares), model.score.T @ model.problem.phi
         explained = model.root @ self.cross
         self.sparsity = own - np.einsum("ij,ij->j", explained, explained)
         self.quality = pull.T.ravel() - model.step @ self.cross
@@ -108,7 +112,7 @@ class _Pass:
         if not (self.covariance.diagonal() > 0).all():
             return 0.0  # Rounding has built up. The next pass starts afresh.
         usable = self.open & (self.sparsity > self.least)
-        ratio = usable * self.quality**2 / np.maximum(self.sparsity, self.least)
+        ratio = np.where(usable, self.quality**2 / np.maximum(self.sparsity, self.least), 0)
         new = int(ratio.argmax())
         adding = (ratio[new] - 1 - np.log(ratio[new])) / 2 if ratio[new] > 1 else 0.0
         first = self.model.first

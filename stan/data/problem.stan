@@ -1,0 +1,29 @@
+// The weights: P with a fixed normal prior (the intercepts; none in the paper), then S
+// under the prior above. Each column of Phi has K of them in turn, one for each output.
+int K;
+int P;
+int S;
+vector[P] fixed_mean;
+vector[P] fixed_sd;
+
+// The rows. Each counts `count` times: equal rows are merged, and case weights need not be
+// whole. The family's own file says what Y holds.
+int family;
+int N;
+int J;
+matrix[N, (P + S) %/% K] Phi;
+matrix[N, J] Y;
+vector[N] offsets;
+vector[N] count;
+int shards;
+
+// The family's auxiliary parameters: aux - aux_lower ~ Gamma(aux_shape, aux_rate).
+int A;
+array[A] real aux_lower;
+array[A] real aux_shape;
+array[A] real aux_rate;
+
+// If the rows are a subsample, a quadratic in w stands in for the rest.
+int subsampled;
+matrix[subsampled * (P + S), subsampled * (P + S)] omitted_H;
+vector[subsampled * (P + S)] omitted_h;

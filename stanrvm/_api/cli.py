@@ -1,0 +1,209 @@
+"""The command line."""
+
+import argparse
+import contextlib
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from .._design.formula import parse
+from .._design.response import FAMILIES, Classes
+from .._engines.registry import ENGINES
+from .._io.tables.frames import labels_of
+from .._io.tables.reader import Options, read
+from .._io.tables.writer import write_csv, write_table
+from .._support.errors import RVMError, RVMValueError, RVMWarning
+from .._support.version import __version__
+from . import doctor
+from .fit import Fit, model_of
+from .load import load
+from .rvm import rvm
+
+_COUNTS = ("chains", "warmup", "draws", "seed")
+_FOR_RVM = ("prior", "kernel", "basis", "family", "engine", "weights", "noise", "new_levels")
+
+
+def _number_or_word(word: str) -> Any:
+    for kind in (int, float):
+        with contextlib.suppress(ValueError):
+            return kind(word)
+    return word
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "stanrvm", description="Bayesian relevance vector machines."
+    )
+    parser.add_argument("--version", action="version", version=f"stanrvm {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(run: Any, *positional: str) -> argparse.ArgumentParser:
+        sub = commands.add_parser(run.__name__[1:], help=run.__doc__, description=run.__doc__)
+        sub.set_defaults(run=run)
+        meanings = {
+            "data": "a table: CSV, TSV, xlsx, Parquet, KEEL or ARFF",
+            "formula": 'as in R, such as "y ~ ."',
+            "fit": "a file that `stanrvm fit --save` wrote",
+        }
+        for name in positional:
+            sub.add_argument(name, help=meanings[name])
+        if "data" in positional:
+            reading = sub.add_argument_group("reading the table, where it is ambiguous")
+            reading.add_argument("--sep", help="the character between cells")
+            reading.add_argument("--decimal", choices=[".", ","], metavar="MARK", help=". or ,")
+            reading.add_argument("--encoding", help="such as cp1251")
+            reading.add_argument("--header", type=int, help="the line of column names, from 1")
+            reading.add_argument("--sheet", help="a workbook's sheet")
+            reading.add_argument(
+                "--missing", action="append", metavar="WORD", help="a spelling of missing"
+            )
+        if "fit" in positional:
+            sub.add_argument("--prob", type=float, default=0.9, help="of intervals; 0.9")
+        if {"fit", "data"} <= {*positional}:
+            sub.add_argument(
+                "--decision",
+                type=_number_or_word,
+                default="most_probable",
+                help="most_probable, balanced, or a threshold",
+            )
+        return sub
+
+    fit = command(_fit, "data", "formula")
+    fit.add_argument("--save", metavar="FILE", help="write the fit")
+    fit.add_argument("--save-draws", metavar="CSV", help="write the posterior draws")
+    fit.add_argument("--report", metavar="HTML", help="write a report with plots")
+    fit.add_argument("--prior", choices=["hierarchical", "generic"])
+    fit.add_argument("--family", choices=FAMILIES)
+    fit.add_argument("--engine", choices=list(ENGINES))
+    fit.add_argument("--kernel", help="rbf, matern, linear and so on")
+    fit.add_argument("--basis", type=_number_or_word, help="auto, raw, or a number of centres")
+    fit.add_argument("--event", help="the positive class")
+    fit.add_argument("--weights", metavar="COLUMN", help="case weights")
+    fit.add_argument("--noise", type=float, help="a regression's sigma, if it is known")
+    fit.add_argument("--new-levels", choices=["error", "neutral"])
+    for name in _COUNTS:
+        fit.add_argument(f"--{name}", type=int, metavar="N")
+    fit.add_argument("--sparsify", action="store_true", help="keep few relevance vectors")
+    fit.add_argument("--timeout", type=float, metavar="SECONDS")
+    fit.add_argument("--quiet", action="store_true", help="show no progress")
+    command(_predict, "fit", "data").add_argument("-o", "--output", metavar="CSV")
+    command(_evaluate, "fit", "data")
+    command(_summary, "fit")
+    command(_doctor).add_argument("--check", action="store_true", help="change nothing")
+    return parser
+
+
+def _table(given: argparse.Namespace, fit: Fit | None = None) -> pd.DataFrame:
+    labels = labels_of(model_of(fit).design.frame) if fit else {}
+    sep = "\t" if given.sep in ("\\t", "tab") else given.sep
+    asked = (given.decimal, given.encoding, given.header, given.sheet, given.missing)
+    return read(given.data, Options.checked(sep, *asked, labels))
+
+
+def _check_outputs(inputs: Sequence[str], outputs: Sequence[str | None]) -> None:
+    """Before the work, so that none is lost and no input is overwritten."""
+    taken = [Path(name).resolve() for name in inputs]
+    for name in filter(None, outputs):
+        path = Path(name).expanduser().resolve()
+        if path in taken:
+            raise RVMValueError(f"{name} is named twice. Give each output a file of its own.")
+        if path.is_dir() or not os.access(path.parent, os.W_OK):
+            raise RVMValueError(f"Cannot write {name}: it must be a file in a writable folder.")
+        taken.append(path)
+
+
+def _fit(given: argparse.Namespace) -> None:
+    """Fit a model and print its summary."""
+    _check_outputs([given.data], [given.save, given.save_draws, given.report])
+    data = _table(given)
+    options = {n: value for n in _FOR_RVM + _COUNTS if (value := getattr(given, n)) is not None}
+    if given.timeout is not None:
+        options["control"] = {"timeout": given.timeout}
+    progress = False if given.quiet else None
+    fit = rvm(given.formula, data, event=_event(given, data), progress=progress, **options)
+    fit = fit.sparsify() if given.sparsify else fit
+    for path, write in ((given.save, fit.save), (given.save_draws, fit.to_csv)):
+        if path:
+            write(path)
+    if given.report:
+        fit.to_html(given.report)
+    print(fit.summary())
+
+
+def _event(given: argparse.Namespace, data: pd.DataFrame) -> Any:
+    """The word itself if the response has it, otherwise the number or boolean it spells."""
+    if given.event is None:
+        return None
+    response = parse(given.formula, list(map(str, data.columns))).response
+    if any(given.event in labels_of(data).get(name, ()) for name in response.columns):
+        return given.event
+    return {"true": True, "false": False}.get(given.event.lower(), _number_or_word(given.event))
+
+
+def _predict(given: argparse.Namespace) -> None:
+    """Write a CSV of predictions, a line for each row of the table."""
+    _check_outputs([given.fit, given.data], [given.output])
+    fit = load(given.fit)
+    data = _table(given, fit).reset_index(drop=True)
+    if isinstance(response := model_of(fit).design.response, Classes):
+        names = response.probability_names
+        result = fit.predict_proba(data).set_axis(names, axis=1)
+        result.insert(0, "predicted", fit.predict(data, given.decision))
+    else:
+        fit.predict(data.head(0), given.decision)  # Refuses a decision.
+        result = fit.predict_interval(data, given.prob)
+    if given.output:
+        write_table(result, given.output)
+    else:
+        write_csv(result, sys.stdout)
+
+
+def _evaluate(given: argparse.Namespace) -> None:
+    """Print a saved fit's metrics on a table that has the response."""
+    fit = load(given.fit)
+    print(fit.evaluate(_table(given, fit), given.decision, prob=given.prob))
+
+
+def _summary(given: argparse.Namespace) -> None:
+    """Print a saved fit's summary."""
+    print(load(given.fit).summary(given.prob))
+
+
+def _doctor(given: argparse.Namespace) -> int:
+    """Show the CmdStan set-up, after installing and compiling what it lacks."""
+    if not given.check:
+        doctor.prepare(_tell)
+    facts = doctor.state()
+    print(facts.title, *(f"{name + ':':14}{value}" for name, value in facts.items), sep="\n")
+    return int(not doctor.is_ready())
+
+
+def _tell(message: object, kind: str = "") -> None:
+    print(f"stanrvm: {kind}{message}", file=sys.stderr, flush=True)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Returns 0; 1 after an error; 130 after Ctrl-C. Wrong usage exits with 2."""
+    given = _parser().parse_args(arguments)
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", RVMWarning)
+        warnings.showwarning = lambda message, *place, **more: _tell(message, "warning: ")
+        try:
+            code = given.run(given) or 0
+            sys.stdout.flush()
+            return code
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except (RVMError, OSError, MemoryError) as error:
+            _tell(str(error) or "Out of memory.", "error: ")
+        except KeyboardInterrupt:
+            _tell("Interrupted.")
+            return 130
+    return 1

@@ -1,0 +1,151 @@
+"""Cross-validation."""
+
+import inspect
+import secrets
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._design.columns import Table
+from .._design.design import Design
+from .._design.formula import parse
+from .._design.response import Classes
+from .._design.weights import case_weights
+from .._evaluation.folds import assign_folds, pooled_tables
+from .._evaluation.scoring import rule_of, scored
+from .._io.tables.frames import Data, as_frame
+from .._prediction.scores import Scores
+from .._report.cross_validation import CrossValidation
+from .._support.arguments import between, whole
+from .._support.arrays import Array
+from .._support.errors import RVMTypeError, RVMValueError, warn
+from .._support.parallel import mapped
+from .._support.wording import counted
+from .._training.spec import Spec
+from .fit import model_of
+from .rvm import rvm
+
+
+@dataclass(frozen=True)
+class _Job:
+    formula: str
+    train: pd.DataFrame
+    test: pd.DataFrame
+    options: dict[str, Any]
+    #: The classes in the order of the whole data's codes.
+    labels: tuple[Any, ...]
+
+
+def cross_validate(
+    formula: str,
+    data: Data,
+    *,
+    folds: int = 5,
+    repeats: int = 1,
+    groups: Any = None,
+    decision: Any = "most_probable",
+    prob: float = 0.9,
+    seed: int | None = None,
+    n_jobs: int | None = None,
+    **options: Any,
+) -> CrossValidation:
+    """Refit on each fold, the choice of kernel included, and score the rows left out.
+
+    Folds are stratified by class. They run through joblib, so inside
+    `joblib.parallel_config(backend="dask")` they run on that cluster.
+
+    Args:
+        formula: As for `rvm`.
+        data: As for `rvm`.
+        folds: How many parts the rows are cut into.
+        repeats: How many times, each with a new shuffle.
+        groups: A column's name, or a label for each row. A group is never split, and
+            `.` in the formula leaves that column out.
+        decision: As for `Fit.predict`.
+        prob: The intervals' probability.
+        seed: Fixes the folds and the fits, wherever they run.
+        n_jobs: As in joblib: -1 uses every core.
+        **options: For `rvm`. By default a level that a fold's training rows lack is neutral.
+    """
+    folds, repeats = whole("folds", folds, 2), whole("repeats", repeats, 1, 10_000)
+    prob = between("prob", prob, 0, 1)
+    seed = secrets.randbelow(2**31) if seed is None else whole("seed", seed, 0, 2**32 - 1)
+    options = _with_defaults({"new_levels": "neutral", "progress": False} | options)
+    frame, labels = _grouped(formula, as_frame(data), groups)
+    design = Spec.checked(formula, **options).encode(frame, options["weights"])
+    table = Table.of(frame)
+    names = [*design.encoder.kinds, *design.response.expression.columns]
+    used = table.complete(names) & (case_weights(options["weights"], table) > 0)
+    if isinstance(weights := options["weights"], str) and weights not in names:
+        frame = frame.iloc[:, [j for j, name in enumerate(frame) if str(name) != weights]]
+    rule_of(design.response, decision)  # Refuses a bad one before any fit.
+    rng = np.random.default_rng(seed)
+    parts = [
+        assign_folds(design, None if labels is None else labels[used], folds, rng)
+        for _ in range(repeats)
+    ]
+    jobs = _jobs(design, frame[used], parts, options, rng)
+    results = list(mapped(_score_fold, jobs, n_jobs))
+    if unhealthy := sum(not healthy for _, healthy in results):
+        warn(f"{unhealthy} of {counted(len(results), 'fit')} were unhealthy: see .folds.")
+    tables = pooled_tables(design, parts, results, decision, prob)
+    return CrossValidation(
+        **tables, prob=prob, rows=len(design.rows), leave_one_out=False, caveat=""
+    )
+
+
+def _with_defaults(options: dict[str, Any]) -> dict[str, Any]:
+    try:
+        bound = inspect.signature(rvm).bind("", None, **options)
+    except TypeError as error:
+        raise RVMTypeError(f"cross_validate() {error}.") from None
+    bound.apply_defaults()
+    return dict(bound.kwargs)
+
+
+def _grouped(
+    formula: str, frame: pd.DataFrame, groups: Any
+) -> tuple[pd.DataFrame, Array | None]:
+    """The frame, less a column of groups that only '.' would use; each row's group."""
+    if groups is None:
+        return frame, None
+    if isinstance(name := groups, str):
+        table = Table.of(frame)
+        groups = table.column(name)
+        if name not in parse(formula, list(table.positions)).named:
+            frame = frame.drop(columns=groups.name)
+    aligned = not isinstance(groups, pd.Series) or groups.index.equals(frame.index)
+    if np.shape(groups) != (len(frame),) or not aligned or pd.isna(groups).any():
+        raise RVMValueError(
+            f"groups must be a column's name or have a label for each of the {len(frame):,} "
+            "rows, in their order, with none missing."
+        )
+    return frame, pd.factorize(pd.Series(groups))[0]
+
+
+def _jobs(
+    design: Design,
+    frame: pd.DataFrame,
+    parts: list[Array],
+    options: dict[str, Any],
+    rng: np.random.Generator,
+) -> Iterator[_Job]:
+    labels = design.response.by_code
+    # What the whole data settled must not vary from fold to fold.
+    fixed = {"family": design.family.name, "event": design.response.event}
+    for fold in parts:
+        for held in fold == np.arange(fold.max() + 1)[:, None]:
+            own = {"weights": design.rows.weight[~held], "seed": int(rng.integers(2**31))}
+            yield _Job(design.formula, frame[~held], frame[held], options | fixed | own, labels)
+
+
+def _score_fold(job: _Job) -> tuple[Scores, bool]:
+    model = model_of(rvm(job.formula, job.train, **job.options))
+    scores, response = scored(model, job.test)[1], model.design.response
+    if isinstance(response, Classes) and len(job.labels) > 2:
+        order = [response.code_of(label) for label in job.labels]
+        scores = replace(scores, mean=scores.mean[:, order], link=scores.link[:, order])
+    return scores, model.posterior.diagnostics.ok

@@ -1,0 +1,335 @@
+"""Fit: the public face of a fitted model. It checks arguments, and delegates."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from .._design.columns import Table
+from .._evaluation import loo, parameters, scoring
+from .._evaluation.thresholds import thresholds
+from .._explain import sparsity
+from .._explain.importance import importance_table
+from .._explain.relevance_vectors import relevance_table
+from .._io import stan_files
+from .._io.arviz import to_arviz
+from .._io.saved import store
+from .._io.tables.frames import Data, as_frame
+from .._io.tables.writer import write_table
+from .._model.diagnostics import Diagnostics
+from .._prediction.classifier import Classifier
+from .._report import html
+from .._report.evaluation import Evaluation
+from .._report.loo import Loo
+from .._report.overview import link_units, overview, priors_in_force
+from .._report.plots.overview import overview as draw_overview
+from .._report.printable import Printable
+from .._report.sections import Section
+from .._report.summary import Summary
+from .._support import limits
+from .._support.arguments import between, whole
+from .._support.arrays import Array
+from .._support.errors import RVMTypeError, warn
+from .._support.files import as_path, replacing
+from .._training.model import FittedModel
+from ..priors import Prior
+
+if TYPE_CHECKING:
+    from .._report.plots.canvas import Figure
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Fit(Printable):
+    """A fitted relevance vector machine, as `rvm` returns it.
+
+    It is immutable and self-contained: it needs no files and no CmdStan. A pickle of it
+    holds what `save` writes, so it too opens in every later release.
+    """
+
+    _fitted_model: FittedModel
+
+    @property
+    def prior(self) -> Prior | None:
+        """The prior in force, with every scale filled in. None for the evidence engine,
+        which estimates the precisions and puts no prior on them."""
+        return self._fitted_model.prior
+
+    @property
+    def seed(self) -> int:
+        """The seed that was used, whether given or drawn."""
+        return self._fitted_model.seed
+
+    @property
+    def formula(self) -> str:
+        """The formula as it was written."""
+        return self._fitted_model.design.formula
+
+    @property
+    def family(self) -> str:
+        """The family's name, such as 'bernoulli'."""
+        return self._fitted_model.design.family.name
+
+    @property
+    def classes(self) -> tuple[Any, ...]:
+        """The response's labels, sorted or in a categorical's own order; none in regression."""
+        return self._fitted_model.design.response.classes
+
+    @property
+    def event(self) -> Any:
+        """The positive class of two; otherwise None."""
+        return self._fitted_model.design.response.event
+
+    @property
+    def diagnostics(self) -> Diagnostics:
+        """The health of the run."""
+        return self._fitted_model.posterior.diagnostics
+
+    @property
+    def relevance_vectors(self) -> pd.DataFrame:
+        """The training rows behind the kernel columns, most relevant first.
+
+        After the user's own columns come `parameter`, the name of the row's weight;
+        `coefficient`, the mean multiplier of its kernel function; and `relevance`, the
+        sd of its column's contribution to the linear predictor over the training rows.
+        With many classes, the first two are for the class whose weight is largest.
+        """
+        return relevance_table(self._fitted_model)
+
+    def predict(self, data: Data, decision: Any = "most_probable") -> pd.Series:
+        """A class, or the mean response, for each row; missing where it is incomplete.
+
+        `decision` is "most_probable"; "balanced", which divides each class's probability
+        by its share in training; a threshold on the event's probability; a table of costs,
+        with true classes as its index and decisions as its columns; or "posterior_mean",
+        the paper's rule, by the logits at the weights' posterior mean.
+        """
+        return self._fitted_model.task.predict(table_for(self, data), decision)
+
+    def predict_proba(self, data: Data) -> pd.DataFrame:
+        """Each class's probability, averaged over the posterior; a column a class."""
+        response = self._fitted_model.classes_for("predict_proba")
+        return Classifier(self._fitted_model.predictor, response).probabilities(
+            table_for(self, data)
+        )
+
+    def predict_interval(
+        self, data: Data, prob: float = 0.9, *, of: str | None = None
+    ) -> pd.DataFrame:
+        """The `mean`, with a central interval from `lower` to `upper`.
+
+        A regression's interval is for a new "observation" or, with of="mean", for the mean.
+        A classifier's is for the event's probability; with many classes, each of the three
+        has a column a class.
+        """
+        return self._fitted_model.task.interval(
+            table_for(self, data), between("prob", prob, 0, 1), of
+        )
+
+    def predict_draws(self, data: Data, scale: str = "response") -> Array:
+        """Draws of the probabilities or the mean response, as (chain, draw, row).
+
+        Many classes add a last axis. scale="link" gives the linear predictor, and
+        "observation" a regression's new responses. Incomplete rows are NaN.
+        """
+        by_row = self._fitted_model.task.draws(table_for(self, data), scale)
+        chains_by_draws = self._fitted_model.posterior.draws.w.shape[:2]
+        return by_row.swapaxes(0, 1).reshape(*chains_by_draws, len(by_row), *by_row.shape[2:])
+
+    def evaluate(
+        self,
+        data: Data | None = None,
+        decision: Any = "most_probable",
+        *,
+        prob: float = 0.9,
+        weights: str | ArrayLike | None = None,
+    ) -> Evaluation:
+        """Metrics, and any confusion matrix, each with an interval of probability `prob`.
+
+        With no data they are leave-one-out estimates on the training rows. `weights`
+        are case weights for `data`: a column's name or an array.
+        """
+        model, prob = self._fitted_model, between("prob", prob, 0, 1)
+        rows, scores = scoring.scored(model, frame_for(self, data), weights)
+        return Evaluation(
+            **vars(scoring.tabulate(model.design.response, rows, scores, decision, prob)),
+            prob=prob,
+            rows=len(rows),
+            leave_one_out=data is None,
+            caveat=loo.leave_one_out(model).caveat if data is None else "",
+        )
+
+    def thresholds(
+        self,
+        data: Data | None = None,
+        *,
+        event: Any = None,
+        costs: Any = None,
+        at: ArrayLike | None = None,
+        weights: str | ArrayLike | None = None,
+    ) -> pd.DataFrame:
+        """What each threshold gives; with no data, by leave-one-out.
+
+        A row for each threshold in `at`, or for every one that changes a decision: the
+        rows `flagged` as the event; its `recall`, `specificity`, `precision` and `f1`;
+        and the mean `cost` per row. `costs` is as for `predict`; by default an error costs 1.
+        With many classes, `event` names the one to take against the rest.
+        """
+        response = self._fitted_model.classes_for("thresholds")
+        rows, scores = scoring.scored(self._fitted_model, frame_for(self, data), weights)
+        return thresholds(response, rows, scores, event, costs, at)
+
+    def importance(
+        self,
+        data: Data | None = None,
+        *,
+        prob: float = 0.9,
+        weights: str | ArrayLike | None = None,
+    ) -> pd.DataFrame:
+        """The rise in log-loss when each column is shuffled; with no data, by leave-one-out.
+
+        A row a column, most important first: `importance`, `lower` and `upper`. It tells
+        what this fit relies on. Columns that repeat each other share the credit.
+        """
+        prob = between("prob", prob, 0, 1)
+        return importance_table(self._fitted_model, frame_for(self, data), weights, prob)
+
+    def loo(self) -> Loo:
+        """PSIS leave-one-out, with each row's Pareto k."""
+        left_out = loo.leave_one_out(self._fitted_model)
+        if left_out.caveat:
+            warn(left_out.caveat)
+        return Loo(
+            elpd=float(left_out.elpd.sum()),
+            se=loo.standard_error(left_out.elpd),
+            p_loo=left_out.p_loo,
+            pointwise=left_out.pointwise(),
+            k_limit=left_out.k_limit,
+            caveat=left_out.caveat,
+        )
+
+    def sparsify(self, size: int | None = None) -> "Fit":
+        """A new fit on `size` relevance vectors, with every draw projected onto them.
+
+        With no size it takes the fewest that keep 95% of what the full model knows beyond
+        a constant, or that add under 2% to a classifier's log-loss. They add at most 5% to a
+        regression's noise variance. Its only other term is the intercept.
+        """
+        size = None if size is None else whole("size", size, 1, limits.CENTRES)
+        sparse = sparsity.sparsified(self._fitted_model, size)
+        return self if sparse is self._fitted_model else Fit(sparse)
+
+    def sparsity_path(self, data: Data | None = None, *, most: int = 50) -> pd.DataFrame:
+        """The loss at each size that `sparsify` could take, from 0 up to `most`.
+
+        `kl` is the mean KL divergence per row from the full model; `explained` the share of its
+        information that is kept; `log_loss`, or a regression's `rmse`, is on `data` or,
+        optimistically, on the training rows; and `rows` holds the vectors' index labels.
+        """
+        most = whole("most", most, 1, limits.CENTRES)
+        return sparsity.path_table(self._fitted_model, frame_for(self, data), most)
+
+    def summary(self, prob: float = 0.9) -> Summary:
+        """The posterior table, leading relevance vectors and leave-one-out metrics."""
+        model, prob = self._fitted_model, between("prob", prob, 0, 1)
+        is_scored = loo.has_enough_draws(model)
+        is_imbalanced = is_scored and scoring.is_imbalanced(model.design.response)
+        engine = "Engine", f"{model.posterior.method}; seed {model.seed}"
+        return Summary(
+            parameters.parameter_table(model, prob),
+            parameters.kernel_table(model),
+            self.relevance_vectors,
+            self.evaluate(prob=prob) if is_scored else None,
+            self.evaluate(decision="balanced", prob=prob) if is_imbalanced else None,
+            prob,
+            (overview(model, engine), priors_in_force(model)),
+            link_units(model.design.family),
+        )
+
+    def draws(self) -> pd.DataFrame:
+        """A row a draw: `chain`, `draw`, then each parameter under the paper's name."""
+        return parameters.draws_table(self._fitted_model, self._fitted_model.posterior.draws)
+
+    def trace(self) -> pd.DataFrame:
+        """The evidence engine's `log_evidence`, `size` and parameters, by `iteration`."""
+        return parameters.trace_table(self._fitted_model)
+
+    def to_csv(self, path: str | PathLike[str]) -> None:
+        """Write `draws()` at full precision."""
+        write_table(self.draws(), path)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write one versioned file, whole or not at all, for `stanrvm.load` to open.
+
+        It holds the training rows' columns that the formula uses, and no pickle.
+        """
+        store.save(self._fitted_model, as_path(path))
+
+    def to_cmdstan_csv(self, folder: str | PathLike[str]) -> list[Path]:
+        """Write CmdStan's own output into `folder`; return its CSV files, one a chain."""
+        return stan_files.write_output(self._fitted_model, as_path(folder))
+
+    def stan_code(self) -> str:
+        """The Stan program that was sampled, as one file."""
+        return stan_files.stan_input(self._fitted_model).code
+
+    def stan_data(self, event: Any = None) -> dict[str, Any]:
+        """The data that the program was given; for one versus all, in `event`'s run.
+
+        A numeric response is standardised there, and a large fit may have only a subsample.
+        """
+        return stan_files.stan_data(self._fitted_model, event)
+
+    def to_arviz(self, *, log_likelihood: bool = True) -> Any:
+        """An InferenceData for ArviZ 0.x, or a DataTree for 1.x.
+
+        Its groups are `posterior`, `observed_data`, `log_likelihood` and, from NUTS,
+        `sample_stats`. The log likelihood takes 8 bytes for each row and draw.
+        """
+        return to_arviz(self._fitted_model, log_likelihood)
+
+    def plot(self, data: Data | None = None) -> "Figure":
+        """Six of `stanrvm.plots` that suit this fit; with no data, scored by leave-one-out."""
+        return draw_overview(self._fitted_model, frame_for(self, data))
+
+    def to_html(self, path: str | PathLike[str]) -> None:
+        """Write the summary and `plot()` as one page that needs no other file."""
+        target, picture = as_path(path), io.BytesIO()
+        figure = draw_overview(self._fitted_model, None, managed=False)
+        figure.savefig(picture, format="png", dpi=100)
+        page = html.page(self.formula, list(self.summary()._sections()), picture.getvalue())
+        with replacing(target) as scratch:
+            scratch.write_text(page, "utf-8")
+
+    def _sections(self) -> Iterator[Section]:
+        yield overview(self._fitted_model)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return store.pickled(self._fitted_model)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        object.__setattr__(self, "_fitted_model", store.unpickled(state))
+
+
+# A pickle names the class by this path, which will never move.
+Fit.__module__ = "stanrvm"
+
+
+def model_of(fit: Fit) -> FittedModel:
+    """What a fit wraps. This is the only way in for the functions that take a Fit."""
+    if not isinstance(fit, Fit):
+        raise RVMTypeError(f"Expected a fit, as rvm() returns, not {type(fit).__name__}.")
+    return fit._fitted_model
+
+
+def table_for(fit: Fit, data: Data) -> Table:
+    """The user's data. In a file, a column that was text in training stays text."""
+    return Table.of(as_frame(data, model_of(fit).design.frame))
+
+
+def frame_for(fit: Fit, data: Data | None) -> pd.DataFrame | None:
+    return None if data is None else table_for(fit, data).frame

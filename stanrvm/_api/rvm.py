@@ -1,0 +1,97 @@
+"""The entry point."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from .. import kernels, priors
+from .._io.tables.frames import Data, as_frame
+from .._support.errors import warn
+from .._training.spec import Spec
+from .._training.train import train
+from .fit import Fit
+
+
+def rvm(
+    formula: str,
+    data: Data,
+    *,
+    prior: str | priors.Generic | priors.Hierarchical = "hierarchical",
+    kernel: str | kernels.Kernel | Callable[[Any, Any], Any] = "rbf",
+    basis: str | int = "auto",
+    family: str = "auto",
+    event: Any = None,
+    noise: float | None = None,
+    engine: str = "nuts",
+    weights: str | ArrayLike | None = None,
+    missing: str = "drop",
+    new_levels: str = "error",
+    chains: int = 4,
+    warmup: int | None = None,
+    draws: int | None = None,
+    seed: int | None = None,
+    progress: bool | None = None,
+    control: Mapping[str, Any] | None = None,
+) -> Fit:
+    """Fit a relevance vector machine.
+
+    Args:
+        formula: As in R, such as "y ~ x1 + log(x2)", "y ~ . - id" or "y ~ x + offset(z)".
+        data: The training rows: a pandas, Polars or Arrow table, or a file's path.
+        prior: "hierarchical" or "generic", scaled to the data; or a `Hierarchical` or
+            `Generic` with values of your own.
+        kernel: "rbf", a mixture of RBF kernels learnt from the data; "exponential",
+            "matern", "polynomial", "linear", "linear_spline" or "sigmoid"; any object of
+            `stanrvm.kernels`, for exactly that kernel; or a function of two arrays.
+        basis: "auto"; a number of centres; or "raw", the paper's [1, K] on unscaled
+            features.
+        family: "bernoulli"; "categorical" (a softmax) or "one_vs_all"; "gaussian" or
+            "student_t". "auto" goes by the response's values.
+        event: Of two classes, the positive one. By default 1, True, "yes" or the like,
+            and otherwise the rarer class.
+        noise: A regression's sigma, in the response's units, if it is known.
+        engine: "nuts", CmdStan's sampler; "gibbs", the paper's own; or "evidence",
+            Tipping's fast and sparse approximation, which ignores `prior` and `warmup`.
+        weights: Case weights, as a column's name or an array. A weight of 2 counts a
+            row twice.
+        missing: "drop" leaves incomplete rows out with a warning; "error" refuses them.
+        new_levels: At prediction, a level that training lacked is an "error", or is
+            "neutral": taken as none of the known levels.
+        chains: The number of Markov chains.
+        warmup: Warm-up iterations for each chain; by default as many as are needed.
+        draws: Draws for each chain; by default 1,000, and more if they mix slowly.
+        seed: The same seed, data and machine give the same draws.
+        progress: Bars show in a terminal or notebook by default. False prints nothing.
+        control: Rarer settings. For any engine, "timeout" in seconds. For NUTS,
+            "adapt_delta", "max_treedepth", "geometry" ("rotated" or "whitened"), "cores",
+            "thin_rows" and "step_up" (False never reruns). For the evidence engine,
+            "update" ("sequential", "direct" or "em"), "iterations" and "tolerance".
+
+    Raises:
+        RVMError: If the input cannot be used, or CmdStan cannot be set up or run.
+    """
+    spec = Spec.checked(
+        formula,
+        prior=prior,
+        kernel=kernel,
+        basis=basis,
+        family=family,
+        event=event,
+        noise=noise,
+        engine=engine,
+        weights=weights,
+        missing=missing,
+        new_levels=new_levels,
+        chains=chains,
+        warmup=warmup,
+        draws=draws,
+        seed=seed,
+        progress=progress,
+        control=control,
+    )
+    started = spec.settings.started()
+    model = train(spec, spec.encode(as_frame(data), weights), started)
+    if not model.posterior.diagnostics.ok:
+        warn(model.posterior.diagnostics._advice())
+    return Fit(model)

@@ -1,0 +1,1 @@
+"""Approximate inference: expectation propagation and Pareto-smoothed importance sampling."""

@@ -1,0 +1,110 @@
+"""The normal posterior of the weights that a set of sites gives."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import blas, cholesky, lapack
+
+from .._families.sites import Sites
+from .._model.problem import Problem
+from .._support.arrays import Array, row_chunks
+
+#: Rows whose curvature is this small a share of the mean change no digit that matters.
+_NEGLIGIBLE = 1e-5
+
+
+@dataclass(frozen=True)
+class Normal:
+    """The weights' approximate posterior; its covariance is root' root."""
+
+    mean: Array
+    root: Array
+    #: The log integral of the sites against the prior, less terms that alpha and the
+    #: basis do not change.
+    log_mass: float
+
+    @property
+    def covariance(self) -> Array:
+        return self.root.T @ self.root
+
+    def marginals(self, problem: Problem) -> tuple[Array, Array]:
+        """The mean and variance of each site's margin."""
+        phi, outputs = problem.phi, problem.family.outputs
+        if outputs == 1:
+            return phi @ self.mean, _variances(phi, self.root)
+        f, variance = phi @ self.mean.reshape(-1, outputs), np.ones((len(phi), outputs))
+        blocks = self.covariance.reshape(phi.shape[1], outputs, phi.shape[1], outputs)
+        for own, rows, others in _by_class(problem):
+            part = phi[rows]
+            for other in others:
+                across = blocks[:, own] - blocks[:, other]
+                spread = across[..., own] - across[..., other]
+                variance[rows, other] = np.einsum("ij,ij->i", part @ spread, part)
+        own_f = np.take_along_axis(f, problem.y.astype(np.intp)[:, None], 1)
+        return own_f - f, np.maximum(variance, 1e-12)
+
+
+def _variances(phi: Array, root: Array) -> Array:
+    variance, lower = np.empty(len(phi)), np.asfortranarray(root)
+    for rows in row_chunks(*phi.shape):
+        spread = blas.dtrmm(1.0, lower, phi[rows].T, lower=1)
+        variance[rows] = np.einsum("ij,ij->j", spread, spread)
+    return np.maximum(variance, 1e-14)
+
+
+def _by_class(problem: Problem) -> Iterator[tuple[int, Array, list[int]]]:
+    """Each class, its rows in pieces of bounded size, and the other classes."""
+    classes = range(problem.family.outputs)
+    for own in classes:
+        rows = np.flatnonzero(problem.y == own)
+        for part in row_chunks(len(rows), problem.phi.shape[1]):
+            yield own, rows[part], [other for other in classes if other != own]
+
+
+def _weighted_square(phi: Array, weight: Array) -> Array:
+    """phi' diag(weight) phi."""
+    used = np.flatnonzero(weight > _NEGLIGIBLE * weight.mean())
+    total = np.zeros((phi.shape[1], phi.shape[1]))
+    for part in row_chunks(len(used), phi.shape[1]):
+        scaled = phi[used[part]]
+        scaled *= np.sqrt(weight[used[part]])[:, None]
+        total += scaled.T @ scaled
+    return total
+
+
+def quadratic(problem: Problem, sites: Sites) -> tuple[Array, Array]:
+    """H and h in the approximate log likelihood h'w - w'Hw / 2."""
+    phi, count, outputs = problem.phi, problem.count, problem.family.outputs
+    if outputs == 1:
+        return _weighted_square(phi, count * sites.precision), phi.T @ (count * sites.shift)
+    blocks = np.zeros((phi.shape[1], outputs, phi.shape[1], outputs))
+    for own, rows, others in _by_class(problem):
+        part = phi[rows]
+        for other in others:
+            square = _weighted_square(part, count[rows] * sites.precision[rows, other])
+            for a, b in ((own, other), (other, own)):
+                blocks[:, a, :, a] += square
+                blocks[:, a, :, b] -= square
+    pull = -count[:, None] * sites.shift
+    pull[np.arange(len(phi)), problem.y.astype(np.intp)] -= pull.sum(axis=1)
+    return blocks.reshape(problem.size, -1), (phi.T @ pull).ravel()
+
+
+def inverse_root(matrix: Array) -> Array:
+    """The inverse of a positive definite matrix's lower Cholesky factor."""
+    if not len(matrix):
+        return np.empty((0, 0))
+    return lapack.dtrtri(cholesky(matrix, lower=True, check_finite=False), lower=1)[0]
+
+
+def condition(problem: Problem, alpha: Array | float, sites: Sites) -> Normal:
+    """The prior times the sites."""
+    curvature, pull = quadratic(problem, sites)
+    precision, shift = problem.prior(alpha)
+    # The last term keeps the sum positive definite when counts dwarf the prior.
+    curvature.flat[:: len(curvature) + 1] += precision + 1e-13 * np.trace(curvature)
+    root = inverse_root(curvature)
+    whitened = root @ (pull + shift)
+    log_mass = 0.5 * (whitened @ whitened + np.log(precision).sum())
+    return Normal(root.T @ whitened, root, log_mass + np.log(np.diag(root)).sum())

@@ -1,0 +1,77 @@
+"""The block of kernel columns, one for each centre."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from .._model.blocks import Basis, Block
+from .._model.rows import Inputs
+from .._support.arrays import Array, row_chunks
+from .fitted_kernel import FittedKernel
+from .scaling import Scaling
+
+
+@dataclass(frozen=True)
+class KernelBlock(Block):
+    """(K - mean) mixing, where K is the kernel between rows and centres.
+
+    `mixing` is a symmetric matrix, or a scale for each column. The paper's raw basis has
+    none, and its columns are K.
+    """
+
+    scaling: Scaling
+    kernel: FittedKernel
+    #: The centres, scaled and embedded, and their positions among the training rows.
+    centres: Array
+    positions: Array
+    mean: Array
+    mixing: Array | None
+    name = "kernel"
+
+    @classmethod
+    def plain(cls, scaling: Scaling, kernel: FittedKernel, x: Array, at: Array) -> Self:
+        """K itself, with the encoded rows `x` as centres. They stand at positions `at`."""
+        return cls(scaling, kernel, kernel.embed(scaling(x)), at, np.zeros(len(x)), None)
+
+    @classmethod
+    def of(cls, basis: Basis) -> Self:
+        block = basis[cls.name]
+        assert isinstance(block, cls)
+        return block
+
+    @property
+    def labels(self) -> list[str]:
+        return [str(s) for s in range(1, 1 + self.size)]
+
+    @property
+    def size(self) -> int:
+        return len(self.centres)
+
+    @property
+    def is_raw(self) -> bool:
+        return self.mixing is None
+
+    def embed(self, x: Array) -> Array:
+        """Encoded rows as the kernel takes them, like the centres."""
+        return self.kernel.embed(self.scaling(x))
+
+    def columns(self, inputs: Inputs) -> Array:
+        columns = np.empty((len(inputs), self.size))
+        for rows in row_chunks(len(inputs), self.size + self.centres.shape[1]):
+            plain = self.kernel(self.embed(inputs.x[rows]), self.centres)
+            columns[rows] = self.mixed(plain - self.mean)
+        return columns
+
+    def mixed(self, values: Array) -> Array:
+        """`values` times `mixing`. Of weights, that gives the multipliers of K's columns."""
+        if self.mixing is None:
+            return values
+        return values @ self.mixing if self.mixing.ndim == 2 else values * self.mixing
+
+    def take(self, kept: Array) -> Self:
+        """Some of the centres, if `mixing` keeps their columns apart."""
+        assert self.mixing is not None
+        assert self.mixing.ndim == 1
+        parts = {name: getattr(self, name)[kept] for name in ("centres", "positions", "mean")}
+        return replace(self, mixing=self.mixing[kept], **parts)

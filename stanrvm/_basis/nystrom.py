@@ -1,0 +1,83 @@
+"""The Nystrom residual: the part of the kernel's prior that the centres do not span.
+
+At x its variance is k(x, x) - k' K^-1 k, where K is the kernel among the centres and k
+that between them and x. It is zero at a centre. With few rows and many features every
+row is a centre, and most of the uncertainty about a new row lies here.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._model.rows import Inputs, Rows
+from .._support.arrays import Array, row_chunks, squared_distances
+from .kernel_block import KernelBlock
+
+_FREQUENCIES = 16
+#: The smallest eigenvalue of K that counts, and the most negative that is only rounding,
+#: as shares of the largest.
+_SMALLEST, _ROUNDING = 1e-12, 1e-8
+
+
+@dataclass(frozen=True)
+class NystromResidual:
+    """Further columns for new rows, whose weights are drawn from their prior.
+
+    They are random Fourier features (Rahimi and Recht, 2007), so that near rows move together
+    and distant ones do not, scaled to give each row its variance exactly.
+    """
+
+    block: KernelBlock
+    #: K^-1 = root root'.
+    root: Array
+    frequencies: Array
+    #: (column, draw, output). Their mean is zero, so they move no linear predictor's.
+    weights: Array
+    #: The training rows' mean variance. The fit has taken that much as noise already.
+    absorbed: float
+
+    @classmethod
+    def of(cls, block: KernelBlock, w: Array, rows: Rows) -> "NystromResidual | None":
+        """From draws of the block's weights, as (draw, output, column).
+
+        None unless the weights' prior stands for the kernel's covariance: the columns
+        must be decorrelated, and the kernel definite on the centres.
+        """
+        if block.mixing is None or block.mixing.ndim == 1:
+            return None
+        among = block.kernel(block.centres, block.centres)
+        values, axes = np.linalg.eigh(among)
+        if max(-values[0], np.abs(among - among.T).max()) >= _ROUNDING * values[-1]:
+            return None
+        kept = values > _SMALLEST * values[-1]
+        axes, roots = axes[:, kept], np.sqrt(values[kept])
+        # Each output's sd, as a multiple of the kernel's, is what its weights have learnt.
+        coordinates = w.reshape(-1, block.size) @ (block.mixing @ (axes * roots))
+        amplitude = np.sqrt((coordinates**2).mean(axis=1).reshape(w.shape[:2]).mean(axis=0))
+        rng = np.random.default_rng(0)
+        normal = rng.standard_normal((2 * _FREQUENCIES, *w.shape[:2]))
+        weights = (normal - normal.mean(axis=1, keepdims=True)) * amplitude
+        whole = cls(block, axes / roots, _frequencies(block.centres, rng), weights, 0.0)
+        chunks = row_chunks(len(rows), block.size + block.centres.shape[1])
+        total = sum(rows.weight[at] @ whole._variance(block.embed(rows.x[at])) for at in chunks)
+        return replace(whole, absorbed=float(total / rows.weight.sum()))
+
+    def columns(self, inputs: Inputs) -> Array:
+        """(row, column), for a few rows."""
+        z = self.block.embed(inputs.x)
+        angles = z @ self.frequencies
+        features = np.hstack([np.cos(angles), np.sin(angles)])
+        return np.sqrt(self._variance(z) / angles.shape[1])[:, None] * features
+
+    def _variance(self, z: Array) -> Array:
+        kernel = self.block.kernel
+        spanned = ((kernel(z, self.block.centres) @ self.root) ** 2).sum(axis=1)
+        return np.maximum(kernel.diagonal(z) - spanned - self.absorbed, 0)
+
+
+def _frequencies(centres: Array, rng: np.random.Generator) -> Array:
+    """Rows as far apart as neighbouring centres are all but independent."""
+    squares = squared_distances(centres, centres)
+    np.fill_diagonal(squares, np.inf)
+    spacing = np.sqrt(np.median(squares.min(axis=1)))
+    return rng.standard_normal((centres.shape[1], _FREQUENCIES)) * 3 / (spacing or 1)

@@ -1,0 +1,183 @@
+"""CmdStan's NUTS, run again with more care for as long as a run is unhealthy."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..._approximation.psis import FEWEST_DRAWS
+from ..._cmdstan import build, install, run
+from ..._model.diagnostics import SMALLEST_ESS, Diagnostics
+from ..._model.posterior import Draws, Posterior, StanInput
+from ..._model.problem import Problem
+from ..._support.errors import StanError
+from ...priors import Generic, Prior
+from .. import exchange
+from ..settings import Settings
+from . import programs, stan_data
+from .geometry import Geometry
+from .subsample import Subsampler
+
+CONTROLS = ("adapt_delta", "max_treedepth", "geometry", "cores", "thin_rows", "step_up")
+_HYPERPARAMETERS = ("mu", "rho", "tau")
+_MOST_RUNS = 4
+_MOST_DRAWS = 8_000
+#: The whitened geometry's cubic cost is not worth paying above this many weights.
+_MOST_WHITENED = 100
+#: From this many warm-up iterations Stan estimates a metric; below, only a step size.
+_METRIC_WARMUP = 400
+_CAREFUL_WARMUP = 250
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """One run's settings. The geometry leaves little for warm-up to find."""
+
+    geometry: str = "rotated"
+    adapt_delta: float = 0.85
+    warmup: int = 100
+    draws: int = 1_000
+    #: The variance allowed in the log weights that correct a subsample; 0 forbids one.
+    subsample_error: float = 0.03
+
+    def describe(self) -> str:
+        return (
+            f"{self.geometry} geometry, adapt_delta {self.adapt_delta:g}, "
+            f"{self.warmup:,} + {self.draws:,} iterations"
+        )
+
+
+_FIRST_PLAN = _Plan()
+#: A chain under very heavy tails may take long to find the large weight that it needs.
+_HEAVY_TAILED_PLAN = _Plan(adapt_delta=0.95, warmup=_CAREFUL_WARMUP)
+
+
+def fit(problem: Problem, prior: Prior, settings: Settings) -> Posterior:
+    """Sample the posterior. What the user fixed is never changed."""
+    sampler = _Sampler(problem, prior, settings)
+    heavy = isinstance(prior, Generic) and prior.a < 2
+    plan = _obeying(_HEAVY_TAILED_PLAN if heavy else _FIRST_PLAN, settings)
+    earlier: tuple[str, ...] = ()
+    runs = _MOST_RUNS if settings.control.get("step_up", True) else 1
+    while True:
+        posterior = sampler.posterior(plan, earlier)
+        health = posterior.diagnostics
+        better = _obeying(_step_up(plan, health, problem.shrunk), settings)
+        hopeless = settings.chains * better.draws < SMALLEST_ESS
+        if health.ok or better == plan or hopeless or len(earlier) + 1 == runs:
+            return posterior
+        earlier += (f"{', '.join(health.problems)} with {plan.describe()}",)
+        if settings.bars:
+            settings.tell(f"That run had {earlier[-1]}. Running again.")
+        plan = better
+
+
+def _step_up(plan: _Plan, health: Diagnostics, weights: int) -> _Plan:
+    """More rows, smaller steps, the whitened geometry or more draws, as the fault asks."""
+    if health.correction and not health.correction.ok:
+        return replace(
+            plan, subsample_error=plan.subsample_error / 20 if len(health.earlier) < 2 else 0
+        )
+    if not health.divergences:
+        if health.min_ess * _MOST_DRAWS / plan.draws >= SMALLEST_ESS:
+            return replace(plan, warmup=_METRIC_WARMUP, draws=min(2 * plan.draws, _MOST_DRAWS))
+        # No affordable length would do. After the shortest warm-up, a metric may.
+        return replace(plan, warmup=_METRIC_WARMUP) if plan.warmup == _Plan.warmup else plan
+    plan = replace(
+        plan, warmup=max(plan.warmup, _CAREFUL_WARMUP), subsample_error=plan.subsample_error / 2
+    )
+    if plan.adapt_delta < 0.995:
+        return replace(plan, adapt_delta=0.97 if plan.adapt_delta < 0.97 else 0.995)
+    geometry = "whitened" if weights <= _MOST_WHITENED else plan.geometry
+    return replace(plan, geometry=geometry, adapt_delta=0.999)
+
+
+def _obeying(plan: _Plan, settings: Settings) -> _Plan:
+    control, draws = settings.control, settings.draws or plan.draws
+    may_subsample = control.get("thin_rows", True) and settings.chains * draws >= FEWEST_DRAWS
+    return _Plan(
+        geometry=control.get("geometry", plan.geometry),
+        adapt_delta=control.get("adapt_delta", plan.adapt_delta),
+        warmup=settings.warmup or plan.warmup,
+        draws=draws,
+        subsample_error=plan.subsample_error if may_subsample else 0,
+    )
+
+
+class _Sampler:
+    """One model's runs, with what they share."""
+
+    def __init__(self, problem: Problem, prior: Prior, settings: Settings) -> None:
+        self.problem, self.prior, self.settings = problem, prior, settings
+        self.geometry = Geometry(problem, prior)
+
+    @cached_property
+    def subsampler(self) -> Subsampler:
+        common = self.geometry.common
+        return Subsampler(self.problem, np.exp(common.log_alpha), common.sites)
+
+    def posterior(self, plan: _Plan, earlier: tuple[str, ...]) -> Posterior:
+        problem, prior = self.problem, self.prior
+        seed = (self.settings.seed + len(earlier)) % 2**32
+        subsample = None
+        if plan.subsample_error and Subsampler.applies(problem):
+            subsample = self.subsampler.subsample(plan.subsample_error)
+        data = stan_data.model_data(problem, prior, subsample)
+        data["shards"] = stan_data.shards(data["Phi"].size, self.settings.chains)
+        data |= self.geometry.data(plan.geometry)
+        candidates = programs.able_to_run(prior, problem.family, data)
+        output = self._sample(candidates, data, plan, seed)
+
+        read = output.read("w", "alpha", "aux", "divergent__", *_HYPERPARAMETERS)
+        scalars = {name: read[name][..., 0] for name in _HYPERPARAMETERS if name in read}
+        for position, each in enumerate(problem.family.auxiliary):
+            if each.known is None:
+                scalars[each.name] = read["aux"][..., position]
+        draws = Draws(read["w"], read["alpha"], scalars)
+        draws, correction = subsample.corrected(draws, seed) if subsample else (draws, None)
+        posterior = Posterior.sampled(
+            draws,
+            f"NUTS, {plan.describe()}",
+            divergences=int(read["divergent__"].sum()),
+            earlier=earlier,
+            correction=correction,
+            files=output.files,
+        )
+        stan = StanInput(candidates[0].code, (data,))
+        return replace(exchange.mixed(problem, prior, posterior, seed), stan=stan)
+
+    def _sample(
+        self, candidates: list[build.Program], data: dict[str, Any], plan: _Plan, seed: int
+    ) -> run.Output:
+        """With whichever of `candidates` is compiled already, or else the first."""
+        settings = self.settings
+        cores = settings.control.get("cores") or run.usable_cores()
+
+        def attempt() -> run.Output:
+            with settings.deadline.paused():
+                program = next(filter(build.ready, candidates), candidates[0])
+                executable = build.executable(program, settings.tell)
+            return run.sample(
+                executable,
+                data,
+                seed=seed,
+                chains=settings.chains,
+                threads=min(cores, settings.chains * data["shards"]),
+                init_radius=1.0,
+                bars=settings.bars,
+                timeout=settings.deadline.left,
+                warmup=plan.warmup,
+                draws=plan.draws,
+                metric="diag_e" if plan.warmup >= _METRIC_WARMUP else "unit_e",
+                adapt_delta=plan.adapt_delta,
+                max_treedepth=settings.control.get("max_treedepth", 10),
+            )
+
+        try:
+            return attempt()
+        except StanError:
+            # A program needs its toolchain's libraries in order to start.
+            if not install.repair(settings.tell):
+                raise
+        return attempt()

@@ -1,0 +1,102 @@
+"""Assembling the Stan programs from stan/.
+
+Each prior has a compact program for each family, which compiles quickly and is all that most
+fits need. It also has a complete one, with every family and the parts of stan/ that are
+marked <complete>: the rarer geometries, and threads within a chain. Given the same data, the
+two give the same draws.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..._cmdstan.build import Program
+from ..._families import registry
+from ..._families.family import Family
+from ...priors import Generic, Prior
+
+_PACKAGE = Path(__file__).parents[2]
+#: Inside the package when installed from a wheel, beside it in a checkout.
+SOURCES = _PACKAGE / "_stan" if (_PACKAGE / "_stan").is_dir() else _PACKAGE.parent / "stan"
+PRIORS = ("hierarchical", "generic")
+
+_INCLUDE = re.compile(r"^( *)#include (\S+)\n", re.MULTILINE)
+_COMPLETE_ONLY = re.compile(
+    r"^ *// <complete>\n(.*?) *// </complete>\n", re.MULTILINE | re.DOTALL
+)
+_ARGUMENTS = "Y | Phi, offsets, w, aux, count"
+
+
+def name_of(prior: Prior) -> str:
+    return "generic" if isinstance(prior, Generic) else "hierarchical"
+
+
+def families() -> list[Family]:
+    """Those with a Stan file. One whose outputs are independent is sampled as its parts."""
+    return [family for family in registry.examples() if not family.has_independent_outputs]
+
+
+def family_number(family: Family) -> int:
+    return 1 + [each.name for each in families()].index(family.name)
+
+
+def compact(prior: str, family: Family) -> Program:
+    code = _COMPLETE_ONLY.sub("", _assembled(prior, [family]))
+    return Program(prior, code, f"{prior}.stan for family={family.name!r}", "half a minute")
+
+
+def complete(prior: str) -> Program:
+    code = _COMPLETE_ONLY.sub(r"\1", _assembled(prior, families()))
+    return Program(prior, code, f"{prior}.stan with every family and option", "two minutes")
+
+
+def able_to_run(prior: Prior, family: Family, data: Mapping[str, Any]) -> list[Program]:
+    """The programs that can sample this data, the quickest to compile first."""
+    name = name_of(prior)
+    if data["whiten"] or data["squeeze"] or data["shards"] > 1:
+        return [complete(name)]
+    return [compact(name, family), complete(name)]
+
+
+def _assembled(prior: str, included: Sequence[Family]) -> str:
+    """One file, with each #include written in."""
+    generated = {"families": _likelihoods(included), "auxiliary_names": _aliases(included)}
+
+    def text(match: re.Match[str]) -> str:
+        lines = generated[match[2]] if match[2] in generated else _read(match[2])
+        return "".join(f"{match[1]}{line}".rstrip() + "\n" for line in lines.splitlines())
+
+    return _INCLUDE.sub(text, _read(f"{prior}.stan"))
+
+
+def _read(name: str) -> str:
+    return (SOURCES / name).read_text("utf-8") + "\n"
+
+
+def _likelihoods(included: Sequence[Family]) -> str:
+    """The families' files, and family_lpdf, which calls the one that the data ask for."""
+    calls = " else ".join(
+        f"if (family == {family_number(each)}) {{\n"
+        f"    total = {each.name}_family_lpdf({_ARGUMENTS});\n  }}"
+        for each in included
+    )
+    return "".join(_read(f"families/{each.name}.stan") for each in included) + (
+        "real family_lpdf(data matrix Y, data int family, data matrix Phi,\n"
+        "    data vector offsets, vector w, array[] real aux, data vector count) {\n"
+        f"  real total = not_a_number();\n  {calls}\n  return total;\n}}\n\n"
+    )
+
+
+def _aliases(included: Sequence[Family]) -> str:
+    """Each auxiliary parameter under its own name, for people who read CmdStan's files."""
+    owners: dict[str, list[tuple[int, int]]] = {}
+    for family in included:
+        for position, each in enumerate(family.auxiliary, 1):
+            owners.setdefault(each.name, []).append((family_number(family), position))
+    lines = []
+    for name, places in owners.items():
+        has_it = " || ".join(f"family == {number}" for number, _ in places)
+        lines.append(f"array[{has_it}] real {name};")
+        lines += [f"if (family == {number}) {name}[1] = aux[{at}];" for number, at in places]
+    return "\n".join(lines)

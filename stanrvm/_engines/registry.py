@@ -1,0 +1,50 @@
+"""The engines by name, and what each can fit."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import partial
+
+from .._families import registry
+from .._families.family import Family
+from .._support.errors import RVMValueError
+from .._support.wording import listed
+from . import one_vs_all
+from .evidence import engine as evidence
+from .gibbs import engine as gibbs
+from .nuts import engine as nuts
+
+
+@dataclass(frozen=True)
+class Engine:
+    name: str
+    fit: one_vs_all.Engine
+    #: The keys of `control` that it reads.
+    controls: Collection[str] = ()
+    #: Whether it estimates the precisions, with no prior, and leaves columns out.
+    prunes: bool = False
+    can_fit: Callable[[Family], bool] = lambda family: True
+
+    def check_control(self, control: Collection[str]) -> None:
+        if unused := [key for key in control if key not in self.controls]:
+            raise RVMValueError(
+                f"engine={self.name!r} has no use for {listed(unused)} in control. It takes "
+                f"{listed([*self.controls, 'timeout'])}."
+            )
+
+    def check_family(self, family: Family) -> None:
+        if not self.can_fit(family):
+            others = [each.name for each in registry.examples() if self.can_fit(each)]
+            raise RVMValueError(
+                f"engine={self.name!r} cannot fit family={family.name!r}, only "
+                f"{listed(others)}. engine='nuts' samples the same priors for it."
+            )
+
+
+ENGINES = {
+    engine.name: engine
+    for engine in (
+        Engine("nuts", partial(one_vs_all.fit, nuts.fit), nuts.CONTROLS),
+        Engine("gibbs", partial(one_vs_all.fit, gibbs.fit), can_fit=gibbs.can_fit),
+        Engine("evidence", evidence.fit, evidence.CONTROLS, prunes=True),
+    )
+}

@@ -1,0 +1,76 @@
+"""A classifier's metrics with their intervals, as labelled tables."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._model.rows import Rows
+from .._prediction.decisions import Rule
+from .._prediction.scores import Scores
+from .._support.arrays import Array
+from . import bootstrap, metrics
+from .tables import MetricTables, overall_tables
+
+
+def confusion(rows: Rows, scores: Scores, rule: Rule) -> Array:
+    """In the order of the classes' codes."""
+    decided = rule.decide(scores.link if rule.on_link else scores.mean)
+    return metrics.confusion(rows.y, decided, rows.weight, len(rule.costs))
+
+
+def tabulate(
+    rows: Rows, scores: Scores, rule: Rule, labels: pd.Index, codes: Array, prob: float
+) -> MetricTables:
+    """Score `rule` on `rows`. `codes` gives each of `labels` its code."""
+    cells = confusion(rows, scores, rule)[codes][:, codes]
+    replicates = bootstrap.replicate_confusion(cells)
+    counts = cells.astype(int) if (cells == np.round(cells)).all() else cells
+
+    by_class: dict[str, Any] = {"support": counts.sum(axis=1)}
+    draws = metrics.per_class(replicates)
+    for name, estimate in metrics.per_class(cells).items():
+        lower, upper = bootstrap.bounds(estimate, draws[name], prob)
+        by_class |= {name: estimate, f"{name}_lower": lower, f"{name}_upper": upper}
+
+    overall, draws = _of_probabilities(rows, scores)
+    return MetricTables(
+        pd.DataFrame(counts, labels.rename("true"), labels.rename("predicted")),
+        pd.DataFrame(by_class, labels.rename("class")),
+        *overall_tables(
+            metrics.of_decisions(cells) | overall,
+            metrics.of_decisions(replicates) | draws,
+            prob,
+        ),
+        rule.name,
+        rule.threshold,
+    )
+
+
+def _of_probabilities(rows: Rows, scores: Scores) -> tuple[dict[str, Array], dict[str, Array]]:
+    """Estimates and draws. With many classes, a ranking is the mean of each one's own."""
+    if scores.mean.ndim == 1:
+        tallies = metrics.tally(rows.y, scores.mean, rows.weight)
+        return metrics.of_probabilities(*tallies), bootstrap.replicate_probabilities(*tallies)
+    marks = rows.y[:, None] == np.arange(scores.mean.shape[1])
+    each = [
+        metrics.tally(own, p, rows.weight)
+        for own, p in zip(marks.T, scores.mean.T, strict=True)
+    ]
+    exact = [metrics.of_probabilities(*tallies) for tallies in each]
+    drawn = [
+        bootstrap.replicate_probabilities(*tallies, seed) for seed, tallies in enumerate(each)
+    ]
+    estimates, draws = (
+        {
+            n: np.mean([one[n] for one in parts], axis=0)
+            for n in ("roc_auc", "average_precision")
+        }
+        for parts in (exact, drawn)
+    )
+    own = np.maximum(scores.mean[marks], metrics.SMALLEST_PROBABILITY)
+    losses = {"log_loss": -np.log(own), "brier": ((scores.mean - marks) ** 2).sum(axis=1)}
+    for name, loss in losses.items():
+        estimates[name] = np.average(loss, weights=rows.weight)
+        draws[name] = bootstrap.replicate_means(loss[:, None], rows.weight)[:, 0]
+    return estimates, draws

@@ -1,0 +1,99 @@
+"""The posterior beside the prior, and the data beside what the posterior would make."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from .._support.arrays import Array, central_interval
+from .._support.errors import RVMValueError
+from .._training.model import FittedModel
+from ..priors import Generic, Prior
+from .parameters import chains_of
+
+_PRIOR_DRAWS = 40_000
+_REPLICATES, _CURVES = 400, 40
+
+
+def prior_and_posterior(
+    model: FittedModel, name: str | None
+) -> tuple[str, dict[str, tuple[Array, Array]]]:
+    """A parameter's title, and each histogram's density and edges; by default the first's."""
+    if model.prior is None or model.projected:
+        raise RVMValueError(
+            "Only a sampled fit, before sparsify(), has a prior for its parameters. Use "
+            "predictive_check()."
+        )
+    name, chains = chains_of(model, name or model.parameter_names[0])
+    prior, posterior = _prior_draws(model, model.prior, name), chains.ravel()
+    if name.startswith("alpha"):
+        name = f"log {name}"
+        prior, posterior = (np.log(np.maximum(each, 1e-300)) for each in (prior, posterior))
+    narrow = np.quantile(posterior, [0.001, 0.999])
+    ends = np.r_[np.quantile(prior, [0.025, 0.975]), narrow]
+    return name, {
+        "prior": _density(prior, 60, ends.min(), ends.max()),
+        "posterior": _density(posterior, 30, *narrow),
+    }
+
+
+def _density(values: Array, bins: int, low: float, high: float) -> tuple[Array, Array]:
+    counts, edges = np.histogram(values, bins, (low, high))
+    return counts / np.diff(edges) / len(values), edges
+
+
+def _prior_draws(model: FittedModel, prior: Prior, name: str) -> Array:
+    rng = np.random.default_rng(0)
+    fixed = [block.prior for block in model.predictor.basis.blocks if block.prior]
+    normals = (pair for each in fixed for pair in zip(each.mean, each.sd, strict=True))
+    weights = (each for each in model.parameter_names if each.startswith("w["))
+    if normal := dict(zip(weights, normals, strict=False)).get(name):
+        return rng.normal(*normal, _PRIOR_DRAWS)
+    draws = _precisions(prior, rng)
+    draws["w"] = rng.normal(0, np.maximum(draws["alpha"], 1e-300) ** -0.5)
+    for each in model.design.family.auxiliary:
+        draws[each.name] = each.prior_draws(_PRIOR_DRAWS, model.response_scale.unit, rng)
+    return draws[name.partition("[")[0]]
+
+
+def _precisions(prior: Prior, rng: np.random.Generator) -> dict[str, Array]:
+    size = _PRIOR_DRAWS
+    if isinstance(prior, Generic):
+        return {"alpha": rng.gamma(prior.a, 1 / (prior.b or 1), size)}
+    mu = rng.normal(prior.mu_mean or 0, prior.mu_sd, size)
+    if prior.mu_bounds:
+        mu = rng.uniform(*prior.mu_bounds, size)
+    tau = np.abs(rng.normal(0, prior.tau_scale, size))
+    if prior.c and prior.d:
+        tau = np.maximum(rng.gamma(prior.c, 1 / prior.d, size), 1e-300) ** -0.5
+    alpha = np.exp(np.clip(rng.normal(mu, tau), -600, 600))
+    return {"mu": mu, "rho": rng.random(size), "tau": tau, "alpha": alpha}
+
+
+def _replicates(model: FittedModel, most: int) -> Iterator[tuple[Array, Array]]:
+    """Chunks of the training rows: their weights, and (row, replicate) simulated responses."""
+    predictor, rows = model.predictor.in_sample.thinned(most), model.design.rows
+    rng = np.random.default_rng(0)
+    for at, eta in predictor.link_chunks(rows):
+        yield rows.weight[at], predictor.family.simulate(eta, predictor.aux, rng)
+
+
+def class_counts(model: FittedModel, prob: float) -> pd.DataFrame:
+    """A row a class: its `observed` count, and `lower` and `upper` for a simulated one."""
+    response = model.classes_for("predictive_check")
+    chunks = _replicates(model, _REPLICATES)
+    counts = np.sum([[w @ (y == k) for k in response.codes] for w, y in chunks], axis=0)
+    lower, upper = central_interval(counts, prob, 1)
+    columns = {"observed": response.totals[response.codes], "lower": lower, "upper": upper}
+    return pd.DataFrame(columns, response.index)
+
+
+def distribution_functions(model: FittedModel) -> tuple[pd.Series, pd.DataFrame]:
+    """The ECDF of a numeric response on a grid, and that of each replicate as a column."""
+    rows = model.design.rows
+    margin = np.ptp(rows.y) / 10
+    grid = np.linspace(rows.y.min() - margin, rows.y.max() + margin, 150)
+    observed = [np.average(rows.y <= value, weights=rows.weight) for value in grid]
+    chunks = _replicates(model, _CURVES)
+    totals = np.sum([[w @ (y <= value) for value in grid] for w, y in chunks], axis=0)
+    return pd.Series(observed, grid), pd.DataFrame(totals / rows.weight.sum(), grid)

@@ -1,0 +1,1 @@
+"""What a fit has learnt: its relevance vectors, effects, importance and sparse projection."""

@@ -1,0 +1,243 @@
+"""A model on few relevance vectors, by projecting the posterior onto them.
+
+Kernel columns are added one at a time, each the one that brings the predictions closest
+to the full model's (Piironen, Paasiniemi and Vehtari, 2020), and earlier choices are then
+revised. Distance is the mean Kullback-Leibler divergence over the training rows: the log
+density that is given up, if the full model is right. All the classes share the columns.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from .._basis.kernel_block import KernelBlock
+from .._model.blocks import Intercept
+from .._model.problem import by_column, linear_predictor
+from .._model.rows import Rows
+from .._prediction.predictor import Predictor
+from .._support.arrays import Array
+from .._support.subsampling import by_curvature, weighted_sample
+
+#: With no size given, the share of the full model's information that must be kept.
+_ENOUGH = 0.95
+#: Where that information is slight, a classifier may instead add this share to its log-loss.
+_NEGLIGIBLE = 0.02
+#: A numeric response must also lose at most this per row: 5% more noise variance.
+_MOST_LOST = 0.025
+_MOST_ROWS = 3_000
+_MOST_CANDIDATES = 1_000
+#: With more weights, revising earlier choices costs much and gains little: it is done at
+#: every fifth size, and then not at all.
+_ALWAYS_REVISED, _MOST_REVISED = 20, 60
+#: The draws over which a projected model's mean prediction is matched.
+_MATCHED_DRAWS = 500
+#: How nearly a column may repeat the others. Precise numbers can tell finer differences apart.
+_RIDGE, _RIDGE_FOR_NUMBERS = 1e-6, 1e-10
+_MOST_NEWTON_STEPS = 50
+#: A full model this near the intercept alone has nothing to explain.
+_NIL = 1e-9
+
+
+@dataclass(frozen=True)
+class Step:
+    """The best model of one size. `chosen` indexes the candidates."""
+
+    chosen: tuple[int, ...]
+    #: (column, output); where the noise has a scale, in units of that.
+    coefficients: Array
+    kl: float
+    #: 1 - kl / the kl of the intercept alone.
+    explained: float
+
+
+class Projection:
+    """Forward selection among training rows, towards the `full` model."""
+
+    def __init__(self, full: Predictor, rows: Rows) -> None:
+        self.full, self.family, block = full, full.family, full.kernel_block
+        self.ridge = _RIDGE if self.family.has_classes else _RIDGE_FOR_NUMBERS
+        self.intercept = full.basis.span(Intercept.name)
+        #: Here the linear predictor is measured from `origin` in units of `unit`.
+        self.origin, self.unit = 0.0, 1.0
+        if scale := self.family.scale:
+            self.origin = float(full.w[:, self.intercept].mean())
+            self.unit = float(full.aux[scale.name].mean())
+        moments = [
+            self.family.expected_mean(np.atleast_3d((eta - self.origin) / self.unit))
+            for _, eta in full.link_chunks(rows)
+        ]
+        target, curvature = map(np.concatenate, zip(*moments, strict=True))
+        importance = by_curvature(np.trace(curvature, axis1=1, axis2=2), rows.weight)
+        used, chance = weighted_sample(importance, _MOST_ROWS)
+        sample, weight = rows.take(used), rows.weight[used] / chance
+        self.target, self.share = target[used], weight / weight.sum()
+        self.curvature = curvature[used] * self.share[:, None, None]
+        self.full_phi, self.offset = full.basis(sample), sample.offset[:, None] / self.unit
+        #: The columns of the blocks before the kernel's, which every size keeps.
+        self.fixed = self.full_phi[:, : full.basis.span(block.name).start]
+
+        at = np.union1d(block.positions, weighted_sample(importance, _MOST_CANDIDATES)[0])
+        plain = KernelBlock.plain(block.scaling, block.kernel, rows.x[at], at)
+        columns = plain.columns(sample)
+        mean = self.share @ columns
+        sd = np.maximum(np.sqrt(self.share @ (columns - mean) ** 2), 1e-12)
+        self.candidates = replace(plain, mean=mean, mixing=1 / sd)
+        self.columns = (columns - mean) / sd
+        self.squares = self.columns**2
+
+        start = np.zeros((self.fixed.shape[1], self.family.outputs))
+        if not self.family.scale:
+            start[self.intercept] = self.family.intercept(rows.y, rows.offset, rows.weight)
+        coefficients = self._match(self._phi(()), start)
+        kl = self._kl(self._phi(()), coefficients)
+        self.null = Step((), coefficients, kl, float(kl <= _NIL))
+
+    def steps(self) -> Iterator[Step]:
+        """Sizes 0, 1, 2 and so on, for as long as a column adds something new."""
+        step: Step | None = self.null
+        while step:
+            yield step
+            step = self._grown(step)
+            if step and self._is_due_revision(len(step.chosen)):
+                step = self._revised(step)
+
+    def is_enough(self, step: Step) -> bool:
+        if not self.family.has_classes:
+            return step.explained >= _ENOUGH and step.kl <= _MOST_LOST
+        return step.explained >= _ENOUGH or step.kl <= _NEGLIGIBLE * self._entropy
+
+    @cached_property
+    def _entropy(self) -> float:
+        """The full model's own expected log-loss, by its divergence from even odds."""
+        even, certain = np.zeros_like(self.target), np.eye(1, self.family.outputs)
+        divergence = self.family.divergence
+        return float(
+            self.share @ (divergence(certain, even[:1]) - divergence(self.target, even))
+        )
+
+    def best_fit(self, step: Step) -> Predictor:
+        """The step's columns, with one draw: the coefficients nearest the full model."""
+        w = step.coefficients.reshape(1, -1)
+        return self._predictor(self.full.at_posterior_mean(), step, w, 0.0)
+
+    def projected(self, step: Step) -> Predictor:
+        """The step's columns, with every draw projected onto them.
+
+        A draw's deviation from the mean is projected by weighted least squares. The centre
+        is then set so that the predictions, averaged over those deviations, still match
+        the full model's.
+        """
+        phi, full_w = self._phi(step.chosen), self.full.w / self.unit
+        own, cross = (_gram(phi, other, self.curvature) for other in (phi, self.full_phi))
+        deviations = (full_w - full_w.mean(axis=0)) @ self._solve(own, cross).T
+        every = 1 + len(deviations) // _MATCHED_DRAWS
+        some = deviations[::every]
+        table = by_column(some - some.mean(axis=0), self.family)
+        spread = np.atleast_3d(linear_predictor(phi, np.zeros(len(phi)), table, self.family))
+        w = self._match(phi, step.coefficients, spread).ravel() + deviations
+        lost = 0.0
+        if self.family.scale:
+            whole = self.full_phi @ (full_w[::every] - full_w[::every].mean(axis=0)).T
+            lost = float(self.share @ ((whole - spread[..., 0]) ** 2).mean(axis=1))
+        return self._predictor(self.full, step, w, lost)
+
+    def _predictor(self, like: Predictor, step: Step, w: Array, lost: float) -> Predictor:
+        """A noise's variance grows by the misfit, and by the `lost` posterior variance."""
+        aux = {**like.aux}
+        if scale := self.family.scale:
+            added = self.unit**2 * (np.expm1(2 * step.kl) + lost)
+            aux[scale.name] = np.sqrt(aux[scale.name] ** 2 + added)
+            w = w * self.unit
+            w[:, self.intercept] += self.origin
+        block = self.candidates.take(np.array(step.chosen, dtype=np.intp))
+        return replace(like, basis=like.basis.replacing(block), w=w, aux=aux)
+
+    def _is_due_revision(self, vectors: int) -> bool:
+        weights = vectors * self.family.outputs
+        return weights <= _ALWAYS_REVISED or (weights <= _MOST_REVISED and vectors % 5 == 0)
+
+    def _fitted(self, chosen: tuple[int, ...], start: Array) -> Step:
+        phi = self._phi(chosen)
+        coefficients = self._match(phi, start)
+        kl = self._kl(phi, coefficients)
+        explained = max(1 - kl / self.null.kl, 0) if self.null.kl > _NIL else 1.0
+        return Step(chosen, coefficients, kl, explained)
+
+    def _kl(self, phi: Array, coefficients: Array) -> float:
+        eta = phi @ coefficients + self.offset
+        kl = max(float(self.share @ self.family.divergence(self.target, eta)), 0)
+        if self.family.scale:  # The noise grows to cover the misfit.
+            return float(np.log1p(2 * kl) / 2)
+        return kl
+
+    def _grown(self, step: Step) -> Step | None:
+        best = self._best_addition(self._phi(step.chosen), step.coefficients)
+        start = np.vstack([step.coefficients, np.zeros(self.family.outputs)])
+        return None if best is None else self._fitted((*step.chosen, best), start)
+
+    def _revised(self, step: Step) -> Step:
+        """Each earlier column in turn gives way to a better one, if there is one."""
+        for column in step.chosen[:-1]:
+            at = step.chosen.index(column)
+            rest = step.chosen[:at] + step.chosen[at + 1 :]
+            start = np.delete(step.coefficients, self.fixed.shape[1] + at, 0)
+            other = self._grown(self._fitted(rest, start))
+            if other and other.kl < step.kl:
+                step = other
+        return step
+
+    def _phi(self, chosen: tuple[int, ...]) -> Array:
+        return np.column_stack([self.fixed, self.columns[:, list(chosen)]])
+
+    def _match(self, phi: Array, start: Array, spread: Array | float = 0.0) -> Array:
+        """Newton's method for the coefficients whose mean predictions fit the target."""
+
+        def residual(at: Array) -> tuple[Array, Array]:
+            mean, slope = self.family.expected_mean((phi @ at + self.offset)[:, None] + spread)
+            return (phi.T @ (self.share[:, None] * (self.target - mean))).ravel(), slope
+
+        current = start
+        gradient, slope = residual(current)
+        for _ in range(_MOST_NEWTON_STEPS):
+            hessian = _gram(phi, phi, slope * self.share[:, None, None])
+            step = self._solve(hessian, gradient)
+            if (descent := step @ gradient) < 1e-10:
+                break
+            # The objective is convex, so a step has overshot when its slope has turned.
+            step = step.reshape(start.shape)
+            while (trial := residual(current + step))[0] @ step.ravel() < -descent / 2:
+                step, descent = step / 2, descent / 2
+            current, (gradient, slope) = current + step, trial
+        return current
+
+    def _best_addition(self, phi: Array, coefficients: Array) -> int | None:
+        """The column with the largest score statistic, summed over the outputs."""
+        mean, slope = self.family.expected_mean((phi @ coefficients + self.offset)[:, None])
+        scores = (self.share[:, None] * (self.target - mean)).T @ self.columns
+        total, any_use = np.zeros(scores.shape[1]), np.zeros(scores.shape[1], bool)
+        for k, score in enumerate(scores):
+            weight = self.share * np.maximum(slope[:, k, k], 1e-12)
+            axes = np.linalg.qr(phi * np.sqrt(weight)[:, None])[0]
+            whole = weight @ self.squares
+            new = whole - (((axes.T * np.sqrt(weight)) @ self.columns) ** 2).sum(axis=0)
+            usable = new > 10 * self.ridge * whole
+            total[usable] += score[usable] ** 2 / new[usable]
+            any_use |= usable
+        return int(np.argmax(np.where(any_use, total, -1))) if any_use.any() else None
+
+    def _solve(self, matrix: Array, right: Array) -> Array:
+        ridge = np.diag(self.ridge**2 + 1e-3 * self.ridge * np.diag(matrix))
+        return np.linalg.solve(matrix + ridge, right)
+
+
+def _gram(left: Array, right: Array, curvature: Array) -> Array:
+    """The sum over rows of left' curvature right; weights go column by column."""
+    outputs = curvature.shape[1]
+    total = np.zeros((left.shape[1], outputs, right.shape[1], outputs))
+    for a in range(outputs):
+        for b in range(a + 1):
+            if curvature[:, a, b].any():
+                total[:, a, :, b] = total[:, b, :, a] = (left.T * curvature[:, a, b]) @ right
+    return total.reshape(left.shape[1] * outputs, -1)

@@ -1,0 +1,66 @@
+"""The training rows behind the kernel's columns."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._basis.kernel_block import KernelBlock
+from .._support.arrays import Array, row_chunks
+from .._training.model import FittedModel
+
+
+def centres_in_use(model: FittedModel) -> Array:
+    """Whether each centre has a weight. The evidence engine prunes some of a raw basis's."""
+    kept = model.posterior.draws.kept(model.design.family.outputs)
+    return kept[model.predictor.basis.span(KernelBlock.name)]
+
+
+def relevance(model: FittedModel) -> Array:
+    """For each centre, its column's sd over the training rows times its mean weights' norm."""
+    block, rows = model.predictor.kernel_block, model.design.rows
+    share, moments = rows.weight / rows.weight.sum(), np.zeros((2, block.size))
+    for part in row_chunks(len(rows), block.size):
+        columns = block.columns(rows.take(part))
+        moments += share[part] @ columns, share[part] @ columns**2
+    sd = np.sqrt(np.maximum(moments[1] - moments[0] ** 2, 0))
+    return np.linalg.norm(model.predictor.kernel_weights.mean(axis=0), axis=0) * sd
+
+
+def _order(model: FittedModel, sizes: Array) -> Array:
+    order = np.argsort(-sizes, kind="stable")
+    return order[centres_in_use(model)[order]]
+
+
+def ranked_positions(model: FittedModel) -> Array:
+    """The relevance vectors' positions among the training rows, most relevant first."""
+    return model.predictor.kernel_block.positions[_order(model, relevance(model))]
+
+
+def relevance_table(model: FittedModel) -> pd.DataFrame:
+    """The centres' rows, most relevant first: features, the response, three more columns.
+
+    With many classes, the parameter is that of the class whose weight is largest.
+    """
+    design, predictor, sizes = model.design, model.predictor, relevance(model)
+    response, block, outputs = design.response, predictor.kernel_block, design.family.outputs
+    order, w = _order(model, sizes), predictor.kernel_weights.mean(axis=0)
+    at, output = block.positions[order], np.abs(w[:, order]).argmax(axis=0)
+    frame = design.frame.iloc[at]
+    table = frame.loc[:, [str(name) != response.name for name in frame.columns]].copy()
+    own = [name for name in frame.columns if str(name) == response.name]
+    table[own[0] if own else response.name] = response.decode(
+        design.rows.y[at], frame.index
+    ).array
+    weights = [name for name in model.parameter_names if name.startswith("w[")]
+    names = weights[predictor.basis.span(block.name, outputs)]
+    added: dict[str, Any] = {
+        "parameter": [names[place] for place in order * outputs + output],
+        "coefficient": block.mixed(w)[output, order],
+        "relevance": sizes[order],
+    }
+    for name, values in added.items():
+        while name in table.columns:
+            name += "_"
+        table[name] = values
+    return table

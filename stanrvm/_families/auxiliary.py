@@ -1,0 +1,43 @@
+"""A family's parameters other than the linear predictor, such as sigma."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._support.arrays import Array
+
+#: Auxiliary parameters by name: a number each, or an array of draws.
+Aux = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Auxiliary:
+    """A parameter above `lower`, whose excess over it is Gamma(shape, rate) a priori."""
+
+    name: str
+    shape: float
+    rate: float
+    #: Where a search starts.
+    start: float
+    lower: float = 0.0
+    #: Whether it is the noise's scale, in the response's units. Its prior and its start are
+    #: then for a standardised response.
+    is_scale: bool = False
+    #: Its value, if the user fixed it.
+    known: float | None = None
+
+    def unconstrained(self, value: Any) -> Any:
+        """log(value - lower), the scale on which it is searched for and sampled."""
+        return np.log(value - self.lower)
+
+    def constrained(self, t: Any) -> Any:
+        return self.lower + np.exp(t)
+
+    def prior_rate(self, unit: float) -> float:
+        """The prior's rate for a response whose standard unit is `unit`."""
+        return self.rate / unit if self.is_scale else self.rate
+
+    def prior_draws(self, size: int, unit: float, rng: np.random.Generator) -> Array:
+        return self.lower + rng.gamma(self.shape, 1 / self.prior_rate(unit), size)

@@ -1,0 +1,67 @@
+"""Many classes, by a softmax."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from .._support.arrays import Array
+from .auxiliary import Aux
+from .family import RowArrays
+from .logistic import LogisticSites, log_expected_sigmoid
+from .multiclass import Multiclass, log_softmax_at, softmax
+
+
+class _MarginSites(LogisticSites):
+    """A site for each margin between a row's class and another; `sign` is 0 for its own.
+
+    The likelihood is logistic in any one margin, with a bias that depends on the others.
+    They are held at their expected odds.
+    """
+
+    def bias(self, mean: Array, variance: Array) -> Array:
+        return np.log1p(self._odds(mean, variance) @ (1 - np.eye(mean.shape[1])))
+
+    def log_tilted_mass(self, mean: Array, variance: Array) -> Array:
+        return -np.log1p(self._odds(mean, variance).sum(axis=1))
+
+    def _odds(self, mean: Array, variance: Array) -> Array:
+        return self.sign * np.maximum(np.expm1(-log_expected_sigmoid(mean, variance)[0]), 0)
+
+
+@dataclass(frozen=True)
+class Categorical(Multiclass):
+    """P(y = k) = softmax(eta)[k]."""
+
+    name = "categorical"
+    title = "softmax"
+
+    def log_likelihood(self, y: Array, eta: Array, aux: Aux) -> Array:
+        return log_softmax_at(y, eta)
+
+    def mean(self, eta: Array, aux: Aux) -> Array:
+        return softmax(eta)
+
+    def intercept(self, y: Array, offset: Array, count: Array) -> Array:
+        logs = np.log(np.maximum(count @ self.one_hot(y), 1e-9 * count.sum()))
+        return logs - logs.mean()
+
+    def site_rule(self, y: Array, offset: Array, count: Array) -> LogisticSites:
+        constant = self.intercept(y, offset, count)
+        margins = constant[y.astype(np.intp), None] - constant
+        return _MarginSites(1.0 - self.one_hot(y), offset, count[:, None], margins)
+
+    def stan_rows(self, phi: Array, y: Array, offset: Array, count: Array) -> RowArrays:
+        return phi, self.one_hot(y).astype(float), offset, count
+
+    def expected_mean(self, eta: Array) -> tuple[Array, Array]:
+        p = softmax(eta)
+        curvature = -p.transpose(0, 2, 1) @ p / p.shape[1]
+        own = np.arange(self.classes)
+        # Each row sums to 0, which gives the diagonal without cancellation.
+        curvature[:, own, own] = 0
+        curvature[:, own, own] = -curvature.sum(axis=2)
+        return p.mean(axis=1), curvature
+
+    def divergence(self, mean: Array, eta: Array) -> Array:
+        return -(mean * special.log_softmax(eta, axis=1) + special.entr(mean)).sum(axis=1)

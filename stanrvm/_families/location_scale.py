@@ -1,0 +1,153 @@
+"""The base of y = eta + sigma * error, where the error is a scale mixture of normals."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from .._support.arrays import Array
+from .auxiliary import Aux, Auxiliary
+from .family import Family, RowArrays
+from .sites import SiteRule, Sites
+
+#: Added in quadrature to each residual of a standardised response, in fitting. It keeps
+#: the posterior proper when the data have no noise.
+JITTER = 1e-4
+#: Each prior ends in a steep wall, which counts for this much precision in the log.
+_PRIOR_PRECISION = 4.0
+
+
+@dataclass(frozen=True)
+class LocationScale(Family):
+    """`sigma` is the noise's scale if the user fixed it; otherwise it is inferred."""
+
+    sigma: float | None = None
+    link = "identity"
+    is_discrete = False
+
+    @classmethod
+    def create(cls, classes: int, noise: float | None) -> Self:
+        return cls(noise)
+
+    @property
+    def auxiliary(self) -> tuple[Auxiliary, ...]:
+        return (
+            Auxiliary("sigma", shape=1, rate=1, start=0.3, is_scale=True, known=self.sigma),
+        )
+
+    @abstractmethod
+    def log_error_density(self, squares: Array, aux: Aux) -> Array:
+        """The standard error's log density, given its square."""
+
+    @abstractmethod
+    def error_precision(self, squares: Array, aux: Aux) -> Array:
+        """The mixing precision's expectation, given the standard error's square."""
+
+    @abstractmethod
+    def error_quantiles(self, levels: Array, aux: Aux) -> Array: ...
+
+    @abstractmethod
+    def fisher_information(self, aux: Aux) -> Array:
+        """One observation's, about all the auxiliary parameters, unconstrained."""
+
+    def log_likelihood(self, y: Array, eta: Array, aux: Aux) -> Array:
+        sigma = aux["sigma"]
+        return self.log_error_density(((y - eta) / sigma) ** 2, aux) - np.log(sigma)
+
+    def mean(self, eta: Array, aux: Aux) -> Array:
+        return eta
+
+    def quantile_function(self, levels: Array, aux: Aux) -> Callable[[Array], Array]:
+        errors = aux["sigma"] * self.error_quantiles(levels, aux)
+        return lambda eta: eta + errors
+
+    def derivatives(self, y: Array, eta: Array, aux: Aux) -> tuple[Array, Array]:
+        residual = y[:, None] - eta
+        precision = (
+            self.error_precision((residual / aux["sigma"]) ** 2, aux) / aux["sigma"] ** 2
+        )
+        return precision * residual, precision[..., None]
+
+    def largest_curvature(self, y: Array, aux: Aux) -> float:
+        return aux["sigma"] ** -2
+
+    def intercept(self, y: Array, offset: Array, count: Array) -> Array:
+        return np.zeros(1)  # y less its offset is standardised.
+
+    def site_rule(self, y: Array, offset: Array, count: Array) -> SiteRule:
+        return _VariationalSites(self, y - offset, count)
+
+    def stan_rows(self, phi: Array, y: Array, offset: Array, count: Array) -> RowArrays:
+        return phi, np.column_stack([y, np.full(len(y), JITTER)]), offset, count
+
+    def updated_aux(
+        self, y: Array, mean: Array, variance: Array, count: Array, aux: Aux
+    ) -> dict[str, float]:
+        """For a Gaussian this is Tipping's sigma^2 = |y - eta|^2 / (N - sum of gamma)."""
+        if self.sigma:
+            return {**aux}
+        squares, noise = (y - mean) ** 2 + JITTER**2, aux["sigma"] ** 2
+        weight = count * self.error_precision((squares + variance) / noise, aux)
+        freedom = max(count.sum() - weight @ variance / noise, min(count.sum() / 2, 1))
+        return {**aux, "sigma": float(np.sqrt(weight @ squares / freedom))}
+
+    def aux_precision(self, aux: Aux, freedom: float) -> Array:
+        of_priors = [
+            _PRIOR_PRECISION + (0 if a.is_scale else a.rate * (aux[a.name] - a.lower))
+            for a in self.auxiliary
+        ]
+        precision = freedom * self.fisher_information(aux) + np.diag(of_priors)
+        inferred = [each.known is None for each in self.auxiliary]
+        return precision[np.ix_(inferred, inferred)]
+
+    def response_scale(self, y: Array, weight: Array, *, centred: bool) -> tuple[float, float]:
+        """The mean, and the root mean square about it."""
+        share = weight / weight.sum()
+        origin = float(share @ y) if centred else 0.0
+        return origin, float(np.sqrt(share @ (y - origin) ** 2))
+
+    def in_units_of(self, unit: float) -> Self:
+        return replace(self, sigma=self.sigma / unit) if self.sigma else self
+
+    def expected_mean(self, eta: Array) -> tuple[Array, Array]:
+        return eta.mean(axis=1), np.ones((len(eta), 1, 1))
+
+    def divergence(self, mean: Array, eta: Array) -> Array:
+        """Between normals, whatever the error's own distribution."""
+        return (mean - eta)[:, 0] ** 2 / 2
+
+
+class _VariationalSites(SiteRule):
+    """Exact for a Gaussian, and a variational bound otherwise. `y` is less its offset."""
+
+    needs_damping = False
+
+    def __init__(self, family: LocationScale, y: Array, count: Array) -> None:
+        self.family, self.y, self.count = family, y, count
+
+    def first(self) -> Sites:
+        return self._sites(self.y**2, self.family.starting_aux())
+
+    def updated(self, sites: Sites, mean: Array, variance: Array) -> Sites:
+        aux = self.family.updated_aux(self.y, mean, variance, self.count, sites.aux)
+        return self._sites(self._squares(aux["sigma"], mean, variance), aux)
+
+    def log_normalisers(self, sites: Sites, mean: Array, variance: Array) -> Array:
+        sigma = sites.aux["sigma"]
+        bound = self.family.log_error_density(self._squares(sigma, mean, variance), sites.aux)
+        of_site = sites.shift * mean - sites.precision * (mean**2 + variance) / 2
+        return bound - np.log(sigma) - of_site
+
+    def log_terms(self, sites: Sites, mean: Array, variance: Array) -> Iterator[Array]:
+        for m in self.points(mean, variance):
+            yield self.family.log_likelihood(self.y, m, sites.aux)
+
+    def _sites(self, squares: Array, aux: Aux) -> Sites:
+        precision = self.family.error_precision(squares, aux) / aux["sigma"] ** 2
+        return Sites(precision, precision * self.y, aux)
+
+    def _squares(self, sigma: float, mean: Array, variance: Array) -> Array:
+        """The expected squares of the standard errors."""
+        return ((self.y - mean) ** 2 + variance + JITTER**2) / sigma**2

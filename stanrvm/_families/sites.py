@@ -1,0 +1,181 @@
+"""The sites of expectation propagation (Minka, 2001), and the default way to make them.
+
+EP matches the posterior's mean and variance. Laplace's method matches its mode, which lies
+far from the mean when classes are nearly separable or counts are mostly zero.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+from scipy import special
+
+from .._support.arrays import Array
+from .auxiliary import Aux
+
+_MOST_NEWTON_STEPS = 100
+
+
+def _gauss_hermite(size: int) -> tuple[Array, Array]:
+    """Nodes and weights for an expectation under the standard normal."""
+    nodes, weights = np.polynomial.hermite_e.hermegauss(size)
+    return nodes, weights / weights.sum()
+
+
+_COARSE, _FINE = _gauss_hermite(9), _gauss_hermite(21)
+
+
+@dataclass(frozen=True)
+class Sites:
+    """exp(shift m - precision m^2 / 2), in place of the likelihood of each row's observation.
+
+    m is the row's linear predictor less its offset. Under a softmax a row has a site for each
+    class, and m is the margin of its own class over that one.
+    """
+
+    precision: Array
+    shift: Array
+    #: The auxiliary parameters that they were made for.
+    aux: Aux = field(default_factory=dict)
+
+    def take(self, rows: Array) -> "Sites":
+        return Sites(self.precision[rows], self.shift[rows], self.aux)
+
+    def log_value(self, m: Array) -> Array:
+        return (self.shift - self.precision * m / 2) * m
+
+
+class SiteRule(ABC):
+    """Makes some rows' sites from the current posterior `mean` and `variance` of each m."""
+
+    #: Whether parallel updates can overshoot, and must be damped.
+    needs_damping = True
+
+    @abstractmethod
+    def first(self) -> Sites:
+        """Sites that need no posterior."""
+
+    @abstractmethod
+    def updated(self, sites: Sites, mean: Array, variance: Array) -> Sites: ...
+
+    @abstractmethod
+    def log_normalisers(self, sites: Sites, mean: Array, variance: Array) -> Array:
+        """What each row's sites leave out of the log evidence."""
+
+    @abstractmethod
+    def log_terms(self, sites: Sites, mean: Array, variance: Array) -> Iterator[Array]:
+        """The exact log likelihood that each site stands for, at each of `points`."""
+
+    @staticmethod
+    def points(mean: Array, variance: Array) -> Iterator[Array]:
+        return (mean + np.sqrt(variance) * node for node in _COARSE[0])
+
+    def errors(self, sites: Sites, mean: Array, variance: Array) -> Array:
+        """The posterior sd of each row's log likelihood less the log of its sites."""
+        moments = np.zeros((2, *mean.shape))
+        exact = self.log_terms(sites, mean, variance)
+        for m, term, weight in zip(self.points(mean, variance), exact, _COARSE[1], strict=True):
+            error = term - sites.log_value(m)
+            moments += weight * error, weight * error**2
+        variances = np.maximum(moments[1] - moments[0] ** 2, 0).reshape(len(mean), -1)
+        return np.sqrt(variances.sum(axis=1)) + 1e-12
+
+
+def cavities(sites: Sites, mean: Array, variance: Array, count: Array) -> tuple[Array, Array]:
+    """The mean and variance of each m, with one observation of its row left out."""
+    share = np.minimum(count, 1)
+    left = 1 / np.maximum(1 / variance - share * sites.precision, 1e-8)
+    return left * (mean / variance - share * sites.shift), left
+
+
+def log_site_mass(sites: Sites, mean: Array, variance: Array) -> Array:
+    """The log of each site's expectation under a normal m."""
+    widening = 1 + sites.precision * variance
+    exponent = (variance * sites.shift + 2 * mean) * sites.shift - sites.precision * mean**2
+    return 0.5 * (exponent / widening - np.log(widening))
+
+
+class _Likelihood(Protocol):
+    """What quadrature needs of a family."""
+
+    def log_likelihood(self, y: Array, eta: Array, aux: Aux) -> Array: ...
+    def derivatives(self, y: Array, eta: Array, aux: Aux) -> tuple[Array, Array]: ...
+    def intercept(self, y: Array, offset: Array, count: Array) -> Array: ...
+    def starting_aux(self) -> dict[str, float]: ...
+    def updated_aux(
+        self, y: Array, mean: Array, variance: Array, count: Array, aux: Aux
+    ) -> dict[str, float]: ...
+
+
+class Quadrature(SiteRule):
+    """Moment matching for any log-concave likelihood of one output.
+
+    The tilted distribution, cavity times likelihood, is integrated by Gauss-Hermite
+    quadrature about its own mode, since either factor may be far narrower than the other.
+    """
+
+    def __init__(self, family: _Likelihood, y: Array, offset: Array, count: Array) -> None:
+        self.family, self.y, self.offset, self.count = family, y, offset, count
+
+    def first(self) -> Sites:
+        constant = np.full(
+            len(self.y), self.family.intercept(self.y, self.offset, self.count)[0]
+        )
+        return self._matched(
+            constant, np.ones(len(self.y)), constant, self.family.starting_aux()
+        )
+
+    def updated(self, sites: Sites, mean: Array, variance: Array) -> Sites:
+        aux = self.family.updated_aux(
+            self.y, self.offset + mean, variance, self.count, sites.aux
+        )
+        return self._matched(*cavities(sites, mean, variance, self.count), mean, aux)
+
+    def log_normalisers(self, sites: Sites, mean: Array, variance: Array) -> Array:
+        cavity = cavities(sites, mean, variance, self.count)
+        logs = self._tilted(*cavity, mean, sites.aux)[1]
+        return special.logsumexp(logs, axis=1) - log_site_mass(sites, *cavity)
+
+    def log_terms(self, sites: Sites, mean: Array, variance: Array) -> Iterator[Array]:
+        for m in self.points(mean, variance):
+            yield self.family.log_likelihood(self.y, self.offset + m, sites.aux)
+
+    def _derivatives(self, m: Array, aux: Aux) -> tuple[Array, Array]:
+        score, curvature = self.family.derivatives(self.y, (self.offset + m)[:, None], aux)
+        return score[:, 0], curvature[:, 0, 0]
+
+    def _tilted(
+        self, mean: Array, variance: Array, mode: Array, aux: Aux
+    ) -> tuple[Array, Array]:
+        """(row, node) points, and their log weights. The search starts from `mode`."""
+        for _ in range(_MOST_NEWTON_STEPS):
+            score, curvature = self._derivatives(mode, aux)
+            precision = curvature + 1 / variance
+            step = (score - (mode - mean) / variance) / precision
+            mode = mode + np.clip(step, -1, 1)
+            if (step**2 * np.maximum(precision, 1)).max() < 1e-2:
+                break
+        nodes, weights = _FINE
+        m = mode[:, None] + nodes / np.sqrt(precision)[:, None]
+        logs = self.family.log_likelihood(self.y[:, None], self.offset[:, None] + m, aux)
+        logs = logs - (m - mean[:, None]) ** 2 / (2 * variance[:, None])
+        return m, logs + np.log(weights) + (
+            nodes**2 - np.log(precision * variance)[:, None]
+        ) / 2
+
+    def _matched(self, mean: Array, variance: Array, start: Array, aux: Aux) -> Sites:
+        """The site is the regression of the score on m under the tilted distribution.
+
+        By Stein's identity that matches the moments, and it subtracts no two precisions.
+        """
+        m, logs = self._tilted(mean, variance, start, aux)
+        weight = special.softmax(logs, axis=1)
+        score = np.column_stack([self._derivatives(column, aux)[0] for column in m.T])
+        centre, mean_score = (weight * m).sum(axis=1), (weight * score).sum(axis=1)
+        spread = m - centre[:, None]
+        covariance = (weight * spread * (score - mean_score[:, None])).sum(axis=1)
+        precision = -covariance / np.maximum((weight * spread**2).sum(axis=1), 1e-300)
+        precision = np.maximum(precision, 1e-10)
+        return Sites(precision, mean_score + precision * centre, aux)

@@ -1,0 +1,74 @@
+"""Numbers with heavy-tailed noise."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from .._support.arrays import Array, weighted_quantiles
+from .auxiliary import Aux, Auxiliary
+from .location_scale import JITTER, LocationScale
+
+_NU = Auxiliary("nu", shape=2.0, rate=0.1, start=5.0, lower=1.0)
+#: The spacing, in log(nu - 1), of the differences behind a Newton step.
+_SPACING = 0.25
+
+
+@dataclass(frozen=True)
+class StudentT(LocationScale):
+    """y ~ Student-t(nu, eta, sigma), with the degrees of freedom nu inferred too."""
+
+    name = "student_t"
+    title = "Student-t noise"
+
+    @property
+    def auxiliary(self) -> tuple[Auxiliary, ...]:
+        return (*super().auxiliary, _NU)
+
+    def log_error_density(self, squares: Array, aux: Aux) -> Array:
+        nu = aux["nu"]
+        constant = -special.betaln(nu / 2, 0.5) - 0.5 * np.log(nu)
+        return constant - (nu + 1) / 2 * np.log1p(squares / nu)
+
+    def error_precision(self, squares: Array, aux: Aux) -> Array:
+        return (aux["nu"] + 1) / (aux["nu"] + squares)
+
+    def error_quantiles(self, levels: Array, aux: Aux) -> Array:
+        return special.stdtrit(aux["nu"], levels)
+
+    def fisher_information(self, aux: Aux) -> Array:
+        nu = aux["nu"]
+        own = (special.polygamma(1, nu / 2) - special.polygamma(1, (nu + 1) / 2)) / 4
+        own -= (nu + 5) / (2 * nu * (nu + 1) * (nu + 3))
+        cross = -2 * (nu - 1) / ((nu + 1) * (nu + 3))
+        return np.array([[2 * nu / (nu + 3), cross], [cross, own * (nu - 1) ** 2]])
+
+    def cdf(self, y: Array, eta: Array, aux: Aux) -> Array:
+        return special.stdtr(aux["nu"], (y - eta) / aux["sigma"])
+
+    def simulate(self, eta: Array, aux: Aux, rng: np.random.Generator) -> Array:
+        return eta + aux["sigma"] * rng.standard_t(aux["nu"], eta.shape)
+
+    def updated_aux(
+        self, y: Array, mean: Array, variance: Array, count: Array, aux: Aux
+    ) -> dict[str, float]:
+        """Also a Newton step in log(nu - 1), under its prior."""
+        squares = ((y - mean) ** 2 + JITTER**2 + variance) / aux["sigma"] ** 2
+        logs = _NU.unconstrained(aux["nu"]) + _SPACING * np.array([-1, 0, 1])
+        low, here, high = (
+            count @ self.log_error_density(squares, {"nu": _NU.constrained(t)})
+            + _NU.shape * t
+            - _NU.rate * np.exp(t)
+            for t in logs
+        )
+        step = _SPACING * (high - low) / 2 / max(2 * here - high - low, 1e-9)
+        nu = float(_NU.constrained(logs[1] + np.clip(step, -1, 1)))
+        return super().updated_aux(y, mean, variance, count, aux) | {"nu": nu}
+
+    def response_scale(self, y: Array, weight: Array, *, centred: bool) -> tuple[float, float]:
+        """The median, and the 68th percentile of the distance from it unless that is zero."""
+        share = weight / weight.sum()
+        origin = float(weighted_quantiles(y, share, 0.5)) if centred else 0.0
+        distances = np.abs(y - origin)
+        unit = float(weighted_quantiles(distances, share, 0.68))
+        return origin, unit or float(np.sqrt(share @ distances**2))

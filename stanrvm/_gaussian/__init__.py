@@ -1,1 +1,0 @@
-"""A quick normal approximation to the posterior, to choose the basis and the geometry."""

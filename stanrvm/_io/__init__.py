@@ -1,0 +1,1 @@
+"""Data in and out: tables, saved fits and ArviZ."""

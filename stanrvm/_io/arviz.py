@@ -1,0 +1,92 @@
+"""A fit as ArviZ's groups."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .._cmdstan.output import Output
+from .._support import limits
+from .._support.arrays import Array
+from .._support.errors import RVMValueError
+from .._support.extras import require
+from .._training.model import FittedModel
+
+#: CmdStan's columns, under ArviZ's names and with their types.
+_STATISTICS = {
+    "lp__": ("lp", float),
+    "accept_stat__": ("acceptance_rate", float),
+    "stepsize__": ("step_size", float),
+    "treedepth__": ("tree_depth", int),
+    "n_leapfrog__": ("n_steps", int),
+    "divergent__": ("diverging", bool),
+    "energy__": ("energy", float),
+}
+
+
+def to_arviz(model: FittedModel, likelihood: bool) -> Any:
+    arviz = require("arviz", "to_arviz()")
+    design, draws = model.design, model.posterior.draws
+    outputs, name = design.response.output_names, design.response.name
+    shape = draws.w.shape[:2]
+    last = ["class"] if outputs else []
+    columns = np.arange(draws.w.shape[2] // design.family.outputs)
+    shrunk = columns[len(columns) - draws.alpha.shape[2] // design.family.outputs :]
+    coords: dict[str, Any] = {"column": columns, "shrunk": shrunk, "class": outputs}
+    dims = {"w": ["column", *last], "alpha": ["shrunk", *last]}
+    dims |= {scalar: last for scalar, values in draws.scalars.items() if values.ndim > 2}
+    variables = {**draws.scalars}
+    for key, values in (("w", draws.w), ("alpha", draws.alpha)):
+        if values.size:
+            variables[key] = values.reshape(*shape, *(len(coords[dim]) for dim in dims[key]))
+    # The groups share one table of names and dimensions.
+    while name in {
+        *variables,
+        *coords,
+        "chain",
+        "draw",
+        "row",
+        *(n for n, _ in _STATISTICS.values()),
+    }:
+        name += "_"
+    dims[name], coords["row"] = ["row"], design.frame.index.to_flat_index().to_numpy()
+    observed = design.response.decode(design.rows.y, design.frame.index)
+    groups = {
+        "posterior": {key: np.array(values) for key, values in variables.items()},
+        "sample_stats": _statistics(model.posterior.files, shape[1]),
+        "log_likelihood": {name: _log_likelihood(model, shape)} if likelihood else {},
+        "observed_data": {name: np.array(observed.tolist())},
+    }
+    groups = {group: content for group, content in groups.items() if content}
+    if arviz.__version__.startswith("0."):
+        return arviz.from_dict(**groups, coords=coords, dims=dims)
+    return arviz.from_dict(groups, coords=coords, dims=dims)
+
+
+def _statistics(files: Mapping[str, bytes], length: int) -> dict[str, Array]:
+    """Of one versus all, only whether any class's run diverged."""
+    runs: dict[str, dict[str, bytes]] = {}
+    for name, content in files.items():
+        runs.setdefault(name.rpartition("/")[0], {})[name] = content
+    tables = [Output(run).read(*_STATISTICS) for run in runs.values()]
+    if len(tables) == 1:
+        return {
+            n: tables[0][key][..., 0].astype(kind) for key, (n, kind) in _STATISTICS.items()
+        }
+    flags = (table["divergent__"][..., 0] for table in tables)
+    each = [np.add.reduceat(f, np.arange(length) * f.shape[1] // length, axis=1) for f in flags]
+    return {"diverging": np.any(each, axis=0)} if each else {}
+
+
+def _log_likelihood(model: FittedModel, shape: tuple[int, ...]) -> Array:
+    rows, predictor = model.design.rows, model.predictor.in_sample
+    if (cells := len(rows) * len(predictor.w)) > limits.BASIS_CELLS:
+        raise RVMValueError(
+            f"The log likelihood of every row and draw has {cells:,} cells; the limit is "
+            f"{limits.BASIS_CELLS:,}. Pass log_likelihood=False, and use fit.loo()."
+        )
+    table = np.empty((len(predictor.w), len(rows)))
+    for part, eta in predictor.link_chunks(rows):
+        each = predictor.family.log_likelihood(rows.y[part, None], eta, predictor.aux)
+        table[:, part] = each.T * rows.weight[part]
+    return table.reshape(*shape, -1)

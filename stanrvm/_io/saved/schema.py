@@ -1,0 +1,211 @@
+"""The current format: every record and field that a saved fit holds.
+
+The names here are the format. To change one, raise archive.VERSION and add an upgrade.
+"""
+
+from typing import Any
+
+from ... import kernels, priors
+from ..._basis.default_kernel import Curve, DefaultKernel
+from ..._basis.fitted_kernel import UserKernel
+from ..._basis.kernel_block import KernelBlock
+from ..._basis.nystrom import NystromResidual
+from ..._basis.scaling import Scaling
+from ..._design.columns import Table
+from ..._design.design import Design, Labelled
+from ..._design.encoder import Encoder
+from ..._design.response import Classes, Numbers, ResponseOptions
+from ..._engines.settings import Settings
+from ..._families import registry
+from ..._families.family import Family
+from ..._model.blocks import Basis, Intercept, NormalPrior
+from ..._model.diagnostics import Correction, Diagnostics
+from ..._model.layout import Layout
+from ..._model.posterior import Draws, Posterior, StanInput, Trace
+from ..._model.rows import Rows
+from ..._prediction.predictor import Predictor
+from ..._training.model import FittedModel, Projected
+from ..._training.spec import Spec
+from . import expressions
+from .records import Converted, OneOf, Record, optional, tuple_of
+
+Document = dict[str, Any]
+
+# What the user asked for.
+
+_PRIOR = OneOf(
+    generic=Record(priors.Generic, "a b"),
+    hierarchical=Record(priors.Hierarchical, "c d mu_bounds mu_mean mu_sd tau_scale"),
+)
+_KERNEL = OneOf(
+    rbf=Record(kernels.RBF, "width per_feature"),
+    exponential=Record(kernels.Exponential, "width"),
+    matern=Record(kernels.Matern, "width nu"),
+    linear=Record(kernels.Linear),
+    polynomial=Record(kernels.Polynomial, "degree scale offset"),
+    sigmoid=Record(kernels.Sigmoid, "scale offset"),
+    linear_spline=Record(kernels.LinearSpline),
+    constant=Record(kernels.Constant, "value"),
+)
+_KERNEL.records["sum"] = Record(kernels.Sum, parts=tuple_of(_KERNEL))
+_KERNEL.records["product"] = Record(kernels.Product, parts=tuple_of(_KERNEL))
+_SPEC = optional(
+    Record(
+        Spec,
+        "formula basis engine weights missing new_levels",
+        prior=_PRIOR,
+        kernel=_KERNEL,
+        response=Record(ResponseOptions, "family event noise"),
+        settings=Record(Settings, "chains warmup draws seed progress control timeout"),
+    )
+)
+
+# The predictor.
+
+_EXPRESSION = Converted(expressions.write, expressions.read)
+_LAYOUT = Record(Layout, "names terms term indicator")
+
+
+def _write_encoder(encoder: Encoder) -> Document:
+    """A term lists its variables by their positions."""
+    variables = {v: None for term in encoder.terms for v in term}
+    position = {variable: number for number, variable in enumerate(variables)}
+    return {
+        "variables": tuple_of(_EXPRESSION).write(variables),
+        "levels": [encoder.levels.get(variable) for variable in variables],
+        "terms": [[position[variable] for variable in term] for term in encoder.terms],
+        "offsets": tuple_of(_EXPRESSION).write(encoder.offsets),
+        "kinds": encoder.kinds,
+        "state": encoder.state,
+        "layout": _LAYOUT.write(encoder.layout),
+        "refuse_new_levels": encoder.refuse_new_levels,
+    }
+
+
+def _read_encoder(stored: Document) -> Encoder:
+    variables = tuple_of(_EXPRESSION).read(stored["variables"])
+    levels = zip(variables, stored["levels"], strict=True)
+    return Encoder(
+        terms=tuple(tuple(variables[number] for number in term) for term in stored["terms"]),
+        offsets=tuple_of(_EXPRESSION).read(stored["offsets"]),
+        kinds=stored["kinds"],
+        state=stored["state"],
+        levels={variable: own for variable, own in levels if own is not None},
+        layout=_LAYOUT.read(stored["layout"]),
+        refuse_new_levels=stored["refuse_new_levels"],
+    )
+
+
+def _write_family(family: Family) -> Document:
+    classes = max(family.outputs, 2) if family.has_classes else 0
+    return {
+        "name": family.name,
+        "classes": classes,
+        "noise": family.scale and family.scale.known,
+    }
+
+
+_FAMILY = Converted(
+    _write_family, lambda s: registry.create(s["name"], s["classes"], s["noise"])
+)
+_ENCODER = Converted(_write_encoder, _read_encoder)
+_RESPONSE = OneOf(
+    numbers=Record(Numbers, "state", expression=_EXPRESSION, family=_FAMILY),
+    classes=Record(
+        Classes, "state labels positions totals", expression=_EXPRESSION, family=_FAMILY
+    ),
+)
+BLOCK = OneOf(
+    intercept=Record(Intercept, normal=optional(Record(NormalPrior, "mean sd"))),
+    kernel=Record(
+        KernelBlock,
+        "centres positions mean mixing",
+        scaling=Record(Scaling, "columns origin unit bent mean sd"),
+        kernel=OneOf(
+            default=Record(
+                DefaultKernel,
+                "amplitude relevance scales",
+                curves=tuple_of(Record(Curve, "column knots mean mixing")),
+            ),
+            user=Record(UserKernel, "varying by_evidence", kernel=_KERNEL),
+        ),
+    ),
+)
+#: A predictor less its encoder and response, which a sparse fit shares with its reference.
+_PREDICTOR = Record(
+    Predictor,
+    "w aux levels",
+    basis=Record(Basis, blocks=tuple_of(BLOCK)),
+    residual=optional(
+        Record(NystromResidual, "root frequencies weights absorbed", block=BLOCK)
+    ),
+)
+
+# The training rows, and the run.
+
+_ROWS = Record(Rows, "x offset groups y weight")
+_DRAWS = Record(Draws, "w alpha scalars")
+_POSTERIOR = Record(
+    Posterior,
+    "convergence method files",
+    draws=_DRAWS,
+    diagnostics=Record(
+        Diagnostics,
+        "divergences max_rhat min_ess earlier settled",
+        correction=optional(
+            Record(Correction, "rows_sampled rows efficiency pareto_k k_limit")
+        ),
+    ),
+    trace=optional(Record(Trace, "log_evidence size", draws=_DRAWS)),
+    stan=optional(Record(StanInput, "code data")),
+)
+
+
+def write(model: FittedModel) -> Document:
+    design, sparse = model.design, model.projected
+    shared = {
+        "encoder": _ENCODER.write(design.encoder),
+        "response": _RESPONSE.write(design.response),
+    }
+    return {
+        "spec": _SPEC.write(model.spec),
+        "predictor": shared | _PREDICTOR.write(model.predictor),
+        "training": {
+            "formula": design.formula,
+            "frame": design.frame,
+            "rows": _ROWS.write(design.rows),
+            "dropped": design.dropped,
+        },
+        "posterior": _POSTERIOR.write(model.posterior),
+        "prior": _PRIOR.write(model.prior),
+        "seed": model.seed,
+        "projected": sparse and {
+            "reference": _PREDICTOR.write(sparse.reference),
+            "kl": sparse.kl,
+            "explained": sparse.explained,
+        },
+    }  # fmt: skip
+
+
+def read_predictor(stored: Document) -> Predictor:
+    """From a document's "predictor" alone."""
+    encoder, response = _ENCODER.read(stored["encoder"]), _RESPONSE.read(stored["response"])
+    return _PREDICTOR.read(stored, encoder=encoder, response=response)
+
+
+def read(document: Document) -> FittedModel:
+    predictor, training = read_predictor(document["predictor"]), document["training"]
+    encoder, response = predictor.encoder, predictor.response
+    labelled = Labelled(Table.of(training["frame"]), _ROWS.read(training["rows"]))
+    if sparse := document["projected"]:
+        reference = _PREDICTOR.read(sparse["reference"], encoder=encoder, response=response)
+        sparse = Projected(reference, sparse["kl"], sparse["explained"])
+    return FittedModel(
+        spec=_SPEC.read(document["spec"]),
+        design=Design(training["formula"], encoder, response, labelled, training["dropped"]),
+        predictor=predictor,
+        posterior=_POSTERIOR.read(document["posterior"]),
+        prior=_PRIOR.read(document["prior"]),
+        seed=document["seed"],
+        projected=sparse,
+    )

@@ -1,0 +1,166 @@
+"""The upgrade from format 1 to format 2, on plain values.
+
+Format 1 left some of a fit to the code that read it: the intercept's prior, the Nystrom
+residual and the levels of a new observation. They are worked out here as that code did. None
+of this may follow a change to how fits are made.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ..._design.expression import Expression
+from ..._design.formula import variable
+from ..._support.arrays import Array, row_chunks, squared_distances, weighted_quantiles
+from . import expressions
+from .schema import BLOCK, Document
+from .values import TAGS
+
+
+def retagged(node: Any) -> Any:
+    """Format 1's JSON in format 2's notation. There, every object had one key: its tag."""
+    if isinstance(node, list):
+        return [retagged(item) for item in node]
+    if not isinstance(node, dict):
+        return node
+    ((tag, content),) = node.items()
+    if tag in TAGS:
+        return {f"${tag}": retagged(content)}
+    if tag in ("column", "expression"):
+        return {"$tuple": [tag, content]}
+    return {"kind": tag} | {name: retagged(item) for name, item in content.items()}
+
+
+def upgraded(fit: Document) -> Document:
+    design, posterior = fit["design"], fit["posterior"]
+    rows = design["training"]["rows"]
+    rows |= {
+        "offset": np.zeros(len(rows["y"])),
+        "groups": np.empty((len(rows["y"]), 0), np.intp),
+    }
+    response = _response(design["response"], rows)
+    family, draws = response["family"], posterior["draws"]
+    w = draws["w"].reshape(-1, draws["w"].shape[2])
+    aux = {"sigma": np.full(len(w), family["noise"])} if family["noise"] else {}
+    aux |= {n: draws["scalars"][n].ravel() for n in ("sigma", "nu") if n in draws["scalars"]}
+    predictor = reference = _predictor(fit["basis"], w, aux, family, rows)
+    projected = None
+    if fit["projected"]:
+        full, step = fit["projected"]
+        reference = _predictor(full["basis"], full["w"], full["noise"], family, rows)
+        projected = {"reference": reference, "kl": step["kl"], "explained": step["explained"]}
+    # A sparse fit of the raw basis has the raw basis's intercept.
+    predictor["basis"]["blocks"][0] = reference["basis"]["blocks"][0]
+    shared = {"encoder": _encoder(design["encoder"]), "response": response}
+    return {
+        "spec": None,
+        "predictor": shared | predictor | {"residual": _residual(reference, rows)},
+        "training": {
+            "formula": design["formula"],
+            "frame": design["training"]["table"]["frame"],
+            "rows": rows,
+            "dropped": design["dropped"],
+        },
+        "posterior": posterior | {"trace": posterior["path"], "stan": posterior["program"]},
+        "prior": fit["prior"],
+        "seed": fit["seed"],
+        "projected": projected,
+    }
+
+
+def _expression(stored: tuple[str, str]) -> Document:
+    """Format 1 held the text, which the parser must still read as it did."""
+    tag, label = stored
+    return expressions.write(
+        Expression.of_column(label) if tag == "column" else variable(label)
+    )
+
+
+def _encoder(encoder: Document) -> Document:
+    variables = list(dict.fromkeys(each for term in encoder["terms"] for each in term))
+    return encoder | {
+        "variables": list(map(_expression, variables)),
+        "levels": [encoder["levels"].get(each) for each in variables],
+        "terms": [list(map(variables.index, term)) for term in encoder["terms"]],
+        "offsets": [],
+    }
+
+
+def _response(response: Document, rows: Document) -> Document:
+    old, classes = response["family"], len(response.get("labels", ()))
+    return response | {
+        "expression": _expression(response["expression"]),
+        "family": {"name": old["kind"], "classes": classes, "noise": old.get("sigma")},
+        "totals": np.bincount(rows["y"].astype(np.intp), rows["weight"], classes)
+        if classes
+        else None,
+    }
+
+
+def _predictor(
+    basis: Document, w: Array, aux: Document, family: Document, rows: Document
+) -> Document:
+    normal = (
+        None if basis["mixing"] is None else _intercept_prior(family, rows["y"], rows["weight"])
+    )
+    kernel = basis["kernel"] | {
+        "kind": {"composite": "default", "given": "user"}[basis["kernel"]["kind"]]
+    }
+    blocks = [
+        {"kind": "intercept", "normal": normal},
+        basis | {"kind": "kernel", "kernel": kernel},
+    ]
+    levels = (np.random.default_rng(0).permutation(len(w)) + 0.5) / len(w)
+    return {"basis": {"blocks": blocks}, "w": w, "aux": aux, "levels": levels, "residual": None}
+
+
+def _intercept_prior(family: Document, y: Array, weight: Array) -> Document:
+    share, name = weight / weight.sum(), family["name"]
+    if family["classes"]:
+        rates = np.maximum(np.bincount(y.astype(np.intp), share, family["classes"]), 1e-9)
+        logits = np.log(rates / np.maximum(1 - rates, 1e-9))
+        centred = np.log(rates) - np.log(rates).mean()
+        mean = {"bernoulli": logits[1:], "one_vs_all": logits, "categorical": centred}[name]
+        return {"mean": mean, "sd": np.full(len(mean), 5.0)}
+    is_robust = name == "student_t"
+    origin = weighted_quantiles(y, share, 0.5) if is_robust else share @ y
+    distances = np.abs(y - origin)
+    unit = weighted_quantiles(distances, share, 0.68) if is_robust else 0
+    return {
+        "mean": np.array([origin]),
+        "sd": np.array([5 * (unit or np.sqrt(share @ distances**2))]),
+    }
+
+
+def _residual(reference: Document, rows: Document) -> Document | None:
+    stored, w = reference["basis"]["blocks"][1], reference["w"]
+    if np.ndim(stored["mixing"]) < 2:
+        return None
+    block = BLOCK.read(stored)
+    kernel, centres = block.kernel, block.centres
+    among = kernel(centres, centres)
+    values, axes = np.linalg.eigh(among)
+    if max(-values[0], np.abs(among - among.T).max()) >= 1e-8 * values[-1]:
+        return None
+    kept = values > 1e-12 * values[-1]
+    axes, roots = axes[:, kept], np.sqrt(values[kept])
+    by_output = w.reshape(len(w), 1 + len(centres), -1).transpose(0, 2, 1)[..., 1:]
+    amplitude = np.sqrt(((by_output @ block.mixing @ (axes * roots)) ** 2).mean(axis=(0, 2)))
+    normal = np.random.RandomState(0).standard_normal((32, len(w), len(amplitude)))
+    squares = squared_distances(centres, centres)
+    np.fill_diagonal(squares, np.inf)
+    spacing = np.sqrt(np.median(squares.min(axis=1))) or 1
+    absorbed = 0.0
+    for at in row_chunks(len(rows["x"]), sum(centres.shape)):
+        z = block.embed(rows["x"][at])
+        spanned = ((kernel(z, centres) @ (axes / roots)) ** 2).sum(axis=1)
+        absorbed += rows["weight"][at] @ np.maximum(kernel.diagonal(z) - spanned, 0)
+    return {
+        "block": stored,
+        "root": axes / roots,
+        "frequencies": np.random.RandomState(1).standard_normal((centres.shape[1], 16))
+        * 3
+        / spacing,
+        "weights": (normal - normal.mean(axis=1, keepdims=True)) * amplitude,
+        "absorbed": float(absorbed / rows["weight"].sum()),
+    }

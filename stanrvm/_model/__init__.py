@@ -1,0 +1,1 @@
+"""The statistical model in arrays: rows, blocks, the problem and its posterior."""

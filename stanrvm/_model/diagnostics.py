@@ -1,0 +1,96 @@
+"""The health of a run."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._support.wording import counted
+
+LARGEST_RHAT = 1.01
+SMALLEST_ESS = 400
+_LEAST_EFFICIENCY = 0.7
+
+
+@dataclass(frozen=True)
+class Correction:
+    """The check on draws from a subsample of the rows, reweighted to the full likelihood."""
+
+    rows_sampled: int
+    rows: int
+    #: The importance weights' effective sample size, as a share of the draws.
+    efficiency: float
+    pareto_k: float
+    k_limit: float
+
+    @property
+    def ok(self) -> bool:
+        return self.efficiency >= _LEAST_EFFICIENCY and self.pareto_k <= self.k_limit
+
+    def describe(self) -> str:
+        return (
+            f"sampled on {self.rows_sampled:,} of {self.rows:,} distinct rows, then "
+            f"corrected to all by importance resampling (efficiency "
+            f"{self.efficiency:.0%}, Pareto k {self.pareto_k:.2f})"
+        )
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """The health of a run, over every parameter.
+
+    `ok` means no divergence, R-hat at most 1.01, and bulk and tail ESS at least 400.
+    `earlier` says what was wrong with each run that was discarded for a better one.
+    `correction` is the check on a large fit's subsample of rows, which must pass as well.
+
+    The evidence engine has no chains: its R-hat and ESS are NaN, and `ok` is whether its
+    iterations `settled`.
+    """
+
+    divergences: int
+    max_rhat: float
+    min_ess: float
+    earlier: tuple[str, ...] = ()
+    correction: Correction | None = None
+    settled: bool | None = None
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+    @property
+    def mixed(self) -> bool:
+        """Whether R-hat and ESS pass."""
+        return self.max_rhat <= LARGEST_RHAT and self.min_ess >= SMALLEST_ESS
+
+    @property
+    def problems(self) -> tuple[str, ...]:
+        """Each check that failed, in words."""
+        if self.settled is not None:
+            return () if self.settled else ("weights or precisions that had not settled",)
+        found = []
+        if self.divergences:
+            found.append(counted(self.divergences, "divergence"))
+        if not self.max_rhat <= LARGEST_RHAT:
+            found.append(f"R-hat up to {self.max_rhat:.3f} (limit {LARGEST_RHAT})")
+        if not self.min_ess >= SMALLEST_ESS:
+            found.append(f"ESS down to {np.floor(self.min_ess):.0f} (limit {SMALLEST_ESS})")
+        if self.correction and not self.correction.ok:
+            found.append("a thinning too coarse to correct")
+        return tuple(found)
+
+    def _advice(self) -> str:
+        remedy = "Ask for more draws= and warmup=, or leave both unset."
+        if self.divergences:
+            remedy = (
+                "Leave warmup= unset, pass control={'adapt_delta': 0.999}, or use the "
+                "default prior and basis."
+            )
+        if self.correction and not self.correction.ok:
+            remedy = "Pass control={'thin_rows': False}."
+        if self.settled is not None:
+            remedy = "Raise 'iterations' in control, or use engine='nuts'."
+        tries = f" after {len(self.earlier) + 1} tries" if self.earlier else ""
+        return (
+            f"The run is unhealthy{tries}: {', '.join(self.problems)}. Its results may be "
+            f"wrong. {remedy}"
+        )

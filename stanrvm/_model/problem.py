@@ -1,0 +1,98 @@
+"""The statistical model in arrays: what every engine is given."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._families.auxiliary import Aux
+from .._families.family import Family
+from .._families.sites import SiteRule, Sites
+from .._support.arrays import Array, row_chunks
+
+
+@dataclass(frozen=True)
+class Problem:
+    """y ~ family(offset + phi w), with each row counted `count` times.
+
+    There is a weight for each column and output, column by column. The first weights, if
+    any, have a fixed normal prior, and the intercepts lead them. The others are shrunk: their
+    precisions alpha follow the paper's priors. A response with a scale is standardised.
+    """
+
+    phi: Array
+    y: Array
+    offset: Array
+    count: Array
+    family: Family
+    fixed_mean: Array
+    fixed_sd: Array
+    #: Sites from an earlier search on these rows, for the next to start from.
+    start: Sites | None = None
+
+    @property
+    def size(self) -> int:
+        """The number of weights."""
+        return self.phi.shape[1] * self.family.outputs
+
+    @property
+    def fixed(self) -> int:
+        """The number of weights with a fixed prior."""
+        return len(self.fixed_mean)
+
+    @property
+    def shrunk(self) -> int:
+        return self.size - self.fixed
+
+    def site_rule(self) -> SiteRule:
+        return self.family.site_rule(self.y, self.offset, self.count)
+
+    def reweighted(self, rows: Array, count: Array) -> "Problem":
+        """Some of the rows with new counts, under the same prior."""
+        some = {name: getattr(self, name)[rows] for name in ("phi", "y", "offset")}
+        return replace(self, **some, count=count, start=None)
+
+    def separated(self) -> list["Problem"]:
+        """A problem for each output alone, with its intercept's prior centred for that."""
+        parts, outputs = [], self.family.outputs
+        for k, (family, y) in enumerate(self.family.separated(self.y)):
+            mean, sd = self.fixed_mean[k::outputs].copy(), self.fixed_sd[k::outputs]
+            mean[:1] = family.intercept(y, self.offset, self.count)
+            parts.append(Problem(self.phi, y, self.offset, self.count, family, mean, sd))
+        return parts
+
+    def independent_parts(self) -> list["Problem"]:
+        """The problems that can be fitted one at a time: one for each output, or just this."""
+        return self.separated() if self.family.has_independent_outputs else [self]
+
+    def prior(self, alpha: Array | float) -> tuple[Array, Array]:
+        """Each weight's prior precision, and that times its prior mean."""
+        precision, shift = np.zeros((2, self.size))
+        precision[: self.fixed], precision[self.fixed :] = self.fixed_sd**-2, alpha
+        shift[: self.fixed] = precision[: self.fixed] * self.fixed_mean
+        return precision, shift
+
+    def log_likelihood(self, f: Array, aux: Aux | None = None) -> Array:
+        """Of f = phi w, whose last axis (before any outputs) is the rows."""
+        eta = f + self.offset if self.family.outputs == 1 else f
+        return self.family.log_likelihood(self.y, eta, aux or {}) @ self.count
+
+    def log_likelihood_of_draws(self, w: Array) -> Array:
+        """For each row of `w`. The family must have no auxiliary parameters."""
+        total, table = np.zeros(len(w)), by_column(w, self.family)
+        for rows in row_chunks(len(self.y), table[0].size):
+            eta = linear_predictor(self.phi[rows], self.offset[rows], table, self.family)
+            total += self.count[rows] @ self.family.log_likelihood(self.y[rows, None], eta, {})
+        return total
+
+
+def by_column(w: Array, family: Family) -> Array:
+    """From (draw, weight) to (column, draw, output)."""
+    return np.ascontiguousarray(w.reshape(len(w), -1, family.outputs).transpose(1, 0, 2))
+
+
+def linear_predictor(phi: Array, offset: Array, table: Array, family: Family) -> Array:
+    """eta as (row, draw), and then any outputs, from weights as `by_column` lays them out."""
+    eta = phi @ table.reshape(len(table), -1)
+    if offset.any():
+        eta += offset[:, None]
+    return family.squeezed(eta.reshape(len(phi), *table.shape[1:]))

@@ -1,0 +1,71 @@
+"""Encoded rows. `take` and `merged` cover every field, so a new one needs no other change."""
+
+from dataclasses import dataclass, field, fields, replace
+from typing import Self
+
+import numpy as np
+
+from .._support.arrays import Array
+from .layout import Layout
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """All that a linear predictor depends on. Each field has a row as its first axis."""
+
+    #: (row, feature column).
+    x: Array
+    #: A known term of the linear predictor.
+    offset: Array = field(kw_only=True)
+    #: (row, grouping factor): the code of the row's group.
+    groups: Array = field(kw_only=True)
+
+    @classmethod
+    def of(cls, x: Array, *fields: Array, offset: Array | None = None) -> Self:
+        """With no groups, and by default no offset."""
+        offset = np.zeros(len(x)) if offset is None else offset
+        return cls(x, *fields, offset=offset, groups=np.empty((len(x), 0), np.intp))
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def take(self, rows: Array | slice) -> Self:
+        return replace(self, **{f.name: getattr(self, f.name)[rows] for f in fields(self)})
+
+
+@dataclass(frozen=True)
+class Rows(Inputs):
+    """Inputs with a response, which is a number or a class's code, and case weights."""
+
+    y: Array
+    weight: Array
+
+    def totals(self, classes: int) -> Array:
+        """The total weight of each class."""
+        return np.bincount(self.y.astype(np.intp), self.weight, classes)
+
+    def mean_and_sd(self) -> tuple[float, float]:
+        """Of a numeric response."""
+        mean = np.average(self.y, weights=self.weight)
+        return float(mean), float(
+            np.sqrt(np.average((self.y - mean) ** 2, weights=self.weight))
+        )
+
+    def merged(self, layout: Layout) -> tuple["Rows", Array]:
+        """The distinct rows with their total weights, and where each first stood.
+
+        Their order depends on the values alone: not on the rows' order or the features'
+        units, and on the levels' names only between levels with equal counts.
+        """
+        totals = np.round([self.weight @ self.x, (self.weight * self.y) @ self.x], 6)
+        keys = [self.x[:, j] for j in np.lexsort((*(totals * layout.indicator), layout.term))]
+        others = [f.name for f in fields(self) if f.name not in ("x", "y", "weight")]
+        for name in ("y", *others):
+            keys += list(np.atleast_2d(getattr(self, name).T))
+        order = np.lexsort(keys[::-1])
+        is_first = np.arange(len(order)) == 0
+        for key in keys:
+            is_first[1:] |= np.diff(key[order]) != 0
+        starts = np.flatnonzero(is_first)
+        weight = np.add.reduceat(self.weight[order], starts)
+        return replace(self.take(order[starts]), weight=weight), order[starts]

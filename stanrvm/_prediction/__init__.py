@@ -1,0 +1,1 @@
+"""Predictions for new rows, from a Predictor that needs no training rows."""

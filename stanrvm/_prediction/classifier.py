@@ -1,0 +1,66 @@
+"""Predictions of classes, under the user's labels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._design.columns import Table
+from .._design.response import Classes
+from .._support.arguments import one_of
+from .._support.arrays import Array, central_interval
+from .._support.errors import RVMValueError
+from .decisions import rule_for
+from .predictor import Predictor, Reducer, average
+
+
+@dataclass(frozen=True)
+class Classifier:
+    predictor: Predictor
+    response: Classes
+
+    def predict(self, table: Table, decision: Any) -> pd.Series:
+        rule = rule_for(decision, self.response.by_code, self.response.totals)
+
+        def decide(eta: Array) -> Array:
+            return rule.decide(average(eta if rule.on_link else self.predictor.mean(eta)))
+
+        return self.response.decode(self.predictor.by_row(table, decide), table.frame.index)
+
+    def probabilities(self, table: Table) -> pd.DataFrame:
+        p = np.minimum(self._by_row(table, lambda eta: average(self.predictor.mean(eta))), 1)
+        if p.ndim == 1:
+            p = np.column_stack([1 - p, p])[:, self.response.codes]
+        return pd.DataFrame(p, table.frame.index, self.response.index)
+
+    def interval(self, table: Table, prob: float, of: str | None) -> pd.DataFrame:
+        if of not in (None, "mean"):
+            raise RVMValueError(
+                f"of={of!r} is for regression. A classifier's interval is for the "
+                "probability: leave it out."
+            )
+
+        def summarise(eta: Array) -> Array:
+            p = self.predictor.mean(eta)
+            return np.stack([average(p), *central_interval(p, prob, axis=1)], axis=1)
+
+        ends, names = self._by_row(table, summarise, 3), pd.Index(["mean", "lower", "upper"])
+        if ends.ndim > 2:
+            names = pd.MultiIndex.from_product([names, self.response.index])
+        return pd.DataFrame(ends.reshape(len(ends), len(names)), table.frame.index, names)
+
+    def draws(self, table: Table, scale: str) -> Array:
+        """(row, draw), and then the classes if there are many."""
+        link = one_of("scale", scale, ("response", "link")) == "link"
+        transform = np.asarray if link else self.predictor.mean
+        return self._by_row(table, transform, len(self.predictor.w))
+
+    def _by_row(self, table: Table, reduce: Reducer, *shape: int) -> Array:
+        """With many classes, a last axis holds them in the user's order."""
+        outputs, codes = self.predictor.family.outputs, self.response.codes
+        if outputs == 1:
+            return self.predictor.by_row(table, reduce, *shape)
+        return self.predictor.by_row(
+            table, lambda eta: reduce(eta)[..., codes], *shape, outputs
+        )

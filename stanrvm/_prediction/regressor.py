@@ -1,0 +1,73 @@
+"""Predictions of a numeric response."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._design.columns import Table
+from .._support.arguments import one_of
+from .._support.arrays import Array, central_interval
+from .decisions import refuse_for_numbers
+from .extrapolation import ExtrapolationCheck
+from .predictor import Predictor, Reducer, average
+
+
+@dataclass(frozen=True)
+class Regressor:
+    predictor: Predictor
+    extrapolation: ExtrapolationCheck
+
+    def predict(self, table: Table, decision: Any) -> pd.Series:
+        predictor = self.predictor
+        refuse_for_numbers(decision, predictor.response)
+        self.extrapolation.warn(predictor.encoder, table)
+        if predictor.family.link == "identity":  # The mean is then linear in the weights.
+            predictor = predictor.at_posterior_mean()
+        means = predictor.by_row(table, lambda eta: average(predictor.mean(eta)))
+        return predictor.response.decode(means, table.frame.index)
+
+    def interval(self, table: Table, prob: float, of: str | None) -> pd.DataFrame:
+        of = "observation" if of is None else one_of("of", of, ("observation", "mean"))
+
+        def summarise(eta: Array) -> Array:
+            ends = interval_ends(self.predictor, eta, prob, of)
+            return np.column_stack([average(self.predictor.mean(eta)), *ends])
+
+        ends = self._by_row(table, summarise, 3)
+        return pd.DataFrame(ends, table.frame.index, ["mean", "lower", "upper"])
+
+    def draws(self, table: Table, scale: str) -> Array:
+        """(row, draw)."""
+        predictor, rng = self.predictor, np.random.default_rng(0)
+        transforms: dict[str, Reducer] = {
+            "response": predictor.mean,
+            "link": np.asarray,
+            "observation": lambda eta: predictor.family.simulate(eta, predictor.aux, rng),
+        }
+        transform = transforms[one_of("scale", scale, transforms)]
+        return self._by_row(table, transform, len(predictor.w))
+
+    def _by_row(self, table: Table, reduce: Reducer, *shape: int) -> Array:
+        self.extrapolation.warn(self.predictor.encoder, table)
+        return self.predictor.by_row(table, reduce, *shape)
+
+
+def interval_ends(predictor: Predictor, eta: Array, prob: float, of: str) -> Array:
+    """(2, row): the central interval of the 'mean', or of a new 'observation'."""
+    if of == "mean":
+        return central_interval(predictor.mean(eta), prob, axis=1)
+    whole = predictor.family.is_discrete
+    return central_interval(predictor.observations(eta), prob, axis=1, whole=whole)
+
+
+def observation_sd(predictor: Predictor, table: Table) -> Array:
+    """Of a new observation, by the law of total variance."""
+
+    def sd(eta: Array) -> Array:
+        mean = predictor.mean(eta)
+        errors = predictor.observations(eta) - mean
+        return np.sqrt(mean.var(axis=1) + average(errors**2))
+
+    return predictor.by_row(table, sd)

@@ -1,0 +1,68 @@
+"""Axes, colours and text that every plot shares."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from ..._support.wording import printable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes as Axes
+    from matplotlib.figure import Figure as Figure
+
+#: Okabe and Ito's colours. Series differ in dashes or markers too, so grey loses nothing.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9")
+_DASHES = ("-", "--", "-.", ":")
+_MARKERS = "o^sDvP*X<>"
+MAIN, ACCENT = _COLOURS[:2]
+GUIDE: dict[str, Any] = {"color": "0.45", "linestyle": ":", "linewidth": 1}
+RING: dict[str, Any] = {"s": 110, "facecolors": "none", "edgecolors": "black", "zorder": 4}
+_LONGEST = 30
+
+
+def line(series: int) -> dict[str, Any]:
+    return {"color": _COLOURS[series % 7], "linestyle": _DASHES[series % 4]}
+
+
+def point(series: int) -> dict[str, Any]:
+    return {"color": _COLOURS[series % 7], "marker": _MARKERS[series % 10]}
+
+
+def text(value: Any) -> str:
+    """A user's name or label, which must not be read as mathematics or hidden."""
+    plain = printable(str(value))
+    plain = plain if len(plain) <= _LONGEST else f"{plain[:14]}..{plain[-14:]}"
+    return (f" {plain}" if plain.startswith("_") else plain).replace("$", r"\$")
+
+
+def figure(size: tuple[float, float], *, managed: bool = True) -> Figure:
+    """A new figure; one that is not `managed` is never shown, and needs no closing."""
+    if not managed:
+        from matplotlib.figure import Figure
+
+        return Figure(size, layout="constrained")
+    from matplotlib import pyplot
+
+    return pyplot.figure(figsize=size, layout="constrained")
+
+
+def axes(ax: Axes | None, title: str, xlabel: str, ylabel: str) -> Axes:
+    """`ax`, or new axes, labelled."""
+    ax = figure((5.5, 4.2)).subplots() if ax is None else ax
+    ax.set(xlabel=xlabel, ylabel=ylabel)
+    ax.set_title(title, fontsize="medium")
+    return ax
+
+
+def legend(ax: Axes) -> Axes:
+    if entries := len(ax.get_legend_handles_labels()[1]):
+        ax.legend(fontsize="small" if entries < 6 else "x-small", ncols=1 + entries // 9)
+    return ax
+
+
+def name_ticks(axis: Any, names: list[Any]) -> None:
+    """A tick for each name, at 0, 1, 2 and so on."""
+    labels = list(map(text, names))
+    crowded = axis.axis_name == "x" and max(map(len, labels)) * len(labels) > 36
+    slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    axis.set_ticks(range(len(labels)), labels, **slant)

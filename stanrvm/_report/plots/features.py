@@ -1,0 +1,125 @@
+"""Plots of predictions along the user's own columns. `stanrvm.plots` describes each."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..._explain import effects
+from ..._explain.relevance_vectors import ranked_positions
+from ..._support.arguments import one_of
+from ..._support.arrays import Array
+from ..._support.subsampling import balanced_sample
+from ..._support.wording import quoted
+from ..._training.model import FittedModel
+from ..sections import percent
+from . import canvas
+from .canvas import text
+
+if TYPE_CHECKING:
+    from .canvas import Axes
+
+_POINTS = 2_000
+#: More circles than this would hide the data; the most relevant are kept.
+_MOST_RINGS = 30
+
+
+def _numbers(model: FittedModel, name: str) -> Array:
+    return effects.column(model, name).to_numpy(float)
+
+
+def _held(model: FittedModel, shown: int) -> str:
+    return ", other features typical" if len(model.design.encoder.kinds) > shown else ""
+
+
+def _shown_rows(model: FittedModel) -> Array:
+    """A subsample that keeps every row of a rare class."""
+    return balanced_sample(model.design.family.strata(model.design.rows.y), _POINTS)
+
+
+def _ring(model: FittedModel, ax: Axes, across: Array, up: Array) -> None:
+    at = ranked_positions(model)
+    label = f"relevance vectors ({len(at)})"
+    if len(at) > _MOST_RINGS:
+        label, at = f"leading {_MOST_RINGS} of {len(at)} vectors", at[:_MOST_RINGS]
+    ax.scatter(across[at], up[at], label=label, clip_on=False, **canvas.RING)
+
+
+def decision_surface(
+    model: FittedModel, x: Any = None, y: Any = None, prob: float = 0.9, ax: Axes | None = None
+) -> Axes:
+    labels = model.classes_for("decision_surface").by_code
+    names = effects.continuous(model, [x, y])
+    *grids, band = effects.surface(model, names[0], names[1], prob)
+    ax = canvas.axes(ax, "Decision surface" + _held(model, 2), *map(text, names))
+    if len(labels) == 2:
+        shade, title = band.mean, f"P({text(quoted(labels[1]))})"
+        level, edges = 0.5, [(band.mean, "-"), (band.lower, "--"), (band.upper, "--")]
+        ax.plot([], [], "k--", linewidth=1, label=f"{percent(prob)} band of the boundary")
+    else:
+        shade, title = band.mean.max(axis=2), "P(most probable class)"
+        level, edges = 0.0, [(margin, "-") for margin in effects.class_boundaries(band)]
+    filled = ax.contourf(*grids, shade, np.linspace(0, 1, 11), cmap="Greys", vmax=2.2)
+    ax.figure.colorbar(filled, ax=ax, label=title)
+    for values, dashes in edges:
+        if values.min() < level < values.max():
+            width = 1.6 if dashes == "-" else 0.9
+            ax.contour(*grids, values, [level], colors="k", linestyles=dashes, linewidths=width)
+    across, up = (_numbers(model, name) for name in names)
+    shown = _shown_rows(model)
+    for code, label in enumerate(labels):
+        at = shown[model.design.rows.y[shown] == code]
+        ax.scatter(across[at], up[at], 14, label=text(label), zorder=3, **canvas.point(code))
+    _ring(model, ax, across, up)
+    return canvas.legend(ax)
+
+
+def regression_band(
+    model: FittedModel, x: Any = None, prob: float = 0.9, ax: Axes | None = None
+) -> Axes:
+    model.require_numbers("regression_band", "effect")
+    (name,) = effects.continuous(model, [x])
+    grid, band, new = effects.regression_curve(model, name, prob)
+    title = f"Fit, with {percent(prob)} bands" + _held(model, 1)
+    ax = canvas.axes(ax, title, text(name), text(model.design.response.name))
+    style: dict[str, Any] = {"color": canvas.MAIN, "linewidth": 0}
+    ax.fill_between(grid, new[0], new[1], alpha=0.15, label="new observation", **style)
+    ax.fill_between(grid, band.lower, band.upper, alpha=0.4, label="mean", **style)
+    ax.plot(grid, band.mean, color=canvas.MAIN)
+    across, up, shown = _numbers(model, name), model.design.rows.y, _shown_rows(model)
+    ax.scatter(across[shown], up[shown], 8, "0.25")
+    _ring(model, ax, across, up)
+    return canvas.legend(ax)
+
+
+def effect(
+    model: FittedModel, feature: Any = None, prob: float = 0.9, ax: Axes | None = None
+) -> Axes:
+    known, response = effects.leading(model), model.design.response
+    name = known[0] if feature is None else one_of("feature", str(feature), known)
+    values, band = effects.partial_dependence(model, name, prob)
+    labels, smooth = response.by_code, effects.is_continuous(model, name)
+    meaning = "probability" if labels else text(response.name)
+    meaning = f"P({text(quoted(response.event))})" if len(labels) == 2 else meaning
+    ax = canvas.axes(ax, f"Mean effect, with {percent(prob)} intervals", text(name), meaning)
+    outputs = band.mean.shape[1]
+    for k in range(outputs):
+        mean, lower, upper = band.mean[:, k], band.lower[:, k], band.upper[:, k]
+        label, colour = text(labels[k]) if outputs > 1 else None, canvas.line(k)["color"]
+        if smooth:
+            ax.fill_between(values, lower, upper, color=colour, alpha=0.2, linewidth=0)
+            ax.plot(values, mean, label=label, **canvas.line(k))
+        else:
+            at = np.arange(len(values)) + 0.6 * ((k + 0.5) / outputs - 0.5)
+            ax.vlines(at, lower, upper, colour)
+            ax.scatter(at, mean, label=label, **canvas.point(k))
+    if smooth:
+        rug = _numbers(model, name)[:: 1 + len(model.design.rows) // 300]
+        ax.plot(
+            rug, np.full(len(rug), 0.015), "|", color="0.3", transform=ax.get_xaxis_transform()
+        )
+    else:
+        canvas.name_ticks(ax.xaxis, values)
+        ax.set_xlim(-0.5, len(values) - 0.5)
+    return canvas.legend(ax)

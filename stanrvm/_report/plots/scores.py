@@ -1,0 +1,135 @@
+"""Plots of how well a fit predicts. With no frame, each is by leave-one-out."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ..._evaluation import curves, scoring
+from ..._evaluation.thresholds import thresholds
+from ..._explain import sparsity
+from ..._support.wording import quoted
+from ..._training.model import FittedModel
+from ..sections import amount, percent
+from . import canvas
+from .canvas import text
+
+if TYPE_CHECKING:
+    from .canvas import Axes
+
+Frame = pd.DataFrame | None
+
+_POINTS = 3_000
+
+
+def _source(frame: Frame) -> str:
+    return ", leave-one-out" if frame is None else ""
+
+
+def _class(label: Any) -> str:
+    return f"class {text(quoted(label))}"
+
+
+def roc(model: FittedModel, frame: Frame, ax: Axes | None) -> Axes:
+    rankings = curves.rankings(model, frame, "roc")
+    ax = canvas.axes(ax, "ROC" + _source(frame), "1 - specificity", "recall")
+    ax.plot([0, 1], [0, 1], **canvas.GUIDE)
+    for series, (label, curve) in enumerate(rankings.items()):
+        if curve:
+            name = f"{_class(label)} (AUC {curve.roc_auc:.3f})"
+            ax.plot(curve.false_positive_rate, curve.recall, label=name, **canvas.line(series))
+    return canvas.legend(ax)
+
+
+def precision_recall(model: FittedModel, frame: Frame, ax: Axes | None) -> Axes:
+    rankings = curves.rankings(model, frame, "precision_recall")
+    ax = canvas.axes(ax, "Precision and recall" + _source(frame), "recall", "precision")
+    for series, (label, curve) in enumerate(rankings.items()):
+        if curve:
+            name = f"{_class(label)} (AP {curve.average_precision:.3f})"
+            ax.step(
+                curve.recall, curve.precision, where="pre", label=name, **canvas.line(series)
+            )
+            if len(rankings) == 1:
+                ax.axhline(curve.precision[-1], **canvas.GUIDE)
+    ax.set_ylim(0, 1.03)
+    return canvas.legend(ax)
+
+
+def calibration(
+    model: FittedModel, frame: Frame, bins: int = 8, prob: float = 0.9, ax: Axes | None = None
+) -> Axes:
+    if not model.design.family.has_classes:
+        shares = curves.coverage(model, frame)
+        names = "probability of the interval", "share of rows inside"
+        ax = canvas.axes(ax, "Coverage" + _source(frame), *names)
+        ax.plot(shares, **canvas.line(0))
+        ax.plot([0, 1], [0, 1], **canvas.GUIDE)
+        return ax
+    tables = curves.calibration_bins(model, frame, bins, prob)
+    title = f"Calibration{_source(frame)}, {percent(prob)} intervals"
+    ax = canvas.axes(ax, title, "predicted probability", "observed share")
+    ax.plot([0, 1], [0, 1], **canvas.GUIDE)
+    for series, (label, table) in enumerate(tables.items()):
+        style = canvas.point(series)
+        at, lower, upper = table["predicted"], table["lower"], table["upper"]
+        ax.vlines(at, lower, upper, style["color"], linewidth=1, alpha=0.6)
+        ax.scatter(at, table["observed"], label=_class(label), **style)
+    return canvas.legend(ax)
+
+
+def confusion_matrix(model: FittedModel, frame: Frame, decision: Any, ax: Axes | None) -> Axes:
+    response = model.classes_for("confusion_matrix")
+    tables = scoring.tabulate(response, *scoring.scored(model, frame), decision, 0.9)
+    cells, shares = tables.confusion.to_numpy(), tables.confusion_shares
+    rule = tables.decision.replace("_", " ").capitalize()
+    ax = canvas.axes(ax, f"{rule} rule{_source(frame)}", "predicted", "true")
+    ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    for (true, said), count in np.ndenumerate(cells if len(cells) <= 15 else cells[:0]):
+        colour = "white" if shares[true, said] > 0.55 else "black"
+        size = "medium" if len(cells) < 8 else "x-small"
+        ax.text(said, true, amount(count), ha="center", va="center", color=colour, size=size)
+    for axis in (ax.xaxis, ax.yaxis):
+        canvas.name_ticks(axis, list(response.classes))
+    return ax
+
+
+def cost_curve(
+    model: FittedModel, frame: Frame, costs: Any, event: Any, ax: Axes | None
+) -> Axes:
+    response, cuts = model.classes_for("thresholds"), np.linspace(0, 1, 501)
+    cost = thresholds(response, *scoring.scored(model, frame), event, costs, cuts)["cost"]
+    label = f"threshold on P({text(quoted(response.event if event is None else event))})"
+    meaning = "errors per row" if costs is None else "cost per row"
+    ax = canvas.axes(ax, "Cost against threshold" + _source(frame), label, meaning)
+    ax.plot(cuts, cost.to_numpy(), **canvas.line(0))
+    best, least = cuts[int(cost.argmin())], cost.min()
+    ax.scatter(
+        best, least, label=f"least: {least:.3g} at {best:.3g}", zorder=3, **canvas.point(1)
+    )
+    return canvas.legend(ax)
+
+
+def predicted(model: FittedModel, frame: Frame, ax: Axes | None) -> Axes:
+    model.require_numbers("predicted", "calibration")
+    (rows, scores), name = scoring.scored(model, frame), text(model.design.response.name)
+    ax = canvas.axes(
+        ax, "Predictions" + _source(frame), f"predicted {name}", f"observed {name}"
+    )
+    step = 1 + len(rows) // _POINTS
+    ax.scatter(scores.mean[::step], rows.y[::step], 10, canvas.MAIN, alpha=0.6)
+    ax.axline((scores.mean[0], scores.mean[0]), slope=1, **canvas.GUIDE)
+    return ax
+
+
+def sparsity_path(model: FittedModel, frame: Frame, most: int, ax: Axes | None) -> Axes:
+    loss = sparsity.path_table(model, frame, most).iloc[:, 2]
+    meaning = "log-loss" if model.design.family.has_classes else "RMSE"
+    meaning += " on the training rows" if frame is None else ""
+    ax = canvas.axes(ax, "Size against loss", "relevance vectors", meaning)
+    ax.plot(loss, markersize=4, label="sparsified", **canvas.point(0))
+    ax.axhline(sparsity.own_loss(model, frame), label="this fit", **canvas.line(1))
+    ax.locator_params(axis="x", integer=True)
+    return canvas.legend(ax)

@@ -1,0 +1,1 @@
+"""Errors, argument checks, limits, files and processes. Nothing here is statistics."""

@@ -1,0 +1,40 @@
+"""Checks of the values that users pass as arguments."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+from .errors import RVMTypeError, RVMValueError
+from .wording import listed
+
+
+def one_of(name: str, value: Any, choices: Collection[str]) -> str:
+    """`value`, if it is one of the named choices."""
+    if not isinstance(value, str) or value not in choices:
+        raise RVMValueError(f"{name} must be one of {listed(choices)}, not {value!r}.")
+    return value
+
+
+def whole(name: str, value: Any, least: int, most: float = math.inf) -> int:
+    """`value` as an int, if it is a whole number from `least` to `most`."""
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise RVMTypeError(f"{name} must be a whole number, not {value!r}.")
+    if not least <= int(value) <= most:
+        span = f"at least {least}" if most == math.inf else f"from {least} to {most:,}"
+        raise RVMValueError(f"{name} must be {span}, not {value}.")
+    return int(value)
+
+
+def between(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    """`value` as a float, if it lies strictly between the bounds."""
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise RVMTypeError(f"{name} must be a number, not {value!r}.")
+    if not low < float(value) < high:
+        span = "finite"
+        if high < math.inf:
+            span = f"between {low:g} and {high:g}"
+        elif low > -math.inf:
+            span = f"finite and above {low:g}"
+        raise RVMValueError(f"{name} must be {span}, not {value}.")
+    return float(value)

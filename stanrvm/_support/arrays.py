@@ -1,0 +1,40 @@
+"""The array type, chunks of bounded size, distances and quantiles."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+_CELLS = 1_000_000
+
+
+def row_chunks(rows: int, cells_per_row: int) -> Iterator[slice]:
+    """Slices over `rows`, each worth about 8 MB of floats."""
+    step = max(1, _CELLS // max(1, cells_per_row))
+    for start in range(0, rows, step):
+        yield slice(start, min(start + step, rows))
+
+
+def squared_distances(a: Array, b: Array) -> Array:
+    """Between each row of `a` and each of `b`; for centred features of modest size."""
+    squares = a @ (-2 * b.T)
+    squares += np.einsum("ij,ij->i", a, a)[:, None]
+    squares += np.einsum("ij,ij->i", b, b)
+    return np.maximum(squares, 0, out=squares)
+
+
+def weighted_quantiles(values: Array, weight: Array, levels: Array | float) -> Array:
+    """Weighted quantiles, midway between two values where the level falls on a step."""
+    order = np.argsort(values)
+    share = np.cumsum(weight[order]) / weight.sum()
+    sides = [np.searchsorted(share, levels + nudge) for nudge in (-1e-9, 1e-9)]
+    return values[order][np.minimum(sides, len(values) - 1)].mean(axis=0)
+
+
+def central_interval(draws: Array, prob: float, axis: int = 0, *, whole: bool = False) -> Array:
+    """The lower and upper ends, along a new first axis. `whole` never interpolates."""
+    levels = [(1 - prob) / 2, (1 + prob) / 2]
+    return np.quantile(draws, levels, axis, method="inverted_cdf" if whole else "linear")

@@ -1,1 +1,0 @@
-"""What a fit's predictions and metrics mean: for classes, and for numbers."""

@@ -1,0 +1,79 @@
+"""A fitted model, as plain attributes."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from .._design.design import Design
+from .._design.response import Classes
+from .._model.posterior import Posterior
+from .._prediction.classifier import Classifier
+from .._prediction.decisions import only_for_classes
+from .._prediction.extrapolation import ExtrapolationCheck
+from .._prediction.predictor import Predictor
+from .._prediction.regressor import Regressor
+from .._support.errors import RVMValueError
+from ..priors import Prior
+from .response_scale import ResponseScale
+from .spec import Spec
+
+
+@dataclass(frozen=True)
+class Projected:
+    """Where a sparsified model came from."""
+
+    #: The model that was sampled.
+    reference: Predictor
+    #: The mean KL divergence per row from that, and 1 less its ratio to the intercept's own.
+    kl: float
+    explained: float
+
+
+@dataclass(frozen=True, eq=False)
+class FittedModel:
+    """What `train` makes, `Fit` wraps and a file stores. All is in the response's units."""
+
+    #: None for a file of format 1, which did not keep the arguments.
+    spec: Spec | None
+    design: Design
+    predictor: Predictor
+    posterior: Posterior
+    #: The prior in force, with every scale filled in; None for the evidence engine.
+    prior: Prior | None
+    seed: int
+    projected: Projected | None = None
+    #: Results that higher layers work out on demand, by name.
+    cache: dict[str, Any] = field(default_factory=dict, init=False)
+
+    @property
+    def reference(self) -> Predictor:
+        """The model that was sampled, as its likelihood has the training rows."""
+        return self.projected.reference if self.projected else self.predictor.in_sample
+
+    @property
+    def response_scale(self) -> ResponseScale:
+        centred = not self.reference.kernel_block.is_raw
+        return ResponseScale.of(self.design.rows, self.design.family, centred=centred)
+
+    @property
+    def parameter_names(self) -> list[str]:
+        labels, outputs = self.predictor.basis.labels, self.design.response.output_names
+        return self.posterior.draws.names(labels, outputs)
+
+    @cached_property
+    def task(self) -> Classifier | Regressor:
+        """What makes its predictions."""
+        if isinstance(response := self.design.response, Classes):
+            return Classifier(self.predictor, response)
+        layout = self.design.encoder.layout
+        return Regressor(self.predictor, ExtrapolationCheck.of(self.design.rows, layout))
+
+    def classes_for(self, purpose: str) -> Classes:
+        """The response, if it is of classes."""
+        if isinstance(response := self.design.response, Classes):
+            return response
+        raise only_for_classes(purpose, response)
+
+    def require_numbers(self, purpose: str, instead: str) -> None:
+        if self.design.family.has_classes:
+            raise RVMValueError(f"{purpose} is for a numeric response. Use {instead}().")

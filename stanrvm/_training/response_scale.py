@@ -1,0 +1,68 @@
+"""A response with a noise scale is standardised for the engines, and for nothing else."""
+
+from dataclasses import dataclass, replace
+from math import log
+
+from .._families.family import Family
+from .._model.blocks import Basis, Intercept
+from .._model.posterior import Draws, Posterior
+from .._model.rows import Rows
+from .._support.errors import RVMValueError
+from ..priors import Prior
+
+_SMALLEST_UNIT = 1e-100
+
+
+@dataclass(frozen=True)
+class ResponseScale:
+    """response = origin + unit * standardised response."""
+
+    origin: float = 0.0
+    unit: float = 1.0
+
+    @classmethod
+    def of(cls, rows: Rows, family: Family, *, centred: bool) -> "ResponseScale":
+        origin, unit = family.response_scale(rows.y - rows.offset, rows.weight, centred=centred)
+        if not _SMALLEST_UNIT < unit < 1 / _SMALLEST_UNIT:
+            less = ", less its offset," if rows.offset.any() else ""
+            raise RVMValueError(
+                f"The response{less} has a spread of {unit:.3g}, which must be from 1e-100 to "
+                "1e100. Rescale it."
+            )
+        # Rounded, so that the last bit of a sum does not depend on the rows' order.
+        unit = float(f"{unit:.9g}")
+        return cls(round(origin / unit, 9) * unit, unit)
+
+    @property
+    def log_alpha_shift(self) -> float:
+        """A standardised weight's log precision, less that in the response's units."""
+        return 2 * log(self.unit)
+
+    def standardised_rows(self, rows: Rows) -> Rows:
+        return replace(
+            rows, y=(rows.y - self.origin) / self.unit, offset=rows.offset / self.unit
+        )
+
+    def standardised_prior(self, prior: Prior) -> Prior:
+        return prior._shifted(self.log_alpha_shift)
+
+    def restored(
+        self, posterior: Posterior, basis: Basis, family: Family, rows: Rows
+    ) -> Posterior:
+        """A posterior for standardised `rows`, in the response's units."""
+        if self == ResponseScale():
+            return posterior
+
+        def restore(draws: Draws) -> Draws:
+            w, scalars = draws.w * self.unit, {**draws.scalars}
+            w[..., basis.span(Intercept.name)] += self.origin
+            if "mu" in scalars:
+                scalars["mu"] = scalars["mu"] - self.log_alpha_shift
+            if family.scale and family.scale.name in scalars:
+                scalars[family.scale.name] = scalars[family.scale.name] * self.unit
+            return Draws(w, draws.alpha / self.unit**2, scalars)
+
+        if trace := posterior.trace:
+            log_evidence = trace.log_evidence - rows.weight.sum() * log(self.unit)
+            trace = replace(trace, log_evidence=log_evidence, draws=restore(trace.draws))
+        return replace(posterior, draws=restore(posterior.draws), trace=trace)

@@ -1,0 +1,76 @@
+"""All that the user asked for, so that a fit can be made again on other rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from .. import kernels, priors
+from .._basis.choice import check_size
+from .._design import design
+from .._design.response import FAMILIES, ResponseOptions
+from .._engines.registry import ENGINES
+from .._engines.settings import Settings
+from .._support.arguments import between, one_of
+
+
+@dataclass(frozen=True)
+class Spec:
+    """`rvm`'s arguments, checked. Nothing in it was chosen from the data."""
+
+    formula: str
+    prior: priors.Prior
+    #: None for the default kernel.
+    kernel: kernels.Kernel | None
+    basis: str | int
+    response: ResponseOptions
+    engine: str
+    #: The column of case weights, if one was named. An array of them belongs to the data.
+    weights: str | None
+    missing: str
+    new_levels: str
+    settings: Settings
+
+    @classmethod
+    def checked(
+        cls,
+        formula: Any,
+        *,
+        prior: Any,
+        kernel: Any,
+        basis: Any,
+        family: Any,
+        event: Any,
+        noise: Any,
+        engine: Any,
+        weights: Any,
+        missing: Any,
+        new_levels: Any,
+        **settings: Any,
+    ) -> "Spec":
+        noise = None if noise is None else between("noise", noise, 0)
+        spec = cls(
+            formula,
+            priors._resolve(prior),
+            kernels._resolve(kernel),
+            check_size(basis),
+            ResponseOptions(one_of("family", family, FAMILIES), event, noise),
+            one_of("engine", engine, ENGINES),
+            weights if isinstance(weights, str) else None,
+            one_of("missing", missing, ("drop", "error")),
+            one_of("new_levels", new_levels, ("error", "neutral")),
+            Settings.checked(**settings),
+        )
+        ENGINES[spec.engine].check_control(spec.settings.control)
+        return spec
+
+    def encode(self, frame: pd.DataFrame, weights: Any = None) -> design.Design:
+        """The design of these rows. `weights` stand in for the spec's own."""
+        return design.encode(
+            self.formula,
+            frame,
+            self.response,
+            weights=self.weights if weights is None else weights,
+            missing=self.missing,
+            new_levels=self.new_levels,
+        )

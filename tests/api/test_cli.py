@@ -1,0 +1,74 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from stanrvm import load, read_table
+from stanrvm._api.cli import main
+from tests.examples import ROOT, responses
+
+
+@pytest.fixture(autouse=True)
+def table(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    data = responses().assign(flag=lambda d: 1 + (d.y == "ok")).replace({"low": "=low"})
+    data.to_csv("data.csv", sep=";", decimal=",", index=False)
+    return data
+
+
+def test_fit_summary_evaluate_and_predict_agree_with_python(table, capsys):
+    outputs = ["--save", "fit.rvm", "--save-draws", "draws.csv", "--report", "report.html"]
+    assert main(["fit", "data.csv", "flag ~ x1", "--event", "2", "--seed", "1", *outputs]) == 0
+    fit = load("fit.rvm")
+    assert (fit.event, fit.seed) == (2, 1)
+    assert read_table("draws.csv").equals(fit.draws())
+    assert main(["summary", "fit.rvm"]) == 0
+    assert capsys.readouterr().out == f"{fit.summary()}\n" * 2
+    assert main(["evaluate", "fit.rvm", "data.csv", "--decision", "0.8"]) == 0
+    assert capsys.readouterr().out == f"{fit.evaluate(table, 0.8)}\n"
+    assert main(["predict", "fit.rvm", "data.csv", "-o", "said.csv"]) == 0
+    np.testing.assert_array_equal(read_table("said.csv")["p[2]"], fit.predict_proba(table)[2])
+
+
+def test_predictions_print_as_csv_that_is_safe_in_a_spreadsheet(capsys):
+    for formula, header in [
+        ("cost ~ x1", '"mean","lower","upper"'),
+        ("kind ~ x1", '"p[=low]"'),
+    ]:
+        main(["fit", "data.csv", formula, "--engine", "evidence", "--save", "fit.rvm"])
+        capsys.readouterr()
+        assert main(["predict", "fit.rvm", "data.csv"]) == 0
+        lines = capsys.readouterr().out.splitlines()
+        assert header in lines[0]
+        assert len(lines) == 91
+    assert any(line.startswith('"\'=low"') for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["fit", "none.csv", "y ~ ."], "Cannot read none.csv"),
+        (["fit", "data.csv", "y ~ x3"], "no column 'x3'"),
+        (["fit", "data.csv", "y ~ x1", "--save", "data.csv"], "named twice"),
+        (["fit", "data.csv", "y ~ x1", "--save", "none/fit.rvm"], "Cannot write"),
+        (["summary", "data.csv"], "not a saved fit"),
+    ],
+)
+def test_an_error_is_one_message_and_a_status_of_one(arguments, message, capsys):
+    assert main(arguments) == 1
+    printed, said = capsys.readouterr()
+    assert not printed
+    assert said.count("stanrvm: error: ") == 1
+    assert message in said
+
+
+def test_doctor_reports_what_is_ready_and_what_is_not(programs, tmp_path, monkeypatch, capsys):
+    assert main(["doctor"]) == 0
+    assert str(programs["generic"]) in capsys.readouterr().out
+    monkeypatch.setenv("STANRVM_CACHE", str(tmp_path / "empty"))
+    command = [sys.executable, "-m", "stanrvm", "doctor", "--check"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (1, "")
+    assert "not compiled yet" in done.stdout
+    assert not (tmp_path / "empty").exists()

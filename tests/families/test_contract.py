@@ -1,0 +1,168 @@
+"""What every family must do, checked with no fit. A new one is tested by being registered."""
+
+import numpy as np
+import pytest
+from scipy import integrate, special, stats
+
+from stanrvm._approximation.expectation_propagation import log_evidence, propagate
+from stanrvm._approximation.normal import condition
+from stanrvm._engines.nuts.programs import SOURCES
+from stanrvm._families import registry
+from tests.examples import problem_of
+
+DRAWS = 40_000
+STEP = 1e-4
+
+
+@pytest.fixture(params=registry.examples(), ids=lambda family: family.name)
+def family(request):
+    return request.param
+
+
+@pytest.fixture
+def aux(family):
+    return {each.name: each.lower + 1.7 * each.start for each in family.auxiliary}
+
+
+def etas(family, rows=6, seed=0):
+    """(row, output)."""
+    return np.random.default_rng(seed).normal(0.3, 1, (rows, family.outputs))
+
+
+def simulated(family, eta, aux, seed=0):
+    return family.simulate(family.squeezed(eta), aux, np.random.default_rng(seed))
+
+
+def support(family):
+    """Every value that matters, and the measure that each stands for."""
+    if family.is_discrete:
+        values = np.arange(float(max(family.outputs, 2) if family.has_classes else 300))
+        return values, np.ones(len(values))
+    values = np.sinh(np.linspace(-6, 6, 20_001))
+    return values, np.gradient(values)
+
+
+def masses(family, eta, aux):
+    """The probability of each value of `support`, for one row's eta."""
+    values, measure = support(family)
+    same = family.squeezed(np.tile(eta, (len(values), 1)))
+    return np.exp(family.log_density(values, same, aux)) * measure
+
+
+def test_the_registry_and_the_stan_files_agree(family):
+    assert registry.FAMILIES[family.name] is type(family)
+    file = SOURCES / "families" / f"{family.name}.stan"
+    assert file.exists() != family.has_independent_outputs
+    assert family.has_independent_outputs or f"{family.name}_family_lpdf(" in file.read_text()
+
+
+def test_the_density_sums_to_one_and_gives_the_mean_and_the_cdf(family, aux):
+    values = support(family)[0]
+    for eta in etas(family):
+        mass, mean = masses(family, eta, aux), family.mean(family.squeezed(eta), aux)
+        assert mass.sum() == pytest.approx(1, abs=1e-6)
+        np.testing.assert_allclose(
+            mass if family.outputs > 1 else mass @ values, mean, atol=1e-5
+        )
+        cdf = family.cdf(values, family.squeezed(np.tile(eta, (len(values), 1))), aux)
+        below = mass.cumsum() if family.is_discrete else mass.cumsum() - mass / 2
+        np.testing.assert_allclose(cdf, below, atol=1e-5)
+
+
+def test_simulation_follows_the_density(family, aux):
+    values = support(family)[0]
+    for eta in etas(family, 3):
+        y = simulated(family, np.tile(eta, (DRAWS, 1)), aux)
+        assert family.is_in_support(y).all()
+        seen = np.searchsorted(np.sort(y), values, side="right") / DRAWS
+        # Kolmogorov's bound, at a level of 0.001.
+        assert np.abs(seen - masses(family, eta, aux).cumsum()).max() < 1.95 / np.sqrt(DRAWS)
+
+
+def test_quantiles_invert_the_cdf(family, aux):
+    if family.has_classes:
+        pytest.skip("classes have no order")
+    levels = np.array([1e-4, 0.05, 0.3, 0.5, 0.77, 0.95, 0.9999])
+    eta = np.linspace(-8, 12, 41)[:, None] + np.zeros(len(levels))
+    y = family.quantile_function(levels, aux)(eta)
+    assert (family.cdf(y, eta, aux) >= levels - 1e-9).all()
+    assert (family.cdf(y - (1 if family.is_discrete else 1e-4), eta, aux) < levels).all()
+
+
+def test_derivatives_match_finite_differences(family, aux):
+    eta = etas(family, 40)
+    y, steps = simulated(family, eta, aux), STEP * np.eye(family.outputs)
+    eta = eta + 2 * etas(family, 40, seed=1)  # Far from the data too.
+    score, curvature = family.derivatives(y, eta, aux)
+
+    def differences(function):
+        each = [(function(eta + step) - function(eta - step)) / (2 * STEP) for step in steps]
+        return np.stack(each, axis=-1)
+
+    slopes = differences(lambda at: family.log_likelihood(y, family.squeezed(at), aux))
+    np.testing.assert_allclose(score, slopes, 1e-6, 1e-6)
+    exact = -differences(lambda at: family.derivatives(y, at, aux)[0])
+    assert np.linalg.eigvalsh(curvature).min() > -1e-12
+    if np.linalg.eigvalsh(exact).min() > -1e-6:
+        np.testing.assert_allclose(curvature, exact, 1e-6, 1e-6)
+    else:  # Where the log likelihood is not concave, the curvature is a bound.
+        assert np.linalg.eigvalsh(curvature - exact).min() > -1e-6
+    assert (np.ptp(exact) < 1e-6) == family.is_quadratic
+
+
+def test_the_intercept_is_near_the_best_constant(family, aux):
+    offset = np.linspace(-0.5, 0.5, 4000) + 1 if family.outputs == 1 else np.zeros(4000)
+    y = simulated(family, etas(family, 1) + offset[:, None], aux)
+    origin, unit = family.response_scale(y - offset, np.ones(4000), centred=True)
+    y, offset = (y - origin) / unit, offset / unit
+    eta = family.intercept(y, offset, np.ones(4000)) + offset[:, None]
+    score, curvature = (each.mean(axis=0) for each in family.derivatives(y, eta, aux))
+    assert np.abs(score / np.diag(curvature)).max() < 0.05
+
+
+def test_the_projections_divergence_has_the_mean_as_its_gradient(family):
+    eta, other = etas(family), etas(family, seed=1)
+    target = family.expected_mean(other[:, None])[0]
+    mean, jacobian = family.expected_mean(eta[:, None])
+    np.testing.assert_allclose(family.divergence(target, other), 0, atol=1e-12)
+    for k, step in enumerate(STEP * np.eye(family.outputs)):
+        rise = family.divergence(target, eta + step) - family.divergence(target, eta - step)
+        np.testing.assert_allclose(rise / (2 * STEP), (mean - target)[:, k], atol=1e-6)
+        up, down = (family.expected_mean((eta + each)[:, None])[0] for each in (step, -step))
+        np.testing.assert_allclose((up - down) / (2 * STEP), jacobian[:, k], atol=1e-6)
+
+
+def test_auxiliary_updates_find_the_true_values_with_their_stated_precision(family, aux):
+    eta = etas(family, DRAWS)
+    y, found = simulated(family, eta, aux), family.starting_aux()
+    for _ in range(200 if aux else 1):
+        found = family.updated_aux(y, eta[:, 0], np.zeros(DRAWS), np.ones(DRAWS), found)
+    assert found == pytest.approx(aux, rel=0.15)
+
+    def scores(each):
+        ends = (each.constrained(each.unconstrained(aux[each.name]) + t) for t in (STEP, -STEP))
+        up, down = (family.log_likelihood(y, eta[:, 0], aux | {each.name: v}) for v in ends)
+        return (up - down) / (2 * STEP)
+
+    each = np.reshape([scores(each) for each in family.inferred], (-1, DRAWS))
+    np.testing.assert_allclose(family.aux_precision(aux, DRAWS), each @ each.T, rtol=0.15)
+
+
+def test_the_sites_give_nearly_the_exact_posterior_and_evidence(family, aux):
+    """Of one weight and an offset, by quadrature. The softmax has a test of its own."""
+    if family.outputs > 1:
+        family = family.separated(np.zeros(1))[0][0]
+    x, offset = np.linspace(-1, 2, 60), np.tile([0, 0.5], 30)
+    y = simulated(family, (0.8 * x + offset)[:, None], aux)
+    count = np.tile([1.0, 2, 1], 20)
+    problem = problem_of(x[:, None], y, count, family, intercept=False, offset=offset)
+    sites = propagate(problem, 2.0, propagate(problem, 2.0))
+    grid = np.linspace(-3, 3, 6001)
+    logs = family.log_likelihood(y, offset + grid[:, None] * x, sites.aux) @ count
+    logs += stats.norm.logpdf(grid, 0, 2**-0.5)
+    mass, normal = special.softmax(logs), condition(problem, 2.0, sites)
+    sd = np.sqrt(mass @ (grid - mass @ grid) ** 2)
+    assert normal.mean[0] == pytest.approx(mass @ grid, abs=0.1 * sd)
+    assert np.sqrt(normal.covariance[0, 0]) == pytest.approx(sd, rel=0.15)
+    exact = logs.max() + np.log(integrate.trapezoid(np.exp(logs - logs.max()), grid))
+    assert log_evidence(problem, 2.0, sites) == pytest.approx(exact, abs=0.15)
