@@ -24,14 +24,15 @@ def propagate(
         # Many near-equal rows push the same way at once, overshoot, and swing back.
         if step @ before < -0.5 * before @ before < 0:
             damping = max(damping * 0.7, _LEAST_DAMPING)
-        before, size = step, (count @ np.abs(new.shift)).sum()
+        before = step
+        has_settled = rule.relative_change(sites, new, count) <= _TOLERANCE
         share = damping if rule.needs_damping else 1.0
         sites = Sites(
             sites.precision + share * (new.precision - sites.precision),
             sites.shift + share * (new.shift - sites.shift),
             new.aux,
         )
-        if np.abs(step).sum() <= _TOLERANCE * size:
+        if has_settled:
             break
     return sites
 

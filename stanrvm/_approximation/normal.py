@@ -10,7 +10,7 @@ from .._families.sites import Sites
 from .._model.problem import Problem
 from .._support.arrays import Array, row_chunks
 
-#: Rows whose curvature is this small a share of the mean change no digit that matters.
+#: Rows whose curvature is this small a share of the mean, and of 1, change no digit that matters.
 _NEGLIGIBLE = 1e-5
 
 
@@ -64,7 +64,7 @@ def _by_class(problem: Problem) -> Iterator[tuple[int, Array, list[int]]]:
 
 def _weighted_square(phi: Array, weight: Array) -> Array:
     """phi' diag(weight) phi."""
-    used = np.flatnonzero(weight > _NEGLIGIBLE * weight.mean())
+    used = np.flatnonzero(weight > _NEGLIGIBLE * min(weight.mean(), 1))
     total = np.zeros((phi.shape[1], phi.shape[1]))
     for part in row_chunks(len(used), phi.shape[1]):
         scaled = phi[used[part]]

@@ -15,7 +15,7 @@ from scipy import special
 from .._support.arrays import Array
 from .auxiliary import Aux
 
-_MOST_NEWTON_STEPS = 100
+_MOST_STEPS = 100
 
 
 def _gauss_hermite(size: int) -> tuple[Array, Array]:
@@ -67,6 +67,11 @@ class SiteRule(ABC):
     @abstractmethod
     def log_terms(self, sites: Sites, mean: Array, variance: Array) -> Iterator[Array]:
         """The exact log likelihood that each site stands for, at each of `points`."""
+
+    def relative_change(self, old: Sites, new: Sites, count: Array) -> float:
+        """How far an update moved the sites, as a share of their size."""
+        size = (count @ np.abs(new.shift)).sum()
+        return float((count @ np.abs(new.shift - old.shift)).sum() / max(size, 1e-300))
 
     @staticmethod
     def points(mean: Array, variance: Array) -> Iterator[Array]:
@@ -142,21 +147,39 @@ class Quadrature(SiteRule):
         for m in self.points(mean, variance):
             yield self.family.log_likelihood(self.y, self.offset + m, sites.aux)
 
+    def relative_change(self, old: Sites, new: Sites, count: Array) -> float:
+        """No row counts for more than a unit of precision, so that one cannot hide the rest."""
+        share = count / np.maximum(new.precision, 1)
+        return float(share @ np.abs(new.precision - old.precision) / (share @ new.precision))
+
     def _derivatives(self, m: Array, aux: Aux) -> tuple[Array, Array]:
         score, curvature = self.family.derivatives(self.y, (self.offset + m)[:, None], aux)
         return score[:, 0], curvature[:, 0, 0]
 
-    def _tilted(
-        self, mean: Array, variance: Array, mode: Array, aux: Aux
-    ) -> tuple[Array, Array]:
-        """(row, node) points, and their log weights. The search starts from `mode`."""
-        for _ in range(_MOST_NEWTON_STEPS):
-            score, curvature = self._derivatives(mode, aux)
+    def _mode(self, mean: Array, variance: Array, m: Array, aux: Aux) -> tuple[Array, Array]:
+        """The tilted distribution's mode and its precision there, by a search from `m`.
+
+        Far from it Newton's steps crawl or leap, so there each row strides instead: twice as
+        far as before, or a third as far after passing the mode.
+        """
+        stride, direction = np.full(len(m), 0.5), np.zeros(len(m))
+        for _ in range(_MOST_STEPS):
+            score, curvature = self._derivatives(m, aux)
             precision = curvature + 1 / variance
-            step = (score - (mode - mean) / variance) / precision
-            mode = mode + np.clip(step, -1, 1)
-            if (step**2 * np.maximum(precision, 1)).max() < 1e-2:
-                break
+            step = (score - (m - mean) / variance) / precision
+            if (np.abs(step) * np.sqrt(np.maximum(precision, 1))).max() < 0.1:
+                return m + step, precision
+            is_far = np.abs(step) > 0.5
+            stride = np.where(is_far, stride * np.where(step * direction < 0, 1 / 3, 2), 0.5)
+            direction = np.sign(step)
+            m = m + np.where(is_far, direction * stride, step)
+        return m, precision
+
+    def _tilted(
+        self, mean: Array, variance: Array, start: Array, aux: Aux
+    ) -> tuple[Array, Array]:
+        """(row, node) points, and their log weights."""
+        mode, precision = self._mode(mean, variance, start, aux)
         nodes, weights = _FINE
         m = mode[:, None] + nodes / np.sqrt(precision)[:, None]
         logs = self.family.log_likelihood(self.y[:, None], self.offset[:, None] + m, aux)
