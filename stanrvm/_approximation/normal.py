@@ -10,7 +10,7 @@ from .._families.sites import Sites
 from .._model.problem import Problem
 from .._support.arrays import Array, row_chunks
 
-#: Rows whose curvature is this small a share of the mean, and of 1, change no digit that matters.
+#: Rows whose curvature is this small a share both of the mean and of 1 change nothing.
 _NEGLIGIBLE = 1e-5
 
 

@@ -23,6 +23,8 @@ CONTROLS = ("update", "iterations", "tolerance")
 _ITERATIONS = 5_000
 _TOLERANCE = 1e-3
 _DRAWS = 1_000
+#: A run has not settled while a Newton step could still gain half this in log posterior.
+_NEAR_MODE = 0.01
 #: The charge for fitted precisions leaves at least this share of the degrees of freedom.
 _LEAST_FREE = 0.25
 
@@ -85,7 +87,7 @@ def _run(
         if settled:
             break
     model.find_mode(1e-12)
-    return _Run(model, states, settled, positions)
+    return _Run(model, states, settled and model.shortfall < _NEAR_MODE, positions)
 
 
 def _places(run: _Run, active: Array, kept: Array) -> tuple[Array, Array]:

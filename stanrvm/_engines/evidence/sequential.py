@@ -73,7 +73,7 @@ def _checked_pass(model: Laplace, squares: Array | None, tolerance: float) -> fl
             gained, made = gained + gain, made + 1
         if not made:
             return 0.0
-        model.use(moves.active, moves.mean, moves.precision[model.first :])
+        _adopt(model, moves, before)
         model.find_mode(_NEAR_MODE)
         # The predicted gain is exact only for a quadratic log likelihood.
         least = before.log_evidence + (gained if model.family.is_quadratic else 0) - _SLACK
@@ -82,6 +82,20 @@ def _checked_pass(model: Laplace, squares: Array | None, tolerance: float) -> fl
         model.use(before.active, before.w, before.precision[model.first :])
         model.find_mode(_NEAR_MODE)
         most = made // 2
+
+
+def _adopt(model: Laplace, moves: "_Pass", before: State) -> None:
+    """Take a pass's precisions, and its weights unless the earlier ones are more probable.
+
+    Under a log link, the expansion's own mean can lie too far out to climb back from.
+    """
+    alpha, earlier = moves.precision[model.first :], np.zeros(model.problem.size)
+    earlier[before.active] = before.w
+    model.use(moves.active, earlier[moves.active], alpha)
+    level = model.level
+    model.use(moves.active, moves.mean, alpha)
+    if model.level < level:
+        model.use(moves.active, earlier[moves.active], alpha)
 
 
 class _Pass:
