@@ -41,19 +41,21 @@ def claims(rows=90, seed=0):
 
 
 def responses(rows=90, seed=0):
-    """Claims with two more responses: `kind`, of three classes, and a numeric `cost`."""
+    """Claims with more responses: `kind`, of three classes; a `cost`; a count of `calls`."""
     frame, rng = claims(rows, seed), np.random.default_rng([seed, 1])
     west = 1.0 * (frame.region == "west")
     utility = np.c_[np.ones(rows), 2 * frame.x1, 2 * west - frame.x1] + rng.gumbel(
         size=(rows, 3)
     )
     cost = 50 + 10 * np.sin(2 * frame.x1) + 5 * west + rng.normal(0, 2, rows)
-    return frame.assign(kind=np.array(["low", "high", "mid"])[utility.argmax(1)], cost=cost)
+    calls = rng.poisson(np.exp(1.5 + np.sin(2 * frame.x1) + 0.3 * west))
+    kind = np.array(["low", "high", "mid"])[utility.argmax(1)]
+    return frame.assign(kind=kind, cost=cost, calls=calls)
 
 
 #: Each family's response, and every family with every engine that fits it.
 RESPONSE = {"bernoulli": "y", "categorical": "kind", "one_vs_all": "kind"}
-RESPONSE |= {"gaussian": "cost", "student_t": "cost"}
+RESPONSE |= {"gaussian": "cost", "student_t": "cost", "poisson": "calls"}
 CASES = [(family, engine) for engine in ("evidence", "nuts") for family in RESPONSE]
 CASES += [("bernoulli", "gibbs"), ("one_vs_all", "gibbs")]
 

@@ -22,6 +22,8 @@ def log_likelihood(model, w, scalars=None):
         ]
     elif name == "bernoulli":
         each = special.log_expit((2 * model.y - 1) * f[..., 0])
+    elif name == "poisson":
+        each = stats.poisson.logpmf(model.y, np.exp(np.minimum(f[..., 0], 500)))
     else:
         sigma = np.asarray(model.family.sigma or scalars["sigma"])[..., None]
         if name == "gaussian":
@@ -47,6 +49,8 @@ def simulate(model, w, scalars, rng):
         return (f + rng.gumbel(size=f.shape)).argmax(axis=1).astype(float)
     if name == "bernoulli":
         return 1.0 * (rng.random(len(f)) < special.expit(f[:, 0]))
+    if name == "poisson":
+        return 1.0 * rng.poisson(np.exp(f[:, 0]))
     error = (
         rng.normal(size=len(f)) if name == "gaussian" else rng.standard_t(scalars["nu"], len(f))
     )

@@ -47,6 +47,7 @@ def fits() -> dict[str, Callable[[], Fit]]:
             few, "bernoulli", "nuts", data=gaps, weights="n", event="ok", new_levels="neutral"
         ),
         "offset": partial(few, "gaussian", "nuts", features="x1 + region + offset(2 * x2)"),
+        "exposure": partial(few, "poisson", "nuts", features="x1 + region + offset(log(x2))"),
         "subsampled": partial(quick, "bernoulli", "nuts", responses(1_600), "x1", basis=2),
     }
 

@@ -47,7 +47,7 @@ def rvm(
         basis: "auto"; a number of centres; or "raw", the paper's [1, K] on unscaled
             features.
         family: "bernoulli"; "categorical" (a softmax) or "one_vs_all"; "gaussian" or
-            "student_t". "auto" goes by the response's values.
+            "student_t"; "poisson", for counts. "auto" goes by the response's values.
         event: Of two classes, the positive one. By default 1, True, "yes" or the like,
             and otherwise the rarer class.
         noise: A regression's sigma, in the response's units, if it is known.

@@ -5,10 +5,12 @@ from .categorical import Categorical
 from .family import Family
 from .gaussian import Gaussian
 from .one_vs_all import OneVsAll
+from .poisson import Poisson
 from .student_t import StudentT
 
 FAMILIES: dict[str, type[Family]] = {
-    family.name: family for family in (Bernoulli, Categorical, OneVsAll, Gaussian, StudentT)
+    family.name: family
+    for family in (Bernoulli, Categorical, OneVsAll, Gaussian, StudentT, Poisson)
 }
 #: What family="auto" picks.
 FOR_CLASSES, FOR_NUMBERS = Categorical.name, Gaussian.name

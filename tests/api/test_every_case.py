@@ -67,7 +67,7 @@ def test_units_change_nothing(each_fit, case):
         expected(each_fit, NEW),
         expected(quick(*case, altered(responses())), altered(NEW)),
     )
-    second = second if each_fit.classes else (second - 1e9) / 1e6
+    second = (second - 1e9) / 1e6 if RESPONSE[case[0]] == "cost" else second
     assert np.abs(first - second).max() < (1e-3 if case[1] == "evidence" else 0.12) * np.ptp(
         first
     )
@@ -114,10 +114,16 @@ DEGENERATE = {
     "equal rows": lambda d: d.assign(x1=1.0, x2=2.0, region="east"),
     "twin columns": lambda d: d.assign(x2=d.x1),
     "separable": lambda d: d.assign(
-        y=d.x1 > 0, kind=pd.cut(d.x1, [-9, 0, 1, 9], labels=[*"abc"]), cost=d.x1
+        y=d.x1 > 0,
+        kind=pd.cut(d.x1, [-9, 0, 1, 9], labels=[*"abc"]),
+        cost=d.x1,
+        calls=9 * (d.x1 > 0),
     ),
     "one rare row": lambda d: d.assign(
-        y=d.index == 0, kind=["a", *["b", "c"] * 9, "b"], cost=1.5 * (d.index == 0)
+        y=d.index == 0,
+        kind=["a", *["b", "c"] * 9, "b"],
+        cost=1.5 * (d.index == 0),
+        calls=1 * (d.index == 0),
     ),
     "no signal": lambda d: d.assign(x1=d.index % 2, x2=d.index % 2, region="east"),
     "wide": lambda d: d.head(8).join(
@@ -136,7 +142,13 @@ def test_degenerate_data_give_a_fit_or_a_refusal(case, kind):
                 quick(*case, data)
             return
         fit = quick(
-            *case, data, ". - y - kind - cost", basis="auto", draws=30, warmup=30, chains=1
+            *case,
+            data,
+            ". - y - kind - cost - calls",
+            basis="auto",
+            draws=30,
+            warmup=30,
+            chains=1,
         )
         assert np.isfinite(expected(fit, data)).all()
         assert np.isfinite(expected(fit.sparsify(), data)).all()

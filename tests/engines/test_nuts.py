@@ -9,6 +9,7 @@ from stanrvm._engines.nuts import engine as nuts
 from stanrvm._engines.nuts import stan_data
 from stanrvm._families.categorical import Categorical
 from stanrvm._families.gaussian import Gaussian
+from stanrvm._families.poisson import Poisson
 from stanrvm._families.student_t import StudentT
 from tests import reference
 from tests.examples import ROOT, run_python, settings, tiny
@@ -38,10 +39,11 @@ def test_moments_match_importance_sampling_in_each_geometry(prior, intercept):
         (Hierarchical(mu_mean=0), Categorical(3)),
         (Generic(a=3, b=3), Gaussian()),
         (Hierarchical(mu_mean=0), StudentT()),
+        (Hierarchical(mu_mean=0), Poisson()),
     ],
 )
 def test_every_familys_moments_match_importance_sampling(prior, family):
-    model = tiny(intercept=False, family=family)
+    model = tiny(intercept=False, family=family, offset=family == Poisson())
     posterior = nuts.fit(model, prior, settings(draws=2000))
     exact = reference.importance_means(model, prior, 300_000)
     assert posterior.diagnostics.ok

@@ -22,6 +22,7 @@ REFUSED = {
     "bernoulli": {"regression_band", "predicted"},
     "categorical": {"regression_band", "predicted", "cost_curve"},
 }
+REFUSED["poisson"] = REFUSED["gaussian"]
 
 
 @pytest.fixture
@@ -41,7 +42,9 @@ def test_each_plot_draws_on_the_axes_given_or_says_why_not(family, fit_of):
         assert all([ax.has_data(), ax.get_title(), ax.get_xlabel(), ax.get_ylabel()])
 
 
-@pytest.mark.parametrize("case", [("one_vs_all", "gibbs"), ("student_t", "evidence")])
+@pytest.mark.parametrize(
+    "case", [("one_vs_all", "gibbs"), ("student_t", "evidence"), ("poisson", "evidence")]
+)
 def test_the_overview_has_six_plots(case, fit_of):
     figure = fit_of(*case).sparsify(2).plot()
     assert sum(ax.has_data() for ax in figure.axes) == 6

@@ -15,6 +15,7 @@ from stanrvm._engines.nuts.geometry import Geometry
 from stanrvm._engines.nuts.programs import name_of
 from stanrvm._families.categorical import Categorical
 from stanrvm._families.gaussian import Gaussian
+from stanrvm._families.poisson import Poisson
 from stanrvm._families.student_t import StudentT
 from tests import reference
 from tests.examples import tiny
@@ -90,6 +91,8 @@ def papers_log_density(values, model, prior):
         (Hierarchical(mu_mean=-1), True, Categorical(3)),
         (Hierarchical(mu_mean=0), True, Gaussian()),
         (Hierarchical(mu_mean=0), False, StudentT(0.5)),
+        (Hierarchical(mu_mean=1), True, Poisson()),
+        (Generic(a=3, b=1), False, Poisson()),
         (Generic(a=3, b=5), False, Categorical(3)),
         (Generic(a=3, b=5), True, Gaussian(0.5)),
         (Generic(a=3, b=5), True, StudentT()),

@@ -23,7 +23,7 @@ from stanrvm._io.saved.records import OneOf, Record
 from stanrvm._support import limits
 from stanrvm._training.train import train
 from tests import kept
-from tests.examples import CASES, expected, quick, responses, run_python
+from tests.examples import expected, quick, responses, run_python
 
 NEW = responses(20, seed=1)
 KEPT = kept.FOLDER
@@ -161,8 +161,8 @@ def test_an_upgraded_fit_is_saved_again_whole(path, tmp_path):
 
 
 def test_an_upgraded_fit_states_the_priors_that_training_gives():
-    for family, engine in CASES:
-        old = model_of(load(KEPT / f"1-{family}-{engine}.rvm")).predictor.basis["intercept"]
+    for family in ("bernoulli", "categorical", "one_vs_all", "gaussian", "student_t"):
+        old = model_of(load(KEPT / f"1-{family}-nuts.rvm")).predictor.basis["intercept"]
         new = model_of(quick(family, "evidence", responses(50))).predictor.basis["intercept"]
         np.testing.assert_allclose(old.prior.mean, new.prior.mean, 1e-7)
         np.testing.assert_allclose(old.prior.sd, new.prior.sd, 1e-7)
@@ -209,7 +209,7 @@ def test_the_kept_files_cover_every_version_and_every_kind_of_record():
 def test_a_loaded_fit_holds_its_arguments_and_can_be_trained_again(engine, tmp_path):
     data = responses().assign(n=np.arange(90) % 3)
     options = {"kernel": 2 * RBF(), "prior": Generic(4), "weights": "n", "event": "ok"}
-    fit = quick("bernoulli", engine, data, ". - kind - cost", **options)
+    fit = quick("bernoulli", engine, data, ". - kind - cost - calls", **options)
     model = model_of(reopened(fit, tmp_path))
     assert model.spec == model_of(fit).spec
     assert (model.spec.kernel, model.spec.weights) == (2 * RBF(), "n")
