@@ -36,6 +36,8 @@ class Program:
     #: For the notice of a compile: what it is, and about how long that takes.
     title: str = "a Stan program"
     wait: str = "a minute"
+    #: Whether it calls any of Stan's own distributions.
+    needs_distributions: bool = True
 
     @property
     def key(self) -> str:
@@ -78,7 +80,7 @@ def cached_path(program: Program, toolchain: Toolchain) -> Path:
         program.key,
         *toolchain.identity(),
         _STANC_FLAGS,
-        repr(tuning.tuning_for(toolchain)),
+        repr(tuning.tuning_for(toolchain, program.needs_distributions)),
     ]
     key = hashlib.sha256("\0".join([*parts, sys.platform, platform.machine()]).encode())
     return cache.root() / "programs" / key.hexdigest()[:16] / f"{program.name}{_SUFFIX}"
@@ -102,14 +104,14 @@ def _checksum(path: Path, *version: int) -> bytes:
 def _store(program: Program, toolchain: Toolchain, tell: Callable[[str], None]) -> Path:
     tell(f"Compiling {program.title}, once. This takes about {program.wait}.")
     target = cached_path(program, toolchain)
-    compile_to(target, program.code, toolchain)
+    compile_to(target, program, toolchain)
     with replacing(target.with_suffix(".sha256")) as scratch:
         scratch.write_bytes(_checksum.__wrapped__(target))
     return target
 
 
-def compile_to(target: Path, code: str, toolchain: Toolchain) -> None:
-    """Build `code` in a scratch folder, and move the executable to `target` whole."""
+def compile_to(target: Path, program: Program, toolchain: Toolchain) -> None:
+    """Build it in a scratch folder, and move the executable to `target` whole."""
     failure = f"The CmdStan in {toolchain.home} could not compile {target.stem}.stan"
     make = toolchain.make()
     if make is None:
@@ -120,8 +122,9 @@ def compile_to(target: Path, code: str, toolchain: Toolchain) -> None:
     keep = [f"--old-file={MAIN}.o", f"--old-file={MAIN}.d"] if is_built else []
     alone = nullcontext() if is_built else cache.locked("make")
     with alone, workspace(_plain_temporary_folder()) as (folder, guard):
-        built, tuned = folder / target.name, tuning.tuning_for(toolchain)
-        built.with_suffix(".stan").write_text(code, "utf-8")
+        built = folder / target.name
+        built.with_suffix(".stan").write_text(program.code, "utf-8")
+        tuned = tuning.tuning_for(toolchain, program.needs_distributions)
         variables = [f"STANCFLAGS+={_STANC_FLAGS} --filename-in-msg={target.stem}.stan"]
         variables += ["STAN_THREADS=true", *tuned.variables]
         if tuned.flags:

@@ -32,6 +32,8 @@ _GCC = [
     # Rounding then follows the source alone, so that two programs can give the same draws.
     "-ffp-contract=off",
 ]
+#: The same for Stan's library of distributions, in a program that writes its own.
+_NO_DISTRIBUTIONS = "-DSTAN_MATH_PRIM_PROB_HPP -DSTAN_MATH_REV_PROB_HPP"
 #: CmdStan's main object is built for plain x86-64, and shares Eigen's objects with the
 #: program. The two macros keep their layout and their allocator the same in both.
 _AVX2 = "-mavx2 -mfma -DEIGEN_MAX_ALIGN_BYTES=16 -DEIGEN_MALLOC_ALREADY_ALIGNED=1"
@@ -49,12 +51,12 @@ class Tuning:
     variables: tuple[str, ...] = ()
 
 
-def tuning_for(toolchain: Toolchain) -> Tuning:
+def tuning_for(toolchain: Toolchain, needs_distributions: bool = True) -> Tuning:
     if not toolchain.has_main_object:
         return Tuning()
     flags, headers = [_PORTABLE], ["printing.hpp"]
     if sys.platform == "linux" and toolchain.version[:2] <= NEWEST_TUNED:
-        flags += _GCC
+        flags += _GCC if needs_distributions else [*_GCC, _NO_DISTRIBUTIONS]
         if has_avx2():
             flags.append(_AVX2)
             headers.append("aligned_malloc.hpp")

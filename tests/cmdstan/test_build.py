@@ -55,7 +55,7 @@ def test_the_key_follows_content_not_location(working, tmp_path, monkeypatch):
     paths.append(build.cached_path(changed, other))
     monkeypatch.setenv("CXXFLAGS", "-O1")
     paths.append(build.cached_path(changed, other))
-    monkeypatch.setattr(tuning, "tuning_for", lambda _: tuning.Tuning("-march=other"))
+    monkeypatch.setattr(tuning, "tuning_for", lambda *_: tuning.Tuning("-march=other"))
     paths.append(build.cached_path(changed, other))
     assert len(set(paths)) == 6
 

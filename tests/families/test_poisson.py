@@ -48,7 +48,9 @@ def test_with_a_linear_kernel_it_is_statsmodels_poisson_regression(engine):
     exact = sm.GLM(
         data.y, sm.add_constant(data.x), sm.families.Poisson(), exposure=data.t
     ).fit()
-    theirs = exact.get_prediction(sm.add_constant(data.x), exposure=data.t).summary_frame(alpha=0.1)
+    theirs = exact.get_prediction(sm.add_constant(data.x), exposure=data.t).summary_frame(
+        alpha=0.1
+    )
     ours = fit.predict_interval(data, of="mean")
     np.testing.assert_allclose(
         ours, theirs[["mean", "mean_ci_lower", "mean_ci_upper"]], rtol=0.01

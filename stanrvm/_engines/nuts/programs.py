@@ -43,12 +43,14 @@ def family_number(family: Family) -> int:
 
 def compact(prior: str, family: Family) -> Program:
     code = _COMPLETE_ONLY.sub("", _assembled(prior, [family]))
-    return Program(prior, code, f"{prior}.stan for family={family.name!r}", "half a minute")
+    title = f"{prior}.stan for family={family.name!r}"
+    return Program(prior, code, title, "half a minute", needs_distributions=False)
 
 
 def complete(prior: str) -> Program:
     code = _COMPLETE_ONLY.sub(r"\1", _assembled(prior, families()))
-    return Program(prior, code, f"{prior}.stan with every family and option", "two minutes")
+    title = f"{prior}.stan with every family and option"
+    return Program(prior, code, title, "a minute", needs_distributions=False)
 
 
 def able_to_run(prior: Prior, family: Family, data: Mapping[str, Any]) -> list[Program]:
