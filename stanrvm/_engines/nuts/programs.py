@@ -44,13 +44,18 @@ def family_number(family: Family) -> int:
 def compact(prior: str, family: Family) -> Program:
     code = _COMPLETE_ONLY.sub("", _assembled(prior, [family]))
     title = f"{prior}.stan for family={family.name!r}"
-    return Program(prior, code, title, "half a minute", needs_distributions=False)
+    return _program(prior, code, title, "half a minute")
 
 
 def complete(prior: str) -> Program:
     code = _COMPLETE_ONLY.sub(r"\1", _assembled(prior, families()))
     title = f"{prior}.stan with every family and option"
-    return Program(prior, code, title, "a minute", needs_distributions=False)
+    return _program(prior, code, title, "a minute")
+
+
+def _program(prior: str, code: str, title: str, wait: str) -> Program:
+    """Every density is written out in stan/, so only a random draw needs Stan's library."""
+    return Program(prior, code, title, wait, needs_distributions="_rng(" in code)
 
 
 def able_to_run(prior: Prior, family: Family, data: Mapping[str, Any]) -> list[Program]:
