@@ -48,7 +48,8 @@ def criteria(
     rule, cells = rule_for(decision, response.by_code, response.totals), {}
     for name, data in sets.items():
         if data is not None:
-            cells[name] = confusion(*scored(model_of(fit), frame_for(fit, data)), rule)
+            found = scored(model_of(fit), frame_for(fit, data))
+            cells[name] = confusion(found.rows, found.scores, rule)
     if not cells:
         raise RVMValueError(f"Give at least one of {listed(sets)}.")
     overall = {f"r_g_{name}": of_decisions(c)["accuracy"] for name, c in cells.items()}

@@ -1,6 +1,6 @@
 """Plots of a fit. Each takes matplotlib Axes as `ax`, or makes them, and returns them.
 
-`Fit.plot()` draws six that suit the fit. With no data, a plot of scores is by leave-one-out.
+`Fit.plot()` draws six that suit the fit. With no data, a plot of scores is cross-validated.
 """
 
 from __future__ import annotations

@@ -35,6 +35,10 @@ class Generic:
         """This prior, centred on `log_alpha` where the user left its scale open."""
         return replace(self, b=self.a * exp(-log_alpha)) if self.b is None else self
 
+    def _is_near_common_precision(self) -> bool:
+        """Whether every precision stays near the one value that the evidence favours."""
+        return self.b is None and self.a >= Generic.a
+
     def _shifted(self, step: float) -> "Generic":
         """The same prior for precisions that are exp(step) times as large."""
         return self if self.b is None else replace(self, b=self.b * exp(-step))
@@ -98,6 +102,11 @@ class Hierarchical:
         """This prior, centred on `log_alpha` where the user left its scale open."""
         is_open = self.mu_bounds is None and self.mu_mean is None
         return replace(self, mu_mean=log_alpha) if is_open else self
+
+    def _is_near_common_precision(self) -> bool:
+        """Whether every precision stays near the one value that the evidence favours."""
+        is_open = self.mu_bounds is None and self.mu_mean is None
+        return is_open and self.c is None and self.tau_scale <= Hierarchical.tau_scale
 
     def _shifted(self, step: float) -> "Hierarchical":
         """The same prior for precisions that are exp(step) times as large."""

@@ -25,7 +25,8 @@ from .load import load
 from .rvm import rvm
 
 _COUNTS = ("chains", "warmup", "draws", "seed")
-_FOR_RVM = ("prior", "kernel", "basis", "family", "engine", "weights", "noise", "new_levels")
+_OF_DATA = ("weights", "sampling_weights", "prevalence", "new_levels")
+_FOR_RVM = ("prior", "kernel", "basis", "family", "engine", "noise", *_OF_DATA)
 
 
 def _number_or_word(word: str) -> Any:
@@ -84,6 +85,8 @@ def _parser() -> argparse.ArgumentParser:
     fit.add_argument("--basis", type=_number_or_word, help="auto, raw, or a number of centres")
     fit.add_argument("--event", help="the positive class")
     fit.add_argument("--weights", metavar="COLUMN", help="case weights")
+    fit.add_argument("--sampling-weights", metavar="COLUMN", help="survey weights")
+    fit.add_argument("--prevalence", type=float, help="the event's share of the population")
     fit.add_argument("--noise", type=float, help="a regression's sigma, if it is known")
     fit.add_argument("--new-levels", choices=["error", "neutral"])
     for name in _COUNTS:

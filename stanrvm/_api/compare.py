@@ -1,4 +1,4 @@
-"""Ranking fits of the same rows by leave-one-out."""
+"""Ranking fits of the same rows by cross-validation."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,14 +11,16 @@ from .fit import Fit, model_of
 
 
 def compare(*fits: Fit | Mapping[Any, Fit], **named: Fit) -> pd.DataFrame:
-    """Rank fits by PSIS leave-one-out, best first.
+    """Rank fits by their cross-validated log predictive density, best first.
 
     Pass fits by keyword or in a dict to name them; otherwise they are numbered from 1.
 
     Returns:
         A row a fit: `elpd` and its `se`; `elpd_diff` from the best, and `se_diff`, the
-        standard error of that difference; `p_loo`; and `high_k`, the number of rows whose
-        Pareto k is above the limit. A difference under twice its error is weak evidence.
+        standard error of that difference; `p_loo`, the amount by which the training rows'
+        own log density exceeds `elpd`; and `high_k`. That is 0 unless the fit cannot be
+        validated, and then counts the rows whose Pareto k is above the limit. A difference
+        under twice its error is weak evidence.
     """
     pairs: list[tuple[Any, Any]] = []
     for number, given in enumerate(fits, 1):

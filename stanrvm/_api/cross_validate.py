@@ -28,6 +28,8 @@ from .._training.spec import Spec
 from .fit import model_of
 from .rvm import rvm
 
+_WEIGHTS = ("weights", "sampling_weights")
+
 
 @dataclass(frozen=True)
 class _Job:
@@ -75,11 +77,15 @@ def cross_validate(
     seed = secrets.randbelow(2**31) if seed is None else whole("seed", seed, 0, 2**32 - 1)
     options = _with_defaults({"new_levels": "neutral", "progress": False} | options)
     frame, labels = _grouped(formula, as_frame(data), groups)
-    design = Spec.checked(formula, **options).encode(frame, options["weights"])
+    design = Spec.checked(formula, **options).encode(
+        frame, options["weights"], options["sampling_weights"]
+    )
     table = Table.of(frame)
     names = [*design.encoder.kinds, *design.response.expression.columns]
-    used = table.complete(names) & (case_weights(options["weights"], table) > 0)
-    if isinstance(weights := options["weights"], str) and weights not in names:
+    argument = "weights" if options["sampling_weights"] is None else "sampling_weights"
+    weight = case_weights(weights := options[argument], table)
+    used = table.complete(names) & (weight > 0)
+    if isinstance(weights, str) and weights not in names:
         frame = frame.iloc[:, [j for j, name in enumerate(frame) if str(name) != weights]]
     rule_of(design.response, decision)  # Refuses a bad one before any fit.
     rng = np.random.default_rng(seed)
@@ -87,13 +93,18 @@ def cross_validate(
         assign_folds(design, None if labels is None else labels[used], folds, rng)
         for _ in range(repeats)
     ]
-    jobs = _jobs(design, frame[used], parts, options, rng)
+    jobs = _jobs(design, frame[used], parts, options | {argument: weight[used]}, rng)
     results = list(mapped(_score_fold, jobs, n_jobs))
     if unhealthy := sum(not healthy for _, healthy in results):
         warn(f"{unhealthy} of {counted(len(results), 'fit')} were unhealthy: see .folds.")
     tables = pooled_tables(design, parts, results, decision, prob)
     return CrossValidation(
-        **tables, prob=prob, rows=len(design.rows), leave_one_out=False, caveat=""
+        **tables,
+        prob=prob,
+        rows=len(design.rows),
+        leave_one_out=False,
+        caveat="",
+        method=f"{folds}-fold cross-validation, making the whole fit again in each fold.",
     )
 
 
@@ -138,13 +149,14 @@ def _jobs(
     fixed = {"family": design.family.name, "event": design.response.event}
     for fold in parts:
         for held in fold == np.arange(fold.max() + 1)[:, None]:
-            own = {"weights": design.rows.weight[~held], "seed": int(rng.integers(2**31))}
+            own = {name: options[name][~held] for name in _WEIGHTS if options[name] is not None}
+            own["seed"] = int(rng.integers(2**31))
             yield _Job(design.formula, frame[~held], frame[held], options | fixed | own, labels)
 
 
 def _score_fold(job: _Job) -> tuple[Scores, bool]:
     model = model_of(rvm(job.formula, job.train, **job.options))
-    scores, response = scored(model, job.test)[1], model.design.response
+    scores, response = scored(model, job.test).scores, model.design.response
     if isinstance(response, Classes) and len(job.labels) > 2:
         order = [response.code_of(label) for label in job.labels]
         scores = replace(scores, mean=scores.mean[:, order], link=scores.link[:, order])

@@ -4,9 +4,10 @@ import platform
 from collections.abc import Callable
 
 from .. import datasets
-from .._cmdstan import build, cache, install, run, toolchain
+from .._cmdstan import build, cache, install, toolchain
 from .._engines.nuts import programs
 from .._report.sections import Facts
+from .._support.parallel import usable_cores
 from .._support.version import __version__
 from .rvm import rvm
 
@@ -18,7 +19,7 @@ def state() -> Facts:
     return Facts(
         f"stanrvm {__version__} on Python {platform.python_version()}, {platform.machine()}",
         [
-            ("Cores", str(run.usable_cores())),
+            ("Cores", str(usable_cores())),
             ("Cache", str(cache.root())),
             *(
                 found

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._design.columns import Table
-from .._evaluation import loo, parameters, scoring
+from .._evaluation import comparison, loo, parameters, scoring, validation
 from .._evaluation.thresholds import thresholds
 from .._explain import sparsity
 from .._explain.importance import importance_table
@@ -22,9 +22,8 @@ from .._io.saved import store
 from .._io.tables.frames import Data, as_frame
 from .._io.tables.writer import write_table
 from .._model.diagnostics import Diagnostics
-from .._prediction.classifier import Classifier
 from .._report import html
-from .._report.evaluation import Evaluation
+from .._report.evaluation import ON_NEW_ROWS, Evaluation
 from .._report.loo import Loo
 from .._report.overview import link_units, overview, priors_in_force
 from .._report.plots.overview import overview as draw_overview
@@ -37,6 +36,7 @@ from .._support.arrays import Array
 from .._support.errors import RVMTypeError, warn
 from .._support.files import as_path, replacing
 from .._training.model import FittedModel
+from .._training.sparsify import sparsified
 from ..priors import Prior
 
 if TYPE_CHECKING:
@@ -112,10 +112,8 @@ class Fit(Printable):
 
     def predict_proba(self, data: Data) -> pd.DataFrame:
         """Each class's probability, averaged over the posterior; a column a class."""
-        response = self._fitted_model.classes_for("predict_proba")
-        return Classifier(self._fitted_model.predictor, response).probabilities(
-            table_for(self, data)
-        )
+        classifier = self._fitted_model.classifier_for("predict_proba")
+        return classifier.probabilities(table_for(self, data))
 
     def predict_interval(
         self, data: Data, prob: float = 0.9, *, of: str | None = None
@@ -150,17 +148,20 @@ class Fit(Printable):
     ) -> Evaluation:
         """Metrics, and any confusion matrix, each with an interval of probability `prob`.
 
-        With no data they are leave-one-out estimates on the training rows. `weights`
-        are case weights for `data`: a column's name or an array.
+        With no data they are what to expect on new rows, by a cross-validation that repeats
+        every choice that the fit made from the data. It is run once, when first needed, and
+        saved with the fit. `weights` are case weights for `data`: a column's name or an array.
         """
         model, prob = self._fitted_model, between("prob", prob, 0, 1)
-        rows, scores = scoring.scored(model, frame_for(self, data), weights)
+        scoring.rule_of(model.design.response, decision)  # Refuses a bad one before any work.
+        found = scoring.scored(model, frame_for(self, data), weights)
         return Evaluation(
-            **vars(scoring.tabulate(model.design.response, rows, scores, decision, prob)),
+            **vars(scoring.tabulate(model.design.response, found, decision, prob)),
             prob=prob,
-            rows=len(rows),
+            rows=len(model.design.rows if data is None else found.rows),
             leave_one_out=data is None,
-            caveat=loo.leave_one_out(model).caveat if data is None else "",
+            caveat=validation.caveat(model) if data is None else "",
+            method=validation.method(model) if data is None else ON_NEW_ROWS,
         )
 
     def thresholds(
@@ -172,7 +173,7 @@ class Fit(Printable):
         at: ArrayLike | None = None,
         weights: str | ArrayLike | None = None,
     ) -> pd.DataFrame:
-        """What each threshold gives; with no data, by leave-one-out.
+        """What each threshold gives; with no data, cross-validated.
 
         A row for each threshold in `at`, or for every one that changes a decision: the
         rows `flagged` as the event; its `recall`, `specificity`, `precision` and `f1`;
@@ -180,8 +181,10 @@ class Fit(Printable):
         With many classes, `event` names the one to take against the rest.
         """
         response = self._fitted_model.classes_for("thresholds")
-        rows, scores = scoring.scored(self._fitted_model, frame_for(self, data), weights)
-        return thresholds(response, rows, scores, event, costs, at)
+        found = scoring.scored(self._fitted_model, frame_for(self, data), weights)
+        if data is None and (caveat := validation.caveat(self._fitted_model)):
+            warn(caveat)
+        return thresholds(response, found.rows, found.scores, event, costs, at)
 
     def importance(
         self,
@@ -190,7 +193,7 @@ class Fit(Printable):
         prob: float = 0.9,
         weights: str | ArrayLike | None = None,
     ) -> pd.DataFrame:
-        """The rise in log-loss when each column is shuffled; with no data, by leave-one-out.
+        """The rise in log-loss when each column is shuffled; with no data, cross-validated.
 
         A row a column, most important first: `importance`, `lower` and `upper`. It tells
         what this fit relies on. Columns that repeat each other share the credit.
@@ -199,17 +202,21 @@ class Fit(Printable):
         return importance_table(self._fitted_model, frame_for(self, data), weights, prob)
 
     def loo(self) -> Loo:
-        """PSIS leave-one-out, with each row's Pareto k."""
+        """PSIS leave-one-out, with each row's Pareto k.
+
+        It holds the kernel and the centres fixed, and warns where that flatters the fit.
+        """
         left_out = loo.leave_one_out(self._fitted_model)
-        if left_out.caveat:
-            warn(left_out.caveat)
+        notes = comparison.flattery(self._fitted_model), left_out.caveat
+        if caveat := " ".join(filter(None, notes)):
+            warn(caveat)
         return Loo(
             elpd=float(left_out.elpd.sum()),
             se=loo.standard_error(left_out.elpd),
             p_loo=left_out.p_loo,
             pointwise=left_out.pointwise(),
             k_limit=left_out.k_limit,
-            caveat=left_out.caveat,
+            caveat=caveat,
         )
 
     def sparsify(self, size: int | None = None) -> "Fit":
@@ -220,23 +227,23 @@ class Fit(Printable):
         regression's noise variance. Its only other term is the intercept.
         """
         size = None if size is None else whole("size", size, 1, limits.CENTRES)
-        sparse = sparsity.sparsified(self._fitted_model, size)
+        sparse = sparsified(self._fitted_model, size)
         return self if sparse is self._fitted_model else Fit(sparse)
 
     def sparsity_path(self, data: Data | None = None, *, most: int = 50) -> pd.DataFrame:
         """The loss at each size that `sparsify` could take, from 0 up to `most`.
 
         `kl` is the mean KL divergence per row from the full model; `explained` the share of its
-        information that is kept; `log_loss`, or a regression's `rmse`, is on `data` or,
-        optimistically, on the training rows; and `rows` holds the vectors' index labels.
+        information that is kept; `log_loss`, or a regression's `rmse`, is on `data`
+        or, with none, cross-validated; and `rows` holds the vectors' index labels.
         """
         most = whole("most", most, 1, limits.CENTRES)
         return sparsity.path_table(self._fitted_model, frame_for(self, data), most)
 
     def summary(self, prob: float = 0.9) -> Summary:
-        """The posterior table, leading relevance vectors and leave-one-out metrics."""
+        """The posterior table, leading relevance vectors and cross-validated metrics."""
         model, prob = self._fitted_model, between("prob", prob, 0, 1)
-        is_scored = loo.has_enough_draws(model)
+        is_scored = bool(validation.validation(model)) or loo.has_enough_draws(model)
         is_imbalanced = is_scored and scoring.is_imbalanced(model.design.response)
         engine = "Engine", f"{model.posterior.method}; seed {model.seed}"
         return Summary(
@@ -293,7 +300,7 @@ class Fit(Printable):
         return to_arviz(self._fitted_model, log_likelihood)
 
     def plot(self, data: Data | None = None) -> "Figure":
-        """Six of `stanrvm.plots` that suit this fit; with no data, scored by leave-one-out."""
+        """Six of `stanrvm.plots` that suit this fit; with no data, cross-validated."""
         return draw_overview(self._fitted_model, frame_for(self, data))
 
     def to_html(self, path: str | PathLike[str]) -> None:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from .. import kernels, priors
 from .._io.tables.frames import Data, as_frame
 from .._support.errors import warn
+from .._training.concerns import concerns
 from .._training.spec import Spec
 from .._training.train import train
 from .fit import Fit
@@ -25,6 +26,8 @@ def rvm(
     noise: float | None = None,
     engine: str = "nuts",
     weights: str | ArrayLike | None = None,
+    sampling_weights: str | ArrayLike | None = None,
+    prevalence: float | Mapping[Any, float] | None = None,
     missing: str = "drop",
     new_levels: str = "error",
     chains: int = 4,
@@ -55,6 +58,11 @@ def rvm(
             Tipping's fast and sparse approximation, which ignores `prior` and `warmup`.
         weights: Case weights, as a column's name or an array. A weight of 2 counts a
             row twice.
+        sampling_weights: Survey or inverse-probability weights, given in the same way. Only
+            their ratios matter, and they add no certainty.
+        prevalence: The event's share of the population, or a dict of shares by class, when
+            rows were sampled by outcome. Probabilities, decisions and metrics are then the
+            population's.
         missing: "drop" leaves incomplete rows out with a warning; "error" refuses them.
         new_levels: At prediction, a level that training lacked is an "error", or is
             "neutral": taken as none of the known levels.
@@ -81,6 +89,8 @@ def rvm(
         noise=noise,
         engine=engine,
         weights=weights,
+        sampling_weights=sampling_weights,
+        prevalence=prevalence,
         missing=missing,
         new_levels=new_levels,
         chains=chains,
@@ -91,7 +101,10 @@ def rvm(
         control=control,
     )
     started = spec.settings.started()
-    model = train(spec, spec.encode(as_frame(data), weights), started)
+    design = spec.encode(as_frame(data), weights, sampling_weights)
+    for concern in concerns(spec, design):
+        warn(concern)
+    model = train(spec, design, started)
     if not model.posterior.diagnostics.ok:
         warn(model.posterior.diagnostics._advice())
     return Fit(model)

@@ -11,7 +11,7 @@ from .._model.layout import Layout
 from .._model.rows import Rows
 from .._support import limits
 from .._support.arguments import one_of, whole
-from .._support.errors import RVMValueError, warn
+from .._support.errors import RVMValueError
 from .._support.wording import listed
 from ..kernels import RBF, Kernel
 from . import hyperparameters
@@ -67,18 +67,16 @@ def choose(
     return replace(choice, basis=choice.basis.replacing(block))
 
 
-def _check_variation(rows: Rows, layout: Layout) -> None:
+def constant_terms(rows: Rows, layout: Layout) -> list[str]:
     varying = set(layout.term[varies(rows.x)])
-    constant = [name for j, name in enumerate(layout.terms) if j not in varying]
-    if not varying:
+    return [name for j, name in enumerate(layout.terms) if j not in varying]
+
+
+def _check_variation(rows: Rows, layout: Layout) -> None:
+    if not varies(rows.x).any():
         raise RVMValueError(
-            f"Every row has the same value of {listed(constant)}, so nothing tells the "
+            f"Every row has the same value of {listed(layout.terms)}, so nothing tells the "
             "rows apart. Add a feature that varies."
-        )
-    if constant:
-        warn(
-            f"Every training row has the same value of {listed(constant)}, so the fit "
-            "learns nothing from it."
         )
 
 

@@ -7,9 +7,12 @@ import numpy as np
 from .._model.layout import Layout
 from .._model.rows import Rows
 from .._support.arrays import Array, weighted_quantiles
+from .wild_values import are_wild
 
 #: Spread below this share of a column's size is rounding error, not variation.
 _ROUNDING = 4 * np.finfo(float).eps
+#: How far beyond the other values wild ones are put, as a share of the others' range.
+_BEYOND = 0.5
 
 
 def varies(x: Array) -> Array:
@@ -23,7 +26,8 @@ class Scaling:
 
     Numbers get mean 0 and sd 1. Indicators are only centred, so any two levels are
     sqrt(2) apart, the typical distance between two values of a number. `bend` is
-    asinh on the `bent` columns: straight in the middle, logarithmic in the tails.
+    asinh on the `bent` columns: straight in the middle, logarithmic in the tails. Wild values
+    have no say in any of that. x is first held between `low` and `high`.
     """
 
     columns: Array
@@ -32,21 +36,43 @@ class Scaling:
     bent: Array
     mean: Array
     sd: Array
+    low: Array
+    high: Array
 
     @classmethod
     def none(cls, width: int) -> "Scaling":
         zeros, ones = np.zeros(width), np.ones(width)
-        return cls(np.arange(width), zeros, ones, zeros.astype(bool), zeros, ones)
+        return cls(
+            np.arange(width),
+            zeros,
+            ones,
+            zeros.astype(bool),
+            zeros,
+            ones,
+            -np.inf * ones,
+            np.inf * ones,
+        )
 
     @classmethod
     def learn(cls, rows: Rows, layout: Layout, *, bend_past: float) -> "Scaling":
-        """A number is bent if it strays `bend_past` mean deviations from its median."""
+        """A number is bent if it strays `bend_past` mean deviations from its median.
+
+        Unless that is never, a column's wild values are also drawn in to just beyond the rest.
+        """
         columns = np.flatnonzero(varies(rows.x))
         numeric = ~layout.indicator[columns]
         origin, unit, mean, sd = (np.zeros(len(columns)) for _ in range(4))
-        share, bent = rows.weight / rows.weight.sum(), np.zeros(len(columns), bool)
+        low, high = np.full((2, len(columns)), [[-np.inf], [np.inf]])
+        bent = np.zeros(len(columns), bool)
         for j, column in enumerate(columns):
-            values = rows.x[:, column]
+            values, weight = rows.x[:, column], rows.weight
+            if numeric[j] and (wild := are_wild(values, weight)).any():
+                tame, weight = values[~wild], weight[~wild]
+                margin = _BEYOND * np.ptp(tame) if bend_past < np.inf else np.inf
+                low[j] = tame.min() - margin if values.min() < tame.min() else -np.inf
+                high[j] = tame.max() + margin if values.max() > tame.max() else np.inf
+                values = tame
+            share = weight / weight.sum()
             origin[j] = weighted_quantiles(values, share, 0.5)
             unit[j] = share @ np.abs(values - origin[j]) if numeric[j] else 1
             values = (values - origin[j]) / unit[j]
@@ -54,9 +80,9 @@ class Scaling:
             values = np.arcsinh(values) if bent[j] else values
             mean[j] = share @ values
             sd[j] = np.sqrt(share @ (values - mean[j]) ** 2) if numeric[j] else 1
-        return cls(columns, origin, unit, bent, mean, sd)
+        return cls(columns, origin, unit, bent, mean, sd, low, high)
 
     def __call__(self, x: Array) -> Array:
-        z = (x[:, self.columns] - self.origin) / self.unit
+        z = (np.clip(x[:, self.columns], self.low, self.high) - self.origin) / self.unit
         z[:, self.bent] = np.arcsinh(z[:, self.bent])
         return (z - self.mean) / self.sd

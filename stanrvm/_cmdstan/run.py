@@ -24,12 +24,6 @@ _PROGRESS = re.compile(rb"(?:Chain \[(\d+)\] )?Iteration:\s+(\d+)")
 _FULL_DISK = "If the disk is full, free some space or point TMPDIR at another one."
 
 
-def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
 def sample(
     executable: Path,
     data: Mapping[str, Any],

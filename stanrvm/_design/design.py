@@ -1,23 +1,26 @@
 """The whole design: which rows are used, and their features, response and weights."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._families.family import Family
+from .._model.repeats import Units
 from .._model.rows import Inputs, Rows
 from .._support import limits
 from .._support.arrays import Array
 from .._support.errors import RVMValueError, warn
 from .._support.wording import counted, located
-from . import encoder, response
+from . import encoder, response, sampling
 from .columns import Table
 from .encoder import Encoder
 from .formula import parse
-from .response import Response, ResponseOptions
-from .weights import case_weights
+from .response import Classes, Response, ResponseOptions
+from .sampling import Prevalence, Sampling
+from .weights import are_whole, case_weights
 
 #: On a log or logit scale, offsets this far apart cannot be meant, and would overflow.
 _WIDEST_OFFSET = 100.0
@@ -40,6 +43,8 @@ class Design:
     response: Response
     training: Labelled
     dropped: int
+    #: None if the rows are taken as a simple random sample.
+    sampling: Sampling | None = None
 
     @property
     def rows(self) -> Rows:
@@ -53,17 +58,58 @@ class Design:
     def frame(self) -> pd.DataFrame:
         return self.training.table.frame
 
-    def labelled(self, data: Any, weights: Any = None) -> Labelled:
-        """New rows with their response. Incomplete ones are left out with a warning."""
-        table = Table.of(data)
-        names = [*self.response.expression.columns, *self.encoder.kinds]
-        table, weight = _usable(table, names, weights, "drop")
-        return _labelled(table, self.encoder.encode(table), self.response, weight)
+    @property
+    def strata(self) -> Array:
+        return self.family.strata(self.rows.y)
 
-    def take(self, positions: Array) -> "Design":
-        """Some of the training rows, under the same encoding."""
-        table = Table.of(self.frame.iloc[positions])
-        return replace(self, training=Labelled(table, self.rows.take(positions)))
+    @property
+    def population(self) -> Rows:
+        """The training rows, weighted as the population has them."""
+        if self.sampling is None:
+            return self.rows
+        return replace(
+            self.rows, weight=self.rows.weight * self.sampling.expansion[self.strata]
+        )
+
+    @cached_property
+    def units(self) -> Units:
+        weight = self.rows.weight
+        are_counts = are_whole(weight) and not (self.sampling and self.sampling.is_weighted)
+        count = weight if are_counts else np.ones(len(weight))
+        return Units.of(self.rows, self.strata, self.encoder.layout, count)
+
+    @cached_property
+    def observation_weight(self) -> Array:
+        """For each stratum, the population weight that tells as much as one observation."""
+        return self.units.observation_weight(self.population.weight, self.strata)
+
+    def labelled(self, data: Any, weights: Any = None) -> tuple[Labelled, Array]:
+        """New rows with their response, and their own `observation_weight`.
+
+        Incomplete ones are left out with a warning. The rest are weighted as the population
+        has them: by the column of sampling weights if they have it, and to any prevalence.
+        """
+        table, design = Table.of(data), self.sampling
+        is_survey = weights is None and design is not None and design.column in table.positions
+        title = "sampling_weights" if is_survey else "weights"
+        weights = design.column if design and is_survey else weights
+        names = [*self.response.expression.columns, *self.encoder.kinds]
+        table, weight = _usable(table, names, weights, title, "drop")
+        rows = _labelled(table, self.encoder.encode(table), self.response, weight).rows
+        strata, unit = self.family.strata(rows.y), np.ones(max(len(self.response.classes), 1))
+        if is_survey:
+            weight = weight / weight.mean()
+            unit[: strata.max() + 1] = sampling.observation_weight(weight, strata)
+        if design and design.prevalence is not None:
+            factor = sampling.expansion(weight, strata, design.prevalence, weight.sum())
+            weight, unit = weight * factor[strata], unit * factor
+        return Labelled(table, replace(rows, weight=weight)), unit
+
+    def take(self, positions: Array, weight: Array | None = None) -> "Design":
+        """Some of the training rows, under the same encoding, perhaps with other weights."""
+        table, rows = Table.of(self.frame.iloc[positions]), self.rows.take(positions)
+        rows = rows if weight is None else replace(rows, weight=weight)
+        return replace(self, training=Labelled(table, rows))
 
 
 def _labelled(table: Table, inputs: Inputs, outcome: Response, weight: Array) -> Labelled:
@@ -78,27 +124,64 @@ def encode(
     weights: Any,
     missing: str,
     new_levels: str,
+    sampling_weights: Any = None,
+    prevalence: Prevalence | None = None,
 ) -> Design:
     """Freeze `formula` on the training data."""
     whole = Table.of(data)
     if len(whole.frame) > limits.ROWS:
         raise RVMValueError(
             f"The data has {len(whole.frame):,} rows; the limit is {limits.ROWS:,}. Fit a "
-            "sample of the common rows, with weights= to stand for the rest."
+            "sample of them, with prevalence= if the classes are sampled unequally."
         )
+    is_survey = sampling_weights is not None
+    if is_survey and weights is not None:
+        raise RVMValueError(
+            "Give weights=, which count repeats of a row, or sampling_weights=, but not both."
+        )
+    title, weights = (
+        ("sampling_weights", sampling_weights) if is_survey else ("weights", weights)
+    )
     reserved = [weights] if isinstance(weights, str) else []
     parsed = parse(formula, list(whole.positions), reserved)
     for name in parsed.named:
         whole.column(name)
     names = [*parsed.input_columns, *parsed.response.columns]
-    table, weight = _usable(whole, names, weights, missing)
+    table, weight = _usable(whole, names, weights, title, missing)
     features = encoder.freeze(parsed, table, new_levels == "error")
     inputs = features.encode(table)
-    outcome = response.freeze(parsed.response, table, inputs.x, weight, options)
+    count = np.ones(len(weight)) if is_survey else weight
+    outcome = response.freeze(parsed.response, table, inputs.x, count, options)
     if parsed.offsets:
         _check_offset(" + ".join(each.label for each in parsed.offsets), inputs.offset, outcome)
     training = _labelled(Table.of(table.frame.copy()), inputs, outcome, weight)
-    return Design(formula, features, outcome, training, len(whole.frame) - len(inputs))
+    design = Design(formula, features, outcome, training, len(whole.frame) - len(inputs))
+    if not is_survey and prevalence is None:
+        return design
+    return _sampled(
+        design, prevalence, is_survey, reserved[0] if is_survey and reserved else None
+    )
+
+
+def _sampled(
+    design: Design, prevalence: Prevalence | None, is_survey: bool, column: str | None
+) -> Design:
+    """With the weights to fit by, and the population's totals of the classes."""
+    weight, strata, outcome = design.rows.weight, design.strata, design.response
+    given = None if prevalence is None else sampling.shares_by_code(prevalence, outcome)
+    shares = np.bincount(strata, weight) if given is None else given
+    size = len(weight) if is_survey else weight.sum()
+    weight = sampling.effective_weights(weight, strata) if is_survey else weight
+    if isinstance(outcome, Classes):
+        outcome = replace(outcome, totals=size * shares / shares.sum())
+    return replace(
+        design,
+        response=outcome,
+        training=replace(design.training, rows=replace(design.rows, weight=weight)),
+        sampling=Sampling(
+            sampling.expansion(weight, strata, shares, size), given, is_survey, column
+        ),
+    )
 
 
 def _check_offset(label: str, offset: Array, outcome: Response) -> None:
@@ -116,13 +199,15 @@ def _check_offset(label: str, offset: Array, outcome: Response) -> None:
         )
 
 
-def _usable(table: Table, names: list[str], weights: Any, missing: str) -> tuple[Table, Array]:
-    """The rows that are complete and have some weight, with their weights."""
+def _usable(
+    table: Table, names: list[str], weights: Any, title: str, missing: str
+) -> tuple[Table, Array]:
+    """The rows that are complete and have some weight, with the weights so titled."""
     index = table.frame.index
     gaps = table.gaps(names)
-    weight = case_weights(weights, table)
+    weight = case_weights(weights, table, title)
     if np.isnan(weight).any():
-        gaps[weights if isinstance(weights, str) else "weights"] = np.isnan(weight)
+        gaps[weights if isinstance(weights, str) else title] = np.isnan(weight)
     incomplete = np.zeros(len(index), dtype=bool)
     for mask in gaps.values():
         incomplete |= mask

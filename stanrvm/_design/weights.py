@@ -11,23 +11,27 @@ from .._support.wording import located
 from .columns import Table
 
 
-def case_weights(weights: Any, table: Table) -> Array:
+def are_whole(weight: Array) -> bool:
+    return bool((weight == np.round(weight)).all())
+
+
+def case_weights(weights: Any, table: Table, argument: str = "weights") -> Array:
     """One weight for each row, NaN where it is missing."""
     index = table.frame.index
     if weights is None:
         return np.ones(len(index))
-    title = "weights"
+    title = argument
     if isinstance(weights, str):
-        title, weights = f"The weights column {weights!r}", table.column(weights)
+        title, weights = f"The {argument} column {weights!r}", table.column(weights)
     if np.shape(weights) != (len(index),):
         raise RVMValueError(
-            "weights must be a column's name or have one number for each of the "
+            f"{argument} must be a column's name or have one number for each of the "
             f"{len(index):,} rows, but its shape is {np.shape(weights)}."
         )
     if isinstance(weights, pd.Series) and not weights.index.equals(index):
         raise RVMValueError(
-            "weights is a Series whose index differs from the data's. Reindex it, or "
-            "pass weights.to_numpy() to match the rows by position."
+            f"{argument} is a Series whose index differs from the data's. Reindex it, or "
+            f"pass {argument}.to_numpy() to match the rows by position."
         )
     try:
         values = pd.Series(weights).to_numpy(dtype=float, na_value=np.nan)

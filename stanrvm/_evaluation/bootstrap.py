@@ -1,7 +1,8 @@
 """Intervals for metrics: how far each could move on more rows like these.
 
 They come from the Bayesian bootstrap with half a row of prior mass added, as in
-Jeffreys' interval, so that five events out of five still leave some uncertainty.
+Jeffreys' interval, so that five events out of five still leave some uncertainty. `unit` is
+the weight that tells as much as one independent observation, for each class or row.
 """
 
 import numpy as np
@@ -14,24 +15,26 @@ _PRIOR_ROWS = 0.5
 _MOST_LEVELS = 400
 
 
-def replicate_confusion(cells: Array) -> Array:
+def replicate_confusion(cells: Array, unit: Array) -> Array:
     """Draws of the confusion matrix. A recall's draws follow Jeffreys' beta posterior."""
     prior = _PRIOR_ROWS * np.where(np.eye(len(cells)), 1, 1 / (len(cells) - 1))
-    return np.random.default_rng(0).gamma(cells + prior, size=(_REPLICATES, *cells.shape))
+    rng, unit = np.random.default_rng(0), unit[:, None]
+    return rng.gamma(cells / unit + prior, unit, (_REPLICATES, *cells.shape))
 
 
-def replicate_means(terms: Array, weight: Array) -> Array:
+def replicate_means(terms: Array, weight: Array, unit: Array | float) -> Array:
     """Draws of each column's mean. Many rows are pooled at random, which keeps its variance."""
     rng = np.random.default_rng(0)
     pool = rng.permutation(len(terms)) % (2 * _MOST_LEVELS)
     mass = np.bincount(pool, weight)
     means = np.column_stack([np.bincount(pool, weight * term) / mass for term in terms.T])
-    shares = rng.gamma(mass, size=(_REPLICATES // 2, len(mass))) + 1e-300
+    unit = np.bincount(pool, weight * unit) / mass
+    shares = rng.gamma(mass / unit, unit, (_REPLICATES // 2, len(mass))) + 1e-300
     return shares @ means / shares.sum(axis=1, keepdims=True)
 
 
 def replicate_probabilities(
-    p: Array, others: Array, events: Array, seed: int = 0
+    p: Array, others: Array, events: Array, unit: Array, seed: int = 0
 ) -> dict[str, Array]:
     """Draws of the metrics that need no decision, from tallies.
 
@@ -45,11 +48,14 @@ def replicate_probabilities(
         p = np.bincount(pools, p * (others + events)) / np.bincount(pools, others + events)
         others, events = np.bincount(pools, others), np.bincount(pools, events)
     pooled = metrics.of_probabilities(p, others, events)
-    prior = _PRIOR_ROWS * (others + events) / (others + events).sum()
+    seen = others / unit[0] + events / unit[1]
+    prior = _PRIOR_ROWS * seen / seen.sum()
     rng = np.random.default_rng(seed)
     shape = (_REPLICATES // 2, len(p))
     draws = metrics.of_probabilities(
-        p, rng.gamma(others + prior, size=shape), rng.gamma(events + prior, size=shape)
+        p,
+        rng.gamma(others / unit[0] + prior, unit[0], shape),
+        rng.gamma(events / unit[1] + prior, unit[1], shape),
     )
     return {
         name: np.clip(values + exact[name] - pooled[name], 0, None if name == "log_loss" else 1)

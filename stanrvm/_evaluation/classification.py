@@ -19,13 +19,29 @@ def confusion(rows: Rows, scores: Scores, rule: Rule) -> Array:
     return metrics.confusion(rows.y, decided, rows.weight, len(rule.costs))
 
 
+def unit_against_rest(rows: Rows, unit: Array, code: int) -> Array:
+    """The weights of one observation of the other classes together, and of this one."""
+    others = (rows.totals(len(unit)) + 1e-300) * (np.arange(len(unit)) != code)
+    return np.array([np.average(unit, weights=others), unit[code]])
+
+
 def tabulate(
-    rows: Rows, scores: Scores, rule: Rule, labels: pd.Index, codes: Array, prob: float
+    rows: Rows,
+    scores: Scores,
+    unit: Array,
+    rule: Rule,
+    labels: pd.Index,
+    codes: Array,
+    prob: float,
 ) -> MetricTables:
-    """Score `rule` on `rows`. `codes` gives each of `labels` its code."""
+    """Score `rule` on `rows`. `codes` gives each of `labels` its code.
+
+    `unit` is each code's weight of one independent observation.
+    """
     cells = confusion(rows, scores, rule)[codes][:, codes]
-    replicates = bootstrap.replicate_confusion(cells)
-    counts = cells.astype(int) if (cells == np.round(cells)).all() else cells
+    replicates = bootstrap.replicate_confusion(cells, unit[codes])
+    whole = np.round(cells)
+    counts = whole.astype(int) if np.allclose(cells, whole, 1e-12, 0) else cells
 
     by_class: dict[str, Any] = {"support": counts.sum(axis=1)}
     draws = metrics.per_class(replicates)
@@ -33,7 +49,7 @@ def tabulate(
         lower, upper = bootstrap.bounds(estimate, draws[name], prob)
         by_class |= {name: estimate, f"{name}_lower": lower, f"{name}_upper": upper}
 
-    overall, draws = _of_probabilities(rows, scores)
+    overall, draws = _of_probabilities(rows, scores, unit)
     return MetricTables(
         pd.DataFrame(counts, labels.rename("true"), labels.rename("predicted")),
         pd.DataFrame(by_class, labels.rename("class")),
@@ -47,11 +63,15 @@ def tabulate(
     )
 
 
-def _of_probabilities(rows: Rows, scores: Scores) -> tuple[dict[str, Array], dict[str, Array]]:
+def _of_probabilities(
+    rows: Rows, scores: Scores, unit: Array
+) -> tuple[dict[str, Array], dict[str, Array]]:
     """Estimates and draws. With many classes, a ranking is the mean of each one's own."""
     if scores.mean.ndim == 1:
         tallies = metrics.tally(rows.y, scores.mean, rows.weight)
-        return metrics.of_probabilities(*tallies), bootstrap.replicate_probabilities(*tallies)
+        return metrics.of_probabilities(*tallies), bootstrap.replicate_probabilities(
+            *tallies, unit
+        )
     marks = rows.y[:, None] == np.arange(scores.mean.shape[1])
     each = [
         metrics.tally(own, p, rows.weight)
@@ -59,7 +79,8 @@ def _of_probabilities(rows: Rows, scores: Scores) -> tuple[dict[str, Array], dic
     ]
     exact = [metrics.of_probabilities(*tallies) for tallies in each]
     drawn = [
-        bootstrap.replicate_probabilities(*tallies, seed) for seed, tallies in enumerate(each)
+        bootstrap.replicate_probabilities(*tallies, unit_against_rest(rows, unit, code), code)
+        for code, tallies in enumerate(each)
     ]
     estimates, draws = (
         {
@@ -72,5 +93,7 @@ def _of_probabilities(rows: Rows, scores: Scores) -> tuple[dict[str, Array], dic
     losses = {"log_loss": -np.log(own), "brier": ((scores.mean - marks) ** 2).sum(axis=1)}
     for name, loss in losses.items():
         estimates[name] = np.average(loss, weights=rows.weight)
-        draws[name] = bootstrap.replicate_means(loss[:, None], rows.weight)[:, 0]
+        draws[name] = bootstrap.replicate_means(
+            loss[:, None], rows.weight, unit[rows.y.astype(np.intp)]
+        )[:, 0]
     return estimates, draws

@@ -1,4 +1,4 @@
-"""Ranking models of the same rows by leave-one-out."""
+"""Ranking models of the same rows by cross-validation."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,9 +7,17 @@ import numpy as np
 import pandas as pd
 
 from .._design.design import Design
-from .._support.errors import RVMValueError
+from .._prediction.scores import score
+from .._support.arrays import Array
+from .._support.errors import RVMValueError, warn
+from .._support.wording import listed
 from .._training.model import FittedModel
-from .loo import leave_one_out, standard_error
+from .loo import leave_one_out
+from .scoring import cross_validated_weight
+from .validation import caveat, pointwise_elpd, validation
+
+#: A smaller difference in elpd is of no consequence (Sivula et al., 2020).
+_SMALL_DIFFERENCE = 4.0
 
 
 def ranked(models: Sequence[tuple[Any, FittedModel]]) -> pd.DataFrame:
@@ -23,29 +31,68 @@ def ranked(models: Sequence[tuple[Any, FittedModel]]) -> pd.DataFrame:
                 "so their scores cannot be compared. Drop incomplete rows first, and fit both "
                 "to that frame."
             )
-    results = [(name, leave_one_out(model)) for name, model in models]
-    results.sort(key=lambda pair: -pair[1].elpd.sum())
-    best = results[0][1].elpd
+    if flattered := [name for name, model in models if not validation(model)]:
+        warn(
+            f"{listed(flattered)} cannot be validated, and leave-one-out stands in. It reuses "
+            "the rows that chose the kernel and the centres, so the ranking may be wrong."
+        )
+    results = [(name, model, pointwise_elpd(model)) for name, model in models]
+    results.sort(key=lambda result: -result[2].sum())
+    best = results[0][2]
     rows = [
         {
-            "elpd": loo.elpd.sum(),
-            "se": standard_error(loo.elpd),
-            "elpd_diff": loo.elpd.sum() - best.sum(),
-            "se_diff": standard_error(loo.elpd - best),
-            "p_loo": loo.p_loo,
-            "high_k": int((loo.pareto_k > loo.k_limit).sum()),
+            "elpd": elpd.sum(),
+            "se": standard_error(model, elpd),
+            "elpd_diff": elpd.sum() - best.sum(),
+            "se_diff": standard_error(model, elpd - best),
+            "p_loo": _elpd_in_sample(model) - elpd.sum(),
+            "high_k": 0 if validation(model) else int(leave_one_out(model).is_unreliable.sum()),
         }
-        for _, loo in results
+        for _, model, elpd in results
     ]
-    return pd.DataFrame(rows, pd.Index([name for name, _ in results], name="model"))
+    return pd.DataFrame(rows, pd.Index([name for name, *_ in results], name="model"))
+
+
+def flattery(model: FittedModel) -> str:
+    """What to say of PSIS leave-one-out, if cross-validation finds it clearly too good."""
+    if not validation(model):
+        return caveat(model)
+    if model.design.sampling:
+        return (
+            "Leave-one-out is of the sample as it was drawn, with the basis held fixed. "
+            "evaluate() and compare() give the population's figures."
+        )
+    validated = pointwise_elpd(model)
+    excess = leave_one_out(model).elpd - validated
+    if excess.sum() <= max(_SMALL_DIFFERENCE, standard_error(model, excess)):
+        return ""
+    return (
+        "Leave-one-out flatters this fit, because it reuses the rows that chose the kernel and "
+        f"the centres. Cross-validation gives an elpd of {validated.sum():.1f}; evaluate() and "
+        "compare() use that."
+    )
+
+
+def standard_error(model: FittedModel, pointwise: Array) -> float:
+    """Of a sum over the training rows, of cross-validated terms that include their weights."""
+    design, weight = model.design, model.design.population.weight
+    terms = pointwise / weight
+    squares = weight * (terms - np.average(terms, weights=weight)) ** 2
+    return float(np.sqrt(squares @ cross_validated_weight(design)[design.strata]))
+
+
+def _elpd_in_sample(model: FittedModel) -> float:
+    rows = model.design.population
+    predictor = model.predictor.in_sample.shifted_like(model.predictor)
+    return float(rows.weight @ score(predictor, rows).log_density)
 
 
 def _same_data(first: Design, other: Design) -> bool:
     """Classes may have other names or codes, if they part the rows in the same way."""
-    a, b = first.rows, other.rows
+    a, b = first.population, other.population
     if not (
         first.frame.index.equals(other.frame.index)
-        and np.array_equal(a.weight, b.weight)
+        and np.allclose(a.weight, b.weight, 1e-9, 0)
         and first.family.has_classes == other.family.has_classes
     ):
         return False

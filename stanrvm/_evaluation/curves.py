@@ -1,4 +1,4 @@
-"""ROC, precision-recall and calibration curves. With no frame, each is by leave-one-out."""
+"""ROC, precision-recall and calibration curves. With no frame, each is cross-validated."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from .._support.arrays import Array
 from .._support.errors import RVMValueError
 from .._training.model import FittedModel
 from . import metrics
+from .classification import unit_against_rest
 from .scoring import scored
 from .thresholds import against_rest
 
@@ -30,12 +31,14 @@ class Ranking:
 
 def _each_class(
     model: FittedModel, frame: pd.DataFrame | None, purpose: str
-) -> Iterator[tuple[Any, Rows, Array]]:
-    """The event, or every one of many classes: its label, the rows, and its probability."""
+) -> Iterator[tuple[Any, Rows, Array, Array]]:
+    """The event, or every one of many classes: its label, the rows, its probability, and
+    the weights of one observation of the rest and of it."""
     response = model.classes_for(purpose)
-    rows, scores = scored(model, frame)
+    data = scored(model, frame)
     for label in response.by_code if len(response.classes) > 2 else [response.event]:
-        yield label, *against_rest(response, rows, scores, label)
+        unit = unit_against_rest(data.rows, data.observation_weight, response.code_of(label))
+        yield label, *against_rest(response, data.rows, data.scores, label), unit
 
 
 def rankings(
@@ -43,7 +46,7 @@ def rankings(
 ) -> dict[Any, Ranking | None]:
     """By label; None for a class that has no row, or every row."""
     found: dict[Any, Ranking | None] = {}
-    for label, rows, p in _each_class(model, frame, purpose):
+    for label, rows, p, _ in _each_class(model, frame, purpose):
         tally = metrics.tally(rows.y, p, rows.weight)
         found[label] = None
         if tally[1].any() and tally[2].any():
@@ -68,10 +71,11 @@ def calibration_bins(
     # Even in arcsin(sqrt(p)), so that a rare class's small probabilities are told apart.
     edges = np.sin(np.linspace(0, np.pi / 2, bins + 1)[1:-1]) ** 2
     tails, tables = [[(1 - prob) / 2], [(1 + prob) / 2]], {}
-    for label, rows, p in _each_class(model, frame, "calibration"):
+    for label, rows, p, unit in _each_class(model, frame, "calibration"):
         group = np.unique(np.digitize(p, edges), return_inverse=True)[1]
         total, events, expected = (np.bincount(group, rows.weight * v) for v in (1, rows.y, p))
-        lower, upper = betaincinv(events + 0.5, total - events + 0.5, tails)
+        ends = betaincinv(events / unit[1] + 0.5, (total - events) / unit[0] + 0.5, tails)
+        lower, upper = ends * unit[1] / (ends * unit[1] + (1 - ends) * unit[0])
         shares = {"predicted": expected / total, "observed": events / total}
         tables[label] = pd.DataFrame(shares | {"lower": lower, "upper": upper})
     return tables
@@ -79,7 +83,6 @@ def calibration_bins(
 
 def coverage(model: FittedModel, frame: pd.DataFrame | None) -> pd.Series:
     """By the probability of a predictive interval, the share of the rows inside theirs."""
-    (rows, scores), levels = scored(model, frame), np.linspace(0, 1, 101)
-    return pd.Series(
-        [np.average(scores.is_covered(p), weights=rows.weight) for p in levels], levels
-    )
+    data, levels = scored(model, frame), np.linspace(0, 1, 101)
+    shares = [np.average(data.scores.is_covered(p), weights=data.rows.weight) for p in levels]
+    return pd.Series(shares, levels)

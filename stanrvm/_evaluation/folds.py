@@ -12,19 +12,21 @@ from .._support.arrays import Array
 from .._support.errors import RVMValueError
 from .._support.extras import require
 from .._support.wording import quoted
-from .scoring import rule_of, tabulate
+from .scoring import Scored, cross_validated_weight, rule_of, tabulate
 
 
 def assign_folds(
     design: Design, groups: Array | None, folds: int, rng: np.random.Generator
 ) -> Array:
-    """Each row's fold, stratified by class. A group is never split."""
-    strata = design.family.strata(design.rows.y)
-    if (units := len(strata) if groups is None else len(set(groups))) < folds:
+    """Each row's fold, stratified by class. Neither a group nor a row's copies are split."""
+    strata, (first, original) = design.strata, _originals(design)
+    if (units := len(first) if groups is None else len(set(groups))) < folds:
         raise RVMValueError(f"{folds} folds need as many rows, or groups; there are {units}.")
     fold = np.empty(len(strata), int)
     if groups is None:  # Dealt out in turn, class by class.
-        fold[np.lexsort((rng.random(len(fold)), strata))] = np.arange(len(fold)) % folds
+        order = np.lexsort((rng.random(len(first)), strata[first]))
+        fold[first[order]] = np.arange(len(first)) % folds
+        fold = fold[original]
     else:
         # A class with fewer rows than folds cannot be spread evenly, and is not asked to.
         even = np.where(
@@ -45,6 +47,14 @@ def assign_folds(
     return np.unique(fold, return_inverse=True)[1]
 
 
+def _originals(design: Design) -> tuple[Array, Array]:
+    """The rows that copy no earlier one; and for each row, itself or the one that it copies."""
+    units = design.units
+    earliest = np.unique(units.of_row, return_index=True)[1][units.of_row]
+    original = np.where(units.count[units.of_row] > 1, np.arange(len(earliest)), earliest)
+    return np.unique(original), original
+
+
 def pooled_tables(
     design: Design,
     repeats: list[Array],
@@ -53,14 +63,14 @@ def pooled_tables(
     prob: float,
 ) -> dict[str, Any]:
     """A `CrossValidation`'s tables, from each repeat's folds and each fit's result."""
-    response, rows = design.response, design.rows
+    response, rows, unit = design.response, design.population, cross_validated_weight(design)
     waiting, pooled, folds, predictions = iter(results), [], {}, {}
     for repeat, fold in enumerate(repeats, 1):
         each = []
         for number in range(fold.max() + 1):
             scores, healthy = next(waiting)
             overall = tabulate(
-                response, rows.take(fold == number), scores, decision, prob
+                response, Scored(rows.take(fold == number), scores, unit), decision, prob
             ).overall
             folds[repeat, number + 1] = {
                 "rows": len(scores.mean),
@@ -68,7 +78,7 @@ def pooled_tables(
             } | overall.to_dict()
             each.append(scores)
         scores = Scores.joined(each).take(np.argsort(np.argsort(fold, kind="stable")))
-        pooled.append(vars(tabulate(response, rows, scores, decision, prob)))
+        pooled.append(vars(tabulate(response, Scored(rows, scores, unit), decision, prob)))
         predictions[repeat] = _predictions(design, fold, scores, decision)
     averaged = (
         ("confusion", "per_class", "overall", "overall_intervals") if len(pooled) > 1 else ()

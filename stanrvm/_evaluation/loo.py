@@ -40,9 +40,13 @@ class LeftOut:
         return float(self.model.design.rows.weight @ self.log_density_in - self.elpd.sum())
 
     @property
+    def is_unreliable(self) -> Array:
+        return self.pareto_k > self.k_limit
+
+    @property
     def caveat(self) -> str:
         """What to say of rows whose Pareto k is above the limit, if there are any."""
-        high = self.pareto_k > self.k_limit
+        high = self.is_unreliable
         if not high.any():
             return ""
         share = ""

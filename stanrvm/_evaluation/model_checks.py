@@ -84,7 +84,8 @@ def class_counts(model: FittedModel, prob: float) -> pd.DataFrame:
     chunks = _replicates(model, _REPLICATES)
     counts = np.sum([[w @ (y == k) for k in response.codes] for w, y in chunks], axis=0)
     lower, upper = central_interval(counts, prob, 1)
-    columns = {"observed": response.totals[response.codes], "lower": lower, "upper": upper}
+    observed = model.design.rows.totals(len(response.codes))[response.codes]
+    columns = {"observed": observed, "lower": lower, "upper": upper}
     return pd.DataFrame(columns, response.index)
 
 

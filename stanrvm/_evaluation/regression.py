@@ -23,15 +23,20 @@ def _metrics(means: Array) -> dict[str, Array]:
     }
 
 
-def tabulate(rows: Rows, scores: Scores, prob: float) -> MetricTables:
-    """`coverage` is the share of rows inside their predictive interval of this `prob`."""
+def tabulate(rows: Rows, scores: Scores, unit: float, prob: float) -> MetricTables:
+    """`coverage` is the share of rows inside their predictive interval of this `prob`.
+
+    `unit` is the weight of one independent observation.
+    """
     error, centred = rows.y - scores.mean, rows.y - np.median(rows.y)
     covered = scores.is_covered(prob)
     terms = np.column_stack(
         [error**2, np.abs(error), scores.log_density, covered, centred, centred**2]
     )
-    draws, total = _metrics(replicate_means(terms, rows.weight)), rows.weight.sum()
+    draws, total = _metrics(replicate_means(terms, rows.weight, unit)), rows.weight.sum()
     inside, rng = rows.weight @ covered, np.random.default_rng(0)
-    draws["coverage"] = rng.beta(inside + 0.5, total - inside + 0.5, len(draws["rmse"]))
+    draws["coverage"] = rng.beta(
+        inside / unit + 0.5, (total - inside) / unit + 0.5, len(draws["rmse"])
+    )
     overall = overall_tables(_metrics(rows.weight @ terms / total), draws, prob)
     return MetricTables(pd.DataFrame(), pd.DataFrame(), *overall)

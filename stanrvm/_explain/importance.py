@@ -3,7 +3,7 @@
 For a regression, the loss is minus the log predictive density.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -16,14 +16,21 @@ from .._design.design import Labelled
 from .._design.encoder import Encoder
 from .._evaluation.loo import left_out_weights
 from .._evaluation.scoring import labelled
-from .._model.rows import Inputs
+from .._evaluation.validation import caveat, validation
+from .._model.rows import Inputs, Rows
+from .._prediction.predictor import Predictor
 from .._prediction.scores import log_density
 from .._support.arrays import Array
+from .._support.errors import warn
 from .._support.subsampling import by_class, weighted_sample
+from .._training.folds import fold_predictors
 from .._training.model import FittedModel
 
 _MOST_ROWS = 2_000
 _MOST_SHUFFLES = 10
+
+#: From some rows' inputs, perhaps shuffled, to each one's loss.
+Loss = Callable[[Inputs], Array]
 
 
 def importance_table(
@@ -31,21 +38,52 @@ def importance_table(
 ) -> pd.DataFrame:
     """The mean rise per row with its interval, largest first.
 
-    With no frame, each training row is scored with itself left out. The interval reflects
-    which rows happened to be seen.
+    With no frame, each training row is scored by the fit of the other folds. The interval
+    reflects which rows happened to be seen.
     """
-    data, predictor, encoder = (
-        labelled(model, frame, weights),
-        model.predictor,
-        model.design.encoder,
+    design, (data, unit) = model.design, labelled(model, frame, weights)
+    found = validation(model) if frame is None else None
+    if frame is None and not found:
+        warn(caveat(model))
+    position, weight = np.arange(len(data.rows)), data.rows.weight
+    if found:
+        position, weight = found.folds.position, found.folds.held_out(design).population.weight
+    strata = design.family.strata(data.rows.y[position])
+    used, chance = weighted_sample(by_class(strata, weight), _MOST_ROWS)
+    at, names = position[used], design.encoder.feature_columns
+    rows = data.rows.take(at)
+    if found:
+        loss = _validated_loss(
+            fold_predictors(model, found.folds), found.folds.fold[used], rows
+        )
+    else:
+        loss = _loss(model, rows, left_out=frame is None)
+
+    before = loss(rows)
+    rises = np.array(
+        [
+            np.mean([loss(x) for x in _shuffled(design.encoder, data, at, name)], axis=0)
+            - before
+            for name in names
+        ]
     )
-    used, chance = weighted_sample(
-        by_class(predictor.family.strata(data.rows.y), data.rows.weight), _MOST_ROWS
+    share = weight[used] / chance / (weight[used] / chance).sum()
+    mean = rises @ share
+    # The variance from the subsample, and that from the observations which each row holds.
+    variance = share**2 * (1 - chance + chance * unit[strata[used]] / weight[used])
+    margin = ndtri((1 + prob) / 2) * np.sqrt((rises - mean[:, None]) ** 2 @ variance)
+    columns = {"importance": mean, "lower": mean - margin, "upper": mean + margin}
+    labels = pd.Index([data.table.column(name).name for name in names], name="column")
+    return pd.DataFrame(columns, labels).sort_values(
+        "importance", ascending=False, kind="stable"
     )
-    rows, names = data.rows.take(used), encoder.feature_columns
-    shares = None
-    if frame is None:
-        shares = np.vstack([part[2] for part in left_out_weights(model, rows)])
+
+
+def _loss(model: FittedModel, rows: Rows, *, left_out: bool) -> Loss:
+    predictor = model.predictor
+    shares = (
+        np.vstack([part[2] for part in left_out_weights(model, rows)]) if left_out else None
+    )
 
     def loss(inputs: Inputs) -> Array:
         densities = [
@@ -54,21 +92,19 @@ def importance_table(
         ]
         return -np.concatenate(densities)
 
-    before = loss(rows)
-    rises = np.array(
-        [
-            np.mean([loss(x) for x in _shuffled(encoder, data, used, name)], axis=0) - before
-            for name in names
-        ]
-    )
-    share = rows.weight / chance / (rows.weight / chance).sum()
-    mean = rises @ share
-    margin = ndtri((1 + prob) / 2) * np.sqrt((rises - mean[:, None]) ** 2 @ share**2)
-    columns = {"importance": mean, "lower": mean - margin, "upper": mean + margin}
-    labels = pd.Index([data.table.column(name).name for name in names], name="column")
-    return pd.DataFrame(columns, labels).sort_values(
-        "importance", ascending=False, kind="stable"
-    )
+    return loss
+
+
+def _validated_loss(predictors: list[Predictor], fold: Array, rows: Rows) -> Loss:
+    def loss(inputs: Inputs) -> Array:
+        losses = np.empty(len(rows))
+        for number in np.unique(fold):
+            own, predictor = np.flatnonzero(fold == number), predictors[number]
+            for part, eta in predictor.link_chunks(inputs.take(own)):
+                losses[own[part]] = -log_density(predictor, rows.y[own[part]], eta)
+        return losses
+
+    return loss
 
 
 def _shuffled(encoder: Encoder, data: Labelled, used: Array, name: str) -> Iterator[Inputs]:

@@ -5,15 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._basis.kernel_block import KernelBlock
 from .._support.arrays import Array, row_chunks
 from .._training.model import FittedModel
-
-
-def centres_in_use(model: FittedModel) -> Array:
-    """Whether each centre has a weight. The evidence engine prunes some of a raw basis's."""
-    kept = model.posterior.draws.kept(model.design.family.outputs)
-    return kept[model.predictor.basis.span(KernelBlock.name)]
 
 
 def relevance(model: FittedModel) -> Array:
@@ -29,7 +22,7 @@ def relevance(model: FittedModel) -> Array:
 
 def _order(model: FittedModel, sizes: Array) -> Array:
     order = np.argsort(-sizes, kind="stable")
-    return order[centres_in_use(model)[order]]
+    return order[model.centres_in_use[order]]
 
 
 def ranked_positions(model: FittedModel) -> Array:

@@ -8,7 +8,7 @@ from scipy import special
 from .._support.arrays import Array
 from .auxiliary import Aux
 from .family import Family, RowArrays
-from .logistic import LARGEST_CURVATURE, LogisticSites, log_sigmoid
+from .logistic import LARGEST_CURVATURE, LogisticSites, log_sigmoid, with_absent_classes
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Bernoulli(Family):
         return LARGEST_CURVATURE
 
     def intercept(self, y: Array, offset: Array, count: Array) -> Array:
-        totals = np.maximum([count @ (1 - y), count @ y], 1e-9 * count.sum())
+        totals = with_absent_classes(np.array([count @ (1 - y), count @ y]))
         return np.diff(np.log(totals)) - np.average(offset, weights=count)
 
     def site_rule(self, y: Array, offset: Array, count: Array) -> LogisticSites:

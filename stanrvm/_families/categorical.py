@@ -8,7 +8,7 @@ from scipy import special
 from .._support.arrays import Array
 from .auxiliary import Aux
 from .family import RowArrays
-from .logistic import LogisticSites, log_expected_sigmoid
+from .logistic import LogisticSites, log_expected_sigmoid, with_absent_classes
 from .multiclass import Multiclass, log_softmax_at, softmax
 
 
@@ -43,7 +43,7 @@ class Categorical(Multiclass):
         return softmax(eta)
 
     def intercept(self, y: Array, offset: Array, count: Array) -> Array:
-        logs = np.log(np.maximum(count @ self.one_hot(y), 1e-9 * count.sum()))
+        logs = np.log(with_absent_classes(count @ self.one_hot(y)))
         return logs - logs.mean()
 
     def site_rule(self, y: Array, offset: Array, count: Array) -> LogisticSites:

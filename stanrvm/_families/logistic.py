@@ -67,3 +67,8 @@ class LogisticSites(SiteRule):
         precision = np.abs(self.sign) * np.clip(precision, 1e-10, LARGEST_CURVATURE)
         shift = self.sign * score * (1 + precision * variance) + mean * precision
         return Sites(precision, shift)
+
+
+def with_absent_classes(totals: Array) -> Array:
+    """The classes' total weights. One that a fold lacks gets half an observation."""
+    return np.where(totals > 0, totals, min(totals[totals > 0].min(), 1) / 2)

@@ -78,7 +78,9 @@ class Poisson(Family):
 
     def intercept(self, y: Array, offset: Array, count: Array) -> Array:
         # A subsample can be all zeros.
-        return np.array([np.log(max(count @ y, 1e-9)) - special.logsumexp(offset, b=count)])
+        return np.array(
+            [np.log(max(float(count @ y), 1e-9)) - special.logsumexp(offset, b=count)]
+        )
 
     def expected_mean(self, eta: Array) -> tuple[Array, Array]:
         mean = _rate(eta).mean(axis=1)

@@ -121,6 +121,13 @@ class Posterior:
         )
         return cls(draws, table, health, method, files or {})
 
+    @classmethod
+    def approximate(cls, draws: Draws, method: str, *, settled: bool) -> "Posterior":
+        """From independent draws of an approximation, which have no convergence to measure."""
+        size = len(draws.scalars) + draws.w.shape[2] + draws.alpha.shape[2]
+        health = Diagnostics(0, np.nan, np.nan, settled=settled)
+        return cls(draws, np.full((3, size), np.nan), health, method)
+
     def with_draws(self, draws: Draws, method: str) -> "Posterior":
         """The same run with other draws, and their convergence measured afresh."""
         health = self.diagnostics

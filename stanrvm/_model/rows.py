@@ -52,10 +52,24 @@ class Rows(Inputs):
         )
 
     def merged(self, layout: Layout) -> tuple["Rows", Array]:
-        """The distinct rows with their total weights, and where each first stood.
+        """The distinct rows with their total weights, and where each first stood."""
+        order, is_first = self._sorted(layout)
+        starts = np.flatnonzero(is_first)
+        weight = np.add.reduceat(self.weight[order], starts)
+        return replace(self.take(order[starts]), weight=weight), order[starts]
 
-        Their order depends on the values alone: not on the rows' order or the features'
-        units, and on the levels' names only between levels with equal counts.
+    def distinct_ids(self, layout: Layout) -> Array:
+        """For each row, its position among the merged ones."""
+        order, is_first = self._sorted(layout)
+        ids = np.empty(len(order), np.intp)
+        ids[order] = np.cumsum(is_first) - 1
+        return ids
+
+    def _sorted(self, layout: Layout) -> tuple[Array, Array]:
+        """The rows' order, and whether each then differs from the one before.
+
+        It depends on the values alone: not on the rows' order or the features' units, and on
+        the levels' names only between levels with equal counts.
         """
         totals = np.round([self.weight @ self.x, (self.weight * self.y) @ self.x], 6)
         keys = [self.x[:, j] for j in np.lexsort((*(totals * layout.indicator), layout.term))]
@@ -66,6 +80,4 @@ class Rows(Inputs):
         is_first = np.arange(len(order)) == 0
         for key in keys:
             is_first[1:] |= np.diff(key[order]) != 0
-        starts = np.flatnonzero(is_first)
-        weight = np.add.reduceat(self.weight[order], starts)
-        return replace(self.take(order[starts]), weight=weight), order[starts]
+        return order, is_first

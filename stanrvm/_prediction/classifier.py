@@ -12,6 +12,7 @@ from .._support.arguments import one_of
 from .._support.arrays import Array, central_interval
 from .._support.errors import RVMValueError
 from .decisions import rule_for
+from .extrapolation import ExtrapolationCheck
 from .predictor import Predictor, Reducer, average
 
 
@@ -19,9 +20,11 @@ from .predictor import Predictor, Reducer, average
 class Classifier:
     predictor: Predictor
     response: Classes
+    extrapolation: ExtrapolationCheck
 
     def predict(self, table: Table, decision: Any) -> pd.Series:
         rule = rule_for(decision, self.response.by_code, self.response.totals)
+        self.extrapolation.warn(self.predictor.encoder, table)
 
         def decide(eta: Array) -> Array:
             return rule.decide(average(eta if rule.on_link else self.predictor.mean(eta)))
@@ -58,6 +61,7 @@ class Classifier:
 
     def _by_row(self, table: Table, reduce: Reducer, *shape: int) -> Array:
         """With many classes, a last axis holds them in the user's order."""
+        self.extrapolation.warn(self.predictor.encoder, table)
         outputs, codes = self.predictor.family.outputs, self.response.codes
         if outputs == 1:
             return self.predictor.by_row(table, reduce, *shape)

@@ -1,4 +1,4 @@
-"""Which rows lie far from the training data, where a regression's error bars mislead."""
+"""Which rows lie far from the training data, where a prediction is a guess."""
 
 from dataclasses import dataclass
 
@@ -16,13 +16,16 @@ from .._support.wording import listed, located
 _LANDMARKS = 500
 #: In sds of the features: how far past a feature's range, and the least gap that counts.
 _MARGIN = 0.75
+#: For classes: how far past a feature's range, as a multiple of that range.
+_RANGES = 2.0
 
 
 @dataclass(frozen=True)
 class ExtrapolationCheck:
     """A row is far if a feature is well outside its range, or no landmark is near it.
 
-    Near is twice the gap that 99% of training rows have to a landmark.
+    Near is twice the gap that 99% of training rows have to a landmark. A probability cannot
+    run away as a number can, so for classes only a feature far outside its range counts.
     """
 
     scaling: Scaling
@@ -32,15 +35,19 @@ class ExtrapolationCheck:
     radius: float
 
     @classmethod
-    def of(cls, rows: Rows, layout: Layout) -> "ExtrapolationCheck":
+    def of(cls, rows: Rows, layout: Layout, *, for_classes: bool) -> "ExtrapolationCheck":
         scaling = Scaling.learn(rows, layout, bend_past=np.inf)
-        z = np.unique(scaling(rows.x), axis=0)
+        z, is_level = scaling(rows.x), layout.indicator[scaling.columns]
+        if for_classes:
+            margin = np.where(is_level, np.inf, _RANGES * np.ptp(z, axis=0))
+            return cls(scaling, z.min(axis=0) - margin, z.max(axis=0) + margin, z[:1], np.inf)
+        z = np.unique(z, axis=0)
         landmarks = z[:: 1 + len(z) // _LANDMARKS]
         gaps = _gaps(z, landmarks, skip_own=True)
         radius = max(2 * float(np.quantile(gaps, 0.99)), _MARGIN)
         # No training row is far.
         landmarks = np.vstack([landmarks, z[gaps > radius]])
-        margin = np.where(layout.indicator[scaling.columns], np.inf, _MARGIN)
+        margin = np.where(is_level, np.inf, _MARGIN)
         return cls(scaling, z.min(axis=0) - margin, z.max(axis=0) + margin, landmarks, radius)
 
     def outside(self, x: Array) -> Array:
@@ -64,7 +71,7 @@ class ExtrapolationCheck:
             warn(
                 f"Predicting far from the training data ({located(table.frame.index, far)})"
                 f"{where}. A relevance vector machine's error bars may be too narrow there, "
-                "and its mean is a guess."
+                "and its prediction is a guess."
             )
 
 

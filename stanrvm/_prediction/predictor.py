@@ -49,6 +49,8 @@ class Predictor:
     #: same ones, so that its interval never depends on its batch.
     levels: Array
     residual: NystromResidual | None = None
+    #: Added to each output, from the sample's shares of the classes to the population's.
+    shift: Array | None = None
 
     @property
     def family(self) -> Family:
@@ -66,8 +68,16 @@ class Predictor:
 
     @cached_property
     def in_sample(self) -> "Predictor":
-        """Without the Nystrom residual, as the likelihood has the training rows."""
-        return replace(self, residual=None) if self.residual else self
+        """With no Nystrom residual or shift, as the likelihood has the training rows."""
+        is_plain = self.residual is None and self.shift is None
+        return self if is_plain else replace(self, residual=None, shift=None)
+
+    def shifted_like(self, other: "Predictor") -> "Predictor":
+        return replace(self, shift=other.shift)
+
+    def for_new_rows_like(self, other: "Predictor") -> "Predictor":
+        """With all that `other.in_sample` leaves out."""
+        return replace(self, residual=other.residual, shift=other.shift)
 
     def thinned(self, most: int) -> "Predictor":
         """On evenly spaced draws, `most` at most."""
@@ -94,7 +104,8 @@ class Predictor:
         phi = self.basis(inputs)
         if self.residual:
             phi = np.hstack([phi, self.residual.columns(inputs)])
-        return linear_predictor(phi, inputs.offset, self._weights, self.family)
+        eta = linear_predictor(phi, inputs.offset, self._weights, self.family)
+        return eta if self.shift is None else eta + self.shift
 
     def link_chunks(self, inputs: Inputs) -> Iterator[tuple[slice, Array]]:
         """Slices of the rows, each with its linear predictors."""

@@ -1,13 +1,15 @@
 """Metrics for one decision rule, and their display beside another's."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
 from .._support.wording import counted, quoted
 from .printable import Printable
 from .sections import Grid, Section, amount, percent, with_interval
+
+ON_NEW_ROWS = "The fit's predictions of the rows that were given."
 
 _PER_CLASS = {
     "recall": "recall",
@@ -55,8 +57,10 @@ class Evaluation(Printable):
         threshold: The probability at which the rule predicts the event; otherwise NaN.
         prob: The intervals' probability.
         rows: How many rows were scored.
-        leave_one_out: Whether those are the training rows, each left out in turn.
-        caveat: A note on rows whose Pareto k is above the limit; empty if none is.
+        leave_one_out: Whether those are the training rows, each left out of the fit that
+            scored it.
+        caveat: A warning, if the fit could not be validated; otherwise empty.
+        method: How the figures were obtained, in a sentence.
     """
 
     confusion: pd.DataFrame
@@ -69,6 +73,7 @@ class Evaluation(Printable):
     rows: int
     leave_one_out: bool
     caveat: str
+    method: str = field(default=ON_NEW_ROWS, kw_only=True)
 
     def _sections(self) -> Iterator[Section]:
         return side_by_side([self])
@@ -87,8 +92,11 @@ class Evaluation(Printable):
 
     def _source(self) -> str:
         if self.leave_one_out:
-            return f"leave-one-out on the {self.rows:,} training rows"
+            return f"the {self.rows:,} training rows, each held out"
         return counted(self.rows, "row")
+
+    def _note(self) -> str:
+        return f"By {self.method} {self.caveat}".strip() if self.leave_one_out else ""
 
 
 def side_by_side(rules: Sequence[Evaluation]) -> Iterator[Section]:
@@ -98,7 +106,7 @@ def side_by_side(rules: Sequence[Evaluation]) -> Iterator[Section]:
     if first.confusion.empty:
         titles = _OF_NUMBERS | {"coverage": f"coverage of {percent(first.prob)} intervals"}
         rows = [[title, first._overall(name)] for name, title in titles.items()]
-        yield Grid(f"Predictions: {first._source()}, {within}", [], rows, first.caveat)
+        yield Grid(f"Predictions: {first._source()}, {within}", [], rows, first._note())
         return
     labels = [quoted(label) for label in first.confusion.index]
     names, cuts = zip(*(rule._heading() for rule in rules), strict=True)
@@ -110,7 +118,7 @@ def side_by_side(rules: Sequence[Evaluation]) -> Iterator[Section]:
             for name, rule in zip(names, rules, strict=True)
             for i, label in enumerate(labels)
         ],
-        first.caveat,
+        first._note(),
         naming=2,
     )
     header, rows = [["", *names]], []

@@ -20,7 +20,8 @@ class Loo(Printable):
         pointwise: On the training rows' index: `elpd`; the event's `probability`, that of
             the row's own class among many, or a regression's `mean`; and `pareto_k`.
         k_limit: The Pareto k above which a row's estimate is unreliable.
-        caveat: A note on the rows above that limit; empty if there are none.
+        caveat: A note on the rows above that limit, and on an elpd that cross-validation
+            does not bear out; empty if there is neither.
     """
 
     elpd: float
@@ -42,6 +43,7 @@ class Loo(Printable):
             [
                 ("elpd", f"{self.elpd:.1f} (standard error {self.se:.1f})"),
                 ("p_loo", f"{self.p_loo:.1f}"),
-                ("Pareto k", f"{largest} {self.caveat}"),
+                ("Pareto k", largest),
+                *([("Caveat", self.caveat)] if self.caveat else []),
             ],
         )

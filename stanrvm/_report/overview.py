@@ -1,11 +1,13 @@
 """The few lines that say what was fitted, to what, and how the run went."""
 
 import math
+from dataclasses import replace
+
+import numpy as np
 
 from .._design.design import Design
 from .._design.response import Classes
 from .._evaluation.parameters import aux_means
-from .._explain.relevance_vectors import centres_in_use
 from .._families.auxiliary import Auxiliary
 from .._families.family import Family
 from .._support.wording import counted, quoted
@@ -22,6 +24,7 @@ def overview(model: FittedModel, *more: tuple[str, str]) -> Facts:
     items = [
         ("Formula", design.formula),
         ("Data", _data(design)),
+        *_sampling(model),
         *_family(model),
         ("Basis", f"{block.kernel.describe()}, {centres}"),
         ("Run", _run(model)),
@@ -41,19 +44,32 @@ def overview(model: FittedModel, *more: tuple[str, str]) -> Facts:
 def _data(design: Design) -> str:
     rows, response = design.rows, design.response
     size = counted(len(rows), "row")
-    if (rows.weight != 1).any():
+    if design.sampling and design.sampling.is_weighted:
+        size += f", with sampling weights (worth {rows.weight.sum():,.0f})"
+        rows = rows if not response.classes else replace(rows, weight=np.ones(len(rows)))
+    elif (rows.weight != 1).any():
         size += ", weighted"
     if design.dropped:
         size += f" ({design.dropped:,} left out)"
     if not isinstance(response, Classes):
         return "{}; response mean {:.4g}, sd {:.4g}".format(size, *rows.mean_and_sd())
-    totals = response.totals
+    totals = rows.totals(len(response.classes))
     each = [f"{quoted(c)} {amount(n)}" for c, n in zip(response.by_code, totals, strict=True)]
     if len(each) > 2:
         return f"{size}; {len(each)} classes: {', '.join(each)}"
     others, events = totals
     odds = f"1 : {others / events:.3g}" if events <= others else f"{events / others:.3g} : 1"
     return f"{size}; event {each[1]}, {each[0]} ({odds})"
+
+
+def _sampling(model: FittedModel) -> list[tuple[str, str]]:
+    response, shift = model.design.response, model.predictor.shift
+    if shift is None or not isinstance(response, Classes):
+        return []
+    shares = zip(response.by_code, response.totals / response.totals.sum(), strict=True)
+    each = ", ".join([f"{quoted(label)} {share:.3g}" for label, share in shares][-len(shift) :])
+    added = ", ".join(f"{value:.3g}" for value in shift)
+    return [("Population", f"prevalence of {each}; predictions add {added} to w[0]")]
 
 
 def _family(model: FittedModel) -> list[tuple[str, str]]:
@@ -71,7 +87,7 @@ def _run(model: FittedModel) -> str:
     size = f"{counted(chains, 'chain')} x {draws:,} draws"
     health = model.posterior.diagnostics
     if health.settled is not None:
-        size = f"Laplace approximation on {counted(int(centres_in_use(model).sum()), 'vector')}"
+        size = f"Laplace approximation on {counted(int(model.centres_in_use.sum()), 'vector')}"
     if not health.ok:
         return f"{size}, UNHEALTHY: {', '.join(health.problems)}"
     if health.settled:

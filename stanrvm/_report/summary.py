@@ -29,8 +29,8 @@ class Summary(Printable):
             `strength`, its `width`, and the prior sd of its `line` and `curve`.
             For `RBF(per_feature=True)`, its `width` alone. Otherwise empty.
         relevance_vectors: As `Fit.relevance_vectors`.
-        evaluation: Leave-one-out metrics, of the most probable class if any; None if the fit
-            has too few draws for them.
+        evaluation: `Fit.evaluate()`, of the most probable class if any. None if the fit
+            cannot be validated, and has too few draws for leave-one-out.
         balanced: The same for the balanced rule, on imbalanced data; otherwise None.
         prob: The intervals' probability.
     """

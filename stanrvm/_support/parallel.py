@@ -1,15 +1,39 @@
-"""Independent jobs through joblib, so that any of its backends can run them."""
+"""Running independent jobs side by side."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
+from .blas_threads import ONE_BLAS_THREAD
 from .extras import require
+
+_Result = TypeVar("_Result")
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def on_threads(work: Callable[[int], _Result], jobs: int) -> list[_Result]:
+    """Each numbered job's result. With one BLAS thread each, none depends on the cores."""
+    pool = ThreadPoolExecutor(usable_cores())
+    try:
+        with ONE_BLAS_THREAD:
+            return list(pool.map(work, range(jobs)))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def mapped(
     work: Callable[[Any], Any], jobs: Iterable[Any], n_jobs: int | None
 ) -> Iterator[Any]:
-    """Each job's result, in order, as it comes. None leaves `n_jobs` to the backend."""
+    """Each job's result, in order, as it comes, from any of joblib's backends.
+
+    None leaves `n_jobs` to the backend.
+    """
     joblib = require("joblib", "Running fits in parallel")
     backend = joblib.parallel.get_active_backend()[0]
     form = "generator" if backend.supports_return_generator else "list"

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from .._basis.kernel_block import KernelBlock
 from .._design.design import Design
 from .._design.response import Classes
 from .._model.posterior import Posterior
@@ -12,6 +13,7 @@ from .._prediction.decisions import only_for_classes
 from .._prediction.extrapolation import ExtrapolationCheck
 from .._prediction.predictor import Predictor
 from .._prediction.regressor import Regressor
+from .._support.arrays import Array
 from .._support.errors import RVMValueError
 from ..priors import Prior
 from .response_scale import ResponseScale
@@ -27,6 +29,8 @@ class Projected:
     #: The mean KL divergence per row from that, and 1 less its ratio to the intercept's own.
     kl: float
     explained: float
+    #: The number of vectors that was asked for, if one was.
+    size: int | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,13 +64,33 @@ class FittedModel:
         labels, outputs = self.predictor.basis.labels, self.design.response.output_names
         return self.posterior.draws.names(labels, outputs)
 
+    @property
+    def centres_in_use(self) -> Array:
+        """Whether each has a weight. The evidence engine prunes some of a raw basis's."""
+        kept = self.posterior.draws.kept(self.design.family.outputs)
+        return kept[self.predictor.basis.span(KernelBlock.name)]
+
+    @property
+    def vectors_kept(self) -> int | None:
+        """How many the evidence engine kept; None for any other model."""
+        return int(self.centres_in_use.sum()) if self.posterior.trace else None
+
     @cached_property
     def task(self) -> Classifier | Regressor:
         """What makes its predictions."""
-        if isinstance(response := self.design.response, Classes):
-            return Classifier(self.predictor, response)
-        layout = self.design.encoder.layout
-        return Regressor(self.predictor, ExtrapolationCheck.of(self.design.rows, layout))
+        design, response = self.design, self.design.response
+        for_classes = design.family.has_classes
+        check = ExtrapolationCheck.of(
+            design.rows, design.encoder.layout, for_classes=for_classes
+        )
+        if isinstance(response, Classes):
+            return Classifier(self.predictor, response, check)
+        return Regressor(self.predictor, check)
+
+    def classifier_for(self, purpose: str) -> Classifier:
+        if isinstance(self.task, Classifier):
+            return self.task
+        raise only_for_classes(purpose, self.design.response)
 
     def classes_for(self, purpose: str) -> Classes:
         """The response, if it is of classes."""

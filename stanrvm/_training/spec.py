@@ -9,6 +9,7 @@ from .. import kernels, priors
 from .._basis.choice import check_size
 from .._design import design
 from .._design.response import FAMILIES, ResponseOptions
+from .._design.sampling import Prevalence, check_prevalence
 from .._engines.registry import ENGINES
 from .._engines.settings import Settings
 from .._support.arguments import between, one_of
@@ -30,6 +31,9 @@ class Spec:
     missing: str
     new_levels: str
     settings: Settings
+    #: As `weights`.
+    sampling_weights: str | None
+    prevalence: Prevalence | None
 
     @classmethod
     def checked(
@@ -46,6 +50,8 @@ class Spec:
         weights: Any,
         missing: Any,
         new_levels: Any,
+        sampling_weights: Any,
+        prevalence: Any,
         **settings: Any,
     ) -> "Spec":
         noise = None if noise is None else between("noise", noise, 0)
@@ -60,12 +66,16 @@ class Spec:
             one_of("missing", missing, ("drop", "error")),
             one_of("new_levels", new_levels, ("error", "neutral")),
             Settings.checked(**settings),
+            sampling_weights if isinstance(sampling_weights, str) else None,
+            check_prevalence(prevalence),
         )
         ENGINES[spec.engine].check_control(spec.settings.control)
         return spec
 
-    def encode(self, frame: pd.DataFrame, weights: Any = None) -> design.Design:
-        """The design of these rows. `weights` stand in for the spec's own."""
+    def encode(
+        self, frame: pd.DataFrame, weights: Any = None, sampling_weights: Any = None
+    ) -> design.Design:
+        """The design of these rows. Weights of either kind stand in for the spec's own."""
         return design.encode(
             self.formula,
             frame,
@@ -73,4 +83,8 @@ class Spec:
             weights=self.weights if weights is None else weights,
             missing=self.missing,
             new_levels=self.new_levels,
+            sampling_weights=self.sampling_weights
+            if sampling_weights is None
+            else sampling_weights,
+            prevalence=self.prevalence,
         )

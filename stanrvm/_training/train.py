@@ -4,23 +4,55 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._approximation.draws import propagated_draws
 from .._basis.choice import choose
 from .._basis.nystrom import NystromResidual
 from .._design.design import Design
 from .._engines.registry import ENGINES
 from .._engines.settings import Settings
 from .._model.blocks import Basis
-from .._model.posterior import Draws
+from .._model.posterior import Draws, Posterior
 from .._prediction.predictor import Predictor, stratified_levels
+from .._support.arrays import Array
 from .._support.blas_threads import ONE_BLAS_THREAD
 from .model import FittedModel
 from .response_scale import ResponseScale
 from .spec import Spec
 
+#: The draws of a fit that is made only to score the rows that it lacks.
+_REFIT_DRAWS = 400
+
 
 def train(spec: Spec, design: Design, started: Settings | None = None) -> FittedModel:
     """`started` is the spec's settings, if their timeout is running already."""
-    settings, engine = started or spec.settings.started(), ENGINES[spec.engine]
+    return _trained(spec, design, started or spec.settings.started(), approximate=False)
+
+
+def is_approximated(spec: Spec) -> bool:
+    """Whether expectation propagation predicts as the spec's sampler does.
+
+    It takes one precision for all weights, so their prior must be narrow and set by the data.
+    """
+    is_sampled = not ENGINES[spec.engine].prunes
+    return is_sampled and spec.basis != "raw" and spec.prior._is_near_common_precision()
+
+
+def retrain(spec: Spec, design: Design) -> FittedModel:
+    """The same choices from other rows, with as cheap a posterior as predicts the same."""
+    control = {**spec.settings.control, "step_up": False}
+    settings = replace(
+        spec.settings,
+        chains=2,
+        draws=_REFIT_DRAWS // 2,
+        seed=0,
+        progress=False,
+        control=control,
+    )
+    return _trained(spec, design, settings.started(), approximate=is_approximated(spec))
+
+
+def _trained(spec: Spec, design: Design, settings: Settings, approximate: bool) -> FittedModel:
+    engine = ENGINES[spec.engine]
     engine.check_family(design.family)
     with ONE_BLAS_THREAD:
         scale = ResponseScale.of(design.rows, design.family, centred=spec.basis != "raw")
@@ -31,7 +63,11 @@ def train(spec: Spec, design: Design, started: Settings | None = None) -> Fitted
         layout = design.encoder.layout
         choice = choose(rows, layout, family, spec.kernel, spec.basis, to_prune=engine.prunes)
         prior = spec.prior._scaled(choice.log_alpha - scale.log_alpha_shift)
-        posterior = engine.fit(choice.problem, scale.standardised_prior(prior), settings)
+        if approximate:
+            draws = propagated_draws(choice.problem, choice.log_alpha, _REFIT_DRAWS)
+            posterior = Posterior.approximate(draws, "Expectation propagation", settled=True)
+        else:
+            posterior = engine.fit(choice.problem, scale.standardised_prior(prior), settings)
 
         basis = choice.basis.rescaled(scale.origin, scale.unit)
         if posterior.columns is not None:
@@ -48,4 +84,20 @@ def _predictor(design: Design, basis: Basis, draws: Draws) -> Predictor:
     aux = known | draws.pooled_aux(design.family)
     plain = Predictor(design.encoder, design.response, basis, w, aux, stratified_levels(len(w)))
     residual = NystromResidual.of(plain.kernel_block, plain.kernel_weights, design.rows)
-    return replace(plain, residual=residual)
+    return replace(plain, residual=residual, shift=_shift(design))
+
+
+def _shift(design: Design) -> Array | None:
+    """The population's best constant less the sample's, if classes were sampled unequally."""
+    if design.sampling is None or not design.family.has_classes:
+        return None
+    totals, factors = (
+        design.rows.totals(len(design.response.classes)),
+        design.sampling.expansion,
+    )
+    codes, totals = np.arange(len(totals)), np.maximum(totals, 1e-6 * totals.sum())
+    sample, population = (
+        design.family.intercept(codes, np.zeros(len(codes)), count)
+        for count in (totals, totals * factors)
+    )
+    return population - sample

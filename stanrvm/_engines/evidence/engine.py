@@ -1,14 +1,13 @@
 """The evidence engine: run an update to its end, and lay the result out as a Posterior."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 
 import numpy as np
 
-from ..._approximation.normal import inverse_root
-from ..._model.diagnostics import Diagnostics
+from ..._approximation.draws import aux_draws, deviations
 from ..._model.posterior import Draws, Posterior, Trace
 from ..._model.problem import Problem
 from ..._support import limits
@@ -62,15 +61,13 @@ def fit(problem: Problem, prior: Prior, settings: Settings) -> Posterior:
     if first:
         columns = np.unique(np.hstack([r.positions[r.model.active] for r in runs]) // outputs)
     kept = (columns[:, None] * outputs + np.arange(outputs)).ravel()
-    draws, trace = _draws(runs, kept, first, settings), _trace(runs, kept, first)
-    return Posterior(
-        draws,
-        np.full((3, len(draws.scalars) + 2 * len(kept) - first), np.nan),
-        Diagnostics(0, np.nan, np.nan, settled=all(run.settled for run in runs)),
+    trace = _trace(runs, kept, first)
+    posterior = Posterior.approximate(
+        _draws(runs, kept, first, settings),
         f"{_UPDATES[update][0]}, {len(trace.size):,} iterations",
-        trace=trace,
-        columns=columns if first else None,
+        settled=all(run.settled for run in runs),
     )
+    return replace(posterior, trace=trace, columns=columns if first else None)
 
 
 def _run(
@@ -105,19 +102,13 @@ def _draws(runs: list[_Run], kept: Array, first: int, settings: Settings) -> Dra
     w, precision = np.zeros((size, len(kept))), np.full(len(kept), np.inf)
     for run in runs:
         model, at = run.model, _places(run, run.model.active, kept)[1]
-        w[:, at] = model.w + _deviations(model.root, size, rng)
+        w[:, at] = model.w + deviations(model.root, size, rng)
         precision[at] = model.precision
     scalars = {
         name: v.reshape(shape) for name, v in _aux_draws(runs[0].model, size, rng).items()
     }
     alpha = np.broadcast_to(precision[first:], (*shape, len(kept) - first))
     return Draws(w.reshape(*shape, -1), alpha, scalars)
-
-
-def _deviations(root: Array, size: int, rng: np.random.Generator) -> Array:
-    """Normal draws of covariance root' root, in opposite pairs so that their mean is 0."""
-    half = rng.standard_normal((size // 2, len(root))) @ root
-    return np.vstack([half, -half, np.zeros((size % 2, len(root)))])
 
 
 def _aux_draws(model: Laplace, size: int, rng: np.random.Generator) -> dict[str, Array]:
@@ -131,12 +122,10 @@ def _aux_draws(model: Laplace, size: int, rng: np.random.Generator) -> dict[str,
     gamma = 1 - model.precision * model.variance
     spare = max(model.problem.count.sum() - gamma.sum(), 1)
     free = max(spare - 2 * (1 - gamma[model.first :]).sum(), _LEAST_FREE * spare)
-    root = inverse_root(model.family.aux_precision(model.aux, free))
-    draws = {}
-    for each, steps in zip(model.family.inferred, _deviations(root, size, rng).T, strict=True):
-        value = model.aux[each.name] * (np.sqrt(spare / free) if each.is_scale else 1)
-        draws[each.name] = each.constrained(each.unconstrained(value) + steps)
-    return draws
+    aux = {**model.aux}
+    if scale := model.family.scale:
+        aux[scale.name] *= np.sqrt(spare / free)
+    return aux_draws(model.family, aux, free, size, rng)
 
 
 def _trace(runs: list[_Run], kept: Array, first: int) -> Trace:

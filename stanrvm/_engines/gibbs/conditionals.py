@@ -14,15 +14,32 @@ from .slice_sampling import slice_step
 
 Rng = np.random.Generator
 
+_LARGE_LOGIT = 50.0
+
+
+def draw_polya_gamma(count: Array, logit: Array, rng: Rng) -> Array:
+    """Devroye's method is exact for whole counts, but the library's underflows at large logits.
+
+    There the law is the inverse Gaussian, but for a share of about count * exp(-|logit|).
+    """
+    polya_gamma = require("polyagamma", "engine='gibbs'").random_polyagamma
+    size = np.abs(logit)
+    is_large = size > _LARGE_LOGIT
+    omega: Array = polya_gamma(
+        count, np.where(is_large, 0, logit), method="devroye", random_state=rng
+    )
+    own = np.broadcast_to(count, logit.shape)[is_large]
+    omega[is_large] = rng.wald(own / (2 * size[is_large]), own**2 / 4)
+    return omega
+
 
 def draw_w(problem: Problem, w: Array, alpha: Array, rng: Rng) -> Array:
     """(3.3), all weights at once: given Polya-Gamma variables it is normal.
 
-    Polson, Scott and Windle (2013). Devroye's method is exact for whole counts.
+    Polson, Scott and Windle (2013).
     """
     phi, offset, count = problem.phi, problem.offset, problem.count
-    polya_gamma = require("polyagamma", "engine='gibbs'").random_polyagamma
-    omega = polya_gamma(count, w @ phi.T + offset, method="devroye", random_state=rng)
+    omega = draw_polya_gamma(count, w @ phi.T + offset, rng)
     pull = phi.T @ (count * (problem.y - 0.5))
     result = np.empty_like(w)
     for chain, noise in enumerate(rng.normal(size=w.shape)):

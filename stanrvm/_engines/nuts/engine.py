@@ -12,6 +12,7 @@ from ..._model.diagnostics import SMALLEST_ESS, Diagnostics
 from ..._model.posterior import Draws, Posterior, StanInput
 from ..._model.problem import Problem
 from ..._support.errors import StanError
+from ..._support.parallel import usable_cores
 from ...priors import Generic, Prior
 from .. import exchange
 from ..settings import Settings
@@ -152,7 +153,7 @@ class _Sampler:
     ) -> run.Output:
         """With whichever of `candidates` is compiled already, or else the first."""
         settings = self.settings
-        cores = settings.control.get("cores") or run.usable_cores()
+        cores = settings.control.get("cores") or usable_cores()
 
         def attempt() -> run.Output:
             with settings.deadline.paused():

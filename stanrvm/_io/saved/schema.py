@@ -15,7 +15,9 @@ from ..._design.columns import Table
 from ..._design.design import Design, Labelled
 from ..._design.encoder import Encoder
 from ..._design.response import Classes, Numbers, ResponseOptions
+from ..._design.sampling import Sampling
 from ..._engines.settings import Settings
+from ..._evaluation.validation import Validation
 from ..._families import registry
 from ..._families.family import Family
 from ..._model.blocks import Basis, Intercept, NormalPrior
@@ -24,6 +26,8 @@ from ..._model.layout import Layout
 from ..._model.posterior import Draws, Posterior, StanInput, Trace
 from ..._model.rows import Rows
 from ..._prediction.predictor import Predictor
+from ..._prediction.scores import Scores
+from ..._training.folds import Folds
 from ..._training.model import FittedModel, Projected
 from ..._training.spec import Spec
 from . import expressions
@@ -52,7 +56,7 @@ _KERNEL.records["product"] = Record(kernels.Product, parts=tuple_of(_KERNEL))
 _SPEC = optional(
     Record(
         Spec,
-        "formula basis engine weights missing new_levels",
+        "formula basis engine weights missing new_levels sampling_weights prevalence",
         prior=_PRIOR,
         kernel=_KERNEL,
         response=Record(ResponseOptions, "family event noise"),
@@ -120,7 +124,7 @@ BLOCK = OneOf(
     kernel=Record(
         KernelBlock,
         "centres positions mean mixing",
-        scaling=Record(Scaling, "columns origin unit bent mean sd"),
+        scaling=Record(Scaling, "columns origin unit bent mean sd low high"),
         kernel=OneOf(
             default=Record(
                 DefaultKernel,
@@ -134,7 +138,7 @@ BLOCK = OneOf(
 #: A predictor less its encoder and response, which a sparse fit shares with its reference.
 _PREDICTOR = Record(
     Predictor,
-    "w aux levels",
+    "w aux levels shift",
     basis=Record(Basis, blocks=tuple_of(BLOCK)),
     residual=optional(
         Record(NystromResidual, "root frequencies weights absorbed", block=BLOCK)
@@ -159,6 +163,15 @@ _POSTERIOR = Record(
     trace=optional(Record(Trace, "log_evidence size", draws=_DRAWS)),
     stan=optional(Record(StanInput, "code data")),
 )
+_SAMPLING = optional(Record(Sampling, "expansion prevalence is_weighted column"))
+_VALIDATION = optional(
+    Record(
+        Validation,
+        "method",
+        folds=Record(Folds, "position fold weight"),
+        scores=Record(Scores, "mean link log_density cdf"),
+    )
+)
 
 
 def write(model: FittedModel) -> Document:
@@ -175,6 +188,7 @@ def write(model: FittedModel) -> Document:
             "frame": design.frame,
             "rows": _ROWS.write(design.rows),
             "dropped": design.dropped,
+            "sampling": _SAMPLING.write(design.sampling),
         },
         "posterior": _POSTERIOR.write(model.posterior),
         "prior": _PRIOR.write(model.prior),
@@ -183,7 +197,9 @@ def write(model: FittedModel) -> Document:
             "reference": _PREDICTOR.write(sparse.reference),
             "kl": sparse.kl,
             "explained": sparse.explained,
+            "size": sparse.size,
         },
+        "validation": _VALIDATION.write(model.cache.get("validation")),
     }  # fmt: skip
 
 
@@ -199,13 +215,19 @@ def read(document: Document) -> FittedModel:
     labelled = Labelled(Table.of(training["frame"]), _ROWS.read(training["rows"]))
     if sparse := document["projected"]:
         reference = _PREDICTOR.read(sparse["reference"], encoder=encoder, response=response)
-        sparse = Projected(reference, sparse["kl"], sparse["explained"])
-    return FittedModel(
+        sparse = Projected(reference, sparse["kl"], sparse["explained"], sparse["size"])
+    sampling = _SAMPLING.read(training["sampling"])
+    model = FittedModel(
         spec=_SPEC.read(document["spec"]),
-        design=Design(training["formula"], encoder, response, labelled, training["dropped"]),
+        design=Design(
+            training["formula"], encoder, response, labelled, training["dropped"], sampling
+        ),
         predictor=predictor,
         posterior=_POSTERIOR.read(document["posterior"]),
         prior=_PRIOR.read(document["prior"]),
         seed=document["seed"],
         projected=sparse,
     )
+    if validation := _VALIDATION.read(document["validation"]):
+        model.cache["validation"] = validation
+    return model

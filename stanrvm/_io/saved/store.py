@@ -13,7 +13,7 @@ from ..._support.errors import RVMValueError
 from ..._support.version import __version__
 from ..._support.wording import counted
 from ..._training.model import FittedModel
-from . import archive, schema, version_1
+from . import archive, schema, version_1, version_2
 from .values import Reader, Writer
 
 _PROBED_ROWS = 20
@@ -45,8 +45,12 @@ def _read(
     reader, fit, probe = Reader(blobs, objects), manifest["fit"], manifest["probe"]
     if manifest["version"] == 1:
         old = {name: reader(version_1.retagged(part)) for name, part in fit.items()}
-        return schema.read(version_1.upgraded(old)), reader(version_1.retagged(probe))
-    return schema.read(reader(fit)), reader(probe)
+        document, probe = version_1.upgraded(old), version_1.retagged(probe)
+    else:
+        document = reader(fit)
+    if manifest["version"] < 3:
+        document = version_2.upgraded(document)
+    return schema.read(document), reader(probe)
 
 
 def load(path: Path, kernel: Any) -> FittedModel:

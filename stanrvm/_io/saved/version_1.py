@@ -15,6 +15,7 @@ from ..._support.arrays import Array, row_chunks, squared_distances, weighted_qu
 from . import expressions
 from .schema import BLOCK, Document
 from .values import TAGS
+from .version_2 import upgraded_block
 
 
 def retagged(node: Any) -> Any:
@@ -136,7 +137,7 @@ def _residual(reference: Document, rows: Document) -> Document | None:
     stored, w = reference["basis"]["blocks"][1], reference["w"]
     if np.ndim(stored["mixing"]) < 2:
         return None
-    block = BLOCK.read(stored)
+    block = BLOCK.read(upgraded_block(stored))
     kernel, centres = block.kernel, block.centres
     among = kernel(centres, centres)
     values, axes = np.linalg.eigh(among)

@@ -1,4 +1,4 @@
-"""Plots of how well a fit predicts. With no frame, each is by leave-one-out."""
+"""Plots of how well a fit predicts. With no frame, each is cross-validated."""
 
 from __future__ import annotations
 
@@ -24,8 +24,8 @@ Frame = pd.DataFrame | None
 _POINTS = 3_000
 
 
-def _source(frame: Frame) -> str:
-    return ", leave-one-out" if frame is None else ""
+def _source(model: FittedModel, frame: Frame) -> str:
+    return "" if frame is not None else f", {scoring.source(model)}"
 
 
 def _class(label: Any) -> str:
@@ -34,7 +34,7 @@ def _class(label: Any) -> str:
 
 def roc(model: FittedModel, frame: Frame, ax: Axes | None) -> Axes:
     rankings = curves.rankings(model, frame, "roc")
-    ax = canvas.axes(ax, "ROC" + _source(frame), "1 - specificity", "recall")
+    ax = canvas.axes(ax, "ROC" + _source(model, frame), "1 - specificity", "recall")
     ax.plot([0, 1], [0, 1], **canvas.GUIDE)
     for series, (label, curve) in enumerate(rankings.items()):
         if curve:
@@ -45,7 +45,7 @@ def roc(model: FittedModel, frame: Frame, ax: Axes | None) -> Axes:
 
 def precision_recall(model: FittedModel, frame: Frame, ax: Axes | None) -> Axes:
     rankings = curves.rankings(model, frame, "precision_recall")
-    ax = canvas.axes(ax, "Precision and recall" + _source(frame), "recall", "precision")
+    ax = canvas.axes(ax, "Precision and recall" + _source(model, frame), "recall", "precision")
     for series, (label, curve) in enumerate(rankings.items()):
         if curve:
             name = f"{_class(label)} (AP {curve.average_precision:.3f})"
@@ -64,12 +64,12 @@ def calibration(
     if not model.design.family.has_classes:
         shares = curves.coverage(model, frame)
         names = "probability of the interval", "share of rows inside"
-        ax = canvas.axes(ax, "Coverage" + _source(frame), *names)
+        ax = canvas.axes(ax, "Coverage" + _source(model, frame), *names)
         ax.plot(shares, **canvas.line(0))
         ax.plot([0, 1], [0, 1], **canvas.GUIDE)
         return ax
     tables = curves.calibration_bins(model, frame, bins, prob)
-    title = f"Calibration{_source(frame)}, {percent(prob)} intervals"
+    title = f"Calibration{_source(model, frame)}, {percent(prob)} intervals"
     ax = canvas.axes(ax, title, "predicted probability", "observed share")
     ax.plot([0, 1], [0, 1], **canvas.GUIDE)
     for series, (label, table) in enumerate(tables.items()):
@@ -82,10 +82,10 @@ def calibration(
 
 def confusion_matrix(model: FittedModel, frame: Frame, decision: Any, ax: Axes | None) -> Axes:
     response = model.classes_for("confusion_matrix")
-    tables = scoring.tabulate(response, *scoring.scored(model, frame), decision, 0.9)
+    tables = scoring.tabulate(response, scoring.scored(model, frame), decision, 0.9)
     cells, shares = tables.confusion.to_numpy(), tables.confusion_shares
     rule = tables.decision.replace("_", " ").capitalize()
-    ax = canvas.axes(ax, f"{rule} rule{_source(frame)}", "predicted", "true")
+    ax = canvas.axes(ax, f"{rule} rule{_source(model, frame)}", "predicted", "true")
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
     for (true, said), count in np.ndenumerate(cells if len(cells) <= 15 else cells[:0]):
         colour = "white" if shares[true, said] > 0.55 else "black"
@@ -100,10 +100,11 @@ def cost_curve(
     model: FittedModel, frame: Frame, costs: Any, event: Any, ax: Axes | None
 ) -> Axes:
     response, cuts = model.classes_for("thresholds"), np.linspace(0, 1, 501)
-    cost = thresholds(response, *scoring.scored(model, frame), event, costs, cuts)["cost"]
+    data = scoring.scored(model, frame)
+    cost = thresholds(response, data.rows, data.scores, event, costs, cuts)["cost"]
     label = f"threshold on P({text(quoted(response.event if event is None else event))})"
     meaning = "errors per row" if costs is None else "cost per row"
-    ax = canvas.axes(ax, "Cost against threshold" + _source(frame), label, meaning)
+    ax = canvas.axes(ax, "Cost against threshold" + _source(model, frame), label, meaning)
     ax.plot(cuts, cost.to_numpy(), **canvas.line(0))
     best, least = cuts[int(cost.argmin())], cost.min()
     ax.scatter(
@@ -114,9 +115,10 @@ def cost_curve(
 
 def predicted(model: FittedModel, frame: Frame, ax: Axes | None) -> Axes:
     model.require_numbers("predicted", "calibration")
-    (rows, scores), name = scoring.scored(model, frame), text(model.design.response.name)
+    data, name = scoring.scored(model, frame), text(model.design.response.name)
+    rows, scores = data.rows, data.scores
     ax = canvas.axes(
-        ax, "Predictions" + _source(frame), f"predicted {name}", f"observed {name}"
+        ax, "Predictions" + _source(model, frame), f"predicted {name}", f"observed {name}"
     )
     step = 1 + len(rows) // _POINTS
     ax.scatter(scores.mean[::step], rows.y[::step], 10, canvas.MAIN, alpha=0.6)
@@ -127,8 +129,9 @@ def predicted(model: FittedModel, frame: Frame, ax: Axes | None) -> Axes:
 def sparsity_path(model: FittedModel, frame: Frame, most: int, ax: Axes | None) -> Axes:
     loss = sparsity.path_table(model, frame, most).iloc[:, 2]
     meaning = "log-loss" if model.design.family.has_classes else "RMSE"
-    meaning += " on the training rows" if frame is None else ""
-    ax = canvas.axes(ax, "Size against loss", "relevance vectors", meaning)
+    ax = canvas.axes(
+        ax, "Size against loss" + _source(model, frame), "relevance vectors", meaning
+    )
     ax.plot(loss, markersize=4, label="sparsified", **canvas.point(0))
     ax.axhline(sparsity.own_loss(model, frame), label="this fit", **canvas.line(1))
     ax.locator_params(axis="x", integer=True)

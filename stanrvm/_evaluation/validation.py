@@ -1,0 +1,97 @@
+"""What to expect on new rows: each training row, scored by a fit that never saw it.
+
+Leave-one-out by importance sampling keeps the scaling, the kernel and the centres that all
+the rows chose, and on pure noise it finds skill. Here each fold chooses them afresh.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._prediction.scores import Scores, score
+from .._support.arrays import Array
+from .._support.errors import RVMValueError
+from .._support.parallel import on_threads
+from .._training.folds import Folds, fold_predictors
+from .._training.model import FittedModel
+from .._training.train import is_approximated
+from .loo import leave_one_out
+
+#: Each row is scored by fits of the others, so the rows' scores are not independent. With
+#: no signal, that doubles the variance of their mean (Bengio and Grandvalet, 2004).
+VARIANCE_INFLATION = 2.0
+
+
+@dataclass(frozen=True)
+class Validation:
+    folds: Folds
+    #: For each entry of the folds.
+    scores: Scores
+    #: How they were obtained, in a sentence.
+    method: str
+
+
+def validation(model: FittedModel) -> Validation | None:
+    """Worked out once for each model. None if it cannot be: see `caveat`."""
+    if "validation" not in model.cache:
+        try:
+            model.cache["validation"] = _validated(model)
+        except RVMValueError as error:
+            model.cache.update(obstacle=str(error), validation=None)
+    found: Validation | None = model.cache["validation"]
+    return found
+
+
+def caveat(model: FittedModel) -> str:
+    """What must stand beside the figures of a model that cannot be validated."""
+    if validation(model):
+        return ""
+    return (
+        "These figures may be far too good: leave-one-out reuses the rows that chose the "
+        f"kernel and the centres. The fit cannot be validated, because "
+        f"{model.cache['obstacle']}"
+    )
+
+
+def method(model: FittedModel) -> str:
+    found = validation(model)
+    return found.method if found else "PSIS leave-one-out, with the basis held fixed."
+
+
+def pointwise_elpd(model: FittedModel) -> Array:
+    """Each training row's validated log predictive density, times its weight."""
+    if (found := validation(model)) is None:
+        return leave_one_out(model).elpd
+    design, folds = model.design, found.folds
+    distinct = design.rows.distinct_ids(design.encoder.layout)
+    own = distinct[folds.position]
+    mean = np.bincount(own, folds.weight * found.scores.log_density) / np.bincount(
+        own, folds.weight
+    )
+    return design.population.weight * mean[distinct]
+
+
+def _validated(model: FittedModel) -> Validation:
+    folds = Folds.of(model.design)
+    try:
+        predictors = fold_predictors(model, folds)
+    except RVMValueError as error:
+        if model.spec is None:
+            raise
+        raise RVMValueError(
+            f"without one of its folds the rows cannot be fitted. {error}"
+        ) from None
+    parts = on_threads(
+        lambda k: score(predictors[k], folds.held_out(model.design, k).rows), len(folds)
+    )
+    return Validation(folds, Scores.joined(parts), _described(model, len(folds)))
+
+
+def _described(model: FittedModel, folds: int) -> str:
+    assert model.spec is not None
+    choices = ["scaling", "kernel", "centres"] if model.spec.basis != "raw" else ["basis"]
+    choices += ["pruning"] if model.prior is None else []
+    choices += ["projection"] if model.projected else []
+    listing = " and ".join(filter(None, [", ".join(choices[:-1]), choices[-1]]))
+    how = ", then fitting by expectation propagation" if is_approximated(model.spec) else ""
+    return f"{folds}-fold cross-validation, choosing the {listing} afresh in each fold{how}."

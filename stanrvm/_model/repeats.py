@@ -1,0 +1,67 @@
+"""Whether rows that repeat are separate observations, or copies of one.
+
+Nothing in a row says which. But copies never disagree about the response, and separate
+observations with the same features often do.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._support.arrays import Array
+from .layout import Layout
+from .rows import Rows
+
+#: With no more patterns of the features than this, rows cannot help repeating.
+_FEW_PATTERNS = 20
+#: Repeats are separate observations if this share of the rarest class's disagree.
+_DISAGREEING = 0.25
+#: A pattern with this share of the commonest class's observations will be met again.
+_COMMON = 0.05
+
+
+@dataclass(frozen=True)
+class Units:
+    """The independent observations among some rows, in an order that their values fix."""
+
+    #: For each row, its unit: the row with its copies, or with rows that equal it.
+    of_row: Array
+    #: For each unit, how many separate observations it holds, and its rarest stratum.
+    count: Array
+    stratum: Array
+
+    @classmethod
+    def of(cls, rows: Rows, strata: Array, layout: Layout, count: Array) -> "Units":
+        """`count` is how many times each row was observed, if repeats are to be believed."""
+        distinct = rows.distinct_ids(layout)
+        pattern = replace(rows, y=np.zeros(len(rows))).distinct_ids(layout)
+        first = np.unique(distinct, return_index=True)[1]
+        times, own, stratum = np.bincount(distinct, count), pattern[first], strata[first]
+        is_separate = _are_separate(times, own, stratum)
+        key = np.where(is_separate, np.arange(len(own)), len(own) + own)
+        unit = np.unique(key, return_inverse=True)[1]
+        counts, strata_of_units = np.ones((2, unit.max() + 1), np.int64)
+        counts[unit[is_separate]] = times[is_separate]
+        commonest_first = np.argsort(-np.bincount(stratum)[stratum], kind="stable")
+        strata_of_units[unit[commonest_first]] = stratum[commonest_first]
+        return cls(unit[distinct], counts, strata_of_units)
+
+    def observation_weight(self, weight: Array, strata: Array) -> Array:
+        """For each stratum, the weight that tells as much as one observation (Kish's)."""
+        size = int(strata.max()) + 1
+        cells, cell = np.unique(self.of_row * size + strata, return_inverse=True)
+        total, (unit, stratum) = np.bincount(cell, weight), np.divmod(cells, size)
+        return np.bincount(stratum, total**2 / self.count[unit]) / np.bincount(stratum, total)
+
+
+def _are_separate(times: Array, pattern: Array, stratum: Array) -> Array:
+    """For each distinct row, whether its repeats are separate observations."""
+    sizes = np.bincount(stratum)
+    repeated = (np.bincount(pattern, times)[pattern] > 1) & (stratum == sizes.argmin())
+    disagrees = np.bincount(pattern)[pattern] > 1
+    if pattern.max() < _FEW_PATTERNS or (
+        repeated.any() and disagrees[repeated].mean() >= _DISAGREEING
+    ):
+        return np.ones(len(times), bool)
+    in_commonest = stratum == sizes.argmax()
+    return in_commonest & (times >= _COMMON * times[in_commonest].sum()) & (len(sizes) > 1)

@@ -1,0 +1,93 @@
+"""What is odd about a table, though it can be fitted."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .._basis.choice import constant_terms
+from .._basis.wild_values import are_wild
+from .._design.design import Design
+from .._design.weights import are_whole
+from .._support.arrays import Array
+from .._support.wording import listed, located
+from .spec import Spec
+
+#: A response is wild beyond a smaller gap than a feature is, since nothing draws it in.
+_RESPONSE_GAP = 3.0
+#: The share of a regression's rows that may be copies, and the fewest rows to judge weights by.
+_MOST_COPIES, _FEWEST_ROWS = 0.2, 20
+
+
+def concerns(spec: Spec, design: Design) -> Iterator[str]:
+    """A warning for each."""
+    layout = design.encoder.layout
+    if 0 < len(constant := constant_terms(design.rows, layout)) < len(layout.terms):
+        yield (
+            f"Every training row has the same value of {listed(constant)}, so the fit "
+            "learns nothing from it."
+        )
+    yield from _of_features(spec, design)
+    yield from _of_response(design)
+    yield from _of_weights(spec, design)
+
+
+def _described(design: Design, name: str, values: Array, wild: Array) -> str:
+    shown = ", ".join(f"{value:.10g}" for value in np.unique(values[wild])[:3])
+    return (
+        f"{name!r} has {shown} ({located(design.frame.index, wild)}), far from its other "
+        f"values, which run from {values[~wild].min():.4g} to {values[~wild].max():.4g}."
+    )
+
+
+def _of_features(spec: Spec, design: Design) -> Iterator[str]:
+    layout, rows = design.encoder.layout, design.rows
+    found = [
+        _described(design, layout.names[j], rows.x[:, j], wild)
+        for j in np.flatnonzero(~layout.indicator)
+        if (wild := are_wild(rows.x[:, j], rows.weight)).any()
+    ]
+    if found:
+        more = f" So have {len(found) - 3} more columns." if len(found) > 3 else ""
+        is_drawn_in = spec.kernel is None and spec.basis != "raw"
+        taken = " The fit takes such a value as lying just beyond the rest." * is_drawn_in
+        yield (
+            f"{' '.join(found[:3])}{more}{taken} If it is a slip or a code for a missing "
+            "value, correct it or make it NaN."
+        )
+
+
+def _of_response(design: Design) -> Iterator[str]:
+    family, rows = design.family, design.rows
+    if family.is_quadratic and (wild := are_wild(rows.y, rows.weight, _RESPONSE_GAP)).any():
+        yield (
+            f"The response {_described(design, design.response.name, rows.y, wild)} One such "
+            f"value can ruin a fit with family={family.name!r}. Correct it, or use "
+            "family='student_t'."
+        )
+    if family.scale and not design.sampling and len(rows) >= _FEWEST_ROWS:
+        copies = len(rows) - design.units.count.sum()
+        if copies > _MOST_COPIES * len(rows):
+            yield (
+                f"{copies:,} of the {len(rows):,} rows are exact copies of others, response "
+                "included. The fit takes each as a new observation with no noise between them, "
+                "so its intervals will be too narrow. If they are copies, drop them."
+            )
+
+
+def _of_weights(spec: Spec, design: Design) -> Iterator[str]:
+    weight, strata = design.rows.weight, design.strata
+    if (design.sampling and design.sampling.is_weighted) or (weight == 1).all():
+        return
+    first = np.unique(strata, return_index=True)[1]
+    if not are_whole(weight):
+        fault = "are not whole numbers"
+    elif len(weight) >= _FEWEST_ROWS and (weight == weight[first][strata]).all():
+        fault = "are all the same" if np.ptp(weight) == 0 else "depend on the class alone"
+    else:
+        return
+    column = f" in {spec.weights!r}" if spec.weights else ""
+    yield (
+        f"The weights{column} {fault}, so they do not look like counts. weights= repeats each "
+        "row, which changes how sure the fit is. For survey or balancing weights use "
+        "sampling_weights=, and for rows that were sampled by class, prevalence=."
+    )

@@ -1,0 +1,106 @@
+"""Cutting the training rows into folds, and making the fit again without each."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._design.design import Design
+from .._prediction.predictor import Predictor
+from .._support.arrays import Array
+from .._support.errors import RVMValueError
+from .._support.parallel import on_threads
+from .model import FittedModel
+from .sparsify import sparse_predictor
+from .train import retrain
+
+#: Up to so many independent observations, so many folds. Leaving out a larger share costs
+#: little accuracy when the rows are many.
+_FOLDS = ((500, 10), (10_000, 5), (np.inf, 3))
+#: NumPy deals out fewer than 1e9 observations. Past this many, they go in bundles.
+_MOST_DEALT = 10**8
+
+
+@dataclass(frozen=True)
+class Folds:
+    """An entry for each distinct training row and each fold that holds any of it.
+
+    Copies of a row stay in one fold. Separate observations of it are dealt out one by one.
+    """
+
+    #: The row's position in training, the fold's number, and the row's weight in that fold.
+    position: Array
+    fold: Array
+    weight: Array
+
+    @classmethod
+    def of(cls, design: Design) -> "Folds":
+        """Stratified by class. The seed is fixed, so that they depend on the data alone."""
+        units, rng = design.units, np.random.default_rng(0)
+        count = np.minimum(units.count, max(_MOST_DEALT // len(units.count), 1))
+        size = min(next(k for most, k in _FOLDS if count.sum() <= most), count.sum())
+        held, dealt = np.zeros((size, len(count)), np.int64), 0
+        for stratum in np.unique(units.stratum):
+            own = units.stratum == stratum
+            left = count[own]
+            total = int(left.sum())
+            for turn in range(size):
+                drawn = rng.multivariate_hypergeometric(left, -((turn - total) // size))
+                held[(dealt + turn) % size, own], left = drawn, left - drawn
+            dealt += total
+        distinct, first = design.rows.merged(design.encoder.layout)
+        shares = (held / count)[:, units.of_row[first]]
+        fold, at = np.nonzero(shares)
+        return cls(first[at], fold, distinct.weight[at] * shares[fold, at])
+
+    def __len__(self) -> int:
+        return int(self.fold.max()) + 1
+
+    def held_out(self, design: Design, number: int | None = None) -> Design:
+        """The rows in one fold; by default those in every fold, in turn."""
+        own = slice(None) if number is None else self.fold == number
+        return design.take(self.position[own], self.weight[own])
+
+    def training(self, design: Design, number: int) -> Design:
+        """The rows in the other folds."""
+        weight = np.bincount(self.position, self.weight * (self.fold != number))
+        return design.take(np.flatnonzero(weight), weight[weight > 0])
+
+
+@dataclass(frozen=True)
+class Refit:
+    """The fit, before any projection, made again without one fold."""
+
+    predictor: Predictor
+    #: As `FittedModel.vectors_kept`.
+    vectors_kept: int | None
+
+
+def refits(model: FittedModel, folds: Folds) -> list[Refit]:
+    """One for each fold, made once for a model and all that are sparsified from it."""
+    if (spec := model.spec) is None:
+        raise RVMValueError("a file of format 1 does not keep the arguments of its fit.")
+
+    def refit(number: int) -> Refit:
+        again = retrain(spec, folds.training(model.design, number))
+        return Refit(again.predictor, again.vectors_kept)
+
+    made: list[Refit] = model.cache.setdefault("refits", [])
+    if not made:
+        made[:] = on_threads(refit, len(folds))
+    return made
+
+
+def fold_predictors(model: FittedModel, folds: Folds) -> list[Predictor]:
+    """For each fold, what stands in for the model's predictor, projection included."""
+    made, sparse = refits(model, folds), model.projected
+    if sparse is None:
+        return [each.predictor for each in made]
+
+    def project(number: int) -> Predictor:
+        rows = folds.training(model.design, number).rows
+        full = made[number]
+        return sparse_predictor(full.predictor, rows, sparse.size, full.vectors_kept)
+
+    if "fold predictors" not in model.cache:
+        model.cache["fold predictors"] = on_threads(project, len(folds))
+    return list(model.cache["fold predictors"])

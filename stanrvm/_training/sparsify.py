@@ -1,0 +1,61 @@
+"""Choosing how many relevance vectors to keep, and making the model that has them."""
+
+from dataclasses import replace
+
+from .._model.rows import Rows
+from .._prediction.predictor import Predictor
+from .._support.blas_threads import ONE_BLAS_THREAD
+from .._support.errors import RVMValueError, warn
+from .._support.wording import counted
+from .model import FittedModel, Projected
+from .projection import Projection, Step
+
+
+def sparsified(model: FittedModel, size: int | None) -> FittedModel:
+    """`model` itself if, with no size given, its own vectors are as few as will do."""
+    with ONE_BLAS_THREAD:
+        projection = Projection(model.reference, model.design.rows)
+        if not (step := _step_of_size(projection, size, model.vectors_kept)):
+            return model
+        vectors = counted(len(step.chosen), "vector")
+        if size is not None and len(step.chosen) < size:
+            raise RVMValueError(
+                f"size={size} is more than this fit can use: after {vectors} no training row "
+                "adds anything new."
+            )
+        if size is None and not projection.is_enough(step):
+            warn(
+                f"After {vectors} no training row adds anything new, and the sparse fit keeps "
+                f"{step.explained:.1%} of the full one's information. See sparsity_path()."
+            )
+        predictor = projection.projected(step).for_new_rows_like(model.predictor)
+    sparse = replace(
+        model,
+        predictor=predictor,
+        posterior=model.posterior.projected(predictor.w, predictor.aux),
+        projected=Projected(model.reference, step.kl, step.explained, size),
+    )
+    sparse.cache["refits"] = model.cache.setdefault("refits", [])
+    return sparse
+
+
+def sparse_predictor(
+    full: Predictor, rows: Rows, size: int | None, vectors_kept: int | None
+) -> Predictor:
+    """What `sparsified` would predict with, or the nearest to `size` that the rows allow."""
+    projection = Projection(full.in_sample, rows)
+    step = _step_of_size(projection, size, vectors_kept)
+    return projection.projected(step).for_new_rows_like(full) if step else full
+
+
+def _step_of_size(projection: Projection, size: int | None, kept: int | None) -> Step | None:
+    """The step with `size` vectors; with no size, the first that loses little enough; and
+    failing those, the last. None if that would take as many as the evidence engine `kept`.
+    """
+    for step in projection.steps():
+        vectors = len(step.chosen)
+        if size is None and vectors == kept:
+            return None
+        if vectors == size or (size is None and vectors and projection.is_enough(step)):
+            break
+    return step
