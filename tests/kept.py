@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from stanrvm._api.fit import model_of
 from tests.examples import expected
 
 FOLDER = Path(__file__).parent / "io" / "saved" / "versions"
@@ -29,6 +30,8 @@ def outputs(fit):
             "mean draw": fit.draws().replace(np.inf, -1).mean(),
             "coefficients": fit.relevance_vectors.coefficient,
         }
+        if model_of(fit).cache.get("validation"):
+            numbers["saved validation"] = fit.evaluate().overall.dropna()
         names = {
             "predicted": fit.predict(ROWS).tolist() if fit.classes else [],
             "parameters": list(fit.draws()),

@@ -18,6 +18,11 @@ from tests.examples import CASES, quick, responses
 from tests.kept import FOLDER, cosine, outputs
 
 
+def validated(fit: Fit) -> Fit:
+    fit.evaluate()
+    return fit
+
+
 def fits() -> dict[str, Callable[[], Fit]]:
     """Every family under every engine, and every option that changes what a file holds."""
     few = partial(quick, data=responses(50), basis=5, draws=50)
@@ -29,7 +34,14 @@ def fits() -> dict[str, Callable[[], Fit]]:
     paper = {"basis": "raw", "kernel": RBF(2), "data": responses(20)}
     gaps = responses(50).assign(x1=lambda d: d.x1.mask(d.index < 3), n=np.arange(50) % 4 / 2)
     narrow = {"kernel": RBF(0.5), "basis": 12, "data": responses(12)}
+    survey = responses(50).assign(n=1 + np.arange(50) % 4)
+    wild = responses(50).assign(x1=lambda d: d.x1.mask(d.index < 2, -9999))
     return {
+        "prevalence": lambda: validated(few("bernoulli", "nuts", prevalence=0.02)),
+        "survey-sparse": lambda: validated(
+            few("categorical", "nuts", data=survey, sampling_weights="n").sparsify()
+        ),
+        "wild-values": lambda: validated(few("gaussian", "nuts", data=wild)),
         **{"-".join(case): partial(few, *case) for case in CASES},
         "bernoulli-sparse": lambda: few("bernoulli", "nuts").sparsify(2),
         "categorical-sparse": lambda: few("categorical", "nuts").sparsify(2),

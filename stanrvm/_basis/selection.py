@@ -35,6 +35,8 @@ _WIDTHS = (0.125, 0.25, 0.4, 0.65, 1.0, 1.5)
 _LOG_ALPHA_MEAN, _LOG_ALPHA_SD = -2.0, 3.0
 #: The evidence engine picks among this many columns at most, and this many cells.
 _MOST_CANDIDATES, _MOST_CELLS = 2_000, 16_000_000
+#: How many unlike columns it should keep a priori, and the rows and columns that tell.
+_EXPECTED_VECTORS, _COMPARED = 2, 500
 
 #: From a kernel to its log evidence and its basis.
 Attempt = Callable[[UserKernel], tuple[float, Choice]]
@@ -61,6 +63,22 @@ def at_best_precision(choice: Choice, shift: float = 0.0) -> tuple[float, Choice
     )
     log_alpha = float(np.mean([each.log_alpha for each in best]))
     return sum(each.score for each in best), Choice(choice.basis, problem, log_alpha)
+
+
+def _inclusion_cost(choice: Choice) -> float:
+    """Minus the log prior odds of keeping a column, so that few are expected to be kept.
+
+    Near-equal columns count as one. Where each row has a column unlike any other's, as in a
+    wide table, the evidence alone keeps them all and passes through the noise.
+    """
+    phi = choice.problem.phi
+    some = phi[:: 1 + len(phi) // _COMPARED, choice.basis.span(KernelBlock.name)]
+    size, some = some.shape[1], some[:, :: 1 + some.shape[1] // _COMPARED]
+    products = some.T @ some
+    own, pairs = np.diag(products), max(len(products) * (len(products) - 1), 1)
+    overlap = ((products**2).sum() - own @ own) / pairs / max(own.mean() ** 2, 1e-300)
+    unlike = size / (1 + (size - 1) * overlap)
+    return float(np.log(max(unlike / _EXPECTED_VECTORS - 1, 1)))
 
 
 class CentreSelector:
@@ -114,7 +132,9 @@ class CentreSelector:
                 z = kernel.embed(self.scaling(rows.x[at]))
                 at = at[pivots_of(kernel, z, importance[at] / chance, size)]
         plain = KernelBlock.plain(self.scaling, kernel, rows.x[at], at)
-        return standardised(plain, rows, self.family)
+        choice = standardised(plain, rows, self.family)
+        cost = _inclusion_cost(choice) if given is None else 0.0
+        return replace(choice, problem=replace(choice.problem, inclusion_cost=cost))
 
     def _at_best_width(self, given: UserKernel) -> Choice:
         """The best width's centres, with the subsample's problem."""

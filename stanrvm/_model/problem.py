@@ -28,6 +28,8 @@ class Problem:
     fixed_sd: Array
     #: Sites from an earlier search on these rows, for the next to start from.
     start: Sites | None = None
+    #: For an engine that prunes: minus the log prior odds that a shrunk weight is kept.
+    inclusion_cost: float = 0.0
 
     @property
     def size(self) -> int:
@@ -57,7 +59,9 @@ class Problem:
         for k, (family, y) in enumerate(self.family.separated(self.y)):
             mean, sd = self.fixed_mean[k::outputs].copy(), self.fixed_sd[k::outputs]
             mean[:1] = family.intercept(y, self.offset, self.count)
-            parts.append(Problem(self.phi, y, self.offset, self.count, family, mean, sd))
+            parts.append(
+                replace(self, y=y, family=family, fixed_mean=mean, fixed_sd=sd, start=None)
+            )
         return parts
 
     def independent_parts(self) -> list["Problem"]:

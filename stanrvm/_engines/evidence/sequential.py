@@ -8,6 +8,7 @@ problem.
 """
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -26,11 +27,50 @@ _UNDAMPED_PASSES = 5
 _STALE = 0.2
 _NEAR_MODE = 1e-3
 _SLACK = 1.0
+#: To leave a poor maximum: the factor on the precisions, how many columns are tried, the mean
+#: gain in log likelihood that they must bring (chance brings 0.5), and the passes they get.
+_LOOSENED, _TRIED, _PROMISING, _TRIAL_PASSES = 1e-8, 10, 1.5, 20
 
 
 def iterations(model: Laplace, tolerance: float) -> Iterator[bool]:
     """After each pass, whether no move could gain `tolerance` in log evidence."""
     squares = model.problem.phi**2
+    while True:
+        for has_settled in _passes(model, squares, tolerance):
+            if has_settled:
+                break
+            yield False
+        yield not (model.family.scale and _escaped(model, squares, tolerance))
+
+
+def _objective(model: Laplace) -> float:
+    """The log evidence, plus the log prior of the number of weights."""
+    return model.state().log_evidence - model.problem.inclusion_cost * len(model.alpha)
+
+
+def _escaped(model: Laplace, squares: Array, tolerance: float) -> bool:
+    """Whether columns that help only together led to a better maximum.
+
+    Nearly equal columns give a shape by their differences, which no one move can find. So
+    those least like the model's own are tried all at once, under loose priors.
+    """
+    before, aux, level = model.state(), model.aux, _objective(model)
+    model.use(model.active, model.w, model.alpha * _LOOSENED)
+    model.find_mode(_NEAR_MODE)
+    moves, loose = _Pass(model, squares), model.state()
+    gains = [moves.add_most_novel() for _ in range(_TRIED)]
+    if sum(gains) > _PROMISING * _TRIED:
+        _adopt(model, moves, loose)
+        any(islice(_passes(model, squares, tolerance), _TRIAL_PASSES))
+        if _objective(model) > level + _SLACK:
+            return True
+    model.aux = aux
+    model.use(before.active, before.w, before.precision[model.first :])
+    model.expand()
+    return False
+
+
+def _passes(model: Laplace, squares: Array, tolerance: float) -> Iterator[bool]:
     late, stalled, best = 0, 0, -np.inf
     model.find_mode(_NEAR_MODE)
     while True:
@@ -44,7 +84,7 @@ def iterations(model: Laplace, tolerance: float) -> Iterator[bool]:
         if change:
             model.find_mode(_NEAR_MODE)
         if stalled < _PATIENCE:
-            level = model.state().log_evidence
+            level = _objective(model)
             stalled = 0 if level > best + tolerance else stalled + 1
             best = max(best, level)
         yield not gained and change < tolerance
@@ -64,7 +104,7 @@ def _checked_pass(model: Laplace, squares: Array | None, tolerance: float) -> fl
     the noise has a scale, a pass whose log evidence rises less than predicted is undone, and
     made again at half the length.
     """
-    before, most = model.state(), 10 + 2 * len(model.active)
+    before, level, most = model.state(), _objective(model), 10 + 2 * len(model.active)
     is_checked = model.family.scale is not None
     budget = np.inf if is_checked else max(2.0, -_STALE * model.level)
     while True:
@@ -76,8 +116,8 @@ def _checked_pass(model: Laplace, squares: Array | None, tolerance: float) -> fl
         _adopt(model, moves, before)
         model.find_mode(_NEAR_MODE)
         # The predicted gain is exact only for a quadratic log likelihood.
-        least = before.log_evidence + (gained if model.family.is_quadratic else 0) - _SLACK
-        if not is_checked or made == 1 or model.state().log_evidence >= least:
+        least = level + (gained if model.family.is_quadratic else 0) - _SLACK
+        if not is_checked or made == 1 or _objective(model) >= least:
             return gained
         model.use(before.active, before.w, before.precision[model.first :])
         model.find_mode(_NEAR_MODE)
@@ -107,6 +147,7 @@ class _Pass:
 
     def __init__(self, model: Laplace, squares: Array | None) -> None:
         self.model, self.may_add = model, squares is not None
+        self.cost = model.problem.inclusion_cost
         self.active, self.mean = model.active, model.w + model.step
         self.precision, self.covariance = model.precision.copy(), model.root.T @ model.root
         self.cross: Array = np.zeros((len(self.active), 1))
@@ -125,26 +166,44 @@ class _Pass:
         """Make the best move and return its gain; 0 if none gains `tolerance`."""
         if not (self.covariance.diagonal() > 0).all():
             return 0.0  # Rounding has built up. The next pass starts afresh.
-        usable = self.open & (self.sparsity > self.least)
-        ratio = np.where(usable, self.quality**2 / np.maximum(self.sparsity, self.least), 0)
-        new = int(ratio.argmax())
-        adding = (ratio[new] - 1 - np.log(ratio[new])) / 2 if ratio[new] > 1 else 0.0
+        new, new_alpha, adding = self._best_addition()
         first = self.model.first
         if len(self.active) > first:
             alpha, whole = self.precision[first:], 1 / self.covariance.diagonal()[first:]
             s, q2 = np.maximum(whole - alpha, 1e-12 * whole), (self.mean[first:] * whole) ** 2
             peak = np.maximum(q2 / s, 1)
-            gains = (peak - 1 - np.log(peak * alpha / whole) - q2 / whole) / 2
             # A deletion is due however little it gains.
-            due = peak == 1
+            due = (peak - 1 - np.log(peak)) / 2 <= self.cost
+            peak[due] = 1
+            gains = (peak - 1 - np.log(peak * alpha / whole) - q2 / whole) / 2 + self.cost * due
             at = int((np.where(due, gains, -np.inf) if due.any() else gains).argmax())
             if due[at] or gains[at] > max(adding, tolerance):
                 self._change(first + at, np.inf if due[at] else s[at] / (peak[at] - 1))
                 return max(float(gains[at]), 1e-12)
         if adding <= tolerance:
             return 0.0
-        self._add(new, self.sparsity[new] / (ratio[new] - 1))
-        return float(adding)
+        self._add(new, new_alpha)
+        return adding
+
+    def add_most_novel(self) -> float:
+        """Add the column least like the model's, loosely. Returns the likelihood's gain."""
+        novelty = np.where(self.open, self.sparsity / self.least, 0)
+        new = int(novelty.argmax())
+        if novelty[new] <= 1:
+            return 0.0
+        gain = self.quality[new] ** 2 / self.sparsity[new] / 2
+        self._add(new, self.least[new])
+        return float(gain)
+
+    def _best_addition(self) -> tuple[int, float, float]:
+        """The weight, its best precision, and what adding it gains."""
+        usable = self.open & (self.sparsity > self.least)
+        ratios = np.where(usable, self.quality**2 / np.maximum(self.sparsity, self.least), 0)
+        new, ratio = int(ratios.argmax()), float(ratios.max())
+        if ratio <= 1:
+            return new, np.inf, 0.0
+        gain = (ratio - 1 - np.log(ratio)) / 2 - self.cost
+        return new, self.sparsity[new] / (ratio - 1), float(gain)
 
     def _change(self, at: int, alpha: float) -> None:
         column, weight = self.covariance[at].copy(), self.mean[at]
