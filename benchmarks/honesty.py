@@ -34,7 +34,7 @@ _METRICS = ("roc_auc", "log_loss", "rmse")
 def simulate(
     response: str, rows: int, features: int, events: int, signal: bool, seed: int
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Training and new rows. A signal is a line, a curve and an interaction in three columns."""
+    """Training and new rows. A signal is a line, a curve and an interaction."""
     rng = np.random.default_rng([seed, rows, features])
     x = rng.normal(size=(rows + _NEW_ROWS, features))
     f = signal * (1.5 * x[:, 0] + np.sin(2 * x[:, 1]) + 0.5 * x[:, 0] * x[:, 2])

@@ -140,3 +140,13 @@ def fitted_probability(fit):
         fit.draws().filter(like="w[").to_numpy(),
     )
     return expit(phi @ w.T).mean(axis=1)
+
+
+def normal_features(rng, rows, columns):
+    return pd.DataFrame(rng.normal(size=(rows, columns))).add_prefix("x")
+
+
+def logistic_rows(rng, rows, base=-2.0):
+    """y is 0 or 1, with the logit base + 2 x0 + x1."""
+    table = normal_features(rng, rows, 2)
+    return table.assign(y=1 * (rng.logistic(size=rows) < base + 2 * table.x0 + table.x1))

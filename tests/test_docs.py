@@ -2,7 +2,9 @@ import re
 import runpy
 import subprocess
 import sys
+from collections import defaultdict
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -13,13 +15,44 @@ PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("vignett
 WITH_CODE = [page for page in PAGES if "```python" in page.read_text("utf-8")]
 
 
+_NUMBER = re.compile(r"-?\d[\d,]*\.?\d*(?:e[-+]\d+)?")
+
+
+def printed_lines(page):
+    """By each line's words, the numbers of every line that has them."""
+    lines = defaultdict(list)
+    for block in re.findall(r"```\n\n```text\n(.*?)```", page, re.DOTALL):
+        for line in filter(str.strip, block.splitlines()):
+            numbers = [float(n.replace(",", "")) for n in _NUMBER.findall(line)]
+            lines[" ".join(_NUMBER.sub("#", line).split())].append(numbers)
+    return lines
+
+
+def agrees(page, fresh):
+    """Whether they print the same, but for the other draws of another processor."""
+    old, new = printed_lines(page), printed_lines(fresh)
+    pairs = [pair for words in old for pair in zip(old[words], new[words], strict=False)]
+    lines = max(sum(map(len, each.values())) for each in (old, new))
+    close = np.concatenate([[True], *(np.isclose(a, b, 0.1, 0.03) for a, b in pairs)])
+    return len(pairs) >= 0.9 * lines - 1 and close.mean() >= 0.7
+
+
+def test_a_page_with_stale_words_or_numbers_is_caught():
+    page = (ROOT / "vignettes" / "imbalanced-data.md").read_text("utf-8")
+    assert agrees(page, page)
+    assert not agrees(page, re.sub(r"\b0\.", "1.", page))
+    assert not agrees(page, re.sub(r"(?m)^([A-Z]\w+ )", r"Old \1", page))
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("page", WITH_CODE, ids=lambda page: page.name)
 def test_every_example_runs_and_makes_its_output_and_figures(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "figures").mkdir()
     text = page.read_text("utf-8")
     fresh = executed(text, page.name)
-    assert fresh.count("```text") >= max(text.count("```text"), 1)
+    assert fresh.count("```text") == text.count("```text") > 0
+    assert agrees(text, fresh), fresh
     drawn = {f"figures/{path.name}" for path in (tmp_path / "figures").iterdir()}
     assert drawn == set(re.findall(r"!\[.*?\]\((figures/.*?)\)", text))
 
@@ -37,6 +70,7 @@ def test_the_demo_prints_a_summary_and_writes_the_posterior(tmp_path, monkeypatc
     assert len(pd.read_csv("posterior.csv")) >= 4000
 
 
+@pytest.mark.slow
 def test_the_site_builds_strictly_with_the_reference(tmp_path):
     subprocess.run([sys.executable, ROOT / "tools" / "manual.py", tmp_path], check=True)
     assert "predict_interval" in (tmp_path / "docs" / "reference.html").read_text("utf-8")

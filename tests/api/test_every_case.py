@@ -73,24 +73,28 @@ def test_units_change_nothing(each_fit, case):
     )
 
 
+@pytest.mark.filterwarnings("ignore:13 of the 39 rows are exact copies")
 def test_a_weight_is_a_repeat_and_a_seed_fixes_the_draws(case):
     data, counts = responses(40), np.arange(40) % 3
     weighted = quick(*case, data, weights=counts)
-    assert weighted.draws().equals(quick(*case, data.loc[data.index.repeat(counts)]).draws())
+    repeated = quick(*case, data.loc[data.index.repeat(counts)])
+    assert weighted.draws().equals(repeated.draws())
+    pd.testing.assert_series_equal(weighted.evaluate().overall, repeated.evaluate().overall)
 
 
-def quiet_loo(fit):
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Pareto k")
-        return fit.loo()
+def own_elpd(fit):
+    overall = fit.evaluate().overall
+    return 90 * (-overall.log_loss if fit.classes else overall.log_predictive_density)
 
 
 def test_every_part_of_a_fit_works_and_prints_nothing(each_fit, capfd):
     sparse = each_fit.sparsify(2)
     assert len(sparse.relevance_vectors) == 2
-    ranking = compare(crude=each_fit.sparsify(1), full=each_fit)
-    assert ranking.elpd["full"] == pytest.approx(quiet_loo(each_fit).elpd)
-    assert ranking.elpd["crude"] == pytest.approx(quiet_loo(each_fit.sparsify(1)).elpd)
+    ranking = compare(sparse=sparse, full=each_fit)
+    assert ranking.elpd["full"] == pytest.approx(own_elpd(each_fit))
+    assert ranking.elpd["sparse"] == pytest.approx(own_elpd(sparse))
+    with warnings.catch_warnings(action="ignore", category=RVMWarning):
+        assert each_fit.loo().elpd == pytest.approx(own_elpd(each_fit), abs=15)
     assert ranking.elpd_diff.tolist() == pytest.approx([0, -np.ptp(ranking.elpd)])
     assert each_fit.importance().index[0] == "x1"
     assert each_fit.sparsity_path(most=3).kl.is_monotonic_decreasing

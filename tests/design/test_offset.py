@@ -16,7 +16,7 @@ def test_offsets_are_summed_frozen_and_kept_out_of_the_features():
     assert design.encoder.layout.names == ("x1",)
     assert design.encoder.feature_columns == ["x1"]
     np.testing.assert_allclose(
-        design.labelled(DATA.tail(1)).rows.offset, design.rows.offset[-1:]
+        design.labelled(DATA.tail(1))[0].rows.offset, design.rows.offset[-1:]
     )
 
 

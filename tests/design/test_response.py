@@ -76,7 +76,7 @@ def test_an_expression_as_the_response_is_frozen_too(data):
     design = encode("I(x2 > median(x2)) ~ x1", data)
     high = data[data.x2 > data.x2.median()]
     assert design.response.classes == (False, True)
-    assert design.labelled(high).rows.y.all()
+    assert design.labelled(high)[0].rows.y.all()
 
 
 def test_bad_responses_are_refused(fit, data):

@@ -201,3 +201,23 @@ def test_the_fit_keeps_only_its_vectors_and_is_not_sparsified_to_more(data):
     fit = rvm("y ~ .", data, engine="evidence", seed=1)
     assert fit.draws().filter(like="w[").shape[1] == 1 + len(fit.relevance_vectors) <= 6
     assert len(fit.sparsify().relevance_vectors) <= len(fit.relevance_vectors)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_straight_line_on_a_long_tailed_feature_does_not_stall(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.lognormal(0, 1.5, 1300)
+    line = pd.DataFrame({"x": x, "y": 3 * x + rng.normal(size=1300)})
+    fit = rvm("y ~ x", line[:300], engine="evidence", seed=1)
+    assert fit.evaluate(line[300:][x[300:] < x[:300].max()]).overall.rmse < 1.2
+    assert (fit.trace().log_evidence.diff().dropna() > -1).all()
+
+
+@pytest.mark.parametrize("signal", [0, 1])
+def test_a_wide_table_is_not_interpolated(signal):
+    rng = np.random.default_rng(0)
+    wide = pd.DataFrame(rng.normal(size=(1100, 100))).add_prefix("x")
+    wide["y"] = signal * wide.x0 + rng.normal(size=1100)
+    fit = rvm("y ~ .", wide[:100], engine="evidence", seed=1)
+    assert len(fit.relevance_vectors) < 20
+    assert fit.evaluate(wide[100:]).overall.coverage > 0.8

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -6,7 +7,7 @@ from stanrvm import RBF, Generic, Hierarchical, RVMError, datasets, rvm
 from stanrvm._cmdstan import build
 from stanrvm._engines import exchange
 from stanrvm._engines.gibbs import engine as gibbs
-from stanrvm._engines.gibbs.conditionals import Hierarchy, truncated_normal
+from stanrvm._engines.gibbs.conditionals import Hierarchy, draw_polya_gamma, truncated_normal
 from stanrvm._engines.nuts import engine as nuts
 from stanrvm._model.posterior import Draws
 from tests import reference
@@ -113,8 +114,33 @@ def test_gibbs_is_reproducible():
     assert not np.array_equal(runs[0].draws.w, runs[2].draws.w)
 
 
+@pytest.mark.filterwarnings("ignore:The weights are not whole")
 def test_gibbs_refuses_what_it_cannot_draw_exactly(data):
     with pytest.raises(RVMError, match="whole-number weights"):
         rvm("y ~ x1", data, engine="gibbs", weights=data.x2)
     with pytest.raises(RVMError, match="no use for 'adapt_delta'"):
         rvm("y ~ x1", data, engine="gibbs", control={"adapt_delta": 0.9})
+
+
+@pytest.mark.parametrize("logit", [0.5, -49.0, 51.0, -400.0, 1e5])
+def test_polya_gamma_draws_have_their_moments_at_any_logit(logit):
+    count, size = np.array([1.0, 3.0]), abs(logit)
+    draws = draw_polya_gamma(count, np.full((40_000, 2), logit), np.random.default_rng(0))
+    slope = np.tanh(size / 2)
+    variance = count * (2 * slope - size * (1 - slope**2)) / (4 * size**3)
+    np.testing.assert_allclose(draws.mean(axis=0), count * slope / (2 * size), rtol=0.02)
+    np.testing.assert_allclose(draws.var(axis=0), variance, rtol=0.06)
+
+
+@pytest.mark.filterwarnings("ignore:'x' has 400", "ignore:The run is unhealthy")
+def test_gibbs_agrees_with_nuts_when_one_row_has_a_huge_logit():
+    rng = np.random.default_rng(0)
+    x = np.r_[400, rng.normal(size=149)]
+    table = pd.DataFrame({"x": x, "y": rng.logistic(size=150) < 3 * x})
+    new = pd.DataFrame({"x": [-1, 1]})
+    by_nuts, by_gibbs = (
+        rvm("y ~ x", table, kernel="linear", engine=engine, seed=1).predict_proba(new)[True]
+        for engine in ("nuts", "gibbs")
+    )
+    assert by_nuts[0] < 0.1 < 0.9 < by_nuts[1]
+    np.testing.assert_allclose(by_gibbs, by_nuts, atol=0.02)

@@ -28,15 +28,12 @@ def test_leave_one_out_matches_exact_refits():
 
 
 @pytest.mark.filterwarnings("ignore:Pareto k")
-def test_evaluate_with_no_data_is_leave_one_out_and_says_so(fit, data):
-    result, loo = fit.evaluate(), fit.loo()
-    assert result.leave_one_out
-    assert "leave-one-out" in str(result)
-    assert "leave-one-out" not in str(fit.evaluate(data))
-    assert result.overall.log_loss == pytest.approx(-loo.elpd / 90)
-    assert result.overall.log_loss > fit.evaluate(data).overall.log_loss
-    fitted = log_loss(data.y == "fraud", fitted_probability(fit))
-    assert loo.p_loo == pytest.approx(90 * (result.overall.log_loss - fitted))
+def test_the_totals_follow_from_the_rows(fit, data):
+    loo, is_fraud = fit.loo(), data.y == "fraud"
+    assert -loo.elpd / 90 == pytest.approx(log_loss(is_fraud, loo.pointwise.probability))
+    fitted = log_loss(is_fraud, fitted_probability(fit))
+    assert loo.p_loo == pytest.approx(-loo.elpd - 90 * fitted)
+    assert loo.p_loo > 0
     assert loo.pointwise.index.equals(data.index)
     assert loo.se == pytest.approx(np.sqrt(90) * loo.pointwise.elpd.std())
 
@@ -45,8 +42,9 @@ def test_a_row_that_cannot_be_left_out_by_reweighting_is_reported(data):
     weights = np.where(data.x1 == data.x1[data.y == "fraud"].min(), 30, 1)
     fit = rvm("y ~ x1", data, weights=weights, seed=1)
     with pytest.warns(RVMWarning, match="Pareto k is above its limit"):
-        assert fit.loo().pareto_k.argmax() == weights.argmax()
-    assert "Pareto k" in str(fit.evaluate())
+        loo = fit.loo()
+    assert loo.pareto_k.argmax() == weights.argmax()
+    assert "above its limit" in " ".join(str(loo).split())
 
 
 def test_equal_ratios_give_equal_weights():

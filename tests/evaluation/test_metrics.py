@@ -65,7 +65,9 @@ def test_an_undefined_metric_is_missing_not_zero(fit, data):
 def tables(y, p):
     rows = Rows.of(np.empty((len(y), 0)), y.astype(float), np.ones(len(y)))
     rule = rule_for(0.2, (0, 1), np.ones(2))
-    return tabulate(rows, Scores(p, p, p, p), rule, pd.Index([0, 1]), np.arange(2), 0.9)
+    return tabulate(
+        rows, Scores(p, p, p, p), np.ones(2), rule, pd.Index([0, 1]), np.arange(2), 0.9
+    )
 
 
 def test_five_events_out_of_five_leave_honest_doubt():

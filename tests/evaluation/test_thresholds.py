@@ -4,15 +4,17 @@ import pytest
 from sklearn.metrics import precision_recall_curve
 
 from stanrvm import RVMError
+from stanrvm._api.fit import model_of
+from stanrvm._evaluation.validation import validation
 
 COSTS = pd.DataFrame({"ok": [0, 20], "fraud": [3, 1]}, index=["ok", "fraud"])
 
 
 @pytest.mark.filterwarnings("ignore:Pareto k")
-def test_the_table_is_the_leave_one_out_precision_recall_curve(fit, data):
-    precision, recall, cuts = precision_recall_curve(
-        data.y == "fraud", fit.loo().pointwise.probability
-    )
+def test_the_table_is_the_cross_validated_precision_recall_curve(fit, data):
+    found = validation(model_of(fit))
+    is_fraud = data.y.iloc[found.folds.position] == "fraud"
+    precision, recall, cuts = precision_recall_curve(is_fraud, found.scores.mean)
     table = fit.thresholds()
     np.testing.assert_allclose(table.index, cuts)
     np.testing.assert_allclose(table[["precision", "recall"]].T, [precision[:-1], recall[:-1]])

@@ -28,6 +28,7 @@ def curve():
         Hierarchical(mu_mean=np.log(0.04), mu_sd=1e-4, tau_scale=1e-4),
     ],
 )
+@pytest.mark.filterwarnings("ignore:The weights in")
 def test_at_fixed_hyperparameters_the_posterior_is_the_closed_form(prior):
     data = sinc(12, 1).assign(y=lambda d: 20 * d.y, n=[1, 2, 0.5] * 4)
     fit = rvm(
@@ -92,6 +93,7 @@ def test_metrics_match_scikit_learn_and_scipy(curve):
     assert result.overall.between(*result.overall_intervals.T.to_numpy(), "neither").all()
 
 
+@pytest.mark.filterwarnings("ignore:Leave-one-out flatters")
 def test_leave_one_out_matches_the_closed_form():
     data = sinc(60, 3)
     options = {"engine": "evidence", "basis": "raw", "kernel": RBF(2), "draws": 5000}
