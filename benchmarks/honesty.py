@@ -16,7 +16,7 @@ from stanrvm import Fit, rvm
 
 from . import harness, protocol
 
-#: Response, rows, features, and the expected rows of the rarest class.
+#: Response, rows, features, and the training rows of the rarest class.
 GRID = [
     ("two classes", 100, 5, 10),
     ("two classes", 100, 200, 30),
@@ -46,7 +46,9 @@ def simulate(
             eta[:, 1] += np.log(events / rows / softmax(eta, axis=1)[:, 1].mean())
         y = np.array(["common", "event", "third"])[(eta + rng.gumbel(size=eta.shape)).argmax(1)]
     table = pd.DataFrame(x).add_prefix("x").assign(y=y)
-    return table[:rows], table[rows:]
+    is_event = (table.y == "event").to_numpy()
+    train = np.r_[np.flatnonzero(is_event)[:events], np.flatnonzero(~is_event)[: rows - events]]
+    return table.iloc[train], table.drop(train)
 
 
 def _beside(fit: Fit, new: pd.DataFrame) -> harness.Record:

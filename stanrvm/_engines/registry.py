@@ -22,6 +22,8 @@ class Engine:
     controls: Collection[str] = ()
     #: Whether it estimates the precisions, with no prior, and leaves columns out.
     prunes: bool = False
+    #: Whether it refuses weights that are not whole numbers.
+    needs_whole_counts: bool = False
     can_fit: Callable[[Family], bool] = lambda family: True
 
     def check_control(self, control: Collection[str]) -> None:
@@ -44,7 +46,12 @@ ENGINES = {
     engine.name: engine
     for engine in (
         Engine("nuts", partial(one_vs_all.fit, nuts.fit), nuts.CONTROLS),
-        Engine("gibbs", partial(one_vs_all.fit, gibbs.fit), can_fit=gibbs.can_fit),
+        Engine(
+            "gibbs",
+            partial(one_vs_all.fit, gibbs.fit),
+            needs_whole_counts=True,
+            can_fit=gibbs.can_fit,
+        ),
         Engine("evidence", evidence.fit, evidence.CONTROLS, prunes=True),
     )
 }

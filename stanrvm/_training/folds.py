@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._design.design import Design
+from .._engines.registry import ENGINES
 from .._prediction.predictor import Predictor
 from .._support.arrays import Array
 from .._support.errors import RVMValueError
 from .._support.parallel import on_threads
 from .model import FittedModel
 from .sparsify import sparse_predictor
-from .train import retrain
+from .train import is_approximated, retrain
 
 #: Up to so many independent observations, so many folds. Leaving out a larger share costs
 #: little accuracy when the rows are many.
@@ -60,10 +61,19 @@ class Folds:
         own = slice(None) if number is None else self.fold == number
         return design.take(self.position[own], self.weight[own])
 
-    def training(self, design: Design, number: int) -> Design:
-        """The rows in the other folds."""
+    def training(self, design: Design, number: int, *, rebalanced: bool = True) -> Design:
+        """The rows in the other folds, weighted so that each class has its share of the whole.
+
+        Otherwise a fold with one event more is scored by a fit with one event fewer, and the
+        pooled ranking comes out worse than chance (Parker, Guenter and Bedo, 2007).
+        """
         weight = np.bincount(self.position, self.weight * (self.fold != number))
-        return design.take(np.flatnonzero(weight), weight[weight > 0])
+        at, weight = np.flatnonzero(weight), weight[weight > 0]
+        if rebalanced and design.family.has_classes:
+            strata = design.strata[at]
+            wanted = np.bincount(design.strata, design.rows.weight) * (1 - 1 / len(self))
+            weight = weight * wanted[strata] / np.bincount(strata, weight)[strata]
+        return design.take(at, weight)
 
 
 @dataclass(frozen=True)
@@ -80,8 +90,10 @@ def refits(model: FittedModel, folds: Folds) -> list[Refit]:
     if (spec := model.spec) is None:
         raise RVMValueError("a file of format 1 does not keep the arguments of its fit.")
 
+    takes_fractions = is_approximated(spec) or not ENGINES[spec.engine].needs_whole_counts
+
     def refit(number: int) -> Refit:
-        again = retrain(spec, folds.training(model.design, number))
+        again = retrain(spec, folds.training(model.design, number, rebalanced=takes_fractions))
         return Refit(again.predictor, again.vectors_kept)
 
     made: list[Refit] = model.cache.setdefault("refits", [])

@@ -97,10 +97,11 @@ def test_a_prior_of_the_users_own_is_sampled_in_each_fold():
     )
 
 
-def test_each_row_is_scored_by_a_fit_of_the_other_folds(data):
+def test_each_row_is_scored_by_a_fit_of_the_other_folds():
+    data = claims(200).groupby("y").head(30)
     fit = rvm("y ~ x1 + x2", data, engine="evidence", seed=1)
     found = validation(model_of(fit))
-    assert sorted(found.folds.position) == [*range(90)]
+    assert sorted(found.folds.position) == [*range(60)]
     for number in (0, 9):
         own = found.folds.fold == number
         held = data.iloc[found.folds.position[own]]
@@ -109,7 +110,23 @@ def test_each_row_is_scored_by_a_fit_of_the_other_folds(data):
             found.scores.mean[own], again.predict_proba(held).fraud, atol=0.02
         )
     events = np.bincount(found.folds.fold, data.y.iloc[found.folds.position] == "fraud")
-    assert np.ptp(events) <= 1
+    assert events.tolist() == [3] * 10
+
+
+def test_folds_with_unequal_events_are_fitted_with_equal_shares():
+    table = noise(0, 150, 2).assign(y=np.arange(150) < 15)
+    model = model_of(rvm("y ~ .", table, engine="evidence", seed=1))
+    cut = folds.Folds.of(model.design)
+    assert np.ptp(np.bincount(cut.fold, cut.weight * table.y.iloc[cut.position])) == 1
+    for number in range(10):
+        np.testing.assert_allclose(
+            cut.training(model.design, number).rows.totals(2), [121.5, 13.5]
+        )
+
+
+def test_gibbs_is_sampled_in_each_fold_on_whole_counts():
+    result = quick("bernoulli", "gibbs", responses(35), basis="raw").evaluate()
+    assert result.method == "10-fold cross-validation, choosing the basis afresh in each fold."
 
 
 def test_the_output_says_how_its_figures_were_obtained(fit, data):
