@@ -43,6 +43,7 @@ nav:
       - docs/reference.md
   - Trusting it:
       - docs/method.md
+      - docs/validation.md
       - docs/benchmarks.md
       - docs/promises.md
       - docs/file-format.md

@@ -99,7 +99,7 @@ def test_a_prior_of_the_users_own_is_sampled_in_each_fold():
 
 def test_each_row_is_scored_by_a_fit_of_the_other_folds():
     data = claims(200).groupby("y").head(30)
-    fit = rvm("y ~ x1 + x2", data, engine="evidence", seed=1)
+    fit = rvm("y ~ x1 + x2", data, engine="evidence", event="fraud", seed=1)
     found = validation(model_of(fit))
     assert sorted(found.folds.position) == [*range(60)]
     for number in (0, 9):
