@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from stanrvm import rvm
 from stanrvm._cmdstan import build
 from stanrvm._engines.nuts.programs import PRIORS, complete
-from tests.examples import CASES, ROOT, claims, quick
+from tests.examples import CASES, RESPONSE, ROOT, claims, quick
 
 matplotlib.use("Agg")
 
@@ -73,7 +73,13 @@ def fit_of():
     return functools.cache(quick)
 
 
-@pytest.fixture(params=CASES, ids="-".join)
+def marked(case):
+    """`make quick` takes only the evidence engine, on the families with one output."""
+    is_quick = case[1] == "evidence" and RESPONSE[case[0]] != "kind"
+    return pytest.param(case, marks=() if is_quick else pytest.mark.slow)
+
+
+@pytest.fixture(params=[marked(case) for case in CASES], ids="-".join)
 def case(request):
     return request.param
 

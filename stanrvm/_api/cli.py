@@ -130,12 +130,15 @@ def _fit(given: argparse.Namespace) -> None:
     progress = False if given.quiet else None
     fit = rvm(given.formula, data, event=_event(given, data), progress=progress, **options)
     fit = fit.sparsify() if given.sparsify else fit
-    for path, write in ((given.save, fit.save), (given.save_draws, fit.to_csv)):
-        if path:
-            write(path)
+    try:
+        summary = fit.summary()  # First, so that its validation is saved too.
+    finally:
+        for path, write in ((given.save, fit.save), (given.save_draws, fit.to_csv)):
+            if path:
+                write(path)
     if given.report:
         fit.to_html(given.report)
-    print(fit.summary())
+    print(summary)
 
 
 def _event(given: argparse.Namespace, data: pd.DataFrame) -> Any:

@@ -15,9 +15,8 @@ from .._support.arrays import Array
 from .._support.errors import RVMValueError
 from .._training.model import FittedModel
 from . import classification, regression
-from .loo import leave_one_out
 from .tables import MetricTables
-from .validation import VARIANCE_INFLATION, validation
+from .validation import VARIANCE_INFLATION, stand_in, validation
 
 #: The classes are imbalanced when one has less than this share of an even split.
 _IMBALANCED = 0.8
@@ -63,7 +62,7 @@ def scored(model: FittedModel, frame: pd.DataFrame | None, weights: Any = None) 
         return Scored(data.rows, score(model.predictor, data.rows), unit)
     if found := validation(model):
         return Scored(found.folds.held_out(model.design).population, found.scores, unit)
-    return Scored(data.rows, leave_one_out(model).scores, unit)
+    return Scored(data.rows, stand_in(model), unit)
 
 
 def source(model: FittedModel) -> str:

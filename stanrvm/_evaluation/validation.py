@@ -10,7 +10,7 @@ import numpy as np
 
 from .._prediction.scores import Scores, score
 from .._support.arrays import Array
-from .._support.errors import RVMValueError
+from .._support.errors import RVMError, RVMValueError
 from .._support.parallel import on_threads
 from .._training.folds import Folds, fold_predictors
 from .._training.model import FittedModel
@@ -42,6 +42,11 @@ def validation(model: FittedModel) -> Validation | None:
     return found
 
 
+def stand_in(model: FittedModel) -> Scores:
+    """Each training row's scores, for a model that cannot be validated."""
+    return leave_one_out(model, shifted=True).scores
+
+
 def caveat(model: FittedModel) -> str:
     """What must stand beside the figures of a model that cannot be validated."""
     if validation(model):
@@ -61,7 +66,7 @@ def method(model: FittedModel) -> str:
 def pointwise_elpd(model: FittedModel) -> Array:
     """Each training row's validated log predictive density, times its weight."""
     if (found := validation(model)) is None:
-        return leave_one_out(model).elpd
+        return model.design.population.weight * stand_in(model).log_density
     design, folds = model.design, found.folds
     distinct = design.rows.distinct_ids(design.encoder.layout)
     own = distinct[folds.position]
@@ -75,7 +80,7 @@ def _validated(model: FittedModel) -> Validation:
     folds = Folds.of(model.design)
     try:
         predictors = fold_predictors(model, folds)
-    except RVMValueError as error:
+    except RVMError as error:
         if model.spec is None:
             raise
         raise RVMValueError(

@@ -121,7 +121,7 @@ def regression_curve(model: FittedModel, name: str, prob: float) -> tuple[Array,
 def partial_dependence(model: FittedModel, name: str, prob: float) -> tuple[list[Any], Band]:
     """Values of a column, and as (value, output) the mean prediction over training rows."""
     design, predictor = model.design, model.predictor.thinned(_DRAWS)
-    chances = design.rows.weight / design.rows.weight.sum()
+    chances = design.population.weight / design.population.weight.sum()
     base = design.frame.iloc[
         np.random.default_rng(0).choice(len(chances), _AVERAGED_ROWS, p=chances)
     ]

@@ -18,6 +18,7 @@ _FEW_PATTERNS = 20
 _DISAGREEING = 0.25
 #: A pattern with this share of the commonest class's observations will be met again.
 _COMMON = 0.05
+_MOST_COUNTED = 1e12
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Units:
         key = np.where(is_separate, np.arange(len(own)), len(own) + own)
         unit = np.unique(key, return_inverse=True)[1]
         counts, strata_of_units = np.ones((2, unit.max() + 1), np.int64)
-        counts[unit[is_separate]] = times[is_separate]
+        counts[unit[is_separate]] = np.minimum(times[is_separate], _MOST_COUNTED)
         commonest_first = np.argsort(-np.bincount(stratum)[stratum], kind="stable")
         strata_of_units[unit[commonest_first]] = stratum[commonest_first]
         return cls(unit[distinct], counts, strata_of_units)

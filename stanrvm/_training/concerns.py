@@ -58,7 +58,8 @@ def _of_features(spec: Spec, design: Design) -> Iterator[str]:
 
 def _of_response(design: Design) -> Iterator[str]:
     family, rows = design.family, design.rows
-    if family.is_quadratic and (wild := are_wild(rows.y, rows.weight, _RESPONSE_GAP)).any():
+    wild = are_wild(rows.y - rows.offset, rows.weight, _RESPONSE_GAP)
+    if family.is_quadratic and wild.any():
         yield (
             f"The response {_described(design, design.response.name, rows.y, wild)} One such "
             f"value can ruin a fit with family={family.name!r}. Correct it, or use "

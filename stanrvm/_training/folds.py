@@ -96,10 +96,11 @@ def refits(model: FittedModel, folds: Folds) -> list[Refit]:
         again = retrain(spec, folds.training(model.design, number, rebalanced=takes_fractions))
         return Refit(again.predictor, again.vectors_kept)
 
-    made: list[Refit] = model.cache.setdefault("refits", [])
-    if not made:
-        made[:] = on_threads(refit, len(folds))
-    return made
+    # By their folds, since a file's were cut by the release that wrote it.
+    made: dict[bytes, list[Refit]] = model.cache.setdefault("refits", {})
+    if (key := np.r_[folds.position, folds.fold, folds.weight].tobytes()) not in made:
+        made[key] = on_threads(refit, len(folds))
+    return made[key]
 
 
 def fold_predictors(model: FittedModel, folds: Folds) -> list[Predictor]:

@@ -35,7 +35,7 @@ def sparsified(model: FittedModel, size: int | None) -> FittedModel:
         posterior=model.posterior.projected(predictor.w, predictor.aux),
         projected=Projected(model.reference, step.kl, step.explained, size),
     )
-    sparse.cache["refits"] = model.cache.setdefault("refits", [])
+    sparse.cache["refits"] = model.cache.setdefault("refits", {})
     return sparse
 
 

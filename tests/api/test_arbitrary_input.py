@@ -11,6 +11,8 @@ from stanrvm import RBF, RVMError, rvm
 from stanrvm._support import limits
 from tests.examples import encode, expected, quick, responses
 
+pytestmark = pytest.mark.slow
+
 pytestmark = pytest.mark.filterwarnings("ignore::stanrvm.RVMWarning")
 
 ODD = [

@@ -11,6 +11,8 @@ from stanrvm import RVMError, compare, cross_validate, rvm
 from stanrvm._api.cli import main
 from tests.examples import logistic_rows, quick, responses
 
+pytestmark = pytest.mark.slow
+
 POPULATION = logistic_rows(np.random.default_rng(0), 20_000, -4.5)
 RATE = POPULATION.y.mean()
 CASE_CONTROL = POPULATION.groupby("y").sample(120, random_state=0)

@@ -13,6 +13,8 @@ from stanrvm._model.posterior import Draws
 from tests import reference
 from tests.examples import settings, tiny
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("prior", "intercept"),

@@ -8,12 +8,16 @@ import pytest
 
 from stanrvm import Fit, Hierarchical, RVMWarning, compare, cross_validate, load, rvm
 from stanrvm._api.fit import model_of
+from stanrvm._cmdstan import build
 from stanrvm._evaluation.validation import validation
 from stanrvm._support import parallel
+from stanrvm._support.errors import StanError
 from stanrvm._training import folds
 from stanrvm._training.train import retrain
 from tests.examples import claims, expected, logistic_rows, normal_features, quick, responses
 from tests.kept import FOLDER
+
+pytestmark = pytest.mark.slow
 
 
 def noise(seed, rows=120, columns=30):
@@ -165,6 +169,20 @@ def test_a_table_that_a_fold_cannot_fit_says_so():
     table = pd.DataFrame({"x": np.arange(30) == 0, "y": np.arange(30) % 2})
     result = rvm("y ~ x", table, engine="evidence", seed=1).evaluate()
     assert "without one of its folds the rows cannot be fitted" in result.caveat
+
+
+def test_leave_one_out_stands_in_for_the_population_when_stan_cannot_run(monkeypatch):
+    options = {"prior": Hierarchical(mu_mean=-1), "prevalence": 0.02}
+    validated, fit = (quick("bernoulli", "nuts", **options) for _ in range(2))
+    wanted = validated.evaluate().overall.log_loss
+
+    def refuse(*_):
+        raise StanError("There is no CmdStan.")
+
+    monkeypatch.setattr(build, "executable", refuse)
+    result = fit.evaluate()
+    assert "There is no CmdStan." in result.caveat
+    assert result.overall.log_loss == pytest.approx(wanted, abs=0.02)
 
 
 def test_separable_classes_get_a_loss_near_zero():

@@ -100,6 +100,8 @@ import importlib, stanrvm
 from stanrvm._engines.nuts.programs import compact
 from stanrvm._families.bernoulli import Bernoulli
 from tests.examples import quick, responses
+
+pytestmark = pytest.mark.slow
 for work in [
     lambda: importlib.import_module("stanrvm.sklearn"),
     quick("bernoulli", "evidence").to_arviz,

@@ -1,6 +1,10 @@
 from html.parser import HTMLParser
 
+import pytest
+
 from tests.examples import quick, responses
+
+pytestmark = pytest.mark.slow
 
 HOSTILE = "<script>alert(1)</script>"
 

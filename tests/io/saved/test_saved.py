@@ -138,6 +138,7 @@ assert "cmdstanpy" not in sys.modules
     assert json.loads(done.stdout) == fit.predict_proba(NEW).fraud.tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(KEPT.glob("*.rvm")), ids=lambda path: path.stem)
 def test_a_file_of_every_version_still_opens(path):
     fit = load(path, kernel=kept.cosine if "own-function" in path.name else None)
