@@ -1,6 +1,6 @@
 """Time and memory beside the peers, one job at a time.
 
-    python -m benchmarks.speed DATA [--parts sampling fitting scaling evidence growth loop]
+    python -m benchmarks.speed DATA [--parts sampling fitting summarising scaling ...]
 
 DATA holds the folders keel/, varied/ and large/. Run it on an otherwise idle machine.
 """
@@ -253,6 +253,24 @@ def run_fitting(data: Path) -> None:
     harness.show("Median ratio", table.groupby("peer")[["ratio"]].median(), 2)
 
 
+def summarising(file: str, rows: int) -> harness.Record:
+    """A default fit, then its first summary, which validates it, then its second."""
+    fit, seconds = timed_fit(pd.read_csv(file).sample(rows, random_state=0))
+    first, second = (timed(fit.summary)[1] for _ in range(2))
+    return {"fit, s": seconds, "first summary, s": first, "second, s": second}
+
+
+def run_summarising(data: Path) -> None:
+    sizes = [(name, 200) for name in ("keel/glass1.csv", "keel/pima.csv", "keel/yeast3.csv")]
+    sizes += [(name, 1_000) for name in ("varied/german.csv", "keel/yeast3.csv")]
+    sizes += [("large/shuttle.csv.gz", 49_097)]
+    jobs = ({"file": str(data / name), "rows": rows} for name, rows in sizes)
+    table = _named(harness.run("summarising", summarising, jobs))
+    harness.show(
+        "A summary", table.assign(ratio=table["first summary, s"] / table["fit, s"]), 2
+    )
+
+
 def run_scaling(data: Path) -> None:
     file = str(data / "large" / "shuttle.csv.gz")
     table = _named(
@@ -298,6 +316,7 @@ def run_loop(data: Path) -> None:
 PARTS = {
     "sampling": run_sampling,
     "fitting": run_fitting,
+    "summarising": run_summarising,
     "scaling": run_scaling,
     "evidence": run_evidence,
     "growth": run_growth,

@@ -1,6 +1,6 @@
 """Sampling designs: rows that were drawn from their population with unequal chances.
 
-Sampling by outcome moves only the intercept (Prentice and Pyke, 1979). So the classes are
+Sampling by outcome moves only the intercept. So the classes are
 fitted in the sample's proportions, and predictions are shifted to the population's. Within a
 class, sampling weights are scaled to sum to Kish's effective number of rows.
 """

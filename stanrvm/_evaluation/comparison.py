@@ -16,7 +16,7 @@ from .loo import leave_one_out
 from .scoring import cross_validated_weight
 from .validation import caveat, pointwise_elpd, validation
 
-#: A smaller difference in elpd is of no consequence (Sivula et al., 2020).
+#: A smaller difference in elpd is of no consequence.
 _SMALL_DIFFERENCE = 4.0
 
 

@@ -17,8 +17,8 @@ from .._training.model import FittedModel
 from .._training.train import is_approximated
 from .loo import leave_one_out
 
-#: Each row is scored by fits of the others, so the rows' scores are not independent. With
-#: no signal, that doubles the variance of their mean (Bengio and Grandvalet, 2004).
+#: Each of two rows helps to score the other, so their scores are not independent. With no
+#: signal such pairs are all that varies, and each counts twice in the variance of the mean.
 VARIANCE_INFLATION = 2.0
 
 

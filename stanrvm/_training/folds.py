@@ -65,9 +65,9 @@ class Folds:
         """The rows in the other folds, weighted so that each class has its share of the whole.
 
         Otherwise a fold with one event more is scored by a fit with one event fewer, and the
-        pooled ranking comes out worse than chance (Parker, Guenter and Bedo, 2007).
+        pooled ranking comes out worse than chance.
         """
-        weight = np.bincount(self.position, self.weight * (self.fold != number))
+        weight: Array = np.bincount(self.position, self.weight * (self.fold != number))
         at, weight = np.flatnonzero(weight), weight[weight > 0]
         if rebalanced and design.family.has_classes:
             strata = design.strata[at]
