@@ -11,9 +11,7 @@ from stanrvm import RBF, RVMError, rvm
 from stanrvm._support import limits
 from tests.examples import encode, expected, quick, responses
 
-pytestmark = pytest.mark.slow
-
-pytestmark = pytest.mark.filterwarnings("ignore::stanrvm.RVMWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::stanrvm.RVMWarning")]
 
 ODD = [
     np.nan,

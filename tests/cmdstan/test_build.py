@@ -82,7 +82,7 @@ def test_the_users_make_variables_never_ask_for_another_main_object(working, mon
     if not working.has_main_object:
         pytest.skip("this CmdStan builds its own main object")
     monkeypatch.setenv("STAN_NO_RANGE_CHECKS", "true")
-    command = [working.make(), "STAN_THREADS=true", "print-CMDSTAN_MAIN_O"]
+    command = [working.make(), "--silent", "STAN_THREADS=true", "print-CMDSTAN_MAIN_O"]
 
     def main_object(*variables):
         how = {"cwd": working.home, "env": working.environment(), "text": True}

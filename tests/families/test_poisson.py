@@ -9,9 +9,7 @@ from stanrvm._families.poisson import Poisson
 from stanrvm.sklearn import RVMRegressor
 from tests.examples import quick, responses
 
-pytestmark = pytest.mark.slow
-
-pytestmark = pytest.mark.filterwarnings("ignore:Predicting far")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:Predicting far")]
 
 FORMULA = "y ~ x + z + offset(log(t))"
 

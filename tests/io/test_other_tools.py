@@ -90,6 +90,7 @@ def test_polars_and_arrow_tables_are_accepted(convert, fit_of):
     np.testing.assert_array_equal(expected(fit, convert(new)), expected(fit, new))
 
 
+@pytest.mark.slow
 def test_a_missing_extra_names_its_install_command(tmp_path):
     (tmp_path / "t.xlsx").write_bytes(b"PK\x03\x04")
     done = run_python(
@@ -100,8 +101,6 @@ import importlib, stanrvm
 from stanrvm._engines.nuts.programs import compact
 from stanrvm._families.bernoulli import Bernoulli
 from tests.examples import quick, responses
-
-pytestmark = pytest.mark.slow
 for work in [
     lambda: importlib.import_module("stanrvm.sklearn"),
     quick("bernoulli", "evidence").to_arviz,
