@@ -47,7 +47,7 @@ def measure(file: str, seed: int, method: str) -> harness.Record:
             best = peers.svc_search(x, y, "accuracy", folds).best_estimator_
             model = CalibratedClassifierCV(best, cv=folds, ensemble=False).fit(x, y)
         else:
-            model = peers.PEERS[method](x, y)
+            model = peers.CLASSIFIERS[method](x, y)
         p = pd.DataFrame(model.predict_proba(new), columns=model.classes_)
     own = p.to_numpy()[np.arange(len(test)), p.columns.get_indexer(test.y)]
     return {"log_loss": float(-np.log(np.maximum(own, _CLIP)).mean()), **health}

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import make_friedman1
 
-from stanrvm import rvm
+from stanrvm import Fit, rvm
 
 from . import harness
 
@@ -29,8 +29,20 @@ def measure(problem: str, family: str, rows: int, engine: str, seed: int) -> har
     data = simulated(problem, family, rows, seed)
     fit = rvm("y ~ .", data[:rows], family=family, engine=engine, seed=seed, progress=False)
     test = data[rows:]
-    ends = fit.predict_interval(test)
-    return {"coverage": test.y.between(ends.lower, ends.upper).mean(), "ok": fit.diagnostics.ok}
+
+    def covered(each: Fit) -> float:
+        ends = each.predict_interval(test)
+        return test.y.between(ends.lower, ends.upper).mean()
+
+    return {
+        "full": covered(fit),
+        "sparsified": covered(fit.sparsify()),
+        "ok": fit.diagnostics.ok,
+    }
+
+
+def _flat(table: pd.DataFrame) -> pd.DataFrame:
+    return table.set_axis([f"{engine}, {fit}" for fit, engine in table.columns], axis=1)
 
 
 if __name__ == "__main__":
@@ -43,7 +55,7 @@ if __name__ == "__main__":
         for seed in range(_REPEATS)
     )
     results = harness.run("coverage", measure, jobs, workers=2)
-    groups = results.groupby(["rows", "problem", "family", "engine"]).coverage
+    groups = results.groupby(["rows", "problem", "family", "engine"])[["full", "sparsified"]]
     cells = groups.agg(lambda shares: f"{shares.mean():.3f} ({shares.sem():.3f})")
-    harness.show("Coverage (standard error)", cells.unstack())
+    harness.show("Coverage (standard error)", cells.unstack().pipe(_flat))
     print(f"\n{results.ok.sum()} of {len(results)} fits were healthy.")

@@ -14,7 +14,7 @@ from scipy.special import softmax
 
 from stanrvm import Fit, rvm
 
-from . import harness, protocol
+from . import harness, protocol, quality
 
 #: Response, rows, features, and the training rows of the rarest class.
 GRID = [
@@ -67,26 +67,9 @@ def simulated(engine: str, **cell: int) -> harness.Record:
     return {"full": _beside(fit, new), "sparsified": _beside(fit.sparsify(), new)}
 
 
-def _filled(data: pd.DataFrame, like: pd.DataFrame) -> pd.DataFrame:
-    """Gaps take the training rows' median, or a level of their own."""
-    fills = like.median(numeric_only=True).fillna(0).to_dict()
-    return data.fillna({name: fills.get(name, "(missing)") for name in data})
-
-
 def real(file: str, engine: str, seed: int) -> harness.Record:
-    data = pd.read_csv(file).dropna(subset="y")
-    is_numeric = data.y.dtype.kind in "fi"
-    train = data.loc[protocol.split(data.assign(y=0) if is_numeric else data, seed)[0].index]
-    fit = rvm(
-        "y ~ .",
-        _filled(train, train),
-        family="gaussian" if is_numeric else "auto",
-        engine=engine,
-        new_levels="neutral",
-        seed=seed,
-        progress=False,
-    )
-    return {"full": _beside(fit, _filled(data.drop(train.index), train))}
+    train, test = protocol.split(pd.read_csv(file).dropna(subset="y"), seed)
+    return {"full": _beside(quality.fitted(train, seed, engine=engine), test)}
 
 
 def _table(results: pd.DataFrame, keys: list[str]) -> pd.DataFrame:

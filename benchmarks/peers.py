@@ -1,4 +1,8 @@
-"""The classifiers that stanrvm is measured against, on standardised one-hot features."""
+"""The methods that stanrvm is measured against.
+
+CatBoost takes a table as it is. The others get medians with flags for gaps, one-hot levels,
+and standardised columns.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,29 +12,62 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
-from sklearn.gaussian_process import GaussianProcessClassifier
-from sklearn.gaussian_process.kernels import RBF
-from sklearn.linear_model import LogisticRegression
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from sklearn.gaussian_process import GaussianProcessClassifier, GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF, WhiteKernel
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, RidgeCV
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
+from .protocol import is_numeric
+
 Array = NDArray[Any]
 
 
+def _text_columns(features: pd.DataFrame) -> list[str]:
+    return list(features.columns.difference(features.select_dtypes("number").columns))
+
+
+def _features(data: pd.DataFrame) -> pd.DataFrame:
+    """A gap in text is a level of its own."""
+    features = data.drop(columns="y")
+    return features.fillna(dict.fromkeys(_text_columns(features), "(missing)"))
+
+
+def _response(train: pd.DataFrame) -> Array:
+    return np.asarray(train.y if is_numeric(train) else train.y == "positive")
+
+
 def matrices(train: pd.DataFrame, test: pd.DataFrame) -> tuple[Array, Array, Array]:
-    """Training features, training labels and test features."""
-    features = train.drop(columns="y")
-    text = features.columns.difference(features.select_dtypes("number").columns)
+    """Training features, training responses and test features."""
+    features = _features(train)
     one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    medians = SimpleImputer(strategy="median", add_indicator=True)
     encoder = make_pipeline(
-        make_column_transformer((one_hot, list(text)), remainder="passthrough"),
+        make_column_transformer((one_hot, _text_columns(features)), remainder=medians),
         StandardScaler(),
     )
-    x = encoder.fit_transform(features)
-    return (x, np.asarray(train.y == "positive"), encoder.transform(test.drop(columns="y")))
+    return encoder.fit_transform(features), _response(train), encoder.transform(_features(test))
+
+
+def catboost(train: pd.DataFrame, threads: int = -1) -> Callable[[pd.DataFrame], Array]:
+    """With its defaults. What it returns gives the event's probability, or the mean."""
+    from catboost import CatBoostClassifier, CatBoostRegressor
+
+    features = _features(train)
+    kind = CatBoostRegressor if is_numeric(train) else CatBoostClassifier
+    model = kind(verbose=False, allow_writing_files=False, thread_count=threads)
+    model.fit(features, _response(train), cat_features=_text_columns(features))
+    if is_numeric(train):
+        return lambda test: model.predict(_features(test))
+    return lambda test: model.predict_proba(_features(test))[:, 1]
 
 
 def svc_search(x: Array, y: Array, scoring: str = "roc_auc", folds: Any = 5) -> Any:
@@ -53,11 +90,26 @@ def _gaussian_process(x: Array, y: Array) -> Any:
     return GaussianProcessClassifier(1.0 * RBF(np.sqrt(x.shape[1]))).fit(x, y)
 
 
-PEERS: dict[str, Callable[[Array, Array], Any]] = {
+def _ridge_logistic(x: Array, y: Array) -> Any:
+    return LogisticRegressionCV(scoring="neg_log_loss", max_iter=5000).fit(x, y)
+
+
+def _gaussian_process_regressor(x: Array, y: Array) -> Any:
+    kernel = 1.0 * RBF(np.sqrt(x.shape[1])) + WhiteKernel(0.3)
+    return GaussianProcessRegressor(kernel, normalize_y=True).fit(x, y)
+
+
+CLASSIFIERS: dict[str, Callable[[Array, Array], Any]] = {
     "SVC": _svc,
     "forest": lambda x, y: RandomForestClassifier(500, random_state=0).fit(x, y),
     "boosting": lambda x, y: HistGradientBoostingClassifier(random_state=0).fit(x, y),
     "logistic": lambda x, y: LogisticRegression(max_iter=5000).fit(x, y),
+    "ridge": _ridge_logistic,
     "GP": _gaussian_process,
     "fastrvm": _fastrvm,
+}
+REGRESSORS: dict[str, Callable[[Array, Array], Any]] = {
+    "forest": lambda x, y: RandomForestRegressor(500, random_state=0).fit(x, y),
+    "GP": _gaussian_process_regressor,
+    "ridge": lambda x, y: RidgeCV(np.logspace(-6, 5, 45)).fit(x, y),
 }

@@ -2,7 +2,7 @@
 
     python -m benchmarks.speed DATA [--parts sampling fitting summarising scaling ...]
 
-DATA holds the folders keel/, varied/ and large/. Run it on an otherwise idle machine.
+DATA holds the folders keel/, varied/, field/ and large/. Run it on an otherwise idle machine.
 """
 
 import argparse
@@ -197,7 +197,7 @@ def fitting(file: str, whole: bool) -> harness.Record:
         "rows": len(train),
         "peer": "GP" if large else "SVC search",
         "stanrvm, s": timed_fit(train)[1],
-        "peer, s": timed(peers.PEERS["GP"] if large else peers.svc_search, x, y)[1],
+        "peer, s": timed(peers.CLASSIFIERS["GP"] if large else peers.svc_search, x, y)[1],
     }
 
 
@@ -251,6 +251,25 @@ def run_fitting(data: Path) -> None:
     table["ratio"] = table["stanrvm, s"] / table["peer, s"]
     harness.show("A whole fit", table.sort_values("rows"), 1)
     harness.show("Median ratio", table.groupby("peer")[["ratio"]].median(), 2)
+
+
+def catboost(file: str) -> harness.Record:
+    """A default fit beside CatBoost's, each on every core."""
+    train = protocol.split(pd.read_csv(file), 0)[0]
+    ours = timed_fit(train, missing="keep", new_levels="neutral")[1]
+    return {
+        "rows": len(train),
+        "stanrvm, s": ours,
+        "CatBoost, s": timed(peers.catboost, train)[1],
+    }
+
+
+def run_catboost(data: Path) -> None:
+    jobs = ({"file": str(file)} for file in sorted(data.glob("field/*.csv")))
+    table = _named(harness.run("catboost", catboost, jobs))
+    table["ratio"] = table["stanrvm, s"] / table["CatBoost, s"]
+    table.loc["median"] = table.median()
+    harness.show("Beside CatBoost", table, 1)
 
 
 def summarising(file: str, rows: int) -> harness.Record:
@@ -316,6 +335,7 @@ def run_loop(data: Path) -> None:
 PARTS = {
     "sampling": run_sampling,
     "fitting": run_fitting,
+    "catboost": run_catboost,
     "summarising": run_summarising,
     "scaling": run_scaling,
     "evidence": run_evidence,

@@ -13,6 +13,9 @@
  *   eta[s] = common + tau sqrt(1 - rho) z[s],   z[s] ~ Normal(0, 1),
  *   common ~ Normal(mu, tau sqrt(rho)).
  *
+ * The paper has no lines (F = 0). A line's z[s] is multiplied by line_spread, so that tau
+ * also says how far the features differ in relevance.
+ *
  * The paper's family is Bernoulli, with a logit link and no offset.
  */
 functions {
@@ -29,15 +32,18 @@ data {
   real<lower=0> c;
   real<lower=0> d;
   real<lower=0> tau_scale;
+  real<lower=0> line_spread;
   #include data/problem.stan
   #include data/geometry.stan
-  vector[S] gamma;
+  vector[S - F] gamma;
   int squeeze;
   real estimate;     // of the common log precision, from the data alone,
   real information;  // and that estimate's precision
+  #include data/line_geometry.stan
 }
 transformed data {
-  matrix[R, S] Vt = V';
+  matrix[R, S - F] Vt = V';
+  matrix[Q, F] line_Ut = line_U';
 }
 parameters {
   real u_mu;
@@ -45,24 +51,35 @@ parameters {
   real u_tau;
   real u_common;
   array[I] real u_aux;
-  vector[S] z;
+  vector[S - F] z;
+  vector[F] u_line;
   vector[P] q_fixed;
-  vector[S] q;
+  vector[S - F] q;
+  vector[F] q_line;
 }
 transformed parameters {
-  real rho = interval_jacobian(u_rho, 0, 1);
-  real tau = tau_jacobian(u_tau, tau_is_gamma, d, tau_scale);
+  real rho = interval_jacobian(spread_centre[1] + spread_root[1] * u_rho, 0, 1);
+  real tau = tau_jacobian(spread_centre[2] + spread_root[2] * u_rho + spread_root[3] * u_tau,
+                          tau_is_gamma, d, tau_scale);
   real mu = mu_jacobian(u_mu, mu_is_uniform, mu_prior, rho * square(tau), estimate, information);
   real common = informed_normal_jacobian(u_common, mu, tau * sqrt(rho), estimate, information);
   array[A] real aux = auxiliary_jacobian(u_aux, aux_lower, aux_centre, aux_root);
+  real own_sd = tau * sqrt(1 - rho);
+  vector[F] z_line = informed_standard_normal_jacobian(
+      u_line, common, line_spread * own_sd, line_estimate, line_information);
   vector[S] alpha;
   vector[P + S] w;
   {
-    vector[S] excess = tau * sqrt(1 - rho) * z;
-    alpha = exp(common + excess);                                          // (4.2)
+    vector[S - F] excess = own_sd * z;
+    vector[F] line_alpha = exp(common + (line_spread * own_sd) * z_line);  // (4.2)
+    alpha[:S - F] = exp(common + excess);                                  // (4.2)
+    alpha[S - F + 1:] = line_alpha;
+    real log_ratio = log_curvature_ratio(u_aux, aux_power);
+    vector[F] lines = lines_jacobian(q_line, line_alpha, log_ratio, line_lambda, line_pull,
+                                     line_U, line_Ut, line_gain);
     w = weights_jacobian(
-        q_fixed, q, log_curvature_ratio(u_aux, aux_power), common, excess, gamma, squeeze,
-        whiten, H, h, log_alpha_hat, V, Vt, lambda, kappa, pull, centre, drift,
+        q_fixed, q, lines, line_coupling * (lines - line_centre), log_ratio, common, excess,
+        gamma, squeeze, whiten, H, h, log_alpha_hat, V, Vt, lambda, kappa, pull, centre, drift,
         fixed_centre, fixed_drift, fixed_slope, fixed_kappa, fixed_root);
   }
 }
@@ -72,6 +89,7 @@ model {
   tau ~ gamma_precision_or_half_normal(tau_is_gamma, c, d, tau_scale);     // (4.3)
   common ~ normal_by_variance(mu, rho * square(tau));                      // (4.2)
   z ~ standard_normal();                                                   // (4.2)
+  z_line ~ standard_normal();                                              // (4.2)
   w[P + 1:] ~ normal_by_precision(alpha);                                  // (4.1)
   w[:P] ~ normal_by_sd(fixed_mean, fixed_sd);
   aux ~ shifted_gamma(aux_lower, aux_shape, aux_rate);

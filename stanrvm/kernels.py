@@ -376,6 +376,7 @@ class Product(_Combination):
 
 
 _BY_NAME: dict[str, Kernel | None] = {
+    "auto": None,
     "rbf": None,
     "exponential": Exponential(),
     "matern": Matern(),

@@ -10,6 +10,7 @@ from ._api.fit import model_of, table_for
 from ._api.rvm import rvm
 from ._families import registry
 from ._prediction.regressor import observation_sd
+from ._support.arguments import one_of
 from ._support.arrays import Array
 from ._support.errors import RVMValueError
 from ._support.extras import require
@@ -34,6 +35,7 @@ class _Adapter(BaseEstimator):
         basis: str | int = "auto",
         family: str = "auto",
         engine: str = "nuts",
+        missing: str = "error",
         new_levels: str = "error",
         chains: int = 4,
         warmup: int | None = None,
@@ -46,6 +48,7 @@ class _Adapter(BaseEstimator):
         self.basis = basis
         self.family = family
         self.engine = engine
+        self.missing = missing
         self.new_levels = new_levels
         self.chains = chains
         self.warmup = warmup
@@ -53,18 +56,35 @@ class _Adapter(BaseEstimator):
         self.control = control
         self.random_state = random_state
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.missing == "keep"
+        return tags
+
     def _features(self, X: Any, *, reset: bool) -> pd.DataFrame:
         """A frame keeps its text and categorical columns. Anything else must be numbers."""
+        one_of("missing", self.missing, ("error", "keep"))
         if not reset:
             check_is_fitted(self)
         if isinstance(X, pd.DataFrame) and any(t.kind not in "biufc" for t in X.dtypes):
             frame = _validate(self, X, reset=reset, skip_check_array=True)
-            if frame.isna().any(axis=None):
+            if self.missing != "keep" and frame.isna().any(axis=None):
                 gaps = list(frame.columns[frame.isna().any()])
-                raise RVMValueError(f"X has missing values (NaN) in {gaps}. Impute them first.")
+                raise RVMValueError(
+                    f"X has missing values (NaN) in {gaps}. Impute them first, or pass "
+                    "missing='keep'."
+                )
         else:
             fewest = 2 if reset else 1
-            array = _validate(self, X, reset=reset, dtype=np.float64, ensure_min_samples=fewest)
+            finite = "allow-nan" if self.missing == "keep" else True
+            array = _validate(
+                self,
+                X,
+                reset=reset,
+                dtype=np.float64,
+                ensure_min_samples=fewest,
+                ensure_all_finite=finite,
+            )
             frame = pd.DataFrame(array, X.index if isinstance(X, pd.DataFrame) else None)
         numbered = [f"x{j}" for j in range(self.n_features_in_)]
         return frame.set_axis(list(getattr(self, "feature_names_in_", numbered)), axis=1)

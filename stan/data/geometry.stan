@@ -1,15 +1,15 @@
 // The geometry: see functions/geometry.stan. None of it changes the posterior.
 real log_alpha_hat;
 int R;
-matrix[S, R] V;
+matrix[S - F, R] V;
 vector[R] lambda;
 vector[R] kappa;
 vector[R] pull;
-vector[S] centre;
-vector[S] drift;
+vector[S - F] centre;
+vector[S - F] drift;
 int whiten;
-matrix[whiten * S, whiten * S] H;
-vector[whiten * S] h;
+matrix[whiten * (S - F), whiten * (S - F)] H;
+vector[whiten * (S - F)] h;
 vector[P] fixed_centre;
 vector[P] fixed_drift;
 matrix[P, S] fixed_slope;

@@ -3,6 +3,7 @@
 int K;
 int P;
 int S;
+int F;  // The last F of those S are features' lines: see hierarchical.stan.
 vector[P] fixed_mean;
 vector[P] fixed_sd;
 

@@ -50,7 +50,7 @@ real log_curvature_ratio(array[] real u, data array[] real power) {
  */
 vector rotated_jacobian(vector e, real step, real log_ratio, data real log_alpha_hat,
                         data matrix V, data matrix Vt, data vector lambda, data vector kappa,
-                        data vector pull, data vector centre, data vector drift) {
+                        vector pull, data vector centre, data vector drift) {
   int R = cols(V);
   real log_alpha = log_alpha_hat + step;
   real prior_sd = exp(-0.5 * log_alpha);
@@ -70,8 +70,7 @@ vector rotated_jacobian(vector e, real step, real log_ratio, data real log_alpha
  * With L L' = H + diag(alpha), the approximate posterior is normal with mean
  * (L L') \ h and precision L L'. This follows every alpha[s], at O(S^3).
  */
-vector whitened_jacobian(vector e, vector alpha, real log_ratio, data matrix H,
-                         data vector h) {
+vector whitened_jacobian(vector e, vector alpha, real log_ratio, data matrix H, vector h) {
   int S = rows(e);
   matrix[S, S] precision = H .* rep_matrix(exp(log_ratio), S, S)
                            + diag_post_multiply(identity_matrix(S), alpha);

@@ -19,6 +19,7 @@ from .._io.tables.reader import Options, read
 from .._io.tables.writer import write_csv, write_table
 from .._support.errors import RVMError, RVMValueError, RVMWarning
 from .._support.version import __version__
+from .._training.spec import MISSING, NEW_LEVELS
 from . import doctor
 from .fit import Fit, model_of
 from .load import load
@@ -81,20 +82,23 @@ def _parser() -> argparse.ArgumentParser:
     fit.add_argument("--prior", choices=["hierarchical", "generic"])
     fit.add_argument("--family", choices=FAMILIES)
     fit.add_argument("--engine", choices=list(ENGINES))
-    fit.add_argument("--kernel", help="rbf, matern, linear and so on")
+    fit.add_argument("--kernel", help="auto, matern, linear and so on")
     fit.add_argument("--basis", type=_number_or_word, help="auto, raw, or a number of centres")
     fit.add_argument("--event", help="the positive class")
     fit.add_argument("--weights", metavar="COLUMN", help="case weights")
     fit.add_argument("--sampling-weights", metavar="COLUMN", help="survey weights")
     fit.add_argument("--prevalence", type=float, help="the event's share of the population")
     fit.add_argument("--noise", type=float, help="a regression's sigma, if it is known")
-    fit.add_argument("--new-levels", choices=["error", "neutral"])
+    fit.add_argument("--gaps", choices=MISSING, help="what to do with rows that have any; drop")
+    fit.add_argument("--new-levels", choices=NEW_LEVELS)
     for name in _COUNTS:
         fit.add_argument(f"--{name}", type=int, metavar="N")
     fit.add_argument("--sparsify", action="store_true", help="keep few relevance vectors")
     fit.add_argument("--timeout", type=float, metavar="SECONDS")
     fit.add_argument("--quiet", action="store_true", help="show no progress")
-    command(_predict, "fit", "data").add_argument("-o", "--output", metavar="CSV")
+    predict = command(_predict, "fit", "data")
+    predict.add_argument("-o", "--output", metavar="CSV")
+    predict.add_argument("--new-levels", choices=NEW_LEVELS, help="by default as in the fit")
     command(_evaluate, "fit", "data")
     command(_summary, "fit")
     command(_doctor).add_argument("--check", action="store_true", help="change nothing")
@@ -125,6 +129,8 @@ def _fit(given: argparse.Namespace) -> None:
     _check_outputs([given.data], [given.save, given.save_draws, given.report])
     data = _table(given)
     options = {n: value for n in _FOR_RVM + _COUNTS if (value := getattr(given, n)) is not None}
+    if given.gaps:
+        options["missing"] = given.gaps
     if given.timeout is not None:
         options["control"] = {"timeout": given.timeout}
     progress = False if given.quiet else None
@@ -158,11 +164,13 @@ def _predict(given: argparse.Namespace) -> None:
     data = _table(given, fit).reset_index(drop=True)
     if isinstance(response := model_of(fit).design.response, Classes):
         names = response.probability_names
-        result = fit.predict_proba(data).set_axis(names, axis=1)
-        result.insert(0, "predicted", fit.predict(data, given.decision))
+        result = fit.predict_proba(data, new_levels=given.new_levels).set_axis(names, axis=1)
+        result.insert(
+            0, "predicted", fit.predict(data, given.decision, new_levels=given.new_levels)
+        )
     else:
         fit.predict(data.head(0), given.decision)  # Refuses a decision.
-        result = fit.predict_interval(data, given.prob)
+        result = fit.predict_interval(data, given.prob, new_levels=given.new_levels)
     if given.output:
         write_table(result, given.output)
     else:
@@ -190,6 +198,7 @@ def _doctor(given: argparse.Namespace) -> int:
 
 
 def _tell(message: object, kind: str = "") -> None:
+    message = str(message).replace("missing='keep'", "--gaps keep")
     print(f"stanrvm: {kind}{message}", file=sys.stderr, flush=True)
 
 

@@ -81,11 +81,11 @@ def cross_validate(
         frame, options["weights"], options["sampling_weights"]
     )
     table = Table.of(frame)
-    names = [*design.encoder.kinds, *design.response.expression.columns]
+    names = [*design.encoder.needed, *design.response.expression.columns]
     argument = "weights" if options["sampling_weights"] is None else "sampling_weights"
     weight = case_weights(weights := options[argument], table)
     used = table.complete(names) & (weight > 0)
-    if isinstance(weights, str) and weights not in names:
+    if isinstance(weights, str) and weights not in [*names, *design.encoder.kinds]:
         frame = frame.iloc[:, [j for j, name in enumerate(frame) if str(name) != weights]]
     rule_of(design.response, decision)  # Refuses a bad one before any fit.
     rng = np.random.default_rng(seed)

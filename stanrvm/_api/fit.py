@@ -100,23 +100,34 @@ class Fit(Printable):
         """
         return relevance_table(self._fitted_model)
 
-    def predict(self, data: Data, decision: Any = "most_probable") -> pd.Series:
-        """A class, or the mean response, for each row; missing where it is incomplete.
+    def predict(
+        self, data: Data, decision: Any = "most_probable", *, new_levels: str | None = None
+    ) -> pd.Series:
+        """A class, or the mean response, for each row.
+
+        It is missing where the row is incomplete, unless the fit has missing="keep".
 
         `decision` is "most_probable"; "balanced", which divides each class's probability
         by its share in training; a threshold on the event's probability; a table of costs,
         with true classes as its index and decisions as its columns; or "posterior_mean",
         the paper's rule, by the logits at the weights' posterior mean.
-        """
-        return self._fitted_model.task.predict(table_for(self, data), decision)
 
-    def predict_proba(self, data: Data) -> pd.DataFrame:
+        In every predict method, `new_levels` is as for `rvm`, and by default is the fit's.
+        """
+        return self._fitted_model.task_with(new_levels).predict(table_for(self, data), decision)
+
+    def predict_proba(self, data: Data, *, new_levels: str | None = None) -> pd.DataFrame:
         """Each class's probability, averaged over the posterior; a column a class."""
-        classifier = self._fitted_model.classifier_for("predict_proba")
+        classifier = self._fitted_model.classifier_for("predict_proba", new_levels)
         return classifier.probabilities(table_for(self, data))
 
     def predict_interval(
-        self, data: Data, prob: float = 0.9, *, of: str | None = None
+        self,
+        data: Data,
+        prob: float = 0.9,
+        *,
+        of: str | None = None,
+        new_levels: str | None = None,
     ) -> pd.DataFrame:
         """The `mean`, with a central interval from `lower` to `upper`.
 
@@ -124,17 +135,19 @@ class Fit(Printable):
         A classifier's is for the event's probability; with many classes, each of the three
         has a column a class.
         """
-        return self._fitted_model.task.interval(
+        return self._fitted_model.task_with(new_levels).interval(
             table_for(self, data), between("prob", prob, 0, 1), of
         )
 
-    def predict_draws(self, data: Data, scale: str = "response") -> Array:
+    def predict_draws(
+        self, data: Data, scale: str = "response", *, new_levels: str | None = None
+    ) -> Array:
         """Draws of the probabilities or the mean response, as (chain, draw, row).
 
         Many classes add a last axis. scale="link" gives the linear predictor, and
         "observation" a regression's new responses. Incomplete rows are NaN.
         """
-        by_row = self._fitted_model.task.draws(table_for(self, data), scale)
+        by_row = self._fitted_model.task_with(new_levels).draws(table_for(self, data), scale)
         chains_by_draws = self._fitted_model.posterior.draws.w.shape[:2]
         return by_row.swapaxes(0, 1).reshape(*chains_by_draws, len(by_row), *by_row.shape[2:])
 

@@ -19,7 +19,7 @@ def rvm(
     data: Data,
     *,
     prior: str | priors.Generic | priors.Hierarchical = "hierarchical",
-    kernel: str | kernels.Kernel | Callable[[Any, Any], Any] = "rbf",
+    kernel: str | kernels.Kernel | Callable[[Any, Any], Any] = "auto",
     basis: str | int = "auto",
     family: str = "auto",
     event: Any = None,
@@ -44,9 +44,10 @@ def rvm(
         data: The training rows: a pandas, Polars or Arrow table, or a file's path.
         prior: "hierarchical" or "generic", scaled to the data; or a `Hierarchical` or
             `Generic` with values of your own.
-        kernel: "rbf", a mixture of RBF kernels learnt from the data; "exponential",
-            "matern", "polynomial", "linear", "linear_spline" or "sigmoid"; any object of
-            `stanrvm.kernels`, for exactly that kernel; or a function of two arrays.
+        kernel: "auto" (or "rbf"), each feature's line and curve plus a mixture of RBF
+            kernels, all learnt from the data; "exponential", "matern", "polynomial",
+            "linear", "linear_spline" or "sigmoid"; any object of `stanrvm.kernels`, for
+            exactly that kernel; or a function of two arrays.
         basis: "auto"; a number of centres; or "raw", the paper's [1, K] on unscaled
             features.
         family: "bernoulli"; "categorical" (a softmax) or "one_vs_all"; "gaussian" or
@@ -63,7 +64,8 @@ def rvm(
         prevalence: The event's share of the population, or a dict of shares by class, when
             rows were sampled by outcome. Probabilities, decisions and metrics are then the
             population's.
-        missing: "drop" leaves incomplete rows out with a warning; "error" refuses them.
+        missing: "drop" leaves incomplete rows out with a warning; "error" refuses them;
+            "keep" fits and predicts rows that have gaps in their features.
         new_levels: At prediction, a level that training lacked is an "error", or is
             "neutral": taken as none of the known levels.
         chains: The number of Markov chains.

@@ -44,6 +44,6 @@ def propagated_draws(problem: Problem, log_alpha: float, size: int) -> Draws:
             aux = aux_draws(part.family, sites.aux, freedom, size, rng)
     return Draws(
         np.stack(weights, axis=-1).reshape(1, size, -1),
-        np.broadcast_to(alpha, (1, size, problem.shrunk)),
+        np.broadcast_to(problem.prior(alpha)[0][problem.fixed :], (1, size, problem.shrunk)),
         {name: values[None] for name, values in aux.items()},
     )

@@ -7,7 +7,7 @@ from .._model.problem import Problem
 from .._support.arrays import Array
 from .normal import condition
 
-_DAMPING, _LEAST_DAMPING = 0.7, 0.3
+DAMPING, _LEAST_DAMPING = 0.7, 0.3
 _TOLERANCE = 0.02
 
 
@@ -17,7 +17,7 @@ def propagate(
     """Sweep until the sites settle."""
     rule, count = problem.site_rule(), problem.count
     sites = sites or problem.start or rule.first()
-    damping, before = _DAMPING, np.zeros(sites.shift.size)
+    damping, before = DAMPING, np.zeros(sites.shift.size)
     for _ in range(sweeps):
         new = rule.updated(sites, *condition(problem, alpha, sites).marginals(problem))
         step = (count * (new.shift - sites.shift).T).ravel()
@@ -26,12 +26,7 @@ def propagate(
             damping = max(damping * 0.7, _LEAST_DAMPING)
         before = step
         has_settled = rule.relative_change(sites, new, count) <= _TOLERANCE
-        share = damping if rule.needs_damping else 1.0
-        sites = Sites(
-            sites.precision + share * (new.precision - sites.precision),
-            sites.shift + share * (new.shift - sites.shift),
-            new.aux,
-        )
+        sites = sites.towards(new, damping if rule.needs_damping else 1.0)
         if has_settled:
             break
     return sites

@@ -9,6 +9,7 @@ from scipy.linalg import blas, cholesky, lapack
 from .._families.sites import Sites
 from .._model.problem import Problem
 from .._support.arrays import Array, row_chunks
+from .._support.progress import checkpoint
 
 #: Rows whose curvature is this small a share both of the mean and of 1 change nothing.
 _NEGLIGIBLE = 1e-5
@@ -67,6 +68,7 @@ def _weighted_square(phi: Array, weight: Array) -> Array:
     used = np.flatnonzero(weight > _NEGLIGIBLE * min(weight.mean(), 1))
     total = np.zeros((phi.shape[1], phi.shape[1]))
     for part in row_chunks(len(used), phi.shape[1]):
+        checkpoint()
         scaled = phi[used[part]]
         scaled *= np.sqrt(weight[used[part]])[:, None]
         total += scaled.T @ scaled

@@ -14,12 +14,15 @@ from .._support.arguments import one_of, whole
 from .._support.errors import RVMValueError
 from .._support.wording import listed
 from ..kernels import RBF, Kernel
-from . import hyperparameters
 from .columns import Choice, row_norm
+from .feature_block import FeatureBlock
 from .fitted_kernel import UserKernel
+from .fixed_blocks import fixed_blocks
+from .hyperparameters import rbf_relevances
 from .kernel_block import KernelBlock
+from .pooling import Pooling
 from .scaling import Scaling, varies
-from .selection import CentreSelector, at_best_precision, best_width
+from .selection import CentreSelector, Relevance, at_best_precision, best_width
 
 #: A numeric response shows a straight line so exactly that asinh would spoil it. There, only
 #: a feature with a value this many mean deviations from its median is transformed.
@@ -41,6 +44,7 @@ def choose(
     size: int | str,
     *,
     to_prune: bool = False,
+    relevance: Relevance | None = None,
 ) -> Choice:
     """The basis for these training rows. `size` is as `check_size` gives it.
 
@@ -50,7 +54,33 @@ def choose(
     _check_size(len(rows), size, 1 if to_prune else family.outputs)
     distinct, first = rows.merged(layout)
     if size == "raw":
+        _refuse_pooled(layout)
         return _raw(rows, distinct, family, (kernel or RBF())._bound(layout), to_prune)
+    pooling = None
+    if layout.pooled.any():
+        pooling, distinct = _pooled(distinct, layout, family)
+    choice = _chosen(distinct, layout, family, kernel, size, to_prune, relevance)
+    basis = choice.basis.replacing(
+        replace(choice.block, positions=first[choice.block.positions])
+    )
+    if pooling is None:
+        return replace(choice, basis=basis)
+    scaling = replace(choice.block.scaling, pooling=pooling)
+    for block in (KernelBlock.of(basis), FeatureBlock.of(basis)):
+        basis = basis.replacing(replace(block, scaling=scaling)) if block else basis
+    uncertainty = choice.uncertainty and replace(choice.uncertainty, scaling=scaling)
+    return replace(choice, basis=basis, uncertainty=uncertainty)
+
+
+def _chosen(
+    distinct: Rows,
+    layout: Layout,
+    family: Family,
+    kernel: Kernel | None,
+    size: int | str,
+    to_prune: bool,
+    relevance: Relevance | None,
+) -> Choice:
     tails = 0.0 if family.has_classes else _LONG_TAIL
     scaling = Scaling.learn(distinct, layout, bend_past=tails if kernel is None else np.inf)
     selector = CentreSelector(
@@ -58,13 +88,29 @@ def choose(
     )
     given = None if kernel is None else _user_kernel(kernel._bound(layout), selector, layout)
     if to_prune:
-        choice = selector.candidates(given, layout)
-    elif given is None:
-        choice = selector.for_default_kernel(layout)
+        return selector.candidates(given, layout)
+    if given is None:
+        return selector.for_default_kernel(layout, relevance or Relevance())
+    return selector.for_user_kernel(given)
+
+
+def _pooled(distinct: Rows, layout: Layout, family: Family) -> tuple[Pooling, Rows]:
+    """With it, the rows with each code replaced by its level's left-out effect."""
+    others = replace(distinct, x=np.where(layout.pooled, 0, distinct.x))
+    if varies(others.x).any():
+        choice = _chosen(others, layout, family, None, "auto", False, None)
     else:
-        choice = selector.for_user_kernel(given)
-    block = replace(choice.block, positions=first[choice.block.positions])
-    return replace(choice, basis=choice.basis.replacing(block))
+        basis = Basis(fixed_blocks(others, family))
+        choice = Choice(basis, basis.problem(others, family), 0.0)
+    return Pooling.learn(distinct, layout, choice.problem.separated(), np.exp(choice.log_alpha))
+
+
+def _refuse_pooled(layout: Layout) -> None:
+    if layout.pooled.any():
+        raise RVMValueError(
+            f"{layout.names[layout.pooled.argmax()]!r} has over {limits.LEVELS} levels, which "
+            "basis='raw' cannot take. Use basis='auto', or group its rare levels."
+        )
 
 
 def constant_terms(rows: Rows, layout: Layout) -> list[str]:
@@ -108,9 +154,8 @@ def _user_kernel(kernel: Kernel, selector: CentreSelector, layout: Layout) -> Us
     if not any(map(_wants_each_width, kernel._leaves())):
         return UserKernel(kernel, varying)
     widths = np.ones(len(varying))
-    widths[varying] = (
-        np.sqrt(0.5) / hyperparameters.learn(selector.search(layout, plain=True))[0].relevance
-    )
+    relevances = rbf_relevances(selector.z, selector.search(), layout.term[varying])
+    widths[varying] = np.sqrt(0.5) / relevances
     learnt = kernel._mapped(lambda k: k._with_width(widths) if _wants_each_width(k) else k)
     return UserKernel(learnt, varying, by_evidence=True)
 

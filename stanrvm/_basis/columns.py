@@ -11,6 +11,7 @@ from .._model.rows import Rows
 from .._support.arrays import Array, row_chunks
 from .fixed_blocks import fixed_blocks
 from .kernel_block import KernelBlock
+from .uncertainty import KernelUncertainty
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,10 @@ class Choice:
     basis: Basis
     problem: Problem
     log_alpha: float
+    #: Of the default kernel.
+    uncertainty: KernelUncertainty | None = None
+    #: Whether still more centres than are allowed would fit the rows clearly better.
+    is_short: bool = False
 
     @property
     def block(self) -> KernelBlock:

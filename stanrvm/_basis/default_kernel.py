@@ -1,18 +1,18 @@
 """The default kernel: interactions, plus a line and a curve for each feature.
 
-    k(x, x') = amplitude^2 / (1 + sum_j relevance_j^2 (z_j - z'_j)^2) + b(z) . b(z')
+    k(x, x') = amplitude^2 / (1 + sum_j relevance_j^2 (b_j - b'_j)^2) + sum_j scale_j^2 b_j b'_j
 
-The first part is a mixture of RBF kernels over all widths. In the second, b holds
-each scaled feature z_j and a few bumps along it, each group with a scale of its own.
+b holds the scaled features, then columns derived from them. The first part, the joint one,
+is a mixture of RBF kernels over all widths. The second is the additive part.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from .._support.arrays import Array, squared_distances, weighted_quantiles
-
-_KNOTS = 4
+from .._support.arrays import Array, squared_distances
+from .derived import Combinations, Derived, Step
 
 
 def mixture(a: Array, b: Array) -> Array:
@@ -22,75 +22,91 @@ def mixture(a: Array, b: Array) -> Array:
     return np.reciprocal(squares, out=squares)
 
 
-def _bumps(values: Array, knots: Array) -> Array:
-    return np.exp(-0.5 * (values[:, None] - knots) ** 2)
-
-
-@dataclass(frozen=True)
-class Curve:
-    """RBF bumps along one feature: decorrelated, centred, with total variance 1."""
-
-    column: int
-    knots: Array
-    mean: Array
-    mixing: Array
-
-    @classmethod
-    def learn(cls, column: int, values: Array, share: Array) -> "Curve":
-        knots = np.unique(weighted_quantiles(values, share, (np.arange(_KNOTS) + 0.5) / _KNOTS))
-        strengths, axes = np.linalg.eigh(_bumps(knots, knots))
-        mixing = axes / np.sqrt(strengths + 1e-3)
-        bumps = _bumps(values, knots)
-        mean = share @ bumps
-        variance = (share @ ((bumps - mean) @ mixing) ** 2).sum()
-        return cls(column, knots, mean, mixing / np.sqrt(max(variance, 1e-6)))
-
-    def __call__(self, z: Array) -> Array:
-        return (_bumps(z[:, self.column], self.knots) - self.mean) @ self.mixing
-
-
 @dataclass(frozen=True)
 class DefaultKernel:
     """The kernel above. It acts on rows that `embed` has prepared."""
 
     amplitude: float
-    #: One for each scaled column.
+    #: One of each for every column of b; 0 where it has no place in that part.
     relevance: Array
-    curves: tuple[Curve, ...]
-    #: One for each column of b: the scaled columns, then each curve's bumps.
     scales: Array
+    derived: tuple[Derived, ...]
 
     @property
     def is_definite(self) -> bool:
         return True
 
+    @cached_property
+    def _starts(self) -> Array:
+        """Where each derived part begins in b, and then where b ends."""
+        ends = np.cumsum([0, *(part.size for part in self.derived)])
+        return ends + len(self.scales) - ends[-1]
+
+    def expanded(self, z: Array, wanted: Array) -> Array:
+        """The `wanted` columns of b. No other curve is worked out."""
+        b, starts = np.empty((len(z), len(self.scales)), order="F"), self._starts
+        b[:, : starts[0]] = z
+        is_needed = np.zeros(1 + len(self.derived), bool)
+        is_needed[np.searchsorted(starts, wanted, side="right")] = True
+        for part, start, needed in zip(self.derived, starts, is_needed[1:], strict=False):
+            if needed or isinstance(part, Combinations):
+                b[:, start : start + part.size] = part(b)
+        return b[:, wanted]
+
+    @cached_property
+    def _embedding(self) -> tuple[Array, Array, int]:
+        """The columns of b in each part, their multipliers, and the joint part's number."""
+        joint, additive = np.flatnonzero(self.relevance), np.flatnonzero(self.scales)
+        multipliers = np.r_[self.relevance[joint], self.scales[additive]]
+        return np.r_[joint, additive], multipliers, len(joint)
+
     def embed(self, z: Array) -> Array:
-        return np.hstack([z * self.relevance, additive(z, self.curves) * self.scales])
+        columns, multipliers, _ = self._embedding
+        return self.expanded(z, columns) * multipliers
+
+    def parts(self, embedded: Array) -> tuple[Array, Array]:
+        """What the joint part sees of some rows, and what the additive part does."""
+        return embedded[:, : self._embedding[2]], embedded[:, self._embedding[2] :]
 
     def __call__(self, a: Array, b: Array) -> Array:
-        d = len(self.relevance)
-        joint = self.amplitude**2 * mixture(a[:, :d], b[:, :d])
-        return joint + a[:, d:] @ b[:, d:].T
+        (joint_a, additive_a), (joint_b, additive_b) = self.parts(a), self.parts(b)
+        values = mixture(joint_a, joint_b)
+        values *= self.amplitude**2
+        values += additive_a @ additive_b.T
+        return values
 
     def diagonal(self, a: Array) -> Array:
-        rest = a[:, len(self.relevance) :]
-        return self.amplitude**2 + np.einsum("ij,ij->i", rest, rest)
+        additive = self.parts(a)[1]
+        return self.amplitude**2 + np.einsum("ij,ij->i", additive, additive)
+
+    def without(self, columns: Array) -> "DefaultKernel":
+        """With these columns of b left out of the additive part."""
+        scales = self.scales.copy()
+        scales[columns] = 0
+        return replace(self, scales=scales)
 
     def describe(self) -> str:
         return "RBF mixture + feature curves (by evidence)"
 
     def hyperparameters(self) -> dict[str, Array]:
-        d = len(self.relevance)
-        curve, start = np.zeros(d), d
-        for each in self.curves:
-            curve[each.column] = self.scales[start]
-            start += len(each.knots)
-        line, spans = self.scales[:d], 2 * self.relevance**2
-        joint = self.amplitude**2 * spans / (1 + spans.sum())
-        strength = np.sqrt(joint + line**2 + curve**2)
-        return {"strength": strength, "width": 1 / self.relevance, "line": line, "curve": curve}
-
-
-def additive(z: Array, curves: tuple[Curve, ...]) -> Array:
-    """b(z) before its scales."""
-    return np.hstack([z, *(curve(z) for curve in curves)])
+        """Those of a derived column go to the features that it is made from."""
+        lines, spans, curves = self.scales**2, self.relevance**2, np.zeros(len(self.scales))
+        for part, start in zip(self.derived[::-1], self._starts[-2::-1], strict=True):
+            own = slice(start, start + part.size)
+            if isinstance(part, Combinations):
+                # Only the shares are meant: components of near copies have huge axes.
+                shares = part.axes**2 / (part.axes**2).sum(axis=0)
+                for total in (lines, spans, curves):
+                    total[part.columns] += shares @ total[own]
+            else:
+                variance = -part.heights[0] * part.heights[-1] if isinstance(part, Step) else 1
+                curves[part.column] += variance * lines[start]
+                spans[part.column] += variance * spans[start]
+        lines, spans, curves = (total[: self._starts[0]] for total in (lines, spans, curves))
+        joint = self.amplitude**2 * 2 * spans / (1 + 2 * spans.sum())
+        return {
+            "strength": np.sqrt(joint + lines + curves),
+            "width": 1 / np.sqrt(spans),
+            "line": np.sqrt(lines),
+            "curve": np.sqrt(curves),
+        }

@@ -11,6 +11,9 @@ from .fitted_kernel import FittedKernel
 
 _EXPLAINED = 1e-6
 _FEWEST = 5
+#: A centre is slight if the data give its column under this share of the prior's precision. Its
+#: gain on new rows goes as the square of that. Choosing stops after a run of slight ones.
+_SLIGHT, _RUN = 0.2, 10
 _LANDMARKS = 300
 
 
@@ -26,7 +29,8 @@ def pivots(
     """Positions of up to `most` rows whose kernel columns stand in for all rows'.
 
     A row's chance is its importance times the prior variance that the centres so far
-    leave unexplained there. Choosing stops when those products sum to `enough`. It
+    leave unexplained there. Choosing stops when those products sum to `enough` or, if
+    that is not 0, when centres have become slight. It
     takes one kernel column a centre, and its seed is fixed, so that the model depends
     on the data alone.
     """
@@ -34,6 +38,7 @@ def pivots(
     factor = np.zeros((min(most, len(z)), len(z)))
     left = diagonal.astype(float)
     chosen: list[int] = []
+    gains: list[float] = []
     for step, column in enumerate(factor):
         chance = np.cumsum(np.where(left > explained * diagonal, left, 0) * importance)
         if chance[-1] <= (enough if step >= _FEWEST else 0):
@@ -43,6 +48,9 @@ def pivots(
         column /= np.sqrt(left[row])
         left -= column**2
         chosen.append(row)
+        gains.append(float(column**2 @ importance))
+        if enough and step >= 2 * _RUN and np.mean(gains[-_RUN:]) < _SLIGHT:
+            break
     return np.array(chosen, dtype=np.intp)
 
 

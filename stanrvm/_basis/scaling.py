@@ -7,6 +7,7 @@ import numpy as np
 from .._model.layout import Layout
 from .._model.rows import Rows
 from .._support.arrays import Array, weighted_quantiles
+from .pooling import Pooling
 from .wild_values import are_wild
 
 #: Spread below this share of a column's size is rounding error, not variation.
@@ -38,6 +39,8 @@ class Scaling:
     sd: Array
     low: Array
     high: Array
+    #: What first turns any codes of levels into numbers.
+    pooling: Pooling | None = None
 
     @classmethod
     def none(cls, width: int) -> "Scaling":
@@ -66,7 +69,11 @@ class Scaling:
         bent = np.zeros(len(columns), bool)
         for j, column in enumerate(columns):
             values, weight = rows.x[:, column], rows.weight
-            if numeric[j] and (wild := are_wild(values, weight)).any():
+            if (
+                numeric[j]
+                and not layout.pooled[column]
+                and (wild := are_wild(values, weight)).any()
+            ):
                 tame, weight = values[~wild], weight[~wild]
                 margin = _BEYOND * np.ptp(tame) if bend_past < np.inf else np.inf
                 low[j] = tame.min() - margin if values.min() < tame.min() else -np.inf
@@ -76,13 +83,16 @@ class Scaling:
             origin[j] = weighted_quantiles(values, share, 0.5)
             unit[j] = share @ np.abs(values - origin[j]) if numeric[j] else 1
             values = (values - origin[j]) / unit[j]
-            bent[j] = numeric[j] and np.abs(values).max() > bend_past
+            bent[j] = (
+                numeric[j] and not layout.pooled[column] and np.abs(values).max() > bend_past
+            )
             values = np.arcsinh(values) if bent[j] else values
             mean[j] = share @ values
             sd[j] = np.sqrt(share @ (values - mean[j]) ** 2) if numeric[j] else 1
         return cls(columns, origin, unit, bent, mean, sd, low, high)
 
     def __call__(self, x: Array) -> Array:
+        x = self.pooling(x) if self.pooling else x
         z = (np.clip(x[:, self.columns], self.low, self.high) - self.origin) / self.unit
         z[:, self.bent] = np.arcsinh(z[:, self.bent])
         return (z - self.mean) / self.sd

@@ -22,6 +22,8 @@ Kind = Literal["number", "label"]
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _TIMES = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period"}
 _MOST_NUMERIC_CODES = 10
+#: Squares of anything larger overflow in means and distances.
+LARGEST = 1e150
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,11 @@ class Table:
         masks = {name: _missing(self.column(name)) for name in names}
         return {name: mask for name, mask in masks.items() if mask.any()}
 
+    def present(self, name: str) -> pd.Series:
+        """A column less its gaps."""
+        column = self.column(name)
+        return column[~gaps] if (gaps := _missing(column)).any() else column
+
     def complete(self, names: Iterable[str]) -> Array:
         """The rows that have a value in every named column."""
         keep = np.ones(len(self.frame), dtype=bool)
@@ -86,6 +93,8 @@ def kind_of(name: str, column: pd.Series) -> Kind:
     """Whether a column without gaps holds numbers or labels. Booleans are numbers."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return "label"
+    if column.dtype.kind in "biuf":
+        return "number"
     inferred = infer_dtype(column)
     if inferred == "unknown-array":
         inferred = infer_dtype(column.astype(object))
@@ -93,8 +102,8 @@ def kind_of(name: str, column: pd.Series) -> Kind:
         return "number"
     if inferred in _TIMES:
         raise RVMValueError(
-            f"Column {name!r} holds dates or times. Turn it into a number, such as "
-            "days since a start, or a category, such as the month; or leave it out."
+            f"Column {name!r} holds dates or times, which cannot be used here. Turn it into "
+            "a number, such as days since a start."
         )
     if inferred == "string":
         return "label"
@@ -176,8 +185,7 @@ def refuse_numbers_as_text(name: str, column: pd.Series) -> None:
 
 
 def refuse_huge(name: str, values: Array, index: pd.Index) -> None:
-    """Squares of anything larger overflow in means and distances."""
-    if (huge := (np.abs(values) > 1e150).any(axis=1)).any():
+    if (huge := (np.abs(values) > LARGEST).any(axis=1)).any():
         raise RVMValueError(
             f"{name!r} has a value above 1e150 ({located(index, huge)}). "
             "Rescale it, or mark it as missing."

@@ -13,17 +13,22 @@ from .._model.rows import Inputs, Rows
 from .._support import limits
 from .._support.arrays import Array
 from .._support.errors import RVMValueError, warn
-from .._support.wording import counted, located
-from . import encoder, response, sampling
+from .._support.wording import counted, located, quoted
+from . import freezing, response, sampling
 from .columns import Table
 from .encoder import Encoder
-from .formula import parse
+from .expression import Expression
+from .formula import needed_columns, parse
 from .response import Classes, Response, ResponseOptions
 from .sampling import Prevalence, Sampling
 from .weights import are_whole, case_weights
 
 #: On a log or logit scale, offsets this far apart cannot be meant, and would overflow.
 _WIDEST_OFFSET = 100.0
+#: A pooled category has an effect for each class, up to this many: the commonest.
+_MOST_POOLED = 10
+#: A response with more distinct values than this is not counted by class.
+_MOST_COUNTED = 10
 
 
 @dataclass(frozen=True)
@@ -93,8 +98,9 @@ class Design:
         is_survey = weights is None and design is not None and design.column in table.positions
         title = "sampling_weights" if is_survey else "weights"
         weights = design.column if design and is_survey else weights
-        names = [*self.response.expression.columns, *self.encoder.kinds]
-        table, weight = _usable(table, names, weights, title, "drop")
+        encoder, outcome = self.encoder, self.response.expression
+        names = [*outcome.columns, *encoder.kinds]
+        table, weight = _usable(table, names, encoder.needed, outcome, weights, title, None)
         rows = _labelled(table, self.encoder.encode(table), self.response, weight).rows
         strata, unit = self.family.strata(rows.y), np.ones(max(len(self.response.classes), 1))
         if is_survey:
@@ -146,12 +152,20 @@ def encode(
     parsed = parse(formula, list(whole.positions), reserved)
     for name in parsed.named:
         whole.column(name)
-    names = [*parsed.input_columns, *parsed.response.columns]
-    table, weight = _usable(whole, names, weights, title, missing)
-    features = encoder.freeze(parsed, table, new_levels == "error")
+    if missing != "error":
+        parsed = freezing.without_empty_columns(parsed, whole)
+    names, keeps_gaps = [*parsed.input_columns, *parsed.response.columns], missing == "keep"
+    needed = needed_columns(parsed.variables, parsed.offsets, keeps_gaps=keeps_gaps)
+    table, weight = _usable(whole, names, needed, parsed.response, weights, title, missing)
+    features = freezing.freeze(
+        parsed, table, refuse_new_levels=new_levels == "error", keeps_gaps=keeps_gaps
+    )
     inputs = features.encode(table)
     count = np.ones(len(weight)) if is_survey else weight
     outcome = response.freeze(parsed.response, table, inputs.x, count, options)
+    if features.layout.pooled.any() and outcome.family.outputs > 1:
+        features = features.with_pooled_width(min(outcome.family.outputs, _MOST_POOLED))
+        inputs = features.encode(table)
     if parsed.offsets:
         _check_offset(" + ".join(each.label for each in parsed.offsets), inputs.offset, outcome)
     training = _labelled(Table.of(table.frame.copy()), inputs, outcome, weight)
@@ -200,11 +214,23 @@ def _check_offset(label: str, offset: Array, outcome: Response) -> None:
 
 
 def _usable(
-    table: Table, names: list[str], weights: Any, title: str, missing: str
+    table: Table,
+    names: list[str],
+    needed: list[str],
+    outcome: Expression,
+    weights: Any,
+    title: str,
+    missing: str | None,
 ) -> tuple[Table, Array]:
-    """The rows that are complete and have some weight, with the weights so titled."""
+    """The named columns of the rows that have a response, what is `needed` and some weight.
+
+    With them, the weights so titled. `missing` is None for rows that are not to be fitted.
+    """
     index = table.frame.index
-    gaps = table.gaps(names)
+    for name in names:
+        table.column(name)
+    gaps = table.gaps(name for name in names if name in needed or name in outcome.columns)
+    in_features = bool(gaps.keys() - outcome.columns) and missing in ("drop", "error")
     weight = case_weights(weights, table, title)
     if np.isnan(weight).any():
         gaps[weights if isinstance(weights, str) else title] = np.isnan(weight)
@@ -215,15 +241,37 @@ def _usable(
     if gaps and missing == "error":
         raise RVMValueError(
             f"The data has missing values ({located(index, incomplete)}). By column: "
-            f"{counts}. Fill them in, or pass missing='drop'."
+            f"{counts}. Fill them in, or pass missing='drop' or missing='keep'."
         )
     keep = ~incomplete & (weight > 0)
+    remedy = (
+        " To use rows with gaps in their features, pass missing='keep'." if in_features else ""
+    )
     if not keep.any():
         cause = f" Missing values by column: {counts}." if gaps else ""
-        raise RVMValueError(f"The data has no row that can be used.{cause}")
+        raise RVMValueError(f"The data has no row that can be used.{cause}{remedy}")
     if gaps:
         warn(
-            f"Left out {counted(int(incomplete.sum()), 'incomplete row')} of "
-            f"{len(index):,}. Missing values by column: {counts}."
+            f"Left out {counted(int(incomplete.sum()), 'incomplete row')} of {len(index):,}"
+            f"{_by_class(table, outcome, incomplete)}. Missing values by column: {counts}.{remedy}"
         )
     return table.take(keep, names), weight[keep]
+
+
+def _by_class(table: Table, outcome: Expression, incomplete: Array) -> str:
+    """How many of each class are left out, if the response looks like classes."""
+    known = table.complete(outcome.columns)
+    if not (known & incomplete).any():
+        return ""
+    try:
+        labels = response.evaluate(outcome, table.take(known, outcome.columns), {})
+    except RVMValueError:  # Only a row that is left out may be at fault.
+        return ""
+    codes, classes = pd.factorize(labels.to_numpy(object))
+    if len(classes) > _MOST_COUNTED:
+        return ""
+    counts = zip(
+        classes, np.bincount(codes, incomplete[known]), np.bincount(codes), strict=True
+    )
+    rarest_first = sorted(counts, key=lambda each: each[2])
+    return f" ({', '.join(f'{quoted(c)} {lost:,.0f} of {n:,}' for c, lost, n in rarest_first)})"

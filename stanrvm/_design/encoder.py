@@ -1,10 +1,8 @@
-"""A formula's terms as numeric columns, frozen in training and replayed on new rows."""
+"""A formula's terms as numeric columns, replayed on any rows as training froze them."""
 
-import itertools
-import math
-import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,17 +10,53 @@ import pandas as pd
 
 from .._model.layout import Layout
 from .._model.rows import Inputs
-from .._support import limits
 from .._support.arrays import Array, row_chunks
-from .._support.errors import RVMValueError, warn
-from .._support.wording import counted, listed, located, quoted
+from .._support.errors import RVMValueError
+from .._support.wording import listed, located, quoted
 from . import columns
 from .columns import Kind, Table
 from .expression import Expression, State
-from .formula import Formula, Term
+from .formula import Term, label_of, needed_columns
+from .times import Calendar
 
-_FEWEST_IDENTIFIERS = 10
-_IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|index|row|key)$|^unnamed)|[a-z]I[dD]$")
+
+@dataclass(frozen=True)
+class Reading:
+    """Some columns' values, with NaN or None in their gaps, and where any has gaps."""
+
+    values: dict[str, Array]
+    gaps: dict[str, Array]
+    index: pd.Index
+
+    @classmethod
+    def of(
+        cls, table: Table, kinds: Mapping[str, Kind], calendars: Mapping[str, Calendar]
+    ) -> "Reading":
+        index, gaps, values = table.frame.index, table.gaps(kinds), {}
+        for name, kind in kinds.items():
+            column = table.column(name)[~gaps[name]] if name in gaps else table.column(name)
+            if not len(column):
+                present = np.empty(0)
+            elif name in calendars:
+                present = calendars[name].days(name, column)
+            else:
+                present = columns.replayed_values(name, column, kind)
+            values[name] = present
+            if name in gaps:
+                values[name] = np.full(len(index), None if kind == "label" else np.nan)
+                values[name][~gaps[name]] = present
+        return cls(values, gaps, index)
+
+    def evaluated(self, variable: Expression, state: State) -> tuple[Array, Array | slice]:
+        """A variable's values on the rows that have what it needs, and which those are."""
+        masks = [self.gaps[name] for name in variable.needed if name in self.gaps]
+        if not masks:
+            return variable.evaluate(self.values, self.index, state), slice(None)
+        rows = np.flatnonzero(~np.any(masks, axis=0))
+        if not len(rows):
+            return np.empty(0), rows
+        some = {name: self.values[name][rows] for name in variable.columns}
+        return variable.evaluate(some, self.index[rows], state), rows
 
 
 @dataclass(frozen=True)
@@ -31,60 +65,102 @@ class Encoder:
 
     terms: tuple[Term, ...]
     offsets: tuple[Expression, ...]
-    #: Every column that those read.
+    #: Every column that those read. One with a calendar is a number of days.
     kinds: Mapping[str, Kind]
     state: State
     levels: Mapping[Expression, tuple[Any, ...]]
     layout: Layout
     #: Whether a new level is an error, or a row of zeros: none of the known levels.
     refuse_new_levels: bool
+    calendars: Mapping[str, Calendar] = field(default_factory=dict)
+    #: What stands in a gap of each variable that has no levels; None if gaps are not kept.
+    fills: Mapping[Expression, Array] | None = None
+
+    @cached_property
+    def variables(self) -> list[Expression]:
+        return list(dict.fromkeys(v for term in self.terms for v in term))
 
     @property
     def feature_columns(self) -> list[str]:
         """The columns that the terms read, which leaves out those of an offset alone."""
-        return list(dict.fromkeys(c for term in self.terms for v in term for c in v.columns))
+        return list(dict.fromkeys(c for variable in self.variables for c in variable.columns))
+
+    @cached_property
+    def needed(self) -> list[str]:
+        """The columns without which a row cannot be predicted."""
+        return needed_columns(self.variables, self.offsets, keeps_gaps=self.fills is not None)
+
+    def with_pooled_width(self, width: int) -> "Encoder":
+        """With the codes of each pooled category in this many columns."""
+        layout = self.layout
+        at = np.repeat(np.arange(len(layout.names)), np.where(layout.pooled, width, 1))
+        copy = 1 + np.arange(len(at)) - np.searchsorted(at, at)
+        names = (
+            f"{layout.names[j]}[{k}]" if k > 1 else layout.names[j]
+            for j, k in zip(at, copy, strict=True)
+        )
+        return replace(self, layout=replace(layout.take(at), names=tuple(names)))
 
     def batches(self, table: Table) -> Iterator[tuple[Array, Inputs]]:
-        """The complete rows' positions and inputs, in pieces of bounded size."""
-        complete = np.flatnonzero(table.complete(self.kinds))
+        """The positions and inputs of the usable rows, in pieces of bounded size."""
+        for name in self.kinds:
+            table.column(name)
+        usable = np.flatnonzero(table.complete(self.needed))
         try:
-            for part in row_chunks(len(complete), len(self.layout.names)):
-                yield (complete[part], self.encode(table.take(complete[part], self.kinds)))
+            for part in row_chunks(len(usable), len(self.layout.names)):
+                is_all = part.stop - part.start == len(table.frame)
+                yield (
+                    usable[part],
+                    self.encode(table if is_all else table.take(usable[part], self.kinds)),
+                )
         except RVMValueError:
             # Raise again from the whole frame, so that the message counts every row.
-            self._values(table.take(complete, self.kinds))
+            reading = Reading.of(table.take(usable, self.kinds), self.kinds, self.calendars)
+            for variable in self.variables:
+                self._values(reading, variable)
+            self._offset(reading)
             raise
 
     def encode(self, table: Table) -> Inputs:
-        """The inputs of rows that have no gaps."""
-        index, values = table.frame.index, self._values(table)
-        offset = sum((values.pop(variable) for variable in self.offsets), np.zeros(len(index)))
-        blocks = {
-            variable: (value[:, None] == np.arange(len(self.levels[variable])))
-            if variable in self.levels
-            else value.reshape(len(index), -1)
-            for variable, value in values.items()
-        }
-        x = np.hstack([_product(term, blocks, index) for term in self.terms])
-        return Inputs.of(x, offset=offset)
+        """The inputs of rows that have what is `needed`."""
+        reading = Reading.of(table, self.kinds, self.calendars)
+        values = {variable: self._values(reading, variable) for variable in self.variables}
+        x = np.empty((len(reading.index), len(self.layout.names)))
+        unknown = np.zeros((len(x), len(self.terms)), bool)
+        starts = np.searchsorted(self.layout.term, np.arange(len(self.terms) + 1)).tolist()
+        for position, term in enumerate(self.terms):
+            if self.layout.pooled[starts[position]]:
+                block = values[term[0]][0][:, None]
+            else:
+                block = _product([self._columns(v, values[v][0]) for v in term])
+            x[:, starts[position] : starts[position + 1]] = block
+            for variable in term:
+                unknown[:, position] |= values[variable][1]
+        if not np.abs(x).max(initial=0) <= columns.LARGEST:
+            for position, term in enumerate(self.terms):
+                own = np.nan_to_num(x[:, self.layout.term == position], nan=np.inf)
+                columns.refuse_huge(label_of(term), own, reading.index)
+        return Inputs.of(x, offset=self._offset(reading), unknown=unknown)
 
-    def _values(self, table: Table) -> dict[Expression, Array]:
-        """Each variable's numbers, or the codes of its levels."""
-        read = {
-            name: columns.replayed_values(name, table.column(name), kind)
-            for name, kind in self.kinds.items()
-        }
-        index = table.frame.index
-        values = {}
-        for variable in dict.fromkeys(v for term in self.terms for v in term):
-            value = variable.evaluate(read, index, self.state)
-            is_level = variable in self.levels
-            values[variable] = self._codes(variable, value, index) if is_level else value
-        for variable in self.offsets:
-            values[variable] = _offset(
-                variable, variable.evaluate(read, index, self.state), index
-            )
-        return values
+    def _columns(self, variable: Expression, values: Array) -> Array:
+        if variable in self.levels:
+            return values[:, None] == np.arange(len(self.levels[variable]))
+        return values.reshape(len(values), -1)
+
+    def _values(self, reading: Reading, variable: Expression) -> tuple[Array, Array | bool]:
+        """A variable's numbers or the codes of its levels, and where it is unknown."""
+        present, rows = reading.evaluated(variable, self.state)
+        if variable in self.levels:
+            codes = np.full(len(reading.index), -1)
+            codes[rows] = self._codes(variable, present, reading.index[rows])
+            return codes, codes < 0
+        present = expanded(variable, present, self.calendars)
+        if isinstance(rows, slice):
+            return present, False
+        assert self.fills is not None
+        values = np.tile(self.fills[variable], (len(reading.index), 1))
+        values[rows] = present.reshape(len(rows), values.shape[1])
+        return values, np.bincount(rows, minlength=len(values)) == 0
 
     def _codes(self, variable: Expression, values: Array, index: pd.Index) -> Array:
         levels = self.levels[variable]
@@ -103,121 +179,34 @@ class Encoder:
         if self.refuse_new_levels:
             raise RVMValueError(
                 f"{variable.title} has a level that training did not: {found}.\n{known} "
-                "To accept new ones, fit with new_levels='neutral'."
+                "To accept new ones, predict or fit with new_levels='neutral'."
             )
         return codes
 
+    def _offset(self, reading: Reading) -> Array:
+        total = np.zeros(len(reading.index))
+        for variable in self.offsets:
+            values = variable.evaluate(reading.values, reading.index, self.state)
+            if variable.is_factor or values.dtype == object or values.ndim > 1:
+                raise RVMValueError(
+                    f"offset({variable.label}) must be one number for each row."
+                )
+            columns.refuse_huge(variable.label, values[:, None], reading.index)
+            total += values
+        return total
 
-def _offset(variable: Expression, values: Array, index: pd.Index) -> Array:
-    if variable.is_factor or values.dtype == object or values.ndim > 1:
-        raise RVMValueError(f"offset({variable.label}) must be one number for each row.")
-    columns.refuse_huge(variable.label, values[:, None], index)
-    return values.astype(float)
+
+def expanded(variable: Expression, values: Array, calendars: Mapping[str, Calendar]) -> Array:
+    """A column of dates, written by itself, becomes its trend and its cycles."""
+    calendar = calendars.get(variable.label) if variable.is_column else None
+    return calendar.features(values) if calendar else values
 
 
-def _product(term: Term, blocks: Mapping[Expression, Array], index: pd.Index) -> Array:
-    result = blocks[term[0]].astype(float)
-    for variable in term[1:]:
-        with np.errstate(over="ignore"):
-            result = result[:, :, None] * blocks[variable][:, None, :]
-        result = result.reshape(len(index), -1)
-    columns.refuse_huge(_label(term), result, index)
+def _product(blocks: list[Array]) -> Array:
+    result = blocks[0]
+    for block in blocks[1:]:
+        with np.errstate(over="ignore", invalid="ignore"):
+            result = (result[:, :, None].astype(float) * block[:, None, :]).reshape(
+                len(block), -1
+            )
     return result
-
-
-def _label(term: Term) -> str:
-    return ":".join(variable.label for variable in term)
-
-
-def freeze(formula: Formula, table: Table, refuse_new_levels: bool) -> Encoder:
-    """Learn the kinds, levels and transforms from training rows that have no gaps."""
-    kinds = {name: columns.kind_of(name, table.column(name)) for name in formula.input_columns}
-    values = {
-        name: columns.values_of(name, table.column(name), kind) for name, kind in kinds.items()
-    }
-    state: State = {}
-    levels: dict[Expression, tuple[Any, ...]] = {}
-    names: dict[Expression, list[str]] = {}
-    for variable in formula.variables:
-        if not variable.is_factor:
-            for name in variable.columns:
-                if kinds[name] == "label":
-                    columns.refuse_numbers_as_text(name, table.column(name))
-        value = variable.evaluate(values, table.frame.index, state)
-        if variable.is_factor or value.dtype == object:
-            levels[variable] = _levels(variable, value, table)
-            suffixes = [f"[{_level_text(level)}]" for level in levels[variable]]
-        elif value.ndim == 2:
-            suffixes = [f"[{i + 1}]" for i in range(value.shape[1])]
-        else:
-            suffixes = [""]
-            if variable.label in formula.implied:
-                _warn_of_identifier(variable.label, value)
-        names[variable] = [variable.label + suffix for suffix in suffixes]
-    layout = _layout(formula, names, levels)
-    if (cells := len(table.frame) * len(layout.names)) > limits.DATA_CELLS:
-        raise RVMValueError(
-            f"{len(table.frame):,} rows of {len(layout.names):,} feature columns make "
-            f"{cells:,} cells; the limit is {limits.DATA_CELLS:,}. Use fewer features, or a "
-            "sample of the rows."
-        )
-    return Encoder(
-        formula.terms, formula.offsets, kinds, state, levels, layout, refuse_new_levels
-    )
-
-
-def _level_text(level: Any) -> str:
-    return str(int(level) if isinstance(level, float) and level.is_integer() else level)
-
-
-def _levels(variable: Expression, values: Array, table: Table) -> tuple[Any, ...]:
-    if values.ndim > 1:
-        raise RVMValueError(f"{variable.title} needs one value for each row.")
-    dtype = table.column(variable.columns[0]).dtype
-    levels = columns.ordered_levels(values, getattr(dtype, "categories", ()))
-    remedy = "Group its rare levels, or leave it out"
-    if variable.is_column:
-        remedy += f" with '- {columns.spelt(variable.label)}'"
-    found = f"{variable.title} has {len(levels):,} levels in {len(values):,} rows"
-    if len(levels) > limits.LEVELS:
-        raise RVMValueError(f"{found}; the limit is {limits.LEVELS}. {remedy}.")
-    if not variable.is_factor and len(levels) > max(_FEWEST_IDENTIFIERS, len(values) / 2):
-        raise RVMValueError(f"{found}, so it looks like an identifier. {remedy}.")
-    columns.warn_of_twins(variable.title, levels)
-    return levels
-
-
-def _warn_of_identifier(name: str, values: Array) -> None:
-    if len(values) <= _FEWEST_IDENTIFIERS or (values != np.round(values)).any():
-        return
-    steps = np.diff(np.sort(values))
-    if steps.min() > 0 and (steps.max() == 1 or _IDENTIFIER_NAME.search(name)):
-        warn(
-            f"Column {name!r} looks like an identifier, yet '.' makes it a feature. "
-            f"Leave it out with '- {columns.spelt(name)}', or name it to keep it."
-        )
-
-
-def _layout(
-    formula: Formula,
-    names: Mapping[Expression, list[str]],
-    levels: Mapping[Expression, tuple[Any, ...]],
-) -> Layout:
-    widths = [math.prod(len(names[v]) for v in term) for term in formula.terms]
-    if sum(widths) > limits.FEATURE_COLUMNS:
-        widest = formula.terms[widths.index(max(widths))]
-        raise RVMValueError(
-            f"The formula makes {counted(sum(widths), 'feature column')}; the limit is "
-            f"{limits.FEATURE_COLUMNS:,}. The widest term is {_label(widest)!r}, with "
-            f"{max(widths):,}. Use fewer terms, or group rare levels."
-        )
-    return Layout(
-        names=tuple(
-            ":".join(parts)
-            for term in formula.terms
-            for parts in itertools.product(*(names[v] for v in term))
-        ),
-        terms=tuple(_label(term) for term in formula.terms),
-        term=np.repeat(np.arange(len(widths)), widths),
-        indicator=np.repeat([all(v in levels for v in term) for term in formula.terms], widths),
-    )

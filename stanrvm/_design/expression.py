@@ -53,6 +53,12 @@ class Expression:
     def of_column(cls, name: str) -> "Expression":
         return cls(name, ast.Name(name, ast.Load()))
 
+    @classmethod
+    def of_gaps(cls, name: str, spelling: str) -> "Expression":
+        """is.na(name)."""
+        function, column = (ast.Name(each, ast.Load()) for each in (functions.IS_NA, name))
+        return cls(f"{functions.IS_NA}({spelling})", ast.Call(function, [column], []))
+
     @cached_property
     def columns(self) -> list[str]:
         """The columns that it reads."""
@@ -60,6 +66,17 @@ class Expression:
         called = {node.func for node in nodes if isinstance(node, ast.Call)}
         names = (n.id for n in nodes if isinstance(n, ast.Name) and n not in called)
         return list(dict.fromkeys(names))
+
+    @cached_property
+    def needed(self) -> list[str]:
+        """The columns in which a gap leaves it unknown: those that it never asks is.na() of."""
+        asked = {_asked_about(node) for node in ast.walk(self.tree)}
+        return [name for name in self.columns if name not in asked]
+
+    @property
+    def flagged(self) -> str | None:
+        """The column's name, if this is just is.na() of one."""
+        return _asked_about(self.tree)
 
     @property
     def is_column(self) -> bool:
@@ -96,6 +113,13 @@ class Expression:
                 "Change the term, or mark those values as missing."
             )
         return values
+
+
+def _asked_about(node: ast.AST) -> str | None:
+    match node:
+        case ast.Call(func=ast.Name(id=functions.IS_NA), args=[ast.Name(id=name)]):
+            return name
+    return None
 
 
 @dataclass
@@ -137,7 +161,7 @@ class _Interpreter:
             name = getattr(node.func, "id", "")
         if name not in functions.NAMES or not arguments:
             raise ValueError("it is not a call that formulas allow")
-        takes_text = name in ("I", "c", "ifelse", *functions.FACTORS)
+        takes_text = name in ("I", "c", "ifelse", functions.IS_NA, *functions.FACTORS)
         first = (self.value if takes_text else self.number)(arguments[0])
         rest = [self.value(argument) for argument in arguments[1:]]
         named = {str(keyword.arg): self.value(keyword.value) for keyword in node.keywords}
@@ -145,6 +169,8 @@ class _Interpreter:
             if rest or named:
                 raise ValueError("every level gets a column, so it takes one argument")
             return first
+        if name == functions.IS_NA and _asked_about(node) is None:
+            raise ValueError("is.na() takes a column's name")
         if name in functions.ROWWISE:
             return functions.ROWWISE[name](first, *rest, **named)
         key = ast.unparse(node)

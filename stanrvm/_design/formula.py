@@ -45,6 +45,18 @@ class Formula:
         )
 
 
+def label_of(term: Term) -> str:
+    return ":".join(variable.label for variable in term)
+
+
+def needed_columns(
+    variables: Sequence[Expression], offsets: Sequence[Expression], *, keeps_gaps: bool
+) -> list[str]:
+    """Those in which a gap rules a row out. Nothing can stand in for an offset."""
+    needing = offsets if keeps_gaps else (*variables, *offsets)
+    return list(dict.fromkeys(name for variable in needing for name in variable.needed))
+
+
 def parse(text: Any, columns: Sequence[str], reserved: Collection[str] = ()) -> Formula:
     """Read `text`; `.` stands for `columns` less the response's and `reserved`."""
     if not isinstance(text, str):

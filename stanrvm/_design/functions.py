@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from formulaic.transforms import TRANSFORMS
 
 from .._support import limits
@@ -44,6 +45,8 @@ def _cr(x: Array, df: float, *, _state: dict) -> Any:
     return TRANSFORMS["cr"](x, df=_size(df), _state=_state)
 
 
+IS_NA = "is.na"
+
 #: A row's result depends on that row alone.
 ROWWISE: dict[str, Callable[..., Any]] = {
     "I": lambda x: x,
@@ -56,6 +59,7 @@ ROWWISE: dict[str, Callable[..., Any]] = {
     "expm1": lambda x: np.expm1(x),
     "floor": lambda x: np.floor(x),
     "ifelse": lambda test, yes, no: np.where(test, yes, no),
+    IS_NA: lambda x: pd.isna(x),
     "log": _log,
     "log10": lambda x: np.log10(x),
     "log1p": lambda x: np.log1p(x),

@@ -64,7 +64,7 @@ class Numbers:
 
     def encode(self, table: Table) -> Array:
         """Its values, on rows that have no gaps."""
-        column = _evaluate(self.expression, table, self.state)
+        column = evaluate(self.expression, table, self.state)
         values = columns.replayed_values(self.name, column, "number")
         columns.refuse_huge(self.name, values[:, None], column.index)
         if (outside := ~self.family.is_in_support(values)).any():
@@ -144,7 +144,7 @@ class Classes:
 
     def encode(self, table: Table) -> Array:
         """Each row's code, on rows that have no gaps."""
-        values = _evaluate(self.expression, table, self.state).to_numpy(dtype=object)
+        values = evaluate(self.expression, table, self.state).to_numpy(dtype=object)
         codes = columns.level_codes(values, self.by_code)
         if (codes < 0).any():
             raise RVMValueError(
@@ -178,7 +178,7 @@ class ResponseOptions:
     noise: float | None = None
 
 
-def _evaluate(expression: Expression, table: Table, state: State) -> pd.Series:
+def evaluate(expression: Expression, table: Table, state: State) -> pd.Series:
     """The response's values; a plain column, or factor() of one, keeps its dtype."""
     values = {}
     for name in expression.columns:
@@ -198,7 +198,7 @@ def freeze(
 ) -> Response:
     """Settle the family and the coding on training rows that have no gaps."""
     state: State = {}
-    name, column = expression.label, _evaluate(expression, table, state)
+    name, column = expression.label, evaluate(expression, table, state)
     numeric = registry.names(has_classes=False)
     if (distinct := column.nunique()) == 1:
         kind = "value" if options.family in numeric else "class"

@@ -2,17 +2,16 @@
 
 import secrets
 import sys
-import time
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from .._support.arguments import between, one_of, whole
-from .._support.errors import RVMTimeoutError, RVMTypeError
+from .._support.errors import RVMTypeError
+from .._support.progress import Deadline, shows_bars, stage
 
 _LARGEST_SEED = 2**32 - 1
-_Step = TypeVar("_Step")
 
 _CONTROLS = {
     "adapt_delta": lambda value: between("adapt_delta", value, 0, 1),
@@ -26,32 +25,6 @@ _CONTROLS = {
     "step_up": lambda value: _flag("step_up", value),
     "timeout": lambda value: between("timeout", value, 0, 1e9),
 }
-
-
-class Deadline:
-    """The moment at which the user's timeout, if any, runs out."""
-
-    def __init__(self, seconds: float | None) -> None:
-        self._end = None if seconds is None else time.monotonic() + seconds
-
-    @property
-    def left(self) -> float | None:
-        return None if self._end is None else self._end - time.monotonic()
-
-    def check(self) -> None:
-        if (left := self.left) is not None and left <= 0:
-            raise RVMTimeoutError()
-
-    def watching(self, steps: Iterable[_Step]) -> Iterator[_Step]:
-        for step in steps:
-            self.check()
-            yield step
-
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        left = self.left
-        yield
-        self._end = None if left is None else time.monotonic() + left
 
 
 @dataclass(frozen=True)
@@ -95,10 +68,11 @@ class Settings:
 
     @property
     def bars(self) -> bool:
-        """Unless the user said, bars show in a terminal or a notebook."""
-        if self.progress is not None:
-            return self.progress
-        return "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+        return shows_bars(self.progress)
+
+    def stage(self, title: str) -> AbstractContextManager[None]:
+        """A long stage of the fit, which shows its progress and keeps to the timeout."""
+        return stage(title, self.deadline, self.bars)
 
     def tell(self, message: str) -> None:
         """Say what a long wait is for, even in a log, unless progress=False."""

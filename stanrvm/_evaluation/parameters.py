@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from .._basis.feature_block import whole_kernel
 from .._model.posterior import Draws
 from .._support.arguments import one_of
 from .._support.arrays import Array, central_interval
@@ -55,7 +56,7 @@ def kernel_table(model: FittedModel) -> pd.DataFrame:
     A category has the values of its level that matters most.
     """
     block, layout = model.predictor.kernel_block, model.design.encoder.layout
-    if not (values := block.kernel.hyperparameters()):
+    if not (values := whole_kernel(model.predictor.basis).hyperparameters()):
         return pd.DataFrame()
     terms = pd.Index(np.array(layout.terms)[layout.term[block.scaling.columns]], name="term")
     strongest = {name: "min" if name == "width" else "max" for name in values}

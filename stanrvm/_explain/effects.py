@@ -16,6 +16,8 @@ from .._support.errors import RVMValueError
 from .._training.model import FittedModel
 
 _DRAWS, _AVERAGED_ROWS = 500, 100
+#: Of a category with more levels, the commonest are shown.
+_MOST_LEVELS = 100
 
 
 @dataclass(frozen=True)
@@ -33,15 +35,27 @@ class Band:
 
 
 def column(model: FittedModel, name: str) -> pd.Series:
-    return model.design.training.table.column(name)
+    """Less its gaps."""
+    return model.design.training.table.present(name)
+
+
+def numbers(model: FittedModel, name: str) -> Array:
+    """A numeric column on every training row; NaN in a gap."""
+    return model.design.training.table.column(name).to_numpy(float, na_value=np.nan)
 
 
 def is_continuous(model: FittedModel, name: str) -> bool:
     encoder = model.design.encoder
-    as_levels = any(variable.columns == [name] for variable in encoder.levels)
-    return (
-        encoder.kinds[name] == "number" and not as_levels and column(model, name).nunique() > 2
-    )
+    is_number = encoder.kinds[name] == "number" and name not in encoder.calendars
+    return is_number and not _has_levels(model, name) and column(model, name).nunique() > 2
+
+
+def is_time(model: FittedModel, name: str) -> bool:
+    return name in model.design.encoder.calendars and not _has_levels(model, name)
+
+
+def _has_levels(model: FittedModel, name: str) -> bool:
+    return any(variable.columns == [name] for variable in model.design.encoder.levels)
 
 
 def leading(model: FittedModel) -> list[str]:
@@ -127,8 +141,12 @@ def partial_dependence(model: FittedModel, name: str, prob: float) -> tuple[list
     ]
     if is_continuous(model, name):
         values = list(_grid(model, name, 50))
+    elif is_time(model, name):
+        calendar = design.encoder.calendars[name]
+        values = calendar.spaced(calendar.days(name, column(model, name)), 200)
     else:
         own = column(model, name)
+        own = own[own.isin(own.value_counts().index[:_MOST_LEVELS])]
         values = list(
             ordered_levels(own.to_numpy(object), getattr(own.dtype, "categories", ()))
         )
@@ -136,3 +154,12 @@ def partial_dependence(model: FittedModel, name: str, prob: float) -> tuple[list
     return values, Band.of(
         np.atleast_3d([predictor.mean(eta).mean(axis=0) for eta in links]), prob
     )
+
+
+def plottable(times: list[Any]) -> tuple[list[Any], str]:
+    """Dates as they are, and other times as numbers, with their unit for a label."""
+    if isinstance(times[0], pd.Timestamp):
+        return times, ""
+    if isinstance(times[0], pd.Timedelta):
+        return [each / pd.Timedelta(days=1) for each in times], ", in days"
+    return [each.hour + each.minute / 60 for each in times], ", in hours"

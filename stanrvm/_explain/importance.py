@@ -22,6 +22,7 @@ from .._prediction.predictor import Predictor
 from .._prediction.scores import log_density
 from .._support.arrays import Array
 from .._support.errors import warn
+from .._support.progress import counting
 from .._support.subsampling import by_class, weighted_sample
 from .._training.folds import fold_predictors
 from .._training.model import FittedModel
@@ -64,7 +65,7 @@ def importance_table(
         [
             np.mean([loss(x) for x in _shuffled(design.encoder, data, at, name)], axis=0)
             - before
-            for name in names
+            for name in counting(names, model.bar_title("Shuffling columns"))
         ]
     )
     share = weight[used] / chance / (weight[used] / chance).sum()

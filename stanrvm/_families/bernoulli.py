@@ -25,7 +25,12 @@ class Bernoulli(Family):
         return log_sigmoid((2 * y - 1) * eta)
 
     def mean(self, eta: Array, aux: Aux) -> Array:
-        return special.expit(eta)
+        # NumPy's exp uses the processor's vector instructions, and SciPy's expit does not.
+        with np.errstate(over="ignore"):
+            odds: Array = np.negative(eta, dtype=float)
+            np.exp(odds, out=odds)
+        odds += 1
+        return np.reciprocal(odds, out=odds)
 
     def cdf(self, y: Array, eta: Array, aux: Aux) -> Array:
         return np.where(y < 1, special.expit(-eta), 1.0)

@@ -160,6 +160,10 @@ class Family(ABC):
         """The same family for y / unit."""
         return self
 
+    def having_spent(self, freedom: float) -> Self:
+        """The same family, once the choice of the basis has used so many degrees of freedom."""
+        return self
+
     # For projection onto few vectors. Where there is a scale, eta is in units of it.
 
     @abstractmethod

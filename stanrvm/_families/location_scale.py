@@ -17,6 +17,10 @@ from .sites import SiteRule, Sites
 JITTER = 1e-4
 #: Each prior ends in a steep wall, which counts for this much precision in the log.
 _PRIOR_PRECISION = 4.0
+#: What was spent leaves at least this share of the degrees of freedom.
+_LEAST_LEFT = 0.25
+#: One step multiplies the variance of the noise by about this at most.
+_MOST_MADE_UP = 3.0
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,9 @@ class LocationScale(Family):
     """`sigma` is the noise's scale if the user fixed it; otherwise it is inferred."""
 
     sigma: float | None = None
+    #: Degrees of freedom that were fitted outside the weights. Each leaves the residuals short
+    #: of one observation, which a factor of sigma in its prior makes up for.
+    spent: float = 0.0
     link = "identity"
     is_discrete = False
 
@@ -33,9 +40,8 @@ class LocationScale(Family):
 
     @property
     def auxiliary(self) -> tuple[Auxiliary, ...]:
-        return (
-            Auxiliary("sigma", shape=1, rate=1, start=0.3, is_scale=True, known=self.sigma),
-        )
+        shape = 1 + self.spent
+        return (Auxiliary("sigma", shape, rate=1, start=0.3, is_scale=True, known=self.sigma),)
 
     @abstractmethod
     def log_error_density(self, squares: Array, aux: Aux) -> Array:
@@ -91,13 +97,16 @@ class LocationScale(Family):
         squares, noise = (y - mean) ** 2 + JITTER**2, aux["sigma"] ** 2
         weight = count * self.error_precision((squares + variance) / noise, aux)
         freedom = max(count.sum() - weight @ variance / noise, min(count.sum() / 2, 1))
-        return {**aux, "sigma": float(np.sqrt(weight @ squares / freedom))}
+        # Taking what was spent from the freedom has the same fixed point, but overshoots.
+        made_up = min(self.spent, _MOST_MADE_UP * freedom) * noise
+        return {**aux, "sigma": float(np.sqrt((weight @ squares + made_up) / freedom))}
 
     def aux_precision(self, aux: Aux, freedom: float) -> Array:
         of_priors = [
             _PRIOR_PRECISION + (0 if a.is_scale else a.rate * (aux[a.name] - a.lower))
             for a in self.auxiliary
         ]
+        freedom = max(freedom - self.spent, _LEAST_LEFT * freedom)
         precision = freedom * self.fisher_information(aux) + np.diag(of_priors)
         inferred = [each.known is None for each in self.auxiliary]
         return precision[np.ix_(inferred, inferred)]
@@ -110,6 +119,9 @@ class LocationScale(Family):
 
     def in_units_of(self, unit: float) -> Self:
         return replace(self, sigma=self.sigma / unit) if self.sigma else self
+
+    def having_spent(self, freedom: float) -> Self:
+        return replace(self, spent=freedom)
 
     def expected_mean(self, eta: Array) -> tuple[Array, Array]:
         return eta.mean(axis=1), np.ones((len(eta), 1, 1))
@@ -131,14 +143,16 @@ class _VariationalSites(SiteRule):
         return self._sites(self.y**2, self.family.starting_aux())
 
     def updated(self, sites: Sites, mean: Array, variance: Array) -> Sites:
-        aux = self.family.updated_aux(self.y, mean, variance, self.count, sites.aux)
+        # One more degree of freedom gives the mode of log(sigma), which is never at sigma = 0.
+        family = self.family.having_spent(self.family.spent + min(self.count.sum() / 4, 1))
+        aux = family.updated_aux(self.y, mean, variance, self.count, sites.aux)
         return self._sites(self._squares(aux["sigma"], mean, variance), aux)
 
     def log_normalisers(self, sites: Sites, mean: Array, variance: Array) -> Array:
         sigma = sites.aux["sigma"]
         bound = self.family.log_error_density(self._squares(sigma, mean, variance), sites.aux)
         of_site = sites.shift * mean - sites.precision * (mean**2 + variance) / 2
-        return bound - np.log(sigma) - of_site
+        return bound - (1 - self.family.spent / self.count.sum()) * np.log(sigma) - of_site
 
     def log_terms(self, sites: Sites, mean: Array, variance: Array) -> Iterator[Array]:
         for m in self.points(mean, variance):

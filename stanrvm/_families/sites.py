@@ -43,6 +43,14 @@ class Sites:
     def take(self, rows: Array) -> "Sites":
         return Sites(self.precision[rows], self.shift[rows], self.aux)
 
+    def towards(self, new: "Sites", share: float) -> "Sites":
+        """Moved this share of the way to `new`, whose auxiliary parameters they take."""
+        return Sites(
+            self.precision + share * (new.precision - self.precision),
+            self.shift + share * (new.shift - self.shift),
+            new.aux,
+        )
+
     def log_value(self, m: Array) -> Array:
         return (self.shift - self.precision * m / 2) * m
 

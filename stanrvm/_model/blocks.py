@@ -8,6 +8,7 @@ import numpy as np
 
 from .._families.family import Family
 from .._support.arrays import Array, row_chunks
+from .._support.progress import checkpoint
 from .problem import Problem
 from .rows import Inputs, Rows
 
@@ -103,17 +104,20 @@ class Basis:
     def __getitem__(self, name: str) -> Block:
         return next(block for block in self.blocks if block.name == name)
 
+    def before(self, name: str) -> tuple[Block, ...]:
+        return self.blocks[: [block.name for block in self.blocks].index(name)]
+
     def span(self, name: str, outputs: int = 1) -> slice:
         """Where a block's columns lie in Phi or, given the `outputs`, its weights in w."""
-        position = [block.name for block in self.blocks].index(name)
-        start = sum(block.size for block in self.blocks[:position])
-        return slice(start * outputs, (start + self.blocks[position].size) * outputs)
+        start = sum(block.size for block in self.before(name))
+        return slice(start * outputs, (start + self[name].size) * outputs)
 
     def __call__(self, inputs: Inputs) -> Array:
         """Phi."""
         phi = np.empty((len(inputs), self.size))
         spans = [self.span(block.name) for block in self.blocks]
         for rows in row_chunks(len(inputs), self.size + 4 * inputs.x.shape[1]):
+            checkpoint()
             for block, span in zip(self.blocks, spans, strict=True):
                 phi[rows, span] = block.columns(inputs.take(rows))
         return phi

@@ -1,6 +1,6 @@
 """The statistical model in arrays: what every engine is given."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -8,6 +8,10 @@ from .._families.auxiliary import Aux
 from .._families.family import Family
 from .._families.sites import SiteRule, Sites
 from .._support.arrays import Array, row_chunks
+from .._support.progress import checkpoint
+
+#: A line's log precision strays this many times as far from the common one as another weight's.
+LINE_SPREAD = 8.0
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,9 @@ class Problem:
     start: Sites | None = None
     #: For an engine that prunes: minus the log prior odds that a shrunk weight is kept.
     inclusion_cost: float = 0.0
+    #: The last weights may be lines whose relevance is left to the sampler. For each, its
+    #: typical precision under the posterior, as a multiple of the common one.
+    lines: Array = field(default_factory=lambda: np.empty(0))
 
     @property
     def size(self) -> int:
@@ -44,6 +51,11 @@ class Problem:
     @property
     def shrunk(self) -> int:
         return self.size - self.fixed
+
+    @property
+    def spreads(self) -> Array:
+        """The prior sd of each log alpha's own part, in units of tau sqrt(1 - rho)."""
+        return np.repeat([1.0, LINE_SPREAD], [self.shrunk - len(self.lines), len(self.lines)])
 
     def site_rule(self) -> SiteRule:
         return self.family.site_rule(self.y, self.offset, self.count)
@@ -69,9 +81,14 @@ class Problem:
         return self.separated() if self.family.has_independent_outputs else [self]
 
     def prior(self, alpha: Array | float) -> tuple[Array, Array]:
-        """Each weight's prior precision, and that times its prior mean."""
+        """Each weight's prior precision, and that times its prior mean.
+
+        One number for `alpha` is the common precision, with the lines at their typical ones.
+        """
         precision, shift = np.zeros((2, self.size))
         precision[: self.fixed], precision[self.fixed :] = self.fixed_sd**-2, alpha
+        if np.ndim(alpha) == 0:
+            precision[self.size - len(self.lines) :] *= self.lines
         shift[: self.fixed] = precision[: self.fixed] * self.fixed_mean
         return precision, shift
 
@@ -84,6 +101,7 @@ class Problem:
         """For each row of `w`. The family must have no auxiliary parameters."""
         total, table = np.zeros(len(w)), by_column(w, self.family)
         for rows in row_chunks(len(self.y), table[0].size):
+            checkpoint()
             eta = linear_predictor(self.phi[rows], self.offset[rows], table, self.family)
             total += self.count[rows] @ self.family.log_likelihood(self.y[rows, None], eta, {})
         return total

@@ -19,12 +19,18 @@ class Inputs:
     offset: Array = field(kw_only=True)
     #: (row, grouping factor): the code of the row's group.
     groups: Array = field(kw_only=True)
+    #: (row, term): whether x holds only a stand-in there, for a gap or a new level.
+    unknown: Array = field(kw_only=True)
 
     @classmethod
-    def of(cls, x: Array, *fields: Array, offset: Array | None = None) -> Self:
-        """With no groups, and by default no offset."""
+    def of(
+        cls, x: Array, *fields: Array, offset: Array | None = None, unknown: Array | None = None
+    ) -> Self:
+        """With no groups. By default there is no offset, and each column is a known term."""
         offset = np.zeros(len(x)) if offset is None else offset
-        return cls(x, *fields, offset=offset, groups=np.empty((len(x), 0), np.intp))
+        unknown = np.zeros(x.shape, bool) if unknown is None else unknown
+        groups = np.empty((len(x), 0), np.intp)
+        return cls(x, *fields, offset=offset, groups=groups, unknown=unknown)
 
     def __len__(self) -> int:
         return len(self.x)
@@ -75,9 +81,9 @@ class Rows(Inputs):
         keys = [self.x[:, j] for j in np.lexsort((*(totals * layout.indicator), layout.term))]
         others = [f.name for f in fields(self) if f.name not in ("x", "y", "weight")]
         for name in ("y", *others):
-            keys += list(np.atleast_2d(getattr(self, name).T))
+            keys += [key for key in np.atleast_2d(getattr(self, name).T) if key.any()]
         order = np.lexsort(keys[::-1])
         is_first = np.arange(len(order)) == 0
         for key in keys:
-            is_first[1:] |= np.diff(key[order]) != 0
+            is_first[1:] |= np.diff(key[order]).astype(bool)
         return order, is_first

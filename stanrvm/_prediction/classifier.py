@@ -24,12 +24,12 @@ class Classifier:
 
     def predict(self, table: Table, decision: Any) -> pd.Series:
         rule = rule_for(decision, self.response.by_code, self.response.totals)
-        self.extrapolation.warn(self.predictor.encoder, table)
 
         def decide(eta: Array) -> Array:
             return rule.decide(average(eta if rule.on_link else self.predictor.mean(eta)))
 
-        return self.response.decode(self.predictor.by_row(table, decide), table.frame.index)
+        codes = self.extrapolation.by_row(self.predictor, table, decide)
+        return self.response.decode(codes, table.frame.index)
 
     def probabilities(self, table: Table) -> pd.DataFrame:
         p = np.minimum(self._by_row(table, lambda eta: average(self.predictor.mean(eta))), 1)
@@ -61,10 +61,9 @@ class Classifier:
 
     def _by_row(self, table: Table, reduce: Reducer, *shape: int) -> Array:
         """With many classes, a last axis holds them in the user's order."""
-        self.extrapolation.warn(self.predictor.encoder, table)
         outputs, codes = self.predictor.family.outputs, self.response.codes
         if outputs == 1:
-            return self.predictor.by_row(table, reduce, *shape)
-        return self.predictor.by_row(
-            table, lambda eta: reduce(eta)[..., codes], *shape, outputs
+            return self.extrapolation.by_row(self.predictor, table, reduce, *shape)
+        return self.extrapolation.by_row(
+            self.predictor, table, lambda eta: reduce(eta)[..., codes], *shape, outputs
         )

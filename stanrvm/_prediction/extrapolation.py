@@ -6,12 +6,12 @@ import numpy as np
 
 from .._basis.scaling import Scaling
 from .._design.columns import Table
-from .._design.encoder import Encoder
 from .._model.layout import Layout
-from .._model.rows import Rows
+from .._model.rows import Inputs, Rows
 from .._support.arrays import Array, row_chunks, squared_distances
 from .._support.errors import warn
 from .._support.wording import listed, located
+from .predictor import Predictor, Reducer
 
 _LANDMARKS = 500
 #: In sds of the features: how far past a feature's range, and the least gap that counts.
@@ -33,11 +33,13 @@ class ExtrapolationCheck:
     high: Array
     landmarks: Array
     radius: float
+    #: Of the bar that a long prediction shows, if any.
+    title: str = ""
 
     @classmethod
     def of(cls, rows: Rows, layout: Layout, *, for_classes: bool) -> "ExtrapolationCheck":
         scaling = Scaling.learn(rows, layout, bend_past=np.inf)
-        z, is_level = scaling(rows.x), layout.indicator[scaling.columns]
+        z, is_level = _scaled(scaling, rows.x, layout), layout.indicator[scaling.columns]
         if for_classes:
             margin = np.where(is_level, np.inf, _RANGES * np.ptp(z, axis=0))
             return cls(scaling, z.min(axis=0) - margin, z.max(axis=0) + margin, z[:1], np.inf)
@@ -50,29 +52,47 @@ class ExtrapolationCheck:
         margin = np.where(is_level, np.inf, _MARGIN)
         return cls(scaling, z.min(axis=0) - margin, z.max(axis=0) + margin, landmarks, radius)
 
-    def outside(self, x: Array) -> Array:
-        """For each row and varying column, whether the value is well outside its range."""
-        z = self.scaling(x)
-        return (z < self.low) | (z > self.high)
+    def by_row(
+        self,
+        predictor: Predictor,
+        table: Table,
+        reduce: Reducer,
+        *shape: int,
+        in_order: bool = False,
+    ) -> Array:
+        """As the predictor's own, with one warning if any row is far."""
+        layout, index = predictor.encoder.layout, table.frame.index
+        far, outside = np.zeros(len(index), bool), np.zeros(len(self.low), bool)
 
-    def is_far(self, x: Array) -> Array:
-        z = np.clip(self.scaling(x), -1e6, 1e6)
-        return self.outside(x).any(axis=1) | (_gaps(z, self.landmarks) > self.radius)
+        def watch(positions: Array, inputs: Inputs) -> None:
+            z = _scaled(self.scaling, inputs.x, layout)
+            beyond = (z < self.low) | (z > self.high)
+            outside[beyond.any(axis=0)] = True
+            is_far = beyond.any(axis=1)
+            if self.radius < np.inf:
+                is_alone = _gaps(np.clip(z, -1e6, 1e6), self.landmarks) > self.radius
+                is_far |= is_alone & ~inputs.unknown.any(axis=1)
+            far[positions] = is_far
 
-    def warn(self, encoder: Encoder, table: Table) -> None:
-        """Give one warning if any of the table's rows is far."""
-        far, outside = np.zeros(len(table.frame), bool), np.zeros(len(self.low), bool)
-        for positions, inputs in encoder.batches(table):
-            far[positions] = self.is_far(inputs.x)
-            outside |= self.outside(inputs.x).any(axis=0)
+        result = predictor.by_row(
+            table, reduce, *shape, watch=watch, in_order=in_order, title=self.title
+        )
         if far.any():
-            names = [encoder.layout.names[j] for j in self.scaling.columns[outside]]
+            names = [layout.names[j] for j in self.scaling.columns[outside]]
             where = f", outside its range of {listed(names)}" if names else ""
             warn(
-                f"Predicting far from the training data ({located(table.frame.index, far)})"
+                f"Predicting far from the training data ({located(index, far)})"
                 f"{where}. A relevance vector machine's error bars may be too narrow there, "
                 "and its prediction is a guess."
             )
+        return result
+
+
+def _scaled(scaling: Scaling, x: Array, layout: Layout) -> Array:
+    """The codes of pooled levels are no distance apart."""
+    z = scaling(x)
+    z[:, layout.pooled[scaling.columns]] = 0
+    return z
 
 
 def _gaps(z: Array, landmarks: Array, skip_own: bool = False) -> Array:

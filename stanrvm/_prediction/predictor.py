@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
+from .._basis.feature_block import FeatureBlock
 from .._basis.kernel_block import KernelBlock
 from .._basis.nystrom import NystromResidual
+from .._basis.uncertainty import KernelDraws
 from .._design.columns import Table
 from .._design.encoder import Encoder
 from .._design.response import Response
@@ -16,6 +18,9 @@ from .._model.blocks import Basis
 from .._model.problem import by_column, linear_predictor
 from .._model.rows import Inputs
 from .._support.arrays import Array, row_chunks
+from .._support.parallel import on_threads
+from .._support.progress import counting
+from .unknown import Donors
 
 #: From linear predictors, (row, draw) or (row, draw, class), to a result for each row.
 Reducer = Callable[[Array], Array]
@@ -51,6 +56,8 @@ class Predictor:
     residual: NystromResidual | None = None
     #: Added to each output, from the sample's shares of the classes to the population's.
     shift: Array | None = None
+    kernel_draws: KernelDraws | None = None
+    donors: Donors | None = None
 
     @property
     def family(self) -> Family:
@@ -61,6 +68,10 @@ class Predictor:
         return KernelBlock.of(self.basis)
 
     @property
+    def feature_block(self) -> FeatureBlock | None:
+        return FeatureBlock.of(self.basis)
+
+    @property
     def kernel_weights(self) -> Array:
         """(draw, output, centre)."""
         own = self.w[:, self.basis.span(KernelBlock.name, self.family.outputs)]
@@ -68,16 +79,23 @@ class Predictor:
 
     @cached_property
     def in_sample(self) -> "Predictor":
-        """With no Nystrom residual or shift, as the likelihood has the training rows."""
-        is_plain = self.residual is None and self.shift is None
-        return self if is_plain else replace(self, residual=None, shift=None)
+        """With the weights' columns alone, as the likelihood has the training rows."""
+        if not self._additions and self.shift is None and self.donors is None:
+            return self
+        return replace(self, residual=None, shift=None, kernel_draws=None, donors=None)
 
     def shifted_like(self, other: "Predictor") -> "Predictor":
         return replace(self, shift=other.shift)
 
     def for_new_rows_like(self, other: "Predictor") -> "Predictor":
         """With all that `other.in_sample` leaves out."""
-        return replace(self, residual=other.residual, shift=other.shift)
+        return replace(
+            self,
+            residual=other.residual,
+            shift=other.shift,
+            kernel_draws=other.kernel_draws,
+            donors=other.donors,
+        )
 
     def thinned(self, most: int) -> "Predictor":
         """On evenly spaced draws, `most` at most."""
@@ -86,31 +104,60 @@ class Predictor:
             some = residual.weights[:, ::step]
             residual = replace(residual, weights=some - some.mean(axis=1, keepdims=True))
         w, aux = self.w[::step], {name: values[::step] for name, values in self.aux.items()}
-        return replace(self, w=w, aux=aux, levels=stratified_levels(len(w)), residual=residual)
+        if drawn := self.kernel_draws:
+            some = drawn.normal[:, ::step]
+            drawn = replace(drawn, normal=some - some.mean(axis=1, keepdims=True))
+        levels = stratified_levels(len(w))
+        return replace(self, w=w, aux=aux, levels=levels, residual=residual, kernel_draws=drawn)
 
     def at_posterior_mean(self) -> "Predictor":
         """One draw, with each parameter at its mean."""
         aux = {name: values.mean(keepdims=True) for name, values in self.aux.items()}
         w = self.w.mean(axis=0, keepdims=True)
-        return replace(self, w=w, aux=aux, levels=stratified_levels(1), residual=None)
+        return replace(
+            self, w=w, aux=aux, levels=stratified_levels(1), residual=None, kernel_draws=None
+        )
+
+    @property
+    def _additions(self) -> list[NystromResidual | KernelDraws]:
+        """The sources of uncertainty beyond the weights. Each has columns and weights."""
+        return [each for each in (self.residual, self.kernel_draws) if each]
 
     @cached_property
     def _weights(self) -> Array:
         table = by_column(self.w, self.family)
-        return np.vstack([table, self.residual.weights]) if self.residual else table
+        return np.vstack([table, *(each.weights for each in self._additions)])
+
+    @cached_property
+    def _mean_link(self) -> Callable[[Inputs], Array]:
+        return self.in_sample.at_posterior_mean().link
+
+    def _columns(self, inputs: Inputs) -> Array:
+        return np.hstack([self.basis(inputs), *(a.columns(inputs) for a in self._additions)])
+
+    def _link(self, inputs: Inputs, phi: Array) -> Array:
+        eta = linear_predictor(phi, inputs.offset, self._weights, self.family)
+        if self.donors and inputs.unknown.any():
+            rows = np.flatnonzero(inputs.unknown.any(axis=1))
+            eta[rows] += self.donors.moves(inputs.take(rows), self._mean_link, len(self.w))
+        return eta if self.shift is None else eta + self.shift
 
     def link(self, inputs: Inputs) -> Array:
         """The linear predictors of a few rows."""
-        phi = self.basis(inputs)
-        if self.residual:
-            phi = np.hstack([phi, self.residual.columns(inputs)])
-        eta = linear_predictor(phi, inputs.offset, self._weights, self.family)
-        return eta if self.shift is None else eta + self.shift
+        return self._link(inputs, self._columns(inputs))
 
     def link_chunks(self, inputs: Inputs) -> Iterator[tuple[slice, Array]]:
         """Slices of the rows, each with its linear predictors."""
-        for rows in row_chunks(len(inputs), self._weights[0].size + self.basis.size):
-            yield rows, self.link(inputs.take(rows))
+        for many in self._runs(inputs):
+            some = inputs.take(many)
+            phi = self._columns(some)
+            for rows in row_chunks(len(some), self._weights[0].size):
+                whole = slice(many.start + rows.start, many.start + rows.stop)
+                yield whole, self._link(some.take(rows), phi[rows])
+
+    def _runs(self, inputs: Inputs) -> list[slice]:
+        """Slices of the rows whose columns are worked out at once."""
+        return list(row_chunks(len(inputs), 4 * (len(self._weights) + inputs.x.shape[1])))
 
     def mean(self, eta: Array) -> Array:
         """Draws of the probabilities, or of the mean response."""
@@ -121,10 +168,35 @@ class Predictor:
         """From eta to draws of a new numeric observation, at `levels`."""
         return self.family.quantile_function(self.levels, self.aux)
 
-    def by_row(self, table: Table, reduce: Reducer, *shape: int) -> Array:
-        """`reduce`'s result, of this shape, for each row of a table; NaN if incomplete."""
+    def by_row(
+        self,
+        table: Table,
+        reduce: Reducer,
+        *shape: int,
+        watch: Callable[[Array, Inputs], None] | None = None,
+        in_order: bool = False,
+        title: str = "",
+    ) -> Array:
+        """`reduce`'s result, of this shape, for each row of a table; NaN if it lacks too much.
+
+        `watch` is shown the rows' positions and inputs. Both are called on several threads,
+        unless they must be called `in_order`. With a `title`, a long wait shows a bar.
+        """
         result = np.full((len(table.frame), *shape), np.nan)
-        for positions, inputs in self.encoder.batches(table):
-            for rows, eta in self.link_chunks(inputs):
-                result[positions[rows]] = reduce(eta)
+
+        def predict(positions: Array, inputs: Inputs, runs: list[slice], run: int) -> None:
+            at, some = positions[runs[run]], inputs.take(runs[run])
+            if watch:
+                watch(at, some)
+            for rows, eta in self.link_chunks(some):
+                result[at[rows]] = reduce(eta)
+
+        batches = len(list(row_chunks(len(result), len(self.encoder.layout.names))))
+        title = title if batches > 1 else ""
+        for positions, inputs in counting(self.encoder.batches(table), title, batches):
+            work = partial(predict, positions, inputs, runs := self._runs(inputs))
+            if in_order or len(runs) == 1:
+                list(map(work, range(len(runs))))
+            else:
+                on_threads(work, len(runs))
         return result

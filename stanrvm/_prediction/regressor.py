@@ -1,6 +1,7 @@
 """Predictions of a numeric response."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,13 +20,18 @@ class Regressor:
     predictor: Predictor
     extrapolation: ExtrapolationCheck
 
+    @cached_property
+    def _at_mean(self) -> Predictor:
+        return self.predictor.at_posterior_mean()
+
     def predict(self, table: Table, decision: Any) -> pd.Series:
         predictor = self.predictor
         refuse_for_numbers(decision, predictor.response)
-        self.extrapolation.warn(predictor.encoder, table)
         if predictor.family.link == "identity":  # The mean is then linear in the weights.
-            predictor = predictor.at_posterior_mean()
-        means = predictor.by_row(table, lambda eta: average(predictor.mean(eta)))
+            predictor = self._at_mean
+        means = self.extrapolation.by_row(
+            predictor, table, lambda eta: average(predictor.mean(eta))
+        )
         return predictor.response.decode(means, table.frame.index)
 
     def interval(self, table: Table, prob: float, of: str | None) -> pd.DataFrame:
@@ -35,7 +41,7 @@ class Regressor:
             ends = interval_ends(self.predictor, eta, prob, of)
             return np.column_stack([average(self.predictor.mean(eta)), *ends])
 
-        ends = self._by_row(table, summarise, 3)
+        ends = self.extrapolation.by_row(self.predictor, table, summarise, 3)
         return pd.DataFrame(ends, table.frame.index, ["mean", "lower", "upper"])
 
     def draws(self, table: Table, scale: str) -> Array:
@@ -47,11 +53,9 @@ class Regressor:
             "observation": lambda eta: predictor.family.simulate(eta, predictor.aux, rng),
         }
         transform = transforms[one_of("scale", scale, transforms)]
-        return self._by_row(table, transform, len(predictor.w))
-
-    def _by_row(self, table: Table, reduce: Reducer, *shape: int) -> Array:
-        self.extrapolation.warn(self.predictor.encoder, table)
-        return self.predictor.by_row(table, reduce, *shape)
+        return self.extrapolation.by_row(
+            predictor, table, transform, len(predictor.w), in_order=True
+        )
 
 
 def interval_ends(predictor: Predictor, eta: Array, prob: float, of: str) -> Array:

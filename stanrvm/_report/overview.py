@@ -10,6 +10,7 @@ from .._design.response import Classes
 from .._evaluation.parameters import aux_means
 from .._families.auxiliary import Auxiliary
 from .._families.family import Family
+from .._model.problem import LINE_SPREAD
 from .._support.wording import counted, quoted
 from .._training.model import FittedModel
 from ..priors import Generic
@@ -21,6 +22,8 @@ def overview(model: FittedModel, *more: tuple[str, str]) -> Facts:
     centres = counted(block.size, "centre")
     if block.is_raw:
         centres = f"raw: a column for each of the {block.size:,} rows"
+    if features := model.predictor.feature_block:
+        centres += f" and {counted(features.size, 'feature column')}"
     items = [
         ("Formula", design.formula),
         ("Data", _data(design)),
@@ -51,6 +54,8 @@ def _data(design: Design) -> str:
         size += ", weighted"
     if design.dropped:
         size += f" ({design.dropped:,} left out)"
+    if gapped := int(rows.unknown.any(axis=1).sum()):
+        size += f", {gapped:,} with gaps"
     if not isinstance(response, Classes):
         return "{}; response mean {:.4g}, sd {:.4g}".format(size, *rows.mean_and_sd())
     totals = rows.totals(len(response.classes))
@@ -100,21 +105,25 @@ def link_units(family: Family) -> str:
     return "in sds of the response" if family.scale else f"on the {family.link} scale"
 
 
-def _aux_prior(parameter: Auxiliary, unit: float) -> tuple[str, str]:
+def _aux_prior(parameter: Auxiliary, unit: float, spent: float) -> tuple[str, str]:
     name = f"{parameter.name} - {parameter.lower:g}" if parameter.lower else parameter.name
     rate = parameter.prior_rate(unit)
     if parameter.shape == 1:
         return name, f"Exponential(mean {1 / rate:.3g})"
-    return name, f"Gamma(shape {parameter.shape:g}, rate {rate:.3g})"
+    why = (
+        f", for the {spent:.3g} degrees of freedom in the kernel" if parameter.is_scale else ""
+    )
+    return name, f"Gamma(shape {parameter.shape:.3g}, rate {rate:.3g}){why}"
 
 
 def priors_in_force(model: FittedModel) -> Facts:
     """The priors with every number filled in."""
     title = "Priors of the full model" if model.projected else "Priors"
     prior, items, shrunk = model.prior, [], []
+    features = model.reference.feature_block
     for block in model.reference.basis.blocks:
         if block.prior is None:
-            shrunk += block.labels
+            shrunk += [] if block is features else block.labels
             continue
         means, sds = (
             values.reshape(block.size, -1) for values in (block.prior.mean, block.prior.sd)
@@ -123,11 +132,12 @@ def priors_in_force(model: FittedModel) -> Facts:
             each = ", ".join(f"{value:.3g}" for value in mean)
             items.append((f"w[{label}]", f"Normal(mean {each}, sd {sd[0]:.3g})"))
     if prior:
-        items += [
-            _aux_prior(each, model.response_scale.unit) for each in model.design.family.inferred
-        ]
+        drawn, family = model.predictor.kernel_draws, model.design.family
+        spent = drawn.uncertainty.spent if drawn else 0.0
+        unit = model.response_scale.unit
+        items += [_aux_prior(each, unit, spent) for each in family.having_spent(spent).inferred]
     if shrunk:
-        span = f"s = {shrunk[0]} to {shrunk[-1]}"
+        span = f"s = {shrunk[0]} to {shrunk[-1]}" + (" and the features" if features else "")
         items.append(("w[s]", f"Normal(mean 0, variance 1 / alpha[s]), {span}"))
     if prior is None:
         return Facts("Priors", [*items, ("alpha[s]", "estimated; infinite where pruned")])
@@ -135,6 +145,11 @@ def priors_in_force(model: FittedModel) -> Facts:
         items.append(("alpha[s]", f"Gamma(shape a = {prior.a:.3g}, rate b = {prior.b:.3g})"))
         return Facts(title, items)
     items.append(("log alpha", "Normal(mean mu, sd tau), each pair with correlation rho"))
+    if features and features.sampled:
+        lines = counted(features.sampled, "line")
+        items.append(
+            ("lines", f"for {lines}, log alpha's own part is {LINE_SPREAD:g} times as large")
+        )
     if prior.mu_bounds:
         items.append(("mu", "Uniform({:g}, {:g})".format(*prior.mu_bounds)))
     else:

@@ -1,5 +1,6 @@
 """Sizes past which a call is refused. docs/promises.md lists them for users."""
 
+#: A category with more is pooled, and can only be a term by itself.
 LEVELS = 500
 FEATURE_COLUMNS = 2_000
 FORMULA_LENGTH = 50_000

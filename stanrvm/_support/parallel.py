@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from .blas_threads import ONE_BLAS_THREAD
 from .extras import require
+from .progress import counting
 
 _Result = TypeVar("_Result")
 
@@ -17,12 +18,15 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
-def on_threads(work: Callable[[int], _Result], jobs: int) -> list[_Result]:
-    """Each numbered job's result. With one BLAS thread each, none depends on the cores."""
+def on_threads(work: Callable[[int], _Result], jobs: int, title: str = "") -> list[_Result]:
+    """Each numbered job's result. With one BLAS thread each, none depends on the cores.
+
+    With a title, a long wait shows a bar.
+    """
     pool = ThreadPoolExecutor(usable_cores())
     try:
         with ONE_BLAS_THREAD:
-            return list(pool.map(work, range(jobs)))
+            return list(counting(pool.map(work, range(jobs)), title, jobs))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 

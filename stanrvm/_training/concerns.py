@@ -43,7 +43,7 @@ def _of_features(spec: Spec, design: Design) -> Iterator[str]:
     layout, rows = design.encoder.layout, design.rows
     found = [
         _described(design, layout.names[j], rows.x[:, j], wild)
-        for j in np.flatnonzero(~layout.indicator)
+        for j in np.flatnonzero(~layout.indicator & ~layout.pooled)
         if (wild := are_wild(rows.x[:, j], rows.weight)).any()
     ]
     if found:

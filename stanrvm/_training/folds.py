@@ -99,7 +99,7 @@ def refits(model: FittedModel, folds: Folds) -> list[Refit]:
     # By their folds, since a file's were cut by the release that wrote it.
     made: dict[bytes, list[Refit]] = model.cache.setdefault("refits", {})
     if (key := np.r_[folds.position, folds.fold, folds.weight].tobytes()) not in made:
-        made[key] = on_threads(refit, len(folds))
+        made[key] = on_threads(refit, len(folds), model.bar_title("Validating"))
     return made[key]
 
 
@@ -115,5 +115,7 @@ def fold_predictors(model: FittedModel, folds: Folds) -> list[Predictor]:
         return sparse_predictor(full.predictor, rows, sparse.size, full.vectors_kept)
 
     if "fold predictors" not in model.cache:
-        model.cache["fold predictors"] = on_threads(project, len(folds))
+        model.cache["fold predictors"] = on_threads(
+            project, len(folds), model.bar_title("Validating")
+        )
     return list(model.cache["fold predictors"])

@@ -1,6 +1,6 @@
 """A fitted model, as plain attributes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,11 +13,13 @@ from .._prediction.decisions import only_for_classes
 from .._prediction.extrapolation import ExtrapolationCheck
 from .._prediction.predictor import Predictor
 from .._prediction.regressor import Regressor
+from .._support.arguments import one_of
 from .._support.arrays import Array
 from .._support.errors import RVMValueError
+from .._support.progress import shows_bars
 from ..priors import Prior
 from .response_scale import ResponseScale
-from .spec import Spec
+from .spec import NEW_LEVELS, Spec
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,11 @@ class FittedModel:
         """How many the evidence engine kept; None for any other model."""
         return int(self.centres_in_use.sum()) if self.posterior.trace else None
 
+    def bar_title(self, title: str) -> str:
+        """The title of a long wait's bar; empty if the fit is to show none."""
+        asked = self.spec.settings.progress if self.spec else None
+        return title if shows_bars(asked) else ""
+
     @cached_property
     def task(self) -> Classifier | Regressor:
         """What makes its predictions."""
@@ -83,13 +90,27 @@ class FittedModel:
         check = ExtrapolationCheck.of(
             design.rows, design.encoder.layout, for_classes=for_classes
         )
+        check = replace(check, title=self.bar_title("Predicting"))
         if isinstance(response, Classes):
             return Classifier(self.predictor, response, check)
         return Regressor(self.predictor, check)
 
-    def classifier_for(self, purpose: str) -> Classifier:
-        if isinstance(self.task, Classifier):
+    def task_with(self, new_levels: str | None) -> Classifier | Regressor:
+        """`task`, with new levels treated in this way if one is given."""
+        if new_levels is None:
             return self.task
+        key = f"task with new_levels={one_of('new_levels', new_levels, NEW_LEVELS)}"
+        if key not in self.cache:
+            encoder = replace(self.design.encoder, refuse_new_levels=new_levels == "error")
+            self.cache[key] = replace(
+                self.task, predictor=replace(self.predictor, encoder=encoder)
+            )
+        task: Classifier | Regressor = self.cache[key]
+        return task
+
+    def classifier_for(self, purpose: str, new_levels: str | None = None) -> Classifier:
+        if isinstance(task := self.task_with(new_levels), Classifier):
+            return task
         raise only_for_classes(purpose, self.design.response)
 
     def classes_for(self, purpose: str) -> Classes:

@@ -12,8 +12,9 @@ from functools import cached_property
 
 import numpy as np
 
+from .._basis.feature_block import whole_kernel
 from .._basis.kernel_block import KernelBlock
-from .._model.blocks import Intercept
+from .._model.blocks import Basis, Intercept
 from .._model.problem import by_column, linear_predictor
 from .._model.rows import Rows
 from .._prediction.predictor import Predictor
@@ -79,7 +80,7 @@ class Projection:
         self.fixed = self.full_phi[:, : full.basis.span(block.name).start]
 
         at = np.union1d(block.positions, weighted_sample(importance, _MOST_CANDIDATES)[0])
-        plain = KernelBlock.plain(block.scaling, block.kernel, rows.x[at], at)
+        plain = KernelBlock.plain(block.scaling, whole_kernel(full.basis), rows.x[at], at)
         columns = plain.columns(sample)
         mean = self.share @ columns
         sd = np.maximum(np.sqrt(self.share @ (columns - mean) ** 2), 1e-12)
@@ -152,7 +153,7 @@ class Projection:
             w = w * self.unit
             w[:, self.intercept] += self.origin
         block = self.candidates.take(np.array(step.chosen, dtype=np.intp))
-        return replace(like, basis=like.basis.replacing(block), w=w, aux=aux)
+        return replace(like, basis=Basis((*like.basis.before(block.name), block)), w=w, aux=aux)
 
     def _is_due_revision(self, vectors: int) -> bool:
         weights = vectors * self.family.outputs

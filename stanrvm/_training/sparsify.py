@@ -6,6 +6,7 @@ from .._model.rows import Rows
 from .._prediction.predictor import Predictor
 from .._support.blas_threads import ONE_BLAS_THREAD
 from .._support.errors import RVMValueError, warn
+from .._support.progress import counting
 from .._support.wording import counted
 from .model import FittedModel, Projected
 from .projection import Projection, Step
@@ -15,7 +16,11 @@ def sparsified(model: FittedModel, size: int | None) -> FittedModel:
     """`model` itself if, with no size given, its own vectors are as few as will do."""
     with ONE_BLAS_THREAD:
         projection = Projection(model.reference, model.design.rows)
-        if not (step := _step_of_size(projection, size, model.vectors_kept)):
+        if not (
+            step := _step_of_size(
+                projection, size, model.vectors_kept, model.bar_title("Choosing vectors")
+            )
+        ):
             return model
         vectors = counted(len(step.chosen), "vector")
         if size is not None and len(step.chosen) < size:
@@ -48,11 +53,13 @@ def sparse_predictor(
     return projection.projected(step).for_new_rows_like(full) if step else full
 
 
-def _step_of_size(projection: Projection, size: int | None, kept: int | None) -> Step | None:
+def _step_of_size(
+    projection: Projection, size: int | None, kept: int | None, title: str = ""
+) -> Step | None:
     """The step with `size` vectors; with no size, the first that loses little enough; and
     failing those, the last. None if that would take as many as the evidence engine `kept`.
     """
-    for step in projection.steps():
+    for step in counting(projection.steps(), title):
         vectors = len(step.chosen)
         if size is None and vectors == kept:
             return None

@@ -14,6 +14,8 @@ from .._engines.registry import ENGINES
 from .._engines.settings import Settings
 from .._support.arguments import between, one_of
 
+MISSING, NEW_LEVELS = ("drop", "error", "keep"), ("error", "neutral")
+
 
 @dataclass(frozen=True)
 class Spec:
@@ -63,8 +65,8 @@ class Spec:
             ResponseOptions(one_of("family", family, FAMILIES), event, noise),
             one_of("engine", engine, ENGINES),
             weights if isinstance(weights, str) else None,
-            one_of("missing", missing, ("drop", "error")),
-            one_of("new_levels", new_levels, ("error", "neutral")),
+            one_of("missing", missing, MISSING),
+            one_of("new_levels", new_levels, NEW_LEVELS),
             Settings.checked(**settings),
             sampling_weights if isinstance(sampling_weights, str) else None,
             check_prevalence(prevalence),

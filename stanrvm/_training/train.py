@@ -7,25 +7,32 @@ import numpy as np
 from .._approximation.draws import propagated_draws
 from .._basis.choice import choose
 from .._basis.nystrom import NystromResidual
+from .._basis.selection import Relevance
 from .._design.design import Design
 from .._engines.registry import ENGINES
 from .._engines.settings import Settings
 from .._model.blocks import Basis
 from .._model.posterior import Draws, Posterior
 from .._prediction.predictor import Predictor, stratified_levels
+from .._prediction.unknown import Donors
+from .._support import limits
 from .._support.arrays import Array
 from .._support.blas_threads import ONE_BLAS_THREAD
+from .._support.errors import warn
+from ..priors import Generic
 from .model import FittedModel
 from .response_scale import ResponseScale
 from .spec import Spec
 
 #: The draws of a fit that is made only to score the rows that it lacks.
 _REFIT_DRAWS = 400
+#: Under the generic prior, the sd of the features' log scales.
+_GENERIC_SPREAD = 0.5
 
 
 def train(spec: Spec, design: Design, started: Settings | None = None) -> FittedModel:
     """`started` is the spec's settings, if their timeout is running already."""
-    return _trained(spec, design, started or spec.settings.started(), approximate=False)
+    return _trained(spec, design, started or spec.settings.started(), is_refit=False)
 
 
 def is_approximated(spec: Spec) -> bool:
@@ -48,11 +55,11 @@ def retrain(spec: Spec, design: Design) -> FittedModel:
         progress=False,
         control=control,
     )
-    return _trained(spec, design, settings.started(), approximate=is_approximated(spec))
+    return _trained(spec, design, settings.started(), is_refit=True)
 
 
-def _trained(spec: Spec, design: Design, settings: Settings, approximate: bool) -> FittedModel:
-    engine = ENGINES[spec.engine]
+def _trained(spec: Spec, design: Design, settings: Settings, *, is_refit: bool) -> FittedModel:
+    engine, approximate = ENGINES[spec.engine], is_refit and is_approximated(spec)
     engine.check_family(design.family)
     with ONE_BLAS_THREAD:
         scale = ResponseScale.of(design.rows, design.family, centred=spec.basis != "raw")
@@ -61,7 +68,23 @@ def _trained(spec: Spec, design: Design, settings: Settings, approximate: bool) 
             design.family.in_units_of(scale.unit),
         )
         layout = design.encoder.layout
-        choice = choose(rows, layout, family, spec.kernel, spec.basis, to_prune=engine.prunes)
+        relevance = Relevance() if engine.prunes else _relevance(spec, approximate)
+        with settings.stage("Choosing the basis"):
+            choice = choose(
+                rows,
+                layout,
+                family,
+                spec.kernel,
+                spec.basis,
+                to_prune=engine.prunes,
+                relevance=relevance,
+            )
+        if choice.is_short and not is_refit:
+            warn(
+                f"The basis is too small for these rows: it has {choice.block.size:,} centres, "
+                "and twice as many fit them clearly better. The fit will be too smooth. Ask "
+                f"for more with basis=, up to {limits.CENTRES:,}, or try engine='evidence'."
+            )
         prior = spec.prior._scaled(choice.log_alpha - scale.log_alpha_shift)
         if approximate:
             draws = propagated_draws(choice.problem, choice.log_alpha, _REFIT_DRAWS)
@@ -74,8 +97,18 @@ def _trained(spec: Spec, design: Design, settings: Settings, approximate: bool) 
             basis, posterior = basis.take(posterior.columns), replace(posterior, columns=None)
         posterior = scale.restored(posterior, basis, family, rows)
         predictor = _predictor(design, basis, posterior.draws)
+    if choice.uncertainty:
+        drawn = choice.uncertainty.drawn(len(predictor.w), scale.unit)
+        predictor = replace(predictor, kernel_draws=drawn)
     in_force = None if engine.prunes else prior
     return FittedModel(spec, design, predictor, posterior, in_force, settings.seed)
+
+
+def _relevance(spec: Spec, approximate: bool) -> Relevance:
+    """Only the hierarchical prior learns how far features differ."""
+    if isinstance(spec.prior, Generic):
+        return Relevance(_GENERIC_SPREAD)
+    return Relevance(None, spec.prior._is_near_common_precision() and not approximate)
 
 
 def _predictor(design: Design, basis: Basis, draws: Draws) -> Predictor:
@@ -84,7 +117,10 @@ def _predictor(design: Design, basis: Basis, draws: Draws) -> Predictor:
     aux = known | draws.pooled_aux(design.family)
     plain = Predictor(design.encoder, design.response, basis, w, aux, stratified_levels(len(w)))
     residual = NystromResidual.of(plain.kernel_block, plain.kernel_weights, design.rows)
-    return replace(plain, residual=residual, shift=_shift(design))
+    encoder = design.encoder
+    may_be_unknown = encoder.fills is not None or encoder.levels
+    donors = Donors.of(design.rows, encoder.layout) if may_be_unknown else None
+    return replace(plain, residual=residual, shift=_shift(design), donors=donors)
 
 
 def _shift(design: Design) -> Array | None:

@@ -13,6 +13,7 @@ from ..._model.problem import Problem
 from ..._support import limits
 from ..._support.arrays import Array
 from ..._support.errors import RVMValueError
+from ..._support.progress import checkpoint
 from ...priors import Prior
 from ..settings import Settings
 from . import sequential, simultaneous
@@ -79,10 +80,12 @@ def _run(
     model, states, settled = Laplace(problem), [], False
     steps = update(model, settings.control.get("tolerance", _TOLERANCE))
     most = settings.control.get("iterations", _ITERATIONS)
-    for settled in settings.deadline.watching(islice(steps, most)):
-        states.append(model.state())
-        if settled:
-            break
+    with settings.stage("Maximising the evidence"):
+        for settled in islice(steps, most):
+            checkpoint()
+            states.append(model.state())
+            if settled:
+                break
     model.find_mode(1e-12)
     return _Run(model, states, settled and model.shortfall < _NEAR_MODE, positions)
 

@@ -71,7 +71,9 @@ def _algorithm_3(
     w = np.zeros((chains, problem.phi.shape[1]))
     mu = np.clip(start, *prior.mu_bounds) if prior.mu_bounds else start
     eta = mu[:, None] + 0.1 * rng.normal(size=(chains, problem.shrunk))
-    state = Hierarchy(prior, eta, mu, rng.uniform(0.1, 0.9, chains), np.full(chains, 0.1))
+    eta += np.log(problem.prior(1.0)[0][problem.fixed :])
+    rho, tau = rng.uniform(0.1, 0.9, chains), np.full(chains, 0.1)
+    state = Hierarchy(prior, eta, mu, rho, tau, problem.spreads)
     while True:
         w = draw_w(problem, w, np.exp(state.eta), rng)
         state.update(w[:, problem.fixed :], rng)

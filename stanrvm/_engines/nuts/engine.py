@@ -22,6 +22,7 @@ from .subsample import Subsampler
 
 CONTROLS = ("adapt_delta", "max_treedepth", "geometry", "cores", "thin_rows", "step_up")
 _HYPERPARAMETERS = ("mu", "rho", "tau")
+_PREPARING = "Preparing the sampler"
 _MOST_RUNS = 4
 _MOST_DRAWS = 8_000
 #: The whitened geometry's cubic cost is not worth paying above this many weights.
@@ -111,7 +112,8 @@ class _Sampler:
 
     def __init__(self, problem: Problem, prior: Prior, settings: Settings) -> None:
         self.problem, self.prior, self.settings = problem, prior, settings
-        self.geometry = Geometry(problem, prior)
+        with settings.stage(_PREPARING):
+            self.geometry = Geometry(problem, prior)
 
     @cached_property
     def subsampler(self) -> Subsampler:
@@ -123,7 +125,8 @@ class _Sampler:
         seed = (self.settings.seed + len(earlier)) % 2**32
         subsample = None
         if plan.subsample_error and Subsampler.applies(problem):
-            subsample = self.subsampler.subsample(plan.subsample_error)
+            with self.settings.stage(_PREPARING):
+                subsample = self.subsampler.subsample(plan.subsample_error)
         data = stan_data.model_data(problem, prior, subsample)
         data["shards"] = stan_data.shards(data["Phi"].size, self.settings.chains)
         data |= self.geometry.data(plan.geometry)
@@ -136,7 +139,8 @@ class _Sampler:
             if each.known is None:
                 scalars[each.name] = read["aux"][..., position]
         draws = Draws(read["w"], read["alpha"], scalars)
-        draws, correction = subsample.corrected(draws, seed) if subsample else (draws, None)
+        with self.settings.stage("Correcting the draws to all the rows"):
+            draws, correction = subsample.corrected(draws, seed) if subsample else (draws, None)
         posterior = Posterior.sampled(
             draws,
             f"NUTS, {plan.describe()}",

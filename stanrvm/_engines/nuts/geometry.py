@@ -13,6 +13,7 @@ from ..._approximation.normal import inverse_root
 from ..._approximation.spectrum import Spectrum
 from ..._model.problem import Problem
 from ...priors import Hierarchical, Prior
+from .line_geometry import LineGeometry
 
 #: An axis along which the data give less of the precision than this is left unrotated.
 #: Where the noise has a scale, the data's share grows as that falls, so more are rotated.
@@ -37,12 +38,14 @@ class Geometry:
         heavy = isinstance(prior, Hierarchical) and (prior.c or prior.tau_scale > _LIGHT_TAU)
         self.squeeze = bool(heavy) and problem.family.has_classes
         self.common = maximise_evidence(problem, *prior._typical_log_alpha())
-        self.here = self.there = Spectrum.of(problem, self.common.sites)
+        self.here = self.there = Spectrum.of(problem, self.common.sites, self.common.log_alpha)
+        self.lines = LineGeometry(self.here, problem, prior, self.common.log_alpha)
         #: Whether the sites depend on the noise alone, and not on the prior.
         self.has_scale = problem.family.scale is not None
         if not self.has_scale:
-            lower = np.exp(self.common.log_alpha + _STEP)
-            self.there = Spectrum.of(problem, propagate(problem, lower, self.common.sites))
+            lower = self.common.log_alpha + _STEP
+            sites = propagate(problem, np.exp(lower), self.common.sites)
+            self.there = Spectrum.of(problem, sites, lower, self.here.line_centre)
 
     def data(self, name: str) -> dict[str, Any]:
         """The Stan data for the 'rotated' or the 'whitened' geometry."""
@@ -51,6 +54,8 @@ class Geometry:
         information = max(
             common.information, abs(common.slope) / _FURTHEST_PEAK, _LEAST_INFORMATION
         )
+        axes = self._axes()
+        coupling = here.coupling if whiten else axes["V"].T @ here.coupling
         return {
             "whiten": int(whiten),
             "H": here.H if whiten else [],
@@ -61,9 +66,11 @@ class Geometry:
             "log_alpha_hat": common.log_alpha,
             "estimate": common.log_alpha + common.slope / information,
             "information": information,
-            **self._axes(),
+            **axes,
+            **self.lines.data(),
+            "line_coupling": coupling,
             **self._fixed(),
-            **self._auxiliary(gamma.sum()),
+            **self._auxiliary(gamma.sum() + self.lines.determined),
         }
 
     def _axes(self) -> dict[str, Any]:
@@ -95,7 +102,8 @@ class Geometry:
         widened = np.maximum(((there.covariance @ axes) * axes).sum(axis=0) / variances, 1)
         return {
             "fixed_centre": here.centre,
-            "fixed_drift": (fixed - here.centre - here.slope @ shrunk) / np.expm1(-_STEP / 2),
+            "fixed_drift": (fixed - here.centre - here.slope @ np.r_[shrunk, here.line_centre])
+            / np.expm1(-_STEP / 2),
             "fixed_slope": here.slope,
             "fixed_kappa": np.minimum(-np.log(widened) / _STEP, 1),
             "fixed_root": axes * np.sqrt(variances),

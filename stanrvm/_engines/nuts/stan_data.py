@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from ..._model.problem import Problem
+from ..._model.problem import LINE_SPREAD, Problem
 from ...priors import Generic, Prior
 from .programs import family_number
 from .subsample import Subsample
@@ -25,6 +25,7 @@ def model_data(
         "K": family.outputs,
         "P": problem.fixed,
         "S": problem.shrunk,
+        "F": len(problem.lines),
         "fixed_mean": problem.fixed_mean,
         "fixed_sd": problem.fixed_sd,
         "family": family_number(family),
@@ -65,4 +66,5 @@ def _prior_data(prior: Prior) -> dict[str, Any]:
         "c": prior.c or 1.0,
         "d": prior.d or 1.0,
         "tau_scale": prior.tau_scale,
+        "line_spread": LINE_SPREAD,
     }

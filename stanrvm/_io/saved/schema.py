@@ -6,16 +6,21 @@ The names here are the format. To change one, raise archive.VERSION and add an u
 from typing import Any
 
 from ... import kernels, priors
-from ..._basis.default_kernel import Curve, DefaultKernel
+from ..._basis.default_kernel import DefaultKernel
+from ..._basis.derived import Bumps, Combinations, Spline, Step
+from ..._basis.feature_block import FeatureBlock
 from ..._basis.fitted_kernel import UserKernel
 from ..._basis.kernel_block import KernelBlock
 from ..._basis.nystrom import NystromResidual
+from ..._basis.pooling import Pooling
 from ..._basis.scaling import Scaling
+from ..._basis.uncertainty import KernelDraws, KernelUncertainty, Moves
 from ..._design.columns import Table
 from ..._design.design import Design, Labelled
 from ..._design.encoder import Encoder
 from ..._design.response import Classes, Numbers, ResponseOptions
 from ..._design.sampling import Sampling
+from ..._design.times import Calendar
 from ..._engines.settings import Settings
 from ..._evaluation.validation import Validation
 from ..._families import registry
@@ -27,6 +32,7 @@ from ..._model.posterior import Draws, Posterior, StanInput, Trace
 from ..._model.rows import Rows
 from ..._prediction.predictor import Predictor
 from ..._prediction.scores import Scores
+from ..._prediction.unknown import Donors
 from ..._training.folds import Folds
 from ..._training.model import FittedModel, Projected
 from ..._training.spec import Spec
@@ -67,7 +73,8 @@ _SPEC = optional(
 # The predictor.
 
 _EXPRESSION = Converted(expressions.write, expressions.read)
-_LAYOUT = Record(Layout, "names terms term indicator")
+_LAYOUT = Record(Layout, "names terms term indicator pooled")
+_CALENDAR = Record(Calendar, "kind zone cycles")
 
 
 def _write_encoder(encoder: Encoder) -> Document:
@@ -83,20 +90,27 @@ def _write_encoder(encoder: Encoder) -> Document:
         "state": encoder.state,
         "layout": _LAYOUT.write(encoder.layout),
         "refuse_new_levels": encoder.refuse_new_levels,
+        "calendars": {name: _CALENDAR.write(each) for name, each in encoder.calendars.items()},
+        "fills": None if encoder.fills is None else list(map(encoder.fills.get, variables)),
     }
 
 
 def _read_encoder(stored: Document) -> Encoder:
     variables = tuple_of(_EXPRESSION).read(stored["variables"])
-    levels = zip(variables, stored["levels"], strict=True)
+
+    def by_variable(values: list[Any]) -> dict[Any, Any]:
+        return {v: own for v, own in zip(variables, values, strict=True) if own is not None}
+
     return Encoder(
         terms=tuple(tuple(variables[number] for number in term) for term in stored["terms"]),
         offsets=tuple_of(_EXPRESSION).read(stored["offsets"]),
         kinds=stored["kinds"],
         state=stored["state"],
-        levels={variable: own for variable, own in levels if own is not None},
+        levels=by_variable(stored["levels"]),
         layout=_LAYOUT.read(stored["layout"]),
         refuse_new_levels=stored["refuse_new_levels"],
+        calendars={name: _CALENDAR.read(each) for name, each in stored["calendars"].items()},
+        fills=stored["fills"] and by_variable(stored["fills"]),
     )
 
 
@@ -119,26 +133,48 @@ _RESPONSE = OneOf(
         Classes, "state labels positions totals", expression=_EXPRESSION, family=_FAMILY
     ),
 )
+_SCALING = Record(
+    Scaling,
+    "columns origin unit bent mean sd low high",
+    pooling=optional(Record(Pooling, "columns effects")),
+)
+_DERIVED = OneOf(
+    spline=Record(Spline, "column limits knots mixing"),
+    bumps=Record(Bumps, "column knots mean mixing"),
+    step=Record(Step, "column knots heights"),
+    combinations=Record(Combinations, "columns axes"),
+)
+_DEFAULT_KERNEL = Record(
+    DefaultKernel, "amplitude relevance scales", derived=tuple_of(_DERIVED)
+)
 BLOCK = OneOf(
     intercept=Record(Intercept, normal=optional(Record(NormalPrior, "mean sd"))),
     kernel=Record(
         KernelBlock,
         "centres positions mean mixing",
-        scaling=Record(Scaling, "columns origin unit bent mean sd low high"),
+        scaling=_SCALING,
         kernel=OneOf(
-            default=Record(
-                DefaultKernel,
-                "amplitude relevance scales",
-                curves=tuple_of(Record(Curve, "column knots mean mixing")),
-            ),
+            default=_DEFAULT_KERNEL,
             user=Record(UserKernel, "varying by_evidence", kernel=_KERNEL),
         ),
     ),
+    features=Record(
+        FeatureBlock, "own names mean scales sampled", scaling=_SCALING, kernel=_DEFAULT_KERNEL
+    ),
+)
+_UNCERTAINTY = Record(
+    KernelUncertainty,
+    "centres spent",
+    scaling=_SCALING,
+    kernel=_DEFAULT_KERNEL,
+    moves=tuple_of(Record(Moves, "constant additive joint mean relevance")),
 )
 #: A predictor less its encoder and response, which a sparse fit shares with its reference.
 _PREDICTOR = Record(
     Predictor,
     "w aux levels shift",
+    donors=optional(Record(Donors, "x term is_learnt")),
+    kernel_draws=optional(Record(KernelDraws, "normal", uncertainty=_UNCERTAINTY)),
     basis=Record(Basis, blocks=tuple_of(BLOCK)),
     residual=optional(
         Record(NystromResidual, "root frequencies weights absorbed", block=BLOCK)
@@ -147,7 +183,7 @@ _PREDICTOR = Record(
 
 # The training rows, and the run.
 
-_ROWS = Record(Rows, "x offset groups y weight")
+_ROWS = Record(Rows, "x offset groups unknown y weight")
 _DRAWS = Record(Draws, "w alpha scalars")
 _POSTERIOR = Record(
     Posterior,

@@ -12,10 +12,9 @@ import numpy as np
 from ..._design.expression import Expression
 from ..._design.formula import variable
 from ..._support.arrays import Array, row_chunks, squared_distances, weighted_quantiles
-from . import expressions
+from . import expressions, version_2, version_3
 from .schema import BLOCK, Document
 from .values import TAGS
-from .version_2 import upgraded_block
 
 
 def retagged(node: Any) -> Any:
@@ -137,7 +136,7 @@ def _residual(reference: Document, rows: Document) -> Document | None:
     stored, w = reference["basis"]["blocks"][1], reference["w"]
     if np.ndim(stored["mixing"]) < 2:
         return None
-    block = BLOCK.read(upgraded_block(stored))
+    block = BLOCK.read(version_3.upgraded_block(version_2.upgraded_block(stored)))
     kernel, centres = block.kernel, block.centres
     among = kernel(centres, centres)
     values, axes = np.linalg.eigh(among)

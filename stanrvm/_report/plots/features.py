@@ -25,10 +25,6 @@ _POINTS = 2_000
 _MOST_RINGS = 30
 
 
-def _numbers(model: FittedModel, name: str) -> Array:
-    return effects.column(model, name).to_numpy(float)
-
-
 def _held(model: FittedModel, shown: int) -> str:
     return ", other features typical" if len(model.design.encoder.kinds) > shown else ""
 
@@ -66,7 +62,7 @@ def decision_surface(
         if values.min() < level < values.max():
             width = 1.6 if dashes == "-" else 0.9
             ax.contour(*grids, values, [level], colors="k", linestyles=dashes, linewidths=width)
-    across, up = (_numbers(model, name) for name in names)
+    across, up = (effects.numbers(model, name) for name in names)
     shown = _shown_rows(model)
     for code, label in enumerate(labels):
         at = shown[model.design.rows.y[shown] == code]
@@ -87,7 +83,7 @@ def regression_band(
     ax.fill_between(grid, new[0], new[1], alpha=0.15, label="new observation", **style)
     ax.fill_between(grid, band.lower, band.upper, alpha=0.4, label="mean", **style)
     ax.plot(grid, band.mean, color=canvas.MAIN)
-    across, up, shown = _numbers(model, name), model.design.rows.y, _shown_rows(model)
+    across, up, shown = effects.numbers(model, name), model.design.rows.y, _shown_rows(model)
     ax.scatter(across[shown], up[shown], 8, "0.25")
     _ring(model, ax, across, up)
     return canvas.legend(ax)
@@ -99,10 +95,14 @@ def effect(
     known, response = effects.leading(model), model.design.response
     name = known[0] if feature is None else one_of("feature", str(feature), known)
     values, band = effects.partial_dependence(model, name, prob)
-    labels, smooth = response.by_code, effects.is_continuous(model, name)
+    labels, is_number = response.by_code, effects.is_continuous(model, name)
+    smooth, axis = is_number or effects.is_time(model, name), text(name)
+    if effects.is_time(model, name):
+        values, unit = effects.plottable(values)
+        axis += unit
     meaning = "probability" if labels else text(response.name)
     meaning = f"P({text(quoted(response.event))})" if len(labels) == 2 else meaning
-    ax = canvas.axes(ax, f"Mean effect, with {percent(prob)} intervals", text(name), meaning)
+    ax = canvas.axes(ax, f"Mean effect, with {percent(prob)} intervals", axis, meaning)
     outputs = band.mean.shape[1]
     for k in range(outputs):
         mean, lower, upper = band.mean[:, k], band.lower[:, k], band.upper[:, k]
@@ -114,11 +114,13 @@ def effect(
             at = np.arange(len(values)) + 0.6 * ((k + 0.5) / outputs - 0.5)
             ax.vlines(at, lower, upper, colour)
             ax.scatter(at, mean, label=label, **canvas.point(k))
-    if smooth:
-        rug = _numbers(model, name)[:: 1 + len(model.design.rows) // 300]
+    if is_number:
+        rug = effects.numbers(model, name)[:: 1 + len(model.design.rows) // 300]
         ax.plot(
             rug, np.full(len(rug), 0.015), "|", color="0.3", transform=ax.get_xaxis_transform()
         )
+    elif smooth:
+        ax.xaxis.set_tick_params(labelrotation=30)
     else:
         canvas.name_ticks(ax.xaxis, values)
         ax.set_xlim(-0.5, len(values) - 0.5)

@@ -1,0 +1,151 @@
+"""Dates and times as features: a trend, and the cycles that the training rows span."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
+
+from .._support.arrays import Array
+from .._support.errors import RVMValueError
+from .._support.wording import located, quoted
+
+_KINDS = dict.fromkeys(("datetime64", "datetime", "date", "period"), "date") | {
+    "timedelta64": "duration",
+    "timedelta": "duration",
+    "time": "time of day",
+}
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.]*(Z| ?[+-]\d\d(:?\d\d)?)?)?")
+#: With no more distinct dates than this, text is taken as labels.
+_MOST_LABELS = 10
+_WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+#: Days are counted from 1970-01-01, which was a Thursday.
+_EPOCH, _FIRST_WEEKDAY = pd.Timestamp("1970-01-01").as_unit("s"), 3
+#: In days. A cycle is a feature if the training rows span this many of it.
+_PERIODS, _FEWEST_CYCLES = {"year": 365.2425, "week": 7.0, "day": 1.0}, 1.5
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """How a column of dates, durations or times of day was read in training."""
+
+    kind: str
+    #: Dates with a time zone are read on this one's clock. Two that share no zone are in UTC.
+    zone: str | None
+    cycles: tuple[str, ...]
+
+    @classmethod
+    def of(cls, name: str, column: pd.Series, *, reads_text: bool) -> "Calendar | None":
+        """For a column without gaps; None if it holds anything else."""
+        kind = _kind(column)
+        if kind is None and reads_text and _holds_iso_dates(column):
+            kind = "date"
+        if kind != "date":
+            return None if kind is None else cls(kind, None, ("day",) * (kind != "duration"))
+        zone = _zone_name(_moments(name, column))
+        days = cls(kind, zone, ()).days(name, column)
+        spanned = [
+            c for c, period in _PERIODS.items() if np.ptp(days) >= _FEWEST_CYCLES * period
+        ]
+        phases = {
+            "year": np.floor(days) % 365.2425 // 30,
+            "week": days // 1 % 7,
+            "day": days % 1,
+        }
+        return cls(kind, zone, tuple(c for c in spanned if np.ptp(phases[c]) > 1e-6))
+
+    def days(self, name: str, column: pd.Series) -> Array:
+        """A column without gaps, in days: since 1970, in all, or since midnight."""
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            column = column.astype(object)
+        is_text = self.kind == "date" and infer_dtype(column) == "string"
+        if _kind(column) != self.kind and not is_text:
+            raise RVMValueError(
+                f"Column {name!r} held a {self.kind} in each training row, but now holds "
+                f"values such as {quoted(column.iloc[0])}."
+            )
+        if self.kind == "time of day":
+            return np.array([(t.hour + (t.minute + t.second / 60) / 60) / 24 for t in column])
+        if self.kind == "duration":
+            return np.asarray(pd.to_timedelta(column).dt.total_seconds(), float) / 86_400
+        moments = _moments(name, column)
+        if moments.tz is not None and self.zone:
+            moments = moments.tz_convert(self.zone)
+        elapsed = moments.tz_localize(None).as_unit("us") - _EPOCH
+        return np.asarray(elapsed.total_seconds(), float) / 86_400
+
+    @property
+    def parts(self) -> list[str]:
+        """The names of the columns of `features`."""
+        names = ["trend"] if self.kind != "time of day" else []
+        for cycle in self.cycles:
+            names += _WEEKDAYS if cycle == "week" else [f"{cycle} sin", f"{cycle} cos"]
+        return names
+
+    @property
+    def indicator(self) -> Array:
+        return np.isin(self.parts, _WEEKDAYS)
+
+    def features(self, days: Array) -> Array:
+        columns = [days] if self.kind != "time of day" else []
+        for cycle in self.cycles:
+            if cycle == "week":
+                columns += [(days // 1 + _FIRST_WEEKDAY) % 7 == day for day in range(7)]
+            else:
+                angle = 2 * np.pi * (days / _PERIODS[cycle] % 1)
+                # Rounded, so that equal hours on different days are equal.
+                columns += [np.sin(angle).round(8), np.cos(angle).round(8)]
+        return np.column_stack(columns)
+
+    def spaced(self, days: Array, size: int) -> list[object]:
+        """Values of the user's own kind, evenly from the least of `days` to the greatest."""
+        steps = pd.to_timedelta(np.linspace(days.min(), days.max(), size) * 86_400, "s").round(
+            "s"
+        )
+        if self.kind == "duration":
+            return list(steps)
+        return list(_EPOCH + steps) if self.kind == "date" else list((_EPOCH + steps).time)
+
+
+def _kind(column: pd.Series) -> str | None:
+    if column.dtype.kind in "biuf" or isinstance(column.dtype, pd.CategoricalDtype):
+        return None
+    inferred = infer_dtype(column)
+    return _KINDS.get(infer_dtype(column.astype(object)) if "unknown" in inferred else inferred)
+
+
+def _holds_iso_dates(column: pd.Series) -> bool:
+    """Only year-month-day text is read, since 03/04/2020 could be March or April."""
+    if isinstance(column.dtype, pd.CategoricalDtype) or infer_dtype(column) != "string":
+        return False
+    distinct = column.unique()
+    return len(distinct) > _MOST_LABELS and all(map(_ISO_DATE.fullmatch, distinct))
+
+
+def _moments(name: str, column: pd.Series) -> pd.DatetimeIndex:
+    if infer_dtype(column) == "period":
+        return pd.DatetimeIndex([period.start_time for period in column])
+    if infer_dtype(column) == "string":
+        is_iso = np.array([bool(_ISO_DATE.fullmatch(text)) for text in column])
+        zoned = bool(column.str.contains(r":\d\d[\d.]* ?[Z+-]").any())
+        moments = pd.to_datetime(
+            column.where(is_iso), format="ISO8601", errors="coerce", utc=zoned
+        )
+        if (bad := moments.isna().to_numpy()).any():
+            raise RVMValueError(
+                f"Column {name!r} holds dates, but {quoted(column[bad].iloc[0])} "
+                f"({located(column.index, bad)}) is not one in the form 2020-12-31."
+            )
+        return pd.DatetimeIndex(moments)
+    zones = (
+        {str(getattr(each, "tzinfo", None)) for each in column}
+        if column.dtype == object
+        else ()
+    )
+    return pd.DatetimeIndex(pd.to_datetime(column, utc=len(zones) > 1))
+
+
+def _zone_name(moments: pd.DatetimeIndex) -> str | None:
+    zone = moments.tz
+    return None if zone is None else getattr(zone, "key", None) or getattr(zone, "zone", "UTC")
