@@ -21,11 +21,13 @@ _FEWEST_DETERMINED, _FEWEST_EACH = 0.25, 0.01
 _SLIGHT = 0.2
 #: The most weights that they may have: of one output, and over all a softmax's classes.
 _MOST, _MOST_FOR_CLASSES = 1_000, 400
+#: Sampling more lines than this takes too long, so their scales stay as they were learnt.
+_MOST_LINES = 300
 #: A sampled line's variance given the others is at least this share of its whole variance.
 _LEAST_ALONE = 0.1
 #: Unless the likelihood is normal, the data alone must hold its effect on the linear predictor
 #: to this standard error. Where classes are separable they hold it on one side only.
-_LOOSEST = 0.6
+_LOOSEST = 0.33
 
 
 def own_columns(learner: Learner, outputs: int, *, every_line: bool) -> Array:
@@ -34,7 +36,7 @@ def own_columns(learner: Learner, outputs: int, *, every_line: bool) -> Array:
     determined = np.concatenate([each.determined for each in learner.scales])
     room = _MOST if outputs == 1 else _MOST_FOR_CLASSES // outputs
     is_own = np.zeros(len(additive.scales), bool)
-    is_own[additive.lines] = every_line and len(additive.lines) <= room
+    is_own[additive.lines] = every_line and len(additive.lines) <= _MOST_LINES
     groups = additive.groups
     informed = (
         sum(root**2 for root in learner.search.roots) @ additive.b**2 * additive.scales**2
@@ -85,8 +87,9 @@ def with_sampled_lines(choice: Choice, lines: Array, median: float) -> Choice:
     has a mode for each way to share the effect, and no sampler crosses between them quickly.
     """
     block, problem = FeatureBlock.of(choice.basis), choice.problem
-    if block is None or not (is_line := np.isin(block.own, lines)).any():
+    if block is None or not 0 < len(lines) <= _MOST_LINES:
         return choice
+    is_line = np.isin(block.own, lines)
     alpha, start = np.exp(choice.log_alpha), choice.basis.span(block.name).start
     sites = propagate(problem, alpha)
     root = condition(problem, alpha, sites).root[:, start:][:, is_line]

@@ -13,7 +13,7 @@ _EXPLAINED = 1e-6
 _FEWEST = 5
 #: A centre is slight if the data give its column under this share of the prior's precision. Its
 #: gain on new rows goes as the square of that. Choosing stops after a run of slight ones.
-_SLIGHT, _RUN = 0.2, 10
+_SLIGHT, _RUN = 0.25, 10
 _LANDMARKS = 300
 
 

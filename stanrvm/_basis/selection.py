@@ -146,11 +146,15 @@ class CentreSelector:
             return replace(choice, problem=replace(choice.problem, start=start))
 
         choice = self._grown(select(self._first_size), select)
-        if self.is_subsampled:
-            choice = self._reselect(choice, features)
+        gap = 0.0
         if self.family.outputs > 1:
             # The kernel's scale was learnt for each class against the rest.
-            choice = at_best_precision(choice)[1]
+            best = at_best_precision(choice, choice.log_alpha - _LOG_ALPHA_MEAN)[1]
+            gap = best.log_alpha - choice.log_alpha
+            choice = replace(choice, problem=best.problem)
+        if self.is_subsampled:
+            choice = self._reselect(choice, features)
+        choice = replace(choice, log_alpha=choice.log_alpha + gap)
         if is_sampled:
             choice = with_sampled_lines(
                 choice, learner.additive.lines, learner.scales[0].median

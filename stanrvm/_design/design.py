@@ -253,7 +253,8 @@ def _usable(
     if gaps:
         warn(
             f"Left out {counted(int(incomplete.sum()), 'incomplete row')} of {len(index):,}"
-            f"{_by_class(table, outcome, incomplete)}. Missing values by column: {counts}.{remedy}"
+            f"{_by_class(table, outcome, incomplete)}. Missing values by column: {counts}."
+            + remedy
         )
     return table.take(keep, names), weight[keep]
 

@@ -8,25 +8,28 @@ import numpy as np
 from scipy import fft, special
 
 from .._support.arrays import Array, row_chunks
+from .._support.parallel import on_threads
 
 
 def convergence(draws: Array) -> Array:
     """R-hat, bulk ESS and tail ESS, as three rows, from (chain, draw, parameter)."""
     chains, length, size = draws.shape
-    result = np.empty((3, size))
-    for part in row_chunks(size, 4 * chains * length):
-        whole = np.ascontiguousarray(np.moveaxis(draws[..., part], 2, 0))
-        half = length // 2
-        split = np.concatenate([whole[..., :half], whole[..., length - half :]], axis=1)
-        bulk = _normal_scores(split)
-        centre = np.median(split, axis=(1, 2), keepdims=True)
-        cuts = np.quantile(whole, [0.05, 0.95], axis=(1, 2), keepdims=True)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            folded = _rhat(_normal_scores(np.abs(split - centre)))
-            result[0, part] = np.maximum(_rhat(bulk), folded)
-            result[1, part] = _ess(bulk)
-            result[2, part] = np.minimum(*(_ess(split <= cut) for cut in cuts))
-    return result
+    parts = list(row_chunks(size, 8 * chains * length))
+    return np.hstack(
+        [np.empty((3, 0)), *on_threads(lambda k: _of_some(draws[..., parts[k]]), len(parts))]
+    )
+
+
+def _of_some(draws: Array) -> Array:
+    whole, length = np.ascontiguousarray(np.moveaxis(draws, 2, 0)), draws.shape[1]
+    half = length // 2
+    split = np.concatenate([whole[..., :half], whole[..., length - half :]], axis=1)
+    bulk = _normal_scores(split)
+    centre = np.median(split, axis=(1, 2), keepdims=True)
+    cuts = np.quantile(whole, [0.05, 0.95], axis=(1, 2), keepdims=True)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        rhat = np.maximum(_rhat(bulk), _rhat(_normal_scores(np.abs(split - centre))))
+        return np.array([rhat, _ess(bulk), np.minimum(*(_ess(split <= cut) for cut in cuts))])
 
 
 def _normal_scores(split: Array) -> Array:
@@ -34,11 +37,13 @@ def _normal_scores(split: Array) -> Array:
     flat = split.reshape(len(split), -1)
     size = flat.shape[1]
     by_twice_rank = special.ndtri((np.arange(2 * size) / 2 + 0.625) / (size + 0.25))
-    scores = np.empty_like(flat)
+    scores, is_edge = np.empty_like(flat), np.ones(size + 1, bool)
     for values, out in zip(flat, scores, strict=True):
         order = np.argsort(values)
-        edges = np.flatnonzero(np.diff(values[order], prepend=-np.inf, append=np.inf))
-        out[order] = np.repeat(by_twice_rank[edges[:-1] + edges[1:] - 1], np.diff(edges))
+        ordered = values[order]
+        np.not_equal(ordered[1:], ordered[:-1], out=is_edge[1:-1])
+        edges = np.flatnonzero(is_edge)
+        out[order] = by_twice_rank[edges[:-1] + edges[1:] - 1].repeat(edges[1:] - edges[:-1])
     return scores.reshape(split.shape)
 
 

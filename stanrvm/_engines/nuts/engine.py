@@ -60,6 +60,9 @@ def fit(problem: Problem, prior: Prior, settings: Settings) -> Posterior:
     sampler = _Sampler(problem, prior, settings)
     heavy = isinstance(prior, Generic) and prior.a < 2
     plan = _obeying(_HEAVY_TAILED_PLAN if heavy else _FIRST_PLAN, settings)
+    if problem.family.outputs > 1:
+        # A softmax's sites are rougher, so the error of a subsample is larger than foreseen.
+        plan = replace(plan, subsample_error=plan.subsample_error / 2)
     earlier: tuple[str, ...] = ()
     runs = _MOST_RUNS if settings.control.get("step_up", True) else 1
     while True:
