@@ -31,6 +31,7 @@ PRIORS = {
     "generic, scaled": Generic(a=3, b=12),
     "generic, published": Generic.published(),
     "hierarchical, scaled": Hierarchical(mu_mean=-1),
+    "hierarchical, scaled, lines": Hierarchical(mu_mean=-1),
     "hierarchical, published": Hierarchical.published(),
 }
 FAMILIES = {family.name: family for family in programs.families()}
@@ -68,6 +69,7 @@ def simulate(
     blank = Problem(
         phi, np.zeros(24), offset, np.ones(24), FAMILIES[family], -fixed, 1.5 * fixed
     )
+    blank = replace(blank, lines=np.ones(3 * ("lines" in case)))
     ranks, divergent = [], 0
     with mock.patch.object(build, "executable", return_value=program(case, broken)):
         for seed in range(simulations):
@@ -145,13 +147,17 @@ def main() -> None:
     parser.add_argument("--figure", type=Path, default=harness.RESULTS / "ranks.png")
     parser.add_argument("--families", nargs="+", choices=FAMILIES, default=list(FAMILIES))
     parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--cases", nargs="+", choices=PRIORS, default=list(PRIORS))
     options = parser.parse_args()
     cases = [("bernoulli", c, g, False) for c in PRIORS for g in ("rotated", "whitened")]
     cases += [
-        (f, c, "rotated", False) for f in [*FAMILIES][1:] for c in PRIORS if "scaled" in c
+        (f, c, "rotated", False)
+        for f in [*FAMILIES][1:]
+        for c in PRIORS
+        if c.endswith("scaled")
     ]
     cases += [("bernoulli", c, "rotated", True) for c in BREAKS]
-    cases = [case for case in cases if case[0] in options.families]
+    cases = [case for case in cases if case[0] in options.families and case[1] in options.cases]
     names = ("family", "case", "geometry", "broken", "simulations")
     jobs = [dict(zip(names, (*case, options.simulations), strict=True)) for case in cases]
     results = _judged(jobs, options.workers)

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -104,7 +105,7 @@ def problem_of(phi, y, count, family, *, intercept=True, offset=None):
     return Problem(phi, y, offset, count, family, mean, np.full(len(mean), 5.0))
 
 
-def tiny(*, intercept, family=None, offset=False):
+def tiny(*, intercept, family=None, offset=False, lines=()):
     """Eight rows and four columns; two rows count more or less than once."""
     rng, family = np.random.default_rng(3), family or Bernoulli()
     x = rng.normal(size=8)
@@ -117,7 +118,8 @@ def tiny(*, intercept, family=None, offset=False):
         y = np.sin(x) + rng.normal(0, 0.5, 8)
         y = np.round(2 * y**2) if family.is_discrete else y
     offsets = np.linspace(-1, 1.5, 8) if offset else None
-    return problem_of(phi, y, count, family, intercept=intercept, offset=offsets)
+    problem = problem_of(phi, y, count, family, intercept=intercept, offset=offsets)
+    return replace(problem, lines=np.array(lines, float))
 
 
 def run_python(code, *, cwd=ROOT, path=ROOT, **env):

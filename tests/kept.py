@@ -11,6 +11,7 @@ from tests.examples import expected
 
 FOLDER = Path(__file__).parent / "io" / "saved" / "versions"
 ROWS = pd.read_csv(FOLDER / "rows.csv")
+ROWS["day"] = pd.date_range("2020-06-01", periods=len(ROWS), freq="500h", tz="UTC")
 
 
 def cosine(a, b):

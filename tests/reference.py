@@ -57,9 +57,11 @@ def simulate(model, w, scalars, rng):
     return f[:, 0] + scalars["sigma"] * error
 
 
-def covariance(size, rho, tau):
-    """(4.2)."""
-    return tau**2 * ((1 - rho) * np.eye(size) + rho * np.ones((size, size)))
+def covariance(model, rho, tau):
+    """(4.2). A line's own part has 8 times the sd."""
+    size, lines = model.shrunk, len(model.lines)
+    own = np.diag([1.0] * (size - lines) + [64.0] * lines)
+    return tau**2 * ((1 - rho) * own + rho * np.ones((size, size)))
 
 
 def log_hyperprior(prior, mu, rho, tau):
@@ -92,9 +94,7 @@ def prior_draws(model, prior, size, rng):
             tau = rng.gamma(prior.c, 1 / prior.d, size) ** -0.5
         else:
             tau = np.abs(rng.normal(0, prior.tau_scale, size))
-        roots = np.linalg.cholesky(
-            covariance(model.shrunk, rho[:, None, None], tau[:, None, None])
-        )
+        roots = np.linalg.cholesky(covariance(model, rho[:, None, None], tau[:, None, None]))
         eta = mu[:, None] + (roots @ rng.normal(size=(size, model.shrunk, 1)))[..., 0]
         scalars = {"mu": mu, "rho": rho, "tau": tau}
     scalars |= {

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from stanrvm import RBF, Fit, Hierarchical, kernels
 from stanrvm._io.saved.archive import VERSION
@@ -36,7 +37,28 @@ def fits() -> dict[str, Callable[[], Fit]]:
     narrow = {"kernel": RBF(0.5), "basis": 12, "data": responses(12)}
     survey = responses(50).assign(n=1 + np.arange(50) % 4)
     wild = responses(50).assign(x1=lambda d: d.x1.mask(d.index < 2, -9999))
+    rng = np.random.default_rng(0)
+    holed = responses(60).assign(
+        x1=lambda d: d.x1.mask(d.index % 7 == 0), region=lambda d: d.region.mask(d.index < 5)
+    )
+    stepped = responses(120).assign(cost=lambda d: 30 * (d.x1 > 0.3) + rng.normal(size=120))
+    shop = np.arange(1_240) % 620
+    shops = responses(1_240).assign(x2=shop / 8, cost=lambda d: d.cost + 9 * np.sin(shop))
+    dated = responses(60).assign(day=pd.date_range("2020", periods=60, freq="400h", tz="CET"))
     return {
+        "kept-gaps": lambda: validated(few("gaussian", "nuts", data=holed, missing="keep")),
+        "steps-and-contrasts": partial(
+            few, "gaussian", "nuts", data=stepped, features='x1 + factor(region == "west")'
+        ),
+        "pooled-levels": partial(
+            few,
+            "gaussian",
+            "nuts",
+            data=shops,
+            features="x1 + factor(x2)",
+            new_levels="neutral",
+        ),
+        "dates": partial(few, "bernoulli", "nuts", data=dated, features="x1 + day"),
         "prevalence": lambda: validated(few("bernoulli", "nuts", prevalence=0.02)),
         "survey-sparse": lambda: validated(
             few("categorical", "nuts", data=survey, sampling_weights="n").sparsify()

@@ -21,7 +21,7 @@ from .steps import best_step
 from .uncertainty import KernelUncertainty, Sensitivity, columns_for_each
 from .widths import Joint, Profile, Space, gaussian
 
-_CENTRES = 80
+_CENTRES = 120
 _ROUNDS, _SWEEPS, _NEWTON_STEPS = 4, 4, 6
 #: In each round, the strongest features are searched for a threshold, and a few may get one.
 _MOST_SEARCHED, _MOST_STEPS = 16, 3

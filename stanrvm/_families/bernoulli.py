@@ -27,7 +27,7 @@ class Bernoulli(Family):
     def mean(self, eta: Array, aux: Aux) -> Array:
         # NumPy's exp uses the processor's vector instructions, and SciPy's expit does not.
         with np.errstate(over="ignore"):
-            odds: Array = np.negative(eta, dtype=float)
+            odds: Array = np.asarray(np.negative(eta, dtype=float))
             np.exp(odds, out=odds)
         odds += 1
         return np.reciprocal(odds, out=odds)

@@ -139,7 +139,8 @@ class Predictor:
         eta = linear_predictor(phi, inputs.offset, self._weights, self.family)
         if self.donors and inputs.unknown.any():
             rows = np.flatnonzero(inputs.unknown.any(axis=1))
-            eta[rows] += self.donors.moves(inputs.take(rows), self._mean_link, len(self.w))
+            some = inputs.take(rows)
+            eta[rows] = self.donors.widened(some, eta[rows], self._mean_link, self.family)
         return eta if self.shift is None else eta + self.shift
 
     def link(self, inputs: Inputs) -> Array:

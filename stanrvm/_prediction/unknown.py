@@ -9,11 +9,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .._families.family import Family
 from .._model.layout import Layout
 from .._model.rows import Inputs, Rows
 from .._support.arrays import Array, row_chunks
 
 _DONORS = 16
+_MATCHED_DRAWS, _NEWTON_STEPS = 256, 6
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,10 @@ class Donors:
             x[:, columns] = values[order[np.searchsorted(mass, marks)]]
         return cls(x, layout.term, is_learnt)
 
-    def moves(self, inputs: Inputs, mean: Callable[[Inputs], Array], draws: int) -> Array:
-        """As (row, draw), and then any outputs. `mean` gives eta with one draw."""
+    def widened(
+        self, inputs: Inputs, eta: Array, mean: Callable[[Inputs], Array], family: Family
+    ) -> Array:
+        """Some rows' linear predictors, with the moves added. `mean` gives eta with one draw."""
         size, parts = len(self.x), []
         for rows in row_chunks(len(inputs), self.x.size):
             some = inputs.take(np.repeat(np.arange(rows.start, rows.stop), size))
@@ -52,8 +56,26 @@ class Donors:
             )
         base = mean(inputs)
         moves = np.concatenate(parts).reshape(len(inputs), size, *base.shape[2:]) - base
+        is_learnt = ~(inputs.unknown & ~self.is_learnt).any(axis=1)
         shift = moves.mean(axis=1, keepdims=True)
-        shift[~(inputs.unknown & ~self.is_learnt).any(axis=1)] = 0
-        moves = moves[:, np.arange(draws) % size]
-        moves += shift - moves.mean(axis=1, keepdims=True)
+        shift[is_learnt] = 0
+        moves = moves[:, np.arange(eta.shape[1]) % size]
+        moves += shift - moves.mean(axis=1, keepdims=True) + eta
+        if family.link != "identity" and is_learnt.any():
+            before, after = (each[is_learnt, :_MATCHED_DRAWS] for each in (eta, moves))
+            moves[is_learnt] += _restoring(family, before, after)
         return moves
+
+
+def _restoring(family: Family, before: Array, after: Array) -> Array:
+    """What to add to `after`, so that its mean response is that of `before` again.
+
+    The fit has learnt the mean response of such rows. Spreading eta would draw it to the middle.
+    """
+    before, after = np.atleast_3d(before), np.atleast_3d(after)
+    target, shift = family.expected_mean(before)[0], np.zeros((len(after), 1, after.shape[2]))
+    for _ in range(_NEWTON_STEPS):
+        mean, slope = family.expected_mean(after + shift)
+        step = np.linalg.pinv(slope, 1e-10, hermitian=True) @ (target - mean)[..., None]
+        shift[:, 0] += np.clip(step[..., 0], -1, 1)
+    return family.squeezed(shift)

@@ -10,7 +10,9 @@ from sklearn.metrics.pairwise import rbf_kernel
 from stanrvm import RBF, RVMError, datasets, rvm
 from stanrvm._api.fit import model_of
 from stanrvm._basis.choice import choose
-from stanrvm._basis.hyperparameters import Search
+from stanrvm._basis.default_kernel import mixture
+from stanrvm._basis.search import Search
+from stanrvm._basis.widths import Joint, Space, gaussian
 from stanrvm._families.bernoulli import Bernoulli
 from stanrvm._families.categorical import Categorical
 from stanrvm._families.gaussian import Gaussian
@@ -78,14 +80,16 @@ def test_the_evidence_gradient_matches_finite_differences(family, plain):
     rng = np.random.default_rng(0)
     z = rng.normal(size=(150, 4))
     y = (z[:, 0] ** 2 + rng.normal(size=150) > 1.5).astype(float)
-    numeric = np.array([True, True, False, False])
     rows = Rows.of(z, y + (family.outputs > 1) * (z[:, 1] > 0), rng.integers(1, 3, 150) * 1.0)
-    search = Search(z, rows, family, np.array([0, 1, 3, 3]), None if plain else numeric)
-    u = rng.normal(0, 0.5, len(search.space.sd))
-    search.place_centres(u, np.ones(150))
-    search.update_sites(u, 5)
-    differences = approx_fprime(u, lambda at: search.loss(at)[0], 1e-6)
-    np.testing.assert_allclose(search.loss(u)[1], differences, atol=1e-3)
+    search, rest = Search(rows, family), z[:, :0] if plain else z
+    space = Space.of(np.array([0, 1, 3, 3]), z.var(axis=0), -np.arange(4.0), np.array([2, 3]))
+    joint = Joint(space, z, np.arange(40), gaussian if plain else mixture)
+    u = rng.normal(0, 0.5, space.size)
+    for _ in range(5):
+        search.update_sites(search.models(rest, joint.columns(u)))
+    given = search.roots, search.models(rest)
+    differences = approx_fprime(u, lambda at: joint.loss(at, *given)[0], 1e-6)
+    np.testing.assert_allclose(joint.loss(u, *given)[1], differences, atol=1e-3)
 
 
 def test_centres_grow_with_the_evidence():

@@ -58,7 +58,7 @@ def test_near_rows_move_together_and_distant_ones_do_not():
         ("nuts", {"kernel": RBF(1)}, True),
         ("nuts", {"kernel": RBF(1), "basis": "raw"}, False),
         ("nuts", {"kernel": kernels.Sigmoid()}, False),
-        ("evidence", {}, False),
+        ("evidence", {"kernel": RBF(1)}, False),
     ],
 )
 def test_only_a_prior_that_is_the_kernels_covariance_has_one(engine, options, has_one):

@@ -33,10 +33,7 @@ def test_decimals_are_numbers(data):
 @pytest.mark.parametrize(
     ("values", "message"),
     [
-        (pd.date_range("2020", periods=90), "dates"),
-        (pd.date_range("2020", periods=90, tz="UTC"), "dates"),
-        (pd.date_range("2020", periods=90).date, "dates"),
-        (pd.to_timedelta(np.arange(90), "D"), "dates or times"),
+        (pd.date_range("2020", periods=90).strftime("%d/%m/%Y"), "pandas.to_datetime"),
         ([str(i % 4) for i in range(90)], "numbers as text"),
         ([f"{i},5" for i in range(90)], "numbers as text"),
         (["?", *(str(i % 4) for i in range(89))], r"mixed with '\?' \(1 row, at index 0\)"),
@@ -163,7 +160,7 @@ def test_too_many_levels_or_columns_are_refused():
     data = pd.DataFrame(
         {"g": np.arange(2000) % 501, "h": np.arange(2000) % 50, "y": [0, 1] * 1000}
     )
-    with pytest.raises(RVMError, match="501 levels in 2,000 rows; the limit is 500"):
-        encode("y ~ factor(g)", data)
+    with pytest.raises(RVMError, match=r"501 levels in 2,000 rows; in a product .* is 500"):
+        encode("y ~ factor(g):h", data)
     with pytest.raises(RVMError, match="2,500 feature columns; the limit is 2,000"):
         encode("y ~ factor(h):factor(h + 1)", data)

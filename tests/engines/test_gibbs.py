@@ -38,11 +38,12 @@ def test_gibbs_agrees_with_nuts_on_weights_hyperparameters_and_predictions(prior
     "prior", [Hierarchical(c=3, d=2, mu_bounds=(-1, 1)), Hierarchical(mu_mean=1, tau_scale=1)]
 )
 @pytest.mark.parametrize("step", ["draw_eta", "draw_rho", "draw_mu", "draw_tau", "interweave"])
-def test_each_conditional_leaves_the_joint_prior_unchanged(prior, step):
+@pytest.mark.parametrize("lines", [(), (1, 1)])
+def test_each_conditional_leaves_the_joint_prior_unchanged(prior, step, lines):
     """Geweke's check, step by step, so that no step's error hides behind another."""
-    model, rng = tiny(intercept=False), np.random.default_rng(0)
+    model, rng = tiny(intercept=False, lines=lines), np.random.default_rng(0)
     w, eta, scalars = reference.prior_draws(model, prior, 20_000, rng)
-    state = Hierarchy(prior, eta, **scalars)
+    state = Hierarchy(prior, eta, **scalars, spreads=model.spreads)
 
     def summary():
         spread = state.eta.std(axis=1) / (state.tau * np.sqrt(1 - state.rho))

@@ -50,6 +50,16 @@ def test_every_familys_moments_match_importance_sampling(prior, family):
     assert reference.largest_z(reference.chain_means(model, posterior.draws), exact) < 4
 
 
+@pytest.mark.parametrize("family", [None, Gaussian()])
+def test_the_moments_of_sampled_lines_match_importance_sampling(family):
+    model, prior = tiny(intercept=False, family=family, lines=[0.5, 2]), Hierarchical(mu_mean=1)
+    posterior = nuts.fit(model, prior, settings(draws=3000, adapt_delta=0.97))
+    found = reference.chain_means(model, posterior.draws)
+    assert reference.largest_z(found, reference.importance_means(model, prior)) < 4
+    without = reference.importance_means(replace(model, lines=np.empty(0)), prior)
+    assert reference.largest_z(found, without) > 8
+
+
 def test_the_moment_check_can_tell_two_priors_apart():
     model = tiny(intercept=True)
     posterior = nuts.fit(model, Generic(a=3, b=10), settings(draws=4000))

@@ -9,7 +9,7 @@ import statsmodels.api as sm
 from scipy.special import expit
 
 from stanrvm import RBF, rvm
-from stanrvm._basis import columns, fixed_blocks, hyperparameters
+from stanrvm._basis import columns, fixed_blocks, search
 from stanrvm._model.blocks import Block, NormalPrior
 
 
@@ -40,7 +40,7 @@ def with_a_slope(monkeypatch):
     def blocks(rows, family):
         return (*fixed_blocks.fixed_blocks(rows, family), Slope())
 
-    for module in (columns, hyperparameters):
+    for module in (columns, search):
         monkeypatch.setattr(module, "fixed_blocks", blocks)
 
 

@@ -30,6 +30,8 @@ def as_parameters(u, model, prior):
     if isinstance(prior, Hierarchical):
         names = ["u_mu", "u_rho", "u_tau", "u_common"]
         values |= {"z": u[after:-4], **dict(zip(names, u[-4:], strict=True))}
+        for name, of_lines in (("q", "q_line"), ("z", "u_line")):
+            values[name], values[of_lines] = np.split(values[name], [s - len(model.lines)])
     return values
 
 
@@ -68,7 +70,7 @@ def papers_log_density(values, model, prior):
     if isinstance(prior, Generic):
         return total + sum(log_marginal(weight, prior) for weight in w[p:])
     eta, (mu, rho, tau, common) = values[p + s + len(laws) : -4], values[-4:]
-    sigma = reference.covariance(s, rho, tau)
+    sigma = reference.covariance(model, rho, tau)
     total += stats.norm.logpdf(w[p:], 0, np.exp(-eta / 2)).sum()
     total += stats.multivariate_normal.logpdf(eta, np.full(s, mu), sigma)
     total += reference.log_hyperprior(prior, mu, rho, tau)
@@ -100,18 +102,29 @@ def papers_log_density(values, model, prior):
 )
 def test_log_density_is_the_papers(programs, prior, intercept, family, geometry, shards):
     model = tiny(intercept=intercept, family=family, offset=not family or family.outputs == 1)
+    check(programs, model, prior, geometry, shards, points=2 if family else 3)
+
+
+@pytest.mark.parametrize("geometry", ["rotated", "whitened"])
+@pytest.mark.parametrize("family", [None, Gaussian()])
+def test_so_it_is_with_lines(programs, family, geometry):
+    model = tiny(intercept=True, family=family, lines=[0.01, 0.2])
+    check(programs, model, Hierarchical(mu_mean=0), geometry, 1, points=3)
+
+
+def check(programs, model, prior, geometry, shards, points):
     program = CmdStanModel(exe_file=programs[name_of(prior)])
     data = stan_data.model_data(model, prior) | Geometry(model, prior).data(geometry)
     data["shards"] = shards
     size = model.size + len(reference.noise_priors(model))
     size += (model.shrunk + 4) * isinstance(prior, Hierarchical)
     gaps = []
-    for u in np.random.default_rng(0).normal(size=(2 if family else 3, size)):
+    for u in np.random.default_rng(0).normal(size=(points, size)):
         shifted = np.vstack([u, u + STEP * np.eye(size), u - STEP * np.eye(size)])
-        points = [as_parameters(point, model, prior) for point in shifted]
-        values = in_papers_symbols(program, data, points, model, prior)
+        inits = [as_parameters(point, model, prior) for point in shifted]
+        values = in_papers_symbols(program, data, inits, model, prior)
         jacobian = (values[1 : size + 1] - values[size + 1 :]) / (2 * STEP)
         expected = papers_log_density(values[0], model, prior)
         expected += np.linalg.slogdet(jacobian)[1]
-        gaps.append(program.log_prob(points[0], data, sig_figs=18)["lp__"][0] - expected)
+        gaps.append(program.log_prob(inits[0], data, sig_figs=18)["lp__"][0] - expected)
     assert np.ptp(gaps) < 1e-5

@@ -1,0 +1,163 @@
+"""Rows with gaps, under missing="keep" and under the default."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from stanrvm import RVMError, RVMWarning, cross_validate, rvm
+from stanrvm._api.cli import main
+from stanrvm._api.fit import model_of
+from stanrvm.sklearn import RVMClassifier, RVMRegressor
+from tests.examples import encode, expected, normal_features, quick, replay, responses
+
+
+def holed(rows=90, seed=0):
+    data, rng = responses(rows, seed), np.random.default_rng([seed, 2])
+    return data.assign(**{c: data[c].mask(rng.random(rows) < 0.2) for c in ("x1", "region")})
+
+
+def linear(rows, seed):
+    rng = np.random.default_rng(seed)
+    table = normal_features(rng, rows, 3)
+    return table.assign(y=2 * table.x0 + table.x1**2 + 0.5 * rng.normal(size=rows))
+
+
+def test_a_gap_becomes_the_median_or_no_level_with_a_flag():
+    data = pd.DataFrame(
+        {"x": [1, np.e**2, None, 1e9], "g": ["a", None, "b", "a"], "y": [0, 1] * 2}
+    )
+    design = encode("y ~ log(x) + g", data, missing="keep")
+    assert design.encoder.layout.names == ("log(x)", "g[a]", "g[b]", "is.na(x)", "is.na(g)")
+    np.testing.assert_allclose(design.rows.x[1:3], [[2, 0, 0, 0, 1], [2, 0, 1, 1, 0]])
+    assert design.rows.unknown[:, :2].tolist() == [[0, 0], [0, 1], [1, 0], [0, 0]]
+
+
+def test_a_transform_learns_from_the_values_that_are_there():
+    data = holed()
+    scaled = encode("y ~ scale(x1)", data, missing="keep").rows.x[data.x1.notna(), 0]
+    np.testing.assert_allclose(scaled, ((data.x1 - data.x1.mean()) / data.x1.std()).dropna())
+
+
+@pytest.mark.parametrize("dtype", ["Float64", "float64[pyarrow]", object])
+def test_every_spelling_of_a_gap_is_read_alike(dtype):
+    data = holed()
+    design = encode("y ~ x1 + region", data, missing="keep")
+    typed = data.astype({"x1": dtype, "region": "category"})
+    np.testing.assert_array_equal(replay(design, typed), design.rows.x)
+    empty = replay(design, data.head(2).assign(x1=None, region=np.nan))
+    np.testing.assert_allclose(empty, [[data.x1.median(), 0, 0, 0, 1, 1]] * 2)
+
+
+def test_every_family_and_engine_fits_validates_and_predicts_every_row(case):
+    fit = quick(*case, holed(), missing="keep")
+    new = holed(30, seed=1)
+    assert "with gaps" in str(fit)
+    assert fit.evaluate().rows == 90
+    assert fit.evaluate(new).rows == 30
+    assert np.isfinite(expected(fit, new)).all()
+    assert np.isfinite(expected(fit.sparsify(2), new)).all()
+    np.testing.assert_allclose(expected(fit, new[7:8]), expected(fit, new)[7:8])
+    assert fit.importance().index[0] == "x1"
+
+
+def test_a_gap_that_tells_is_learnt():
+    rng = np.random.default_rng(0)
+    data = normal_features(rng, 600, 2)
+    is_gap = rng.random(600) < 0.3
+    data = data.assign(x0=data.x0.mask(is_gap), y=rng.random(600) < expit(3 * is_gap - 2))
+    fit = rvm("y ~ .", data, missing="keep", event=True, engine="evidence", seed=1)
+    p = fit.predict_proba(pd.DataFrame({"x0": [0, np.nan], "x1": 0}))[True]
+    assert p.tolist() == pytest.approx(data.y.groupby(is_gap).mean().tolist(), abs=0.05)
+
+
+@pytest.mark.parametrize("family", ["bernoulli", "categorical", "poisson"])
+def test_widening_a_gap_that_was_learnt_leaves_the_mean_response_alone(family):
+    model = model_of(quick(family, "evidence", holed(200), missing="keep", draws=100))
+    full, rows = model.predictor, model.design.rows
+    rows = rows.take(rows.unknown[:, 0])
+    wide, plain = (p.mean(p.link(rows)) for p in (full, replace(full, donors=None)))
+    np.testing.assert_allclose(wide.mean(axis=1), plain.mean(axis=1), rtol=1e-3, atol=1e-4)
+    assert wide.std(axis=1).mean() > 1.3 * plain.std(axis=1).mean()
+
+
+@pytest.mark.parametrize("engine", ["evidence", "nuts"])
+def test_a_gap_in_a_column_that_had_none_widens_the_interval_by_that_columns_effect(engine):
+    fit = rvm("y ~ .", linear(300, 0), missing="keep", engine=engine, seed=1)
+    new = linear(2_000, 1).query("abs(x0) < 2.5 and abs(x1) < 2.5 and abs(x2) < 2.5")
+    with pytest.warns(RVMWarning, match="far from"):
+        whole = fit.predict_interval(pd.concat([new, new.head(1) + 9]))[:-1]
+    for name, sd in (("x0", 2), ("x1", np.sqrt(2)), ("x2", 0)):
+        ends = fit.predict_interval(new.assign(**{name: np.nan}))
+        width = (ends.upper - ends.lower).mean()
+        assert width == pytest.approx(3.29 * np.hypot(sd, 0.5), rel=0.2)
+        assert width > (1 + sd / 2) * 0.99 * (whole.upper - whole.lower).mean()
+        assert new.y.between(ends.lower, ends.upper).mean() == pytest.approx(0.9, abs=0.05)
+        assert (new.y - ends["mean"]).mean() == pytest.approx(0, abs=0.2)
+        np.testing.assert_allclose(fit.predict(new.assign(**{name: np.nan})), ends["mean"])
+
+
+def test_the_default_counts_what_it_drops_by_class_and_names_the_option():
+    data = pd.DataFrame({"x": np.arange(20.0) ** 2, "y": ["ill"] * 5 + ["well"] * 15})
+    data.loc[[0, 1, 2, 9], "x"] = np.nan
+    message = r"4 incomplete rows of 20 \('ill' 3 of 5, 'well' 1 of 15\).*missing='keep'"
+    with pytest.warns(RVMWarning, match=message):
+        assert encode("y ~ x", data).dropped == 4
+
+
+@pytest.mark.parametrize("missing", ["drop", "keep"])
+def test_an_empty_column_is_left_out_with_a_warning(data, missing):
+    with pytest.warns(RVMWarning, match="1 column with no value at all: 'lab'"):
+        design = encode("y ~ . + lab:x1", data.assign(lab=np.nan), missing=missing)
+    np.testing.assert_array_equal(replay(design, data), encode("y ~ .", data).rows.x)
+
+
+def test_a_row_without_its_response_or_offset_is_still_left_out():
+    data = holed().assign(
+        x2=lambda d: d.x2.mask(d.index == 1), y=lambda d: d.y.mask(d.index == 0)
+    )
+    with pytest.warns(RVMWarning, match="2 incomplete rows"):
+        fit = quick("bernoulli", "evidence", data, "x1 + offset(x2)", missing="keep")
+    assert fit.predict(data).isna().tolist() == [False, True] + [False] * 88
+
+
+def test_is_na_keeps_a_row_as_it_does_in_r():
+    data = holed()
+    design = encode("y ~ is.na(x1) + ifelse(is.na(x1), 0, x1) + x2", data)
+    np.testing.assert_array_equal(
+        design.rows.x[:, :2], np.c_[data.x1.isna(), data.x1.fillna(0)]
+    )
+    assert encode("y ~ x1 + is.na(x1)", data, missing="keep").encoder.layout.terms == (
+        "x1",
+        "is.na(x1)",
+    )
+    with pytest.raises(RVMError, match="takes a column's name"):
+        encode("y ~ is.na(x2 + 1)", data)
+
+
+@pytest.mark.slow
+def test_cross_validation_the_estimators_and_the_plots_take_gaps():
+    data, options = holed(), {"missing": "keep", "engine": "evidence"}
+    assert cross_validate("y ~ x1 + region", data, folds=3, seed=1, **options).rows == 90
+    for x in (data[["x1", "region"]], data[["x1", "x2"]].to_numpy()):
+        assert RVMClassifier(**options).fit(x, data.y).score(x, data.y) > 0.75
+        with pytest.raises(ValueError, match="NaN"):
+            RVMRegressor(engine="evidence").fit(x, data.cost)
+    for formula in ("y ~ x1 + x2", "cost ~ x1", "cost ~ x1 + region"):
+        figure = rvm(formula, data.astype({"x1": "Float64"}), seed=1, **options).plot()
+        assert np.isfinite(figure.axes[0].get_xlim()).all()
+
+
+def test_the_command_line_keeps_gaps_and_names_its_own_flag(tmp_path, capsys):
+    holed().to_csv(table := tmp_path / "t.csv", index=False)
+    fit = ["fit", str(table), "y ~ x1 + region", "--engine", "evidence", "--seed", "1"]
+    assert main(fit) == 0
+    assert "pass --gaps keep" in capsys.readouterr().err
+    assert main([*fit, "--gaps", "keep", "--save", str(tmp_path / "f.rvm")]) == 0
+    holed().assign(region="north").to_csv(table, index=False)
+    predict = ["predict", str(tmp_path / "f.rvm"), str(table), "-o", str(tmp_path / "p.csv")]
+    assert main(predict) == 1
+    assert main([*predict, "--new-levels", "neutral"]) == 0
+    assert pd.read_csv(tmp_path / "p.csv").notna().all(axis=None)
