@@ -42,7 +42,7 @@ def fitted(train: pd.DataFrame, seed: int, **options: str) -> Fit:
     return rvm("y ~ .", train, seed=seed, progress=False, **given)
 
 
-def _score(fit: Fit, test: pd.DataFrame) -> dict[str, float]:
+def score(fit: Fit, test: pd.DataFrame) -> dict[str, float]:
     is_numeric = protocol.is_numeric(test)
     return protocol.score(
         test, fit.predict(test) if is_numeric else fit.predict_proba(test)["positive"]
@@ -52,7 +52,7 @@ def _score(fit: Fit, test: pd.DataFrame) -> dict[str, float]:
 def _ours(train: pd.DataFrame, test: pd.DataFrame, seed: int, prior: str) -> harness.Record:
     fit = fitted(train, seed, prior=prior)
     record = {
-        **_score(fit, test),
+        **score(fit, test),
         "healthy": fit.diagnostics.ok,
         "rerun": bool(fit.diagnostics.earlier),
         "earlier": fit.diagnostics.earlier,
@@ -61,7 +61,7 @@ def _ours(train: pd.DataFrame, test: pd.DataFrame, seed: int, prior: str) -> har
     if protocol.is_numeric(train):
         return record
     sparse = fit.sparsify()
-    vectors, loss = len(sparse.relevance_vectors), _score(sparse, test)["log_loss"]
+    vectors, loss = len(sparse.relevance_vectors), score(sparse, test)["log_loss"]
     return record | {"vectors": vectors, "sparse_loss": loss}
 
 

@@ -28,6 +28,7 @@ from sklearn.datasets import make_friedman1
 from stanrvm import RBF, Fit, Hierarchical, datasets, rvm
 from stanrvm._api.fit import model_of
 from stanrvm._basis.choice import choose
+from stanrvm._basis.selection import Relevance
 from stanrvm._model.convergence import convergence
 from stanrvm._support.blas_threads import ONE_BLAS_THREAD
 
@@ -76,7 +77,12 @@ def sampling(file: str, method: str, seed: int) -> harness.Record:
     asked = options.get("kernel"), options.get("basis", "auto")
     with ONE_BLAS_THREAD:
         choice, set_up = timed(
-            choose, design.rows, design.encoder.layout, design.family, *asked
+            choose,
+            design.rows,
+            design.encoder.layout,
+            design.family,
+            *asked,
+            relevance=Relevance(None, True),
         )
     model, w, divergences = (
         choice.problem,

@@ -1,1 +1,1 @@
-"""The kernel's columns: scaling, hyperparameters, centres and the Nystrom residual."""
+"""The columns of the kernel and of the features, and how they are chosen from the rows."""

@@ -46,7 +46,7 @@ class Donors:
     def widened(
         self, inputs: Inputs, eta: Array, mean: Callable[[Inputs], Array], family: Family
     ) -> Array:
-        """Some rows' linear predictors, with the moves added. `mean` gives eta with one draw."""
+        """Some rows' eta, with the moves added. `mean` gives eta with one draw."""
         size, parts = len(self.x), []
         for rows in row_chunks(len(inputs), self.x.size):
             some = inputs.take(np.repeat(np.arange(rows.start, rows.stop), size))
@@ -70,7 +70,7 @@ class Donors:
 def _restoring(family: Family, before: Array, after: Array) -> Array:
     """What to add to `after`, so that its mean response is that of `before` again.
 
-    The fit has learnt the mean response of such rows. Spreading eta would draw it to the middle.
+    The fit has learnt the mean response of such rows, and spreading eta would change it.
     """
     before, after = np.atleast_3d(before), np.atleast_3d(after)
     target, shift = family.expected_mean(before)[0], np.zeros((len(after), 1, after.shape[2]))
