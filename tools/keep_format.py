@@ -13,7 +13,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from stanrvm import RBF, Fit, Hierarchical, kernels
+from stanrvm import RBF, Fit, Hierarchical, kernels, load
 from stanrvm._io.saved.archive import VERSION
 from tests.examples import CASES, quick, responses
 from tests.kept import FOLDER, cosine, outputs
@@ -46,6 +46,7 @@ def fits() -> dict[str, Callable[[], Fit]]:
     shops = responses(1_240).assign(x2=shop / 8, cost=lambda d: d.cost + 9 * np.sin(shop))
     dated = responses(60).assign(day=pd.date_range("2020", periods=60, freq="400h", tz="CET"))
     return {
+        "upgraded": partial(load, FOLDER / "3-gaussian-nuts.rvm"),
         "kept-gaps": lambda: validated(few("gaussian", "nuts", data=holed, missing="keep")),
         "steps-and-contrasts": partial(
             few, "gaussian", "nuts", data=stepped, features='x1 + factor(region == "west")'

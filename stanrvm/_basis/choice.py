@@ -20,9 +20,10 @@ from .fitted_kernel import UserKernel
 from .fixed_blocks import fixed_blocks
 from .hyperparameters import rbf_relevances
 from .kernel_block import KernelBlock
+from .marginal_likelihood import at_best_precision, best_width
 from .pooling import Pooling
 from .scaling import Scaling, varies
-from .selection import CentreSelector, Relevance, at_best_precision, best_width
+from .selection import CentreSelector, Relevance
 
 #: A numeric response shows a straight line so exactly that asinh would spoil it. There, only
 #: a feature with a value this many mean deviations from its median is transformed.

@@ -14,6 +14,9 @@ from .._support.arrays import Array
 from .._support.subsampling import by_class, by_curvature
 from .fixed_blocks import fixed_blocks
 
+#: Above this many distinct rows, the search is on a sample of them.
+SEARCH_ROWS = 3_000
+
 
 class Search:
     """Each output's sites. Further columns have standard normal weights."""

@@ -4,10 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.spatial.distance import pdist
 
-from .._approximation.common_precision import maximise_evidence
-from .._approximation.expectation_propagation import log_evidence, propagate
+from .._approximation.expectation_propagation import propagate
 from .._families.family import Family
 from .._model.blocks import Basis
 from .._model.layout import Layout
@@ -15,19 +13,19 @@ from .._model.rows import Rows
 from .._support import limits
 from .._support.arrays import Array
 from .._support.subsampling import balanced_sample, by_class, by_curvature, weighted_sample
-from .columns import Choice, decorrelated, standardised, with_fixed_blocks
+from .candidates import candidate_columns, with_inclusion_cost
+from .columns import Choice, decorrelated, with_fixed_blocks
 from .feature_block import FeatureBlock
 from .fitted_kernel import FittedKernel, UserKernel
 from .fixed_blocks import fixed_blocks
 from .hyperparameters import Learner
 from .kernel_block import KernelBlock
+from .marginal_likelihood import LOG_ALPHA_MEAN, at_best_precision, best_width, log_evidence_of
 from .own_columns import feature_block, own_columns, with_features, with_sampled_lines
 from .pivoting import pivots_of
 from .scaling import Scaling
-from .search import Search
+from .search import SEARCH_ROWS, Search
 from .uncertainty import KernelUncertainty
-
-_SEARCH_ROWS = 3_000
 
 _MOST_CENTRES = 150
 #: Their number is doubled, up to the most, for as long as the log evidence gains this much.
@@ -38,17 +36,6 @@ _MOST_WEIGHTS = 600
 _ENOUGH = 1.0
 #: Before its noise is known, a regression gets centres enough for noise of this scale.
 _FINE_NOISE = 0.05
-#: Candidate widths, as multiples of the median distance between rows.
-_WIDTHS = (0.125, 0.25, 0.4, 0.65, 1.0, 1.5)
-#: The weak prior on the log precision of a weight whose column has unit norm.
-_LOG_ALPHA_MEAN, _LOG_ALPHA_SD = -2.0, 3.0
-#: The evidence engine picks among this many columns at most, and this many cells.
-_MOST_CANDIDATES, _MOST_CELLS = 2_000, 16_000_000
-#: How many unlike columns it should keep a priori, and the rows and columns that tell.
-_EXPECTED_VECTORS, _COMPARED = 2, 500
-
-#: From a kernel to its log evidence and its basis.
-Attempt = Callable[[UserKernel], tuple[float, Choice]]
 
 
 @dataclass(frozen=True)
@@ -59,55 +46,6 @@ class Relevance:
     spread: float | None = None
     #: Whether a sampler is to find each line's.
     is_sampled: bool = False
-
-
-def best_width(given: UserKernel, z: Array, attempt: Attempt) -> Choice:
-    """The attempt with most evidence, over the kernel's open widths if it has any."""
-    if not given.kernel._is_open():
-        return attempt(given)[1]
-    distances = pdist(z[:: 1 + len(z) // 500])
-    positive = distances[distances > 0]
-    median = float(np.median(positive)) if len(positive) else 1.0
-    kernels = (given.kernel._with_width(median * k) for k in _WIDTHS)
-    attempts = (attempt(replace(given, kernel=k, by_evidence=True)) for k in kernels)
-    return max(attempts, key=lambda scored: scored[0])[1]
-
-
-def at_best_precision(choice: Choice, shift: float = 0.0) -> tuple[float, Choice]:
-    """The log evidence at the best common precision, that precision's prior included."""
-    parts = choice.problem.independent_parts()
-    best = [maximise_evidence(part, _LOG_ALPHA_MEAN + shift, _LOG_ALPHA_SD) for part in parts]
-    problem = (
-        replace(choice.problem, start=best[0].sites) if len(parts) == 1 else choice.problem
-    )
-    log_alpha = float(np.mean([each.log_alpha for each in best]))
-    return sum(each.score for each in best), replace(
-        choice, problem=problem, log_alpha=log_alpha
-    )
-
-
-def _inclusion_cost(choice: Choice) -> float:
-    """Minus the log prior odds of keeping a column, so that few are expected to be kept.
-
-    Near-equal columns count as one. Where each row has a column unlike any other's, as in a
-    wide table, the evidence alone keeps them all and passes through the noise.
-    """
-    phi = choice.problem.phi
-    some = phi[:: 1 + len(phi) // _COMPARED, choice.basis.span(KernelBlock.name)]
-    size, some = some.shape[1], some[:, :: 1 + some.shape[1] // _COMPARED]
-    products = some.T @ some
-    own, pairs = np.diag(products), max(len(products) * (len(products) - 1), 1)
-    overlap = ((products**2).sum() - own @ own) / pairs / max(own.mean() ** 2, 1e-300)
-    unlike = size / (1 + (size - 1) * overlap)
-    return float(np.log(max(unlike / _EXPECTED_VECTORS - 1, 1)))
-
-
-def _log_evidence(choice: Choice) -> float:
-    alpha = np.exp(choice.log_alpha)
-    parts = (
-        [choice.problem] if choice.problem.family.outputs == 1 else choice.problem.separated()
-    )
-    return sum(log_evidence(part, alpha, propagate(part, alpha)) for part in parts)
 
 
 def _with_uncertainty(choice: Choice, uncertainty: KernelUncertainty | None) -> Choice:
@@ -122,7 +60,7 @@ class CentreSelector:
 
     def __init__(self, rows: Rows, family: Family, scaling: Scaling, size: int | None) -> None:
         self.rows, self.family, self.scaling, self.size = rows, family, scaling, size
-        self.searched = balanced_sample(family.strata(rows.y), _SEARCH_ROWS)
+        self.searched = balanced_sample(family.strata(rows.y), SEARCH_ROWS)
         self.sample = rows.take(self.searched)
         self.z = scaling(self.sample.x)
         self.is_subsampled = len(self.sample) < len(rows)
@@ -149,7 +87,7 @@ class CentreSelector:
         gap = 0.0
         if self.family.outputs > 1:
             # The kernel's scale was learnt for each class against the rest.
-            best = at_best_precision(choice, choice.log_alpha - _LOG_ALPHA_MEAN)[1]
+            best = at_best_precision(choice, choice.log_alpha - LOG_ALPHA_MEAN)[1]
             gap = best.log_alpha - choice.log_alpha
             choice = replace(choice, problem=best.problem)
         if self.is_subsampled:
@@ -184,19 +122,8 @@ class CentreSelector:
             kernel = (
                 self._at_best_width(given).block.kernel if given.kernel._is_open() else given
             )
-        rows = self.rows
-        size = self.size or min(max(_MOST_CELLS // len(rows), _MOST_CENTRES), _MOST_CANDIDATES)
-        at = np.arange(len(rows))
-        if size < len(rows):
-            importance = by_class(self.family.strata(rows.y), rows.weight)
-            at, chance = weighted_sample(importance, _SEARCH_ROWS if size < 500 else size)
-            if size < 500:
-                z = kernel.embed(self.scaling(rows.x[at]))
-                at = at[pivots_of(kernel, z, importance[at] / chance, size)]
-        plain = KernelBlock.plain(self.scaling, kernel, rows.x[at], at)
-        choice = standardised(plain, rows, self.family)
-        cost = _inclusion_cost(choice) if given is None else 0.0
-        choice = replace(choice, problem=replace(choice.problem, inclusion_cost=cost))
+        choice = candidate_columns(self.rows, self.family, self.scaling, kernel, self.size)
+        choice = with_inclusion_cost(choice) if given is None else choice
         return _with_uncertainty(choice, uncertainty)
 
     def _learner(self, layout: Layout, spread: float | None) -> Learner:
@@ -234,11 +161,11 @@ class CentreSelector:
         limit = min(limit, limits.BASIS_CELLS // len(self.rows))
         if self.size or choice.block.size < most or most >= len(self.sample):
             return choice
-        evidence = _log_evidence(choice)
+        evidence = log_evidence_of(choice)
         while choice.block.size == most:
             most *= 2
             larger = select(most)
-            before, evidence = evidence, _log_evidence(larger)
+            before, evidence = evidence, log_evidence_of(larger)
             if evidence < before + _WORTH_GROWING:
                 break
             if larger.block.size > limit:
@@ -256,7 +183,7 @@ class CentreSelector:
         importance = by_curvature(
             np.sum([s.precision for s in sites], axis=0), self.rows.weight
         )
-        among, chance = weighted_sample(importance, _SEARCH_ROWS)
+        among, chance = weighted_sample(importance, SEARCH_ROWS)
         most = max(choice.block.size, self._first_size)
         again = self._select(
             choice.block.kernel, among, importance[among] / chance, self.rows, most

@@ -1,0 +1,55 @@
+"""Plain kernel columns for an engine that picks among them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .._families.family import Family
+from .._model.rows import Rows
+from .._support.subsampling import by_class, weighted_sample
+from .columns import Choice, standardised
+from .fitted_kernel import FittedKernel
+from .kernel_block import KernelBlock
+from .pivoting import pivots_of
+from .scaling import Scaling
+from .search import SEARCH_ROWS
+
+#: The most columns and cells, and the fewest columns whatever the cells.
+_MOST, _MOST_CELLS, _FEWEST = 2_000, 16_000_000, 150
+#: Fewer columns than this are pivots of a sample of the rows. More are the sample itself.
+_MOST_PIVOTED = 500
+#: How many unlike columns should be kept a priori, and the rows and columns that tell.
+_EXPECTED_VECTORS, _COMPARED = 2, 500
+
+
+def candidate_columns(
+    rows: Rows, family: Family, scaling: Scaling, kernel: FittedKernel, size: int | None
+) -> Choice:
+    """One for each row, if the rows are few. `size` is the number asked for."""
+    size = size or min(max(_MOST_CELLS // len(rows), _FEWEST), _MOST)
+    at = np.arange(len(rows))
+    if size < len(rows):
+        importance = by_class(family.strata(rows.y), rows.weight)
+        is_pivoted = size < _MOST_PIVOTED
+        at, chance = weighted_sample(importance, SEARCH_ROWS if is_pivoted else size)
+        if is_pivoted:
+            z = kernel.embed(scaling(rows.x[at]))
+            at = at[pivots_of(kernel, z, importance[at] / chance, size)]
+    return standardised(KernelBlock.plain(scaling, kernel, rows.x[at], at), rows, family)
+
+
+def with_inclusion_cost(choice: Choice) -> Choice:
+    """With minus the log prior odds of keeping a column, so that few are expected.
+
+    Near-equal columns count as one. Where each row has a column unlike any other's, as in a
+    wide table, the evidence alone keeps them all and passes through the noise.
+    """
+    phi = choice.problem.phi
+    some = phi[:: 1 + len(phi) // _COMPARED, choice.basis.span(KernelBlock.name)]
+    size, some = some.shape[1], some[:, :: 1 + some.shape[1] // _COMPARED]
+    products = some.T @ some
+    own, pairs = np.diag(products), max(len(products) * (len(products) - 1), 1)
+    overlap = ((products**2).sum() - own @ own) / pairs / max(own.mean() ** 2, 1e-300)
+    unlike = size / (1 + (size - 1) * overlap)
+    cost = float(np.log(max(unlike / _EXPECTED_VECTORS - 1, 1)))
+    return replace(choice, problem=replace(choice.problem, inclusion_cost=cost))
