@@ -6,6 +6,7 @@ import numpy as np
 
 from .._families.family import Family
 from .._model.rows import Rows
+from .._support.arrays import Array
 from .._support.subsampling import by_class, weighted_sample
 from .columns import Choice, standardised
 from .fitted_kernel import FittedKernel
@@ -20,6 +21,8 @@ _MOST, _MOST_CELLS, _FEWEST = 2_000, 16_000_000, 150
 _MOST_PIVOTED = 500
 #: How many unlike columns should be kept a priori, and the rows and columns that tell.
 _EXPECTED_VECTORS, _COMPARED = 2, 500
+#: An eigenvalue below this share of the largest is rounding error.
+_ROUNDING = 1e-12
 
 
 def candidate_columns(
@@ -41,15 +44,26 @@ def candidate_columns(
 def with_inclusion_cost(choice: Choice) -> Choice:
     """With minus the log prior odds of keeping a column, so that few are expected.
 
-    Near-equal columns count as one. Where each row has a column unlike any other's, as in a
-    wide table, the evidence alone keeps them all and passes through the noise.
+    Where each row has a column unlike any other's, as in a wide table, the evidence alone keeps
+    them all and passes through the noise. One strong feature makes such columns look alike, so
+    they are counted again without the directions that they share.
     """
     phi = choice.problem.phi
     some = phi[:: 1 + len(phi) // _COMPARED, choice.basis.span(KernelBlock.name)]
     size, some = some.shape[1], some[:, :: 1 + some.shape[1] // _COMPARED]
     products = some.T @ some
-    own, pairs = np.diag(products), max(len(products) * (len(products) - 1), 1)
-    overlap = ((products**2).sum() - own @ own) / pairs / max(own.mean() ** 2, 1e-300)
-    unlike = size / (1 + (size - 1) * overlap)
+    unlike = _unlike(products, size)
+    values, axes = np.linalg.eigh(products)
+    rest = len(values) - min(int(np.ceil(unlike)), len(values) // 2)
+    values = np.where(values > _ROUNDING * values[-1], values, 0)[:rest]
+    if values.any():
+        unlike = max(unlike, _unlike(axes[:, :rest] * values @ axes[:, :rest].T, size))
     cost = float(np.log(max(unlike / _EXPECTED_VECTORS - 1, 1)))
     return replace(choice, problem=replace(choice.problem, inclusion_cost=cost))
+
+
+def _unlike(products: Array, size: int) -> float:
+    """The effective number of `size` columns, from the inner products of some of them."""
+    own, pairs = np.diag(products), max(len(products) * (len(products) - 1), 1)
+    overlap = ((products**2).sum() - own @ own) / pairs / max(own.mean() ** 2, 1e-300)
+    return float(size / (1 + (size - 1) * overlap))

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .._basis.pooling import Pooling
 from .._families.family import Family
 from .._model.layout import Layout
 from .._model.rows import Inputs, Rows
@@ -30,14 +31,17 @@ class Donors:
     is_learnt: Array
 
     @classmethod
-    def of(cls, rows: Rows, layout: Layout) -> "Donors":
+    def of(cls, rows: Rows, layout: Layout, pooling: Pooling | None) -> "Donors":
+        """Pooled levels are spread by their effects, not by their codes."""
+        ranked = pooling(rows.x) if pooling else rows.x
         rng, x = np.random.default_rng(0), np.empty((_DONORS, len(layout.names)))
         is_learnt: Array = np.asarray(rows.unknown.any(axis=0))
         for term in range(len(layout.terms)):
             columns = np.flatnonzero(layout.term == term)
             values = rows.x[:, columns]
             is_learnt[term] |= (layout.indicator | layout.pooled)[columns].all()
-            order = np.argsort(values @ np.arange(1, 1 + len(columns)), kind="stable")
+            keys = ranked[:, columns] @ np.arange(1, 1 + len(columns))
+            order = np.argsort(keys, kind="stable")
             mass = np.cumsum((rows.weight * ~rows.unknown[:, term])[order])
             marks = (rng.permutation(_DONORS) + 0.5) / _DONORS * mass[-1]
             x[:, columns] = values[order[np.searchsorted(mass, marks)]]

@@ -185,7 +185,7 @@ class Projection:
             rest = step.chosen[:at] + step.chosen[at + 1 :]
             start = np.delete(step.coefficients, self.fixed.shape[1] + at, 0)
             other = self._grown(self._fitted(rest, start))
-            if other and other.kl < step.kl:
+            if other and other.chosen[-1] != column and other.kl < step.kl:
                 step = other
         return step
 

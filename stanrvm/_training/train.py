@@ -119,7 +119,8 @@ def _predictor(design: Design, basis: Basis, draws: Draws) -> Predictor:
     residual = NystromResidual.of(plain.kernel_block, plain.kernel_weights, design.rows)
     encoder = design.encoder
     may_be_unknown = encoder.fills is not None or encoder.levels
-    donors = Donors.of(design.rows, encoder.layout) if may_be_unknown else None
+    pooling = plain.kernel_block.scaling.pooling
+    donors = Donors.of(design.rows, encoder.layout, pooling) if may_be_unknown else None
     return replace(plain, residual=residual, shift=_shift(design), donors=donors)
 
 

@@ -109,7 +109,7 @@ def test_arbitrary_formulas():
         ("ROWS", {}, "90 rows; the limit is 2"),
         ("DATA_CELLS", {}, "450 cells; the limit is 2"),
         ("CLASSES", {}, "the limit is 2 classes"),
-        ("LEVELS", {}, "3 levels.*the limit is 2"),
+        ("LEVELS", {"features": "x1:region"}, "3 levels.*the limit is 2"),
         ("WEIGHTS", {}, "24 weights over 3 classes"),
         ("BASIS_CELLS", {}, "720 cells"),
         ("RAW_ROWS", {"basis": "raw"}, "each of the 90 rows"),

@@ -94,7 +94,9 @@ def test_every_part_of_a_fit_works_and_prints_nothing(each_fit, capfd):
     assert ranking.elpd["full"] == pytest.approx(own_elpd(each_fit))
     assert ranking.elpd["sparse"] == pytest.approx(own_elpd(sparse))
     with warnings.catch_warnings(action="ignore", category=RVMWarning):
-        assert each_fit.loo().elpd == pytest.approx(own_elpd(each_fit), abs=15)
+        loo = each_fit.loo()
+    gap = loo.elpd - own_elpd(each_fit)
+    assert -15 < gap < 15 or (0 < gap < 25 and "flatters" in loo.caveat)
     assert ranking.elpd_diff.tolist() == pytest.approx([0, -np.ptp(ranking.elpd)])
     assert each_fit.importance().index[0] == "x1"
     assert each_fit.sparsity_path(most=3).kl.is_monotonic_decreasing

@@ -8,6 +8,7 @@ import pytest
 from scipy.special import expit
 
 from stanrvm import RVMError
+from stanrvm._api.fit import model_of
 from tests.examples import claims
 
 
@@ -65,14 +66,18 @@ def test_a_bad_decision_is_refused(fit, data, decision, message):
 
 def test_draws_are_named_as_in_the_paper_and_survive_a_csv(fit, tmp_path):
     size = len(fit.relevance_vectors)
+    features = model_of(fit).predictor.feature_block.names
+    assert "line(x1)" in features
+    labels = [*range(1, size + 1), *features]
     assert list(fit.draws()) == [
-        *("chain", "draw", "mu", "rho", "tau"),
-        *(f"w[{s}]" for s in range(size + 1)),
-        *(f"alpha[{s}]" for s in range(1, size + 1)),
+        *("chain", "draw", "mu", "rho", "tau", "w[0]"),
+        *(f"w[{s}]" for s in labels),
+        *(f"alpha[{s}]" for s in labels),
     ]
     fit.to_csv(tmp_path / "posterior.csv")
     read = pd.read_csv(
-        tmp_path / "posterior.csv", converters=dict.fromkeys(range(2, 2 * size + 6), float)
+        tmp_path / "posterior.csv",
+        converters=dict.fromkeys(range(2, 2 * len(labels) + 6), float),
     )
     pd.testing.assert_frame_equal(read, fit.draws(), check_exact=True)
     assert [path.name for path in tmp_path.iterdir()] == ["posterior.csv"]

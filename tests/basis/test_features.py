@@ -56,8 +56,9 @@ def test_a_curve_has_no_line_in_it_and_can_be_a_parabola():
     line = np.c_[np.ones(500), z]
     np.testing.assert_allclose(line.T @ bends, 0, atol=1e-8)
     assert bends.var(axis=0).sum() == pytest.approx(1)
-    both = np.c_[line, bends]
-    assert (z**2 - both @ np.linalg.lstsq(both, z**2)[0]).std() < 0.1
+    inside = np.abs(z[:, 0]) < 2  # A natural spline is straight beyond its knots.
+    both, parabola = np.c_[line, bends][inside], z[inside] ** 2
+    assert (parabola - both @ np.linalg.lstsq(both, parabola)[0]).std() < 0.02
 
 
 @pytest.mark.slow

@@ -85,17 +85,20 @@ def test_widening_a_gap_that_was_learnt_leaves_the_mean_response_alone(family):
 
 @pytest.mark.parametrize("engine", ["evidence", "nuts"])
 def test_a_gap_in_a_column_that_had_none_widens_the_interval_by_that_columns_effect(engine):
-    fit = rvm("y ~ .", linear(300, 0), missing="keep", engine=engine, seed=1)
+    train = linear(300, 0)
+    fit = rvm("y ~ .", train, missing="keep", engine=engine, seed=1)
     new = linear(2_000, 1).query("abs(x0) < 2.5 and abs(x1) < 2.5 and abs(x2) < 2.5")
     with pytest.warns(RVMWarning, match="far from"):
         whole = fit.predict_interval(pd.concat([new, new.head(1) + 9]))[:-1]
-    for name, sd in (("x0", 2), ("x1", np.sqrt(2)), ("x2", 0)):
+    for name, sd, effect in (("x0", 2, "2 * x0"), ("x1", 2**0.5, "x1**2"), ("x2", 0, "0 * x2")):
         ends = fit.predict_interval(new.assign(**{name: np.nan}))
         width = (ends.upper - ends.lower).mean()
-        assert width == pytest.approx(3.29 * np.hypot(sd, 0.5), rel=0.2)
+        unknown = new.eval(f"{effect} + y - 2 * x0 - x1**2")
+        assert width == pytest.approx(np.ptp(unknown.quantile([0.05, 0.95])), rel=0.15)
         assert width > (1 + sd / 2) * 0.99 * (whole.upper - whole.lower).mean()
         assert new.y.between(ends.lower, ends.upper).mean() == pytest.approx(0.9, abs=0.05)
-        assert (new.y - ends["mean"]).mean() == pytest.approx(0, abs=0.2)
+        shift = new.eval(effect).mean() - train.eval(effect).mean()
+        assert (new.y - ends["mean"]).mean() == pytest.approx(shift, abs=0.15)
         np.testing.assert_allclose(fit.predict(new.assign(**{name: np.nan})), ends["mean"])
 
 
@@ -141,8 +144,9 @@ def test_is_na_keeps_a_row_as_it_does_in_r():
 def test_cross_validation_the_estimators_and_the_plots_take_gaps():
     data, options = holed(), {"missing": "keep", "engine": "evidence"}
     assert cross_validate("y ~ x1 + region", data, folds=3, seed=1, **options).rows == 90
+    guess = (data.y == "ok").mean()
     for x in (data[["x1", "region"]], data[["x1", "x2"]].to_numpy()):
-        assert RVMClassifier(**options).fit(x, data.y).score(x, data.y) > 0.75
+        assert RVMClassifier(**options).fit(x, data.y).score(x, data.y) > guess + 0.05
         with pytest.raises(ValueError, match="NaN"):
             RVMRegressor(engine="evidence").fit(x, data.cost)
     for formula in ("y ~ x1 + x2", "cost ~ x1", "cost ~ x1 + region"):

@@ -34,7 +34,7 @@ def test_with_enough_vectors_the_uncertainty_is_all_kept(fit, data):
     )
 
 
-def test_the_projection_is_a_logistic_fit_to_the_full_models_probabilities(fit, data):
+def test_the_projection_is_a_logistic_fit_to_the_full_models_probabilities(fit):
     sparse, target = fit.sparsify(3), fitted_probability(fit)
     columns = model_of(sparse).predictor.basis(model_of(fit).design.rows)[:, 1:]
     soft = LogisticRegression(C=np.inf, tol=1e-10, max_iter=1000).fit(
@@ -42,7 +42,7 @@ def test_the_projection_is_a_logistic_fit_to_the_full_models_probabilities(fit, 
     )
     best = rel_entr(np.c_[1 - target, target], soft.predict_proba(columns)).sum(axis=1).mean()
     assert fit.sparsity_path(most=3).kl[3] == pytest.approx(best, rel=1e-3)
-    assert sparse.predict_proba(data).fraud.mean() == pytest.approx(target.mean(), abs=1e-3)
+    assert fitted_probability(sparse).mean() == pytest.approx(target.mean(), abs=1e-3)
 
 
 def test_the_path_names_each_vector_and_its_loss(fit, data):

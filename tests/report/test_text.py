@@ -15,7 +15,7 @@ def test_a_printed_fit_is_a_few_lines(fit, data):
         "Formula: y ~ x1 + x2 + region",
         f"Data:    90 rows; event 'fraud' {frauds}, 'ok' {others} (1 : {others / frauds:.3g})",
     ]
-    assert re.fullmatch(r"Basis: .*RBF.*, \d+ centres", lines[3])
+    assert re.fullmatch(r"Basis: .*RBF.*, \d+ centres and \d+ feature columns", lines[3])
     assert re.fullmatch(
         r"Run: +4 chains x 1,000 draws, no divergences, R-hat <= 1\.0\d\d, ESS >= [\d,]+",
         lines[4],
