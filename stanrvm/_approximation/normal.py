@@ -9,6 +9,7 @@ from scipy.linalg import blas, cholesky, lapack
 from .._families.sites import Sites
 from .._model.problem import Problem
 from .._support.arrays import Array, row_chunks
+from .._support.parallel import on_threads_if_large
 from .._support.progress import checkpoint
 
 #: Rows whose curvature is this small a share both of the mean and of 1 change nothing.
@@ -36,12 +37,14 @@ class Normal:
             return phi @ self.mean, _variances(phi, self.root)
         f, variance = phi @ self.mean.reshape(-1, outputs), np.ones((len(phi), outputs))
         blocks = self.covariance.reshape(phi.shape[1], outputs, phi.shape[1], outputs)
-        for own, rows, others in _by_class(problem):
-            part = phi[rows]
-            for other in others:
-                across = blocks[:, own] - blocks[:, other]
+
+        def fill(other: int) -> None:
+            for own, rows in _rivals(problem, other):
+                across, part = blocks[:, own] - blocks[:, other], phi[rows]
                 spread = across[..., own] - across[..., other]
                 variance[rows, other] = np.einsum("ij,ij->i", part @ spread, part)
+
+        on_threads_if_large(fill, outputs, phi.size)
         own_f = np.take_along_axis(f, problem.y.astype(np.intp)[:, None], 1)
         return own_f - f, np.maximum(variance, 1e-12)
 
@@ -54,22 +57,22 @@ def _variances(phi: Array, root: Array) -> Array:
     return np.maximum(variance, 1e-14)
 
 
-def _by_class(problem: Problem) -> Iterator[tuple[int, Array, list[int]]]:
-    """Each class, its rows in pieces of bounded size, and the other classes."""
-    classes = range(problem.family.outputs)
-    for own in classes:
-        rows = np.flatnonzero(problem.y == own)
+def _rivals(problem: Problem, other: int) -> Iterator[tuple[int, Array]]:
+    """Each class but `other`, with its rows in pieces of bounded size."""
+    for own in range(problem.family.outputs):
+        rows = np.flatnonzero(problem.y == own) if own != other else np.arange(0)
         for part in row_chunks(len(rows), problem.phi.shape[1]):
-            yield own, rows[part], [other for other in classes if other != own]
+            yield own, rows[part]
 
 
-def _weighted_square(phi: Array, weight: Array) -> Array:
-    """phi' diag(weight) phi."""
+def _weighted_square(phi: Array, weight: Array, rows: Array | None = None) -> Array:
+    """phi' diag(weight) phi, or that of phi's `rows`, which then have a weight each."""
     used = np.flatnonzero(weight > _NEGLIGIBLE * min(weight.mean(), 1))
+    at = used if rows is None else rows[used]
     total = np.zeros((phi.shape[1], phi.shape[1]))
     for part in row_chunks(len(used), phi.shape[1]):
         checkpoint()
-        scaled = phi[used[part]]
+        scaled = phi[at[part]]
         scaled *= np.sqrt(weight[used[part]])[:, None]
         total += scaled.T @ scaled
     return total
@@ -80,14 +83,19 @@ def quadratic(problem: Problem, sites: Sites) -> tuple[Array, Array]:
     phi, count, outputs = problem.phi, problem.count, problem.family.outputs
     if outputs == 1:
         return _weighted_square(phi, count * sites.precision), phi.T @ (count * sites.shift)
-    blocks = np.zeros((phi.shape[1], outputs, phi.shape[1], outputs))
-    for own, rows, others in _by_class(problem):
-        part = phi[rows]
-        for other in others:
-            square = _weighted_square(part, count[rows] * sites.precision[rows, other])
-            for a, b in ((own, other), (other, own)):
-                blocks[:, a, :, a] += square
-                blocks[:, a, :, b] -= square
+
+    def against(other: int) -> Array:
+        squares = np.zeros((outputs, phi.shape[1], phi.shape[1]))
+        for own, rows in _rivals(problem, other):
+            squares[own] += _weighted_square(
+                phi, count[rows] * sites.precision[rows, other], rows
+            )
+        return squares
+
+    pairs = np.array(on_threads_if_large(against, outputs, phi.size))
+    pairs = -(pairs + pairs.transpose(1, 0, 2, 3))
+    pairs[np.diag_indices(outputs)] = -pairs.sum(axis=0)
+    blocks = pairs.transpose(2, 0, 3, 1)
     pull = -count[:, None] * sites.shift
     pull[np.arange(len(phi)), problem.y.astype(np.intp)] -= pull.sum(axis=1)
     return blocks.reshape(problem.size, -1), (phi.T @ pull).ravel()

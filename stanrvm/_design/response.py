@@ -1,6 +1,7 @@
 """The response: its family, and its coding as numbers."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -113,10 +114,14 @@ class Classes:
         classes = self.classes
         return tuple(classes[position] for position in self.positions)
 
+    @cached_property
+    def _index(self) -> pd.Index:
+        return pd.Index(list(self.classes))
+
     @property
     def index(self) -> pd.Index:
         """The classes, to label a table's rows or columns."""
-        return pd.Index(list(self.classes))
+        return self._index.copy()
 
     @property
     def event(self) -> Any:

@@ -8,6 +8,7 @@ from .._families.auxiliary import Aux
 from .._families.family import Family
 from .._families.sites import SiteRule, Sites
 from .._support.arrays import Array, row_chunks
+from .._support.parallel import on_threads_if_large
 from .._support.progress import checkpoint
 
 #: A line's log precision strays this many times as far from the common one as another weight's.
@@ -99,12 +100,16 @@ class Problem:
 
     def log_likelihood_of_draws(self, w: Array) -> Array:
         """For each row of `w`. The family must have no auxiliary parameters."""
-        total, table = np.zeros(len(w)), by_column(w, self.family)
-        for rows in row_chunks(len(self.y), table[0].size):
+        table = by_column(w, self.family)
+        chunks = list(row_chunks(len(self.y), table[0].size))
+
+        def of_chunk(number: int) -> Array:
             checkpoint()
+            rows = chunks[number]
             eta = linear_predictor(self.phi[rows], self.offset[rows], table, self.family)
-            total += self.count[rows] @ self.family.log_likelihood(self.y[rows, None], eta, {})
-        return total
+            return self.count[rows] @ self.family.log_likelihood(self.y[rows, None], eta, {})
+
+        return np.sum(on_threads_if_large(of_chunk, len(chunks), self.phi.size), axis=0)
 
 
 def by_column(w: Array, family: Family) -> Array:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import Any, TypeVar
 
 from .blas_threads import ONE_BLAS_THREAD
@@ -10,6 +11,7 @@ from .extras import require
 from .progress import counting
 
 _Result = TypeVar("_Result")
+_FEWEST_CELLS = 200_000
 
 
 def usable_cores() -> int:
@@ -23,12 +25,23 @@ def on_threads(work: Callable[[int], _Result], jobs: int, title: str = "") -> li
 
     With a title, a long wait shows a bar.
     """
-    pool = ThreadPoolExecutor(usable_cores())
+    pool, context = ThreadPoolExecutor(usable_cores()), copy_context()
+
+    def within_stage(job: int) -> _Result:
+        return context.copy().run(work, job)
+
     try:
         with ONE_BLAS_THREAD:
-            return list(counting(pool.map(work, range(jobs)), title, jobs))
+            return list(counting(pool.map(within_stage, range(jobs)), title, jobs))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def on_threads_if_large(work: Callable[[int], _Result], jobs: int, cells: int) -> list[_Result]:
+    """As `on_threads`, unless the jobs' arrays have too few `cells` to be worth a thread."""
+    if jobs == 1 or cells < _FEWEST_CELLS:
+        return [work(job) for job in range(jobs)]
+    return on_threads(work, jobs)
 
 
 def mapped(
