@@ -27,6 +27,8 @@ _ENOUGH = 0.95
 _NEGLIGIBLE = 0.02
 #: A numeric response must also lose at most this per row: 5% more noise variance.
 _MOST_LOST = 0.025
+#: The least share of the rows that counts as left free by the vectors.
+_LEAST_FREE = 0.25
 _MOST_ROWS = 3_000
 _MOST_CANDIDATES = 1_000
 #: With more weights, revising earlier choices costs much and gains little: it is done at
@@ -59,6 +61,7 @@ class Projection:
     def __init__(self, full: Predictor, rows: Rows) -> None:
         self.full, self.family, block = full, full.family, full.kernel_block
         self.ridge = _RIDGE if self.family.has_classes else _RIDGE_FOR_NUMBERS
+        self.observations = max(float(rows.weight.sum()), 1)
         self.intercept = full.basis.span(Intercept.name)
         #: Here the linear predictor is measured from `origin` in units of `unit`.
         self.origin, self.unit = 0.0, 1.0
@@ -145,10 +148,15 @@ class Projection:
         return self._predictor(self.full, step, w, lost)
 
     def _predictor(self, like: Predictor, step: Step, w: Array, lost: float) -> Predictor:
-        """A noise's variance grows by the misfit, and by the `lost` posterior variance."""
+        """A noise's variance grows by the misfit, and by the `lost` posterior variance.
+
+        Both were least squares' residuals on the training rows. On new rows they are larger,
+        by the factor of generalised cross-validation.
+        """
         aux = {**like.aux}
         if scale := self.family.scale:
-            added = self.unit**2 * (np.expm1(2 * step.kl) + lost)
+            free = max(1 - len(step.coefficients) / self.observations, _LEAST_FREE)
+            added = self.unit**2 * (np.expm1(2 * step.kl) + lost) / free**2
             aux[scale.name] = np.sqrt(aux[scale.name] ** 2 + added)
             w = w * self.unit
             w[:, self.intercept] += self.origin

@@ -213,6 +213,17 @@ def test_a_straight_line_on_a_long_tailed_feature_does_not_stall(seed):
     assert (fit.trace().log_evidence.diff().dropna() > -1).all()
 
 
+def test_intervals_cover_where_vectors_are_picked_among_near_copies():
+    rng, shares = np.random.default_rng(0), []
+    for _ in range(12):
+        x = rng.uniform(-10, 10, 1_030)
+        data = pd.DataFrame({"x": x, "y": np.sinc(x / np.pi) + 0.1 * rng.normal(size=1_030)})
+        fit = rvm("y ~ x", data[:30], engine="evidence", kernel=RBF(0.5), draws=200, seed=1)
+        new = data[30:][lambda d: d.x.between(d.x.min() / 2, d.x.max() / 2)]
+        shares.append(fit.evaluate(new).overall.coverage)
+    assert np.mean(shares) == pytest.approx(0.9, abs=0.04)
+
+
 @pytest.mark.parametrize("signal", [0, 1])
 def test_a_wide_table_is_not_interpolated(signal):
     rng = np.random.default_rng(0)

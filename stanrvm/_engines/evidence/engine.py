@@ -27,6 +27,7 @@ _DRAWS = 1_000
 _NEAR_MODE = 0.01
 #: The charge for fitted precisions leaves at least this share of the degrees of freedom.
 _LEAST_FREE = 0.25
+_COMPARED_ROWS = 1_000
 
 _UPDATES: dict[str, tuple[str, Callable[[Laplace, float], Iterator[bool]]]] = {
     "sequential": ("Sequential add, delete and re-estimate", sequential.iterations),
@@ -118,17 +119,29 @@ def _aux_draws(model: Laplace, size: int, rng: np.random.Generator) -> dict[str,
     """Log-normal draws of the auxiliary parameters that are inferred.
 
     The evidence's sigma charges each weight gamma degrees of freedom, as if its precision
-    were known. A fitted precision follows the noise too, which makes that 2 - gamma.
+    were known. A fitted precision follows the noise too, which makes that 2 - gamma. A
+    vector that was picked from among near copies takes one more, for where it lies.
     """
     if not model.family.inferred:
         return {}
     gamma = 1 - model.precision * model.variance
     spare = max(model.problem.count.sum() - gamma.sum(), 1)
-    free = max(spare - 2 * (1 - gamma[model.first :]).sum(), _LEAST_FREE * spare)
+    placed = _likeness(model.problem.phi, model.active[model.first :])
+    free = max(spare - (2 - 2 * gamma[model.first :] + placed).sum(), _LEAST_FREE * spare)
     aux = {**model.aux}
     if scale := model.family.scale:
         aux[scale.name] *= np.sqrt(spare / free)
     return aux_draws(model.family, aux, free, size, rng)
+
+
+def _likeness(phi: Array, kept: Array) -> Array:
+    """Each kept column's largest squared correlation with any other column."""
+    some = phi[:: 1 + len(phi) // _COMPARED_ROWS]
+    some = some - some.mean(axis=0)
+    some /= np.maximum(np.linalg.norm(some, axis=0), 1e-300)
+    squares = (some[:, kept].T @ some) ** 2
+    squares[np.arange(len(kept)), kept] = 0
+    return squares.max(axis=1)
 
 
 def _trace(runs: list[_Run], kept: Array, first: int) -> Trace:
