@@ -1,6 +1,6 @@
 """A fit's own figures beside those on new rows.
 
-    python -m benchmarks.honesty [FOLDER ...] [--tables 10] [--engines nuts evidence]
+    python -m benchmarks.honesty [FOLDER ...] [--tables 8] [--engines nuts evidence]
 
 With no folder it runs a simulated grid. A folder holds CSV files whose response is `y`.
 """
@@ -84,10 +84,19 @@ def _table(results: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     return long.assign(covered=covered).groupby(keys, sort=False)[columns].mean()
 
 
+def _extremes(cells: pd.DataFrame) -> pd.DataFrame:
+    """Own AUC less the new rows', and own loss over theirs, by engine and kind of fit."""
+    own, new = (cells[f"{of} log_loss"].fillna(cells[f"{of} rmse"]) for of in ("own", "new"))
+    gaps = pd.DataFrame({"AUC": cells["own roc_auc"] - cells["new roc_auc"], "loss": own / new})
+    table = gaps.groupby(["engine", "fit"], sort=False).agg(["min", "mean", "max"])
+    table.columns = [", ".join(pair) for pair in table.columns]
+    return table.assign(covered=cells.covered.groupby(["engine", "fit"]).mean())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="*", type=Path)
-    parser.add_argument("--tables", type=int, default=10, help="for each cell of the grid")
+    parser.add_argument("--tables", type=int, default=8, help="for each cell of the grid")
     parser.add_argument("--splits", type=int, default=2, help="of each file")
     parser.add_argument("--engines", nargs="+", default=["nuts", "evidence"])
     parser.add_argument("--workers", type=int, default=2)
@@ -112,8 +121,11 @@ def main() -> None:
             for cell in GRID
             for signal in (False, True)
         ]
-        results = harness.run("honesty", simulated, jobs, options.workers)
-        harness.show("Simulated", _table(results, ["engine", "fit", *names]))
+        cells = _table(
+            harness.run("honesty", simulated, jobs, options.workers), ["engine", "fit", *names]
+        )
+        harness.show("Simulated", cells)
+        harness.show("Over the cells", _extremes(cells))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Time and memory beside the peers, one job at a time.
 
-    python -m benchmarks.speed DATA [--parts sampling fitting summarising scaling ...]
+    python -m benchmarks.speed DATA [--parts sampling catboost summarising scaling ...]
 
 DATA holds the folders keel/, varied/, field/ and large/. Run it on an otherwise idle machine.
 """
@@ -43,7 +43,6 @@ STRAIGHT = {"straight, short": (100, 100), "straight, long": (200, 600)}
 _FASTRVM_SECONDS = 30
 #: Short runs are repeated, taking turns, since a machine's speed drifts.
 _SEEDS = 5
-_LARGE = 1_000
 _ROWS_FOR_ESS = 500
 
 
@@ -193,20 +192,6 @@ def loop(fits: int) -> harness.Record:
     return result | {"files left": len(left), "children left": len(process.children())}
 
 
-def fitting(file: str, whole: bool) -> harness.Record:
-    """A default fit beside the Gaussian process on large sets, else the SVC's search."""
-    data = pd.read_csv(file)
-    train = data if whole else protocol.split(data, 0)[0]
-    x, y, _ = peers.matrices(train, train)
-    large = len(train) >= _LARGE
-    return {
-        "rows": len(train),
-        "peer": "GP" if large else "SVC search",
-        "stanrvm, s": timed_fit(train)[1],
-        "peer, s": timed(peers.CLASSIFIERS["GP"] if large else peers.svc_search, x, y)[1],
-    }
-
-
 def scaling(file: str, share: float) -> harness.Record:
     """A fit to part of a large set, and a million predictions from the largest."""
     data = pd.read_csv(file)
@@ -245,18 +230,6 @@ def run_sampling(data: Path) -> None:
     table["ESS/s"] = table.ESS / table.seconds
     table["stanrvm's ratio"] = table.groupby("set")["ESS/s"].transform("first") / table["ESS/s"]
     harness.show("Sampling", table, 1)
-
-
-def run_fitting(data: Path) -> None:
-    jobs = []
-    for file in sorted([*data.glob("keel/*.csv"), *data.glob("varied/*.csv")]):
-        jobs.append({"file": str(file), "whole": False})
-        if _LARGE <= len(pd.read_csv(file)) < 2 * _LARGE:
-            jobs.append({"file": str(file), "whole": True})
-    table = _named(harness.run("fitting", fitting, jobs)).drop(columns="whole")
-    table["ratio"] = table["stanrvm, s"] / table["peer, s"]
-    harness.show("A whole fit", table.sort_values("rows"), 1)
-    harness.show("Median ratio", table.groupby("peer")[["ratio"]].median(), 2)
 
 
 def catboost(file: str) -> harness.Record:
@@ -340,7 +313,6 @@ def run_loop(data: Path) -> None:
 
 PARTS = {
     "sampling": run_sampling,
-    "fitting": run_fitting,
     "catboost": run_catboost,
     "summarising": run_summarising,
     "scaling": run_scaling,
