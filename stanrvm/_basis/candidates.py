@@ -46,8 +46,7 @@ def with_inclusion_cost(choice: Choice) -> Choice:
 
     Where each row has a column unlike any other's, as in a wide table, the evidence alone keeps
     them all and passes through the noise. One strong feature makes such columns look alike, so
-    they are counted again without the directions that they share. Many classes are spared that,
-    since each pays for its own weights, and a rare one has little evidence to pay with.
+    they are counted again without the directions that they share.
     """
     phi = choice.problem.phi
     some = phi[:: 1 + len(phi) // _COMPARED, choice.basis.span(KernelBlock.name)]
@@ -57,7 +56,7 @@ def with_inclusion_cost(choice: Choice) -> Choice:
     values, axes = np.linalg.eigh(products)
     rest = len(values) - min(int(np.ceil(unlike)), len(values) // 2)
     values = np.where(values > _ROUNDING * values[-1], values, 0)[:rest]
-    if values.any() and choice.problem.family.outputs == 1:
+    if values.any():
         unlike = max(unlike, _unlike(axes[:, :rest] * values @ axes[:, :rest].T, size))
     cost = float(np.log(max(unlike / _EXPECTED_VECTORS - 1, 1)))
     return replace(choice, problem=replace(choice.problem, inclusion_cost=cost))
