@@ -38,7 +38,7 @@ def many_classes(folder: Path) -> dict[str, float]:
     """Every other row of the shuttle data in seven classes. A small fit compiles first."""
     from stanrvm import datasets, rvm
 
-    rvm("Class ~ .", datasets.load("thyroid"), seed=1, progress=False)
+    rvm("y ~ .", datasets.load("thyroid"), seed=1, progress=False)
     data, start = pd.read_csv(folder / "shuttle_multiclass.csv.gz"), time.perf_counter()
     fit = rvm("Class ~ .", data[::2], seed=1, progress=False)
     seconds = time.perf_counter() - start

@@ -183,10 +183,12 @@ def measure(folder: str, name: str, method: str, repeat: int) -> harness.Record:
 def applies(name: str, method: str) -> bool:
     """sinc and USPS have a kernel of their own, and fastrvm has no spline.
 
-    The smoothed digits leave out the two methods that are slow on the plain ones.
+    The digits are too many to sample, and the smoothed ones leave out fastrvm too.
     """
     if name == "usps-smoothed":
         return method in ("SVM", "evidence")
+    if (name, method) == ("usps", "nuts"):
+        return False
     fixed_kernel = name in ("sinc", "usps") and method.endswith("RBF")
     return not fixed_kernel and (name, method) != ("sinc", "fastrvm")
 
