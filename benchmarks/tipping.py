@@ -116,10 +116,8 @@ def _ours(task: Problem, method: str) -> tuple[np.ndarray, int]:
     engine = method.partition(",")[0]
     if engine == "evidence" and "noise" in options:  # Precise data make a flat ridge.
         options = options | {"control": {"tolerance": 1e-6}}
-    if engine == "nuts" and task.width:  # As many centres as Tipping's vectors.
-        options = options | {"basis": PUBLISHED["usps"][2][1]}
     fit = rvm("y ~ .", train.assign(y=task.y), engine=engine, seed=1, progress=False, **options)
-    fit = fit.sparsify() if engine == "nuts" and "basis" not in options else fit
+    fit = fit.sparsify() if engine == "nuts" else fit
     if not fit.diagnostics.ok:
         print(f"An unhealthy fit: {', '.join(fit.diagnostics.problems)}")
     return fit.predict(new).to_numpy(), len(fit.relevance_vectors)
