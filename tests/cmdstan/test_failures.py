@@ -208,4 +208,6 @@ def test_fits_in_a_loop_leave_no_file_process_or_descriptor(tmp_path, monkeypatc
 
 def test_stan_writes_nothing_for_each_row():
     fit = quick("bernoulli", "nuts", responses(400))
-    assert len(Output(model_of(fit).posterior.files).tables[0][0].split(b",")) < 60
+    posterior = model_of(fit).posterior
+    columns = Output(posterior.files).tables[0][0].split(b",")
+    assert len(columns) < 4 * posterior.draws.w.shape[-1] + 24 < 200
