@@ -1,13 +1,11 @@
 """Test log-loss on many classes, beside the peers.
 
-    python -m benchmarks.classes FOLDER [--large FILE]
+    python -m benchmarks.classes FOLDER
 
-FOLDER holds CSV files whose last column is the class. FILE is one more, which is fitted
-once and scored class by class.
+FOLDER holds CSV files whose last column is the class.
 """
 
 import argparse
-import time
 from pathlib import Path
 
 import numpy as np
@@ -53,21 +51,9 @@ def measure(file: str, seed: int, method: str) -> harness.Record:
     return {"log_loss": float(-np.log(np.maximum(own, _CLIP)).mean()), **health}
 
 
-def large(file: str) -> harness.Record:
-    (train, test), start = halves(file, 0), time.perf_counter()
-    fit = rvm("y ~ .", train, seed=1, progress=False)
-    seconds, result = time.perf_counter() - start, fit.evaluate(test)
-    table = result.per_class[["support", "recall", "recall_lower", "recall_upper", "precision"]]
-    return {
-        "fit": f"{fit}\n{seconds:.0f} s; log-loss {result.overall.log_loss:.4f}",
-        "classes": table.to_dict(),
-    }
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--large")
     parser.add_argument("--workers", type=int, default=2)
     options = parser.parse_args()
     jobs = (
@@ -83,10 +69,6 @@ def main() -> None:
     harness.show("Log-loss", table)
     health = results.dropna(subset="healthy").groupby("method", sort=False).healthy
     harness.show("Health", health.agg(healthy="sum", fits="size"))
-    if options.large:
-        result = harness.run("classes-large", large, [{"file": options.large}]).iloc[0]
-        harness.show("Each class", pd.DataFrame(result.classes).rename_axis("class"))
-        print(result.fit)
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ class Normal:
         blocks = self.covariance.reshape(phi.shape[1], outputs, phi.shape[1], outputs)
 
         def fill(other: int) -> None:
-            for own, rows in _rivals(problem, other):
+            for own, rows in _classes_except(problem, other):
                 across, part = blocks[:, own] - blocks[:, other], phi[rows]
                 spread = across[..., own] - across[..., other]
                 variance[rows, other] = np.einsum("ij,ij->i", part @ spread, part)
@@ -57,7 +57,7 @@ def _variances(phi: Array, root: Array) -> Array:
     return np.maximum(variance, 1e-14)
 
 
-def _rivals(problem: Problem, other: int) -> Iterator[tuple[int, Array]]:
+def _classes_except(problem: Problem, other: int) -> Iterator[tuple[int, Array]]:
     """Each class but `other`, with its rows in pieces of bounded size."""
     for own in range(problem.family.outputs):
         rows = np.flatnonzero(problem.y == own) if own != other else np.arange(0)
@@ -86,7 +86,7 @@ def quadratic(problem: Problem, sites: Sites) -> tuple[Array, Array]:
 
     def against(other: int) -> Array:
         squares = np.zeros((outputs, phi.shape[1], phi.shape[1]))
-        for own, rows in _rivals(problem, other):
+        for own, rows in _classes_except(problem, other):
             squares[own] += _weighted_square(
                 phi, count[rows] * sites.precision[rows, other], rows
             )

@@ -19,7 +19,7 @@ from .search import SEARCH_ROWS
 _MOST, _MOST_CELLS, _FEWEST = 2_000, 16_000_000, 150
 #: Fewer columns than this are pivots of a sample of the rows. More are the sample itself.
 _MOST_PIVOTED = 500
-#: How many unlike columns should be kept a priori, and the rows and columns that tell.
+#: The prior mean number of vectors; the rows and columns used to estimate correlations.
 _EXPECTED_VECTORS, _COMPARED = 2, 500
 #: An eigenvalue below this share of the largest is rounding error.
 _ROUNDING = 1e-12
@@ -44,25 +44,27 @@ def candidate_columns(
 def with_inclusion_cost(choice: Choice) -> Choice:
     """With minus the log prior odds of keeping a column, so that few are expected.
 
-    Where each row has a column unlike any other's, as in a wide table, the evidence alone keeps
-    them all and passes through the noise. One strong feature makes such columns look alike, so
-    they are counted again without the directions that they share.
+    Where the columns are nearly uncorrelated, as in a wide table, the evidence alone keeps them
+    all and interpolates the noise. One strong feature correlates them, so their effective
+    number is also worked out without their leading principal components.
     """
     phi = choice.problem.phi
     some = phi[:: 1 + len(phi) // _COMPARED, choice.basis.span(KernelBlock.name)]
     size, some = some.shape[1], some[:, :: 1 + some.shape[1] // _COMPARED]
     products = some.T @ some
-    unlike = _unlike(products, size)
+    effective = _effective_number(products, size)
     values, axes = np.linalg.eigh(products)
-    rest = len(values) - min(int(np.ceil(unlike)), len(values) // 2)
+    rest = len(values) - min(int(np.ceil(effective)), len(values) // 2)
     values = np.where(values > _ROUNDING * values[-1], values, 0)[:rest]
     if values.any():
-        unlike = max(unlike, _unlike(axes[:, :rest] * values @ axes[:, :rest].T, size))
-    cost = float(np.log(max(unlike / _EXPECTED_VECTORS - 1, 1)))
+        effective = max(
+            effective, _effective_number(axes[:, :rest] * values @ axes[:, :rest].T, size)
+        )
+    cost = float(np.log(max(effective / _EXPECTED_VECTORS - 1, 1)))
     return replace(choice, problem=replace(choice.problem, inclusion_cost=cost))
 
 
-def _unlike(products: Array, size: int) -> float:
+def _effective_number(products: Array, size: int) -> float:
     """The effective number of `size` columns, from the inner products of some of them."""
     own, pairs = np.diag(products), max(len(products) * (len(products) - 1), 1)
     overlap = ((products**2).sum() - own @ own) / pairs / max(own.mean() ** 2, 1e-300)

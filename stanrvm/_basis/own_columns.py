@@ -27,7 +27,7 @@ _MOST_LINES = 300
 _LEAST_ALONE = 0.1
 #: Unless the likelihood is normal, the data alone must hold its effect on the linear predictor
 #: to this standard error. Where classes are separable they hold it on one side only.
-_LOOSEST = 0.33
+_LARGEST_STANDARD_ERROR = 0.33
 
 
 def own_columns(learner: Learner, outputs: int, *, every_line: bool) -> Array:
@@ -98,7 +98,7 @@ def with_sampled_lines(choice: Choice, lines: Array, median: float) -> Choice:
     if not problem.family.is_quadratic:
         from_data = 1 / np.diag(covariance) - alpha
         sizes = np.average(problem.phi[:, start:][:, is_line] ** 2, 0, problem.count)
-        is_fit = from_data * _LOOSEST**2 >= sizes
+        is_fit = from_data * _LARGEST_STANDARD_ERROR**2 >= sizes
     if is_fit.any():
         is_fit[is_fit] = _stand_alone(covariance[np.ix_(is_fit, is_fit)])
     is_line[is_line] = is_fit

@@ -84,15 +84,15 @@ class CentreSelector:
             return replace(choice, problem=replace(choice.problem, start=start))
 
         choice = self._grown(select(self._first_size), select)
-        gap = 0.0
+        log_alpha_shift = 0.0
         if self.family.outputs > 1:
             # The kernel's scale was learnt for each class against the rest.
             best = at_best_precision(choice, choice.log_alpha - LOG_ALPHA_MEAN)[1]
-            gap = best.log_alpha - choice.log_alpha
+            log_alpha_shift = best.log_alpha - choice.log_alpha
             choice = replace(choice, problem=best.problem)
         if self.is_subsampled:
             choice = self._reselect(choice, features)
-        choice = replace(choice, log_alpha=choice.log_alpha + gap)
+        choice = replace(choice, log_alpha=choice.log_alpha + log_alpha_shift)
         if is_sampled:
             choice = with_sampled_lines(
                 choice, learner.additive.lines, learner.scales[0].median

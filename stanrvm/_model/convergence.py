@@ -8,19 +8,20 @@ import numpy as np
 from scipy import fft, special
 
 from .._support.arrays import Array, row_chunks
-from .._support.parallel import on_threads
+from .._support.parallel import on_threads_if_large
 
 
 def convergence(draws: Array) -> Array:
     """R-hat, bulk ESS and tail ESS, as three rows, from (chain, draw, parameter)."""
     chains, length, size = draws.shape
     parts = list(row_chunks(size, 8 * chains * length))
-    return np.hstack(
-        [np.empty((3, 0)), *on_threads(lambda k: _of_some(draws[..., parts[k]]), len(parts))]
+    results = on_threads_if_large(
+        lambda k: _rhat_and_ess(draws[..., parts[k]]), len(parts), draws.size
     )
+    return np.hstack([np.empty((3, 0)), *results])
 
 
-def _of_some(draws: Array) -> Array:
+def _rhat_and_ess(draws: Array) -> Array:
     whole, length = np.ascontiguousarray(np.moveaxis(draws, 2, 0)), draws.shape[1]
     half = length // 2
     split = np.concatenate([whole[..., :half], whole[..., length - half :]], axis=1)

@@ -64,14 +64,14 @@ class Donors:
         shift = moves.mean(axis=1, keepdims=True)
         shift[is_learnt] = 0
         moves = moves[:, np.arange(eta.shape[1]) % size]
-        moves += shift - moves.mean(axis=1, keepdims=True) + eta
+        wider = moves + (shift - moves.mean(axis=1, keepdims=True) + eta)
         if family.link != "identity" and is_learnt.any():
-            before, after = (each[is_learnt, :_MATCHED_DRAWS] for each in (eta, moves))
-            moves[is_learnt] += _restoring(family, before, after)
-        return moves
+            before, after = (each[is_learnt, :_MATCHED_DRAWS] for each in (eta, wider))
+            wider[is_learnt] += _mean_matching_shift(family, before, after)
+        return wider
 
 
-def _restoring(family: Family, before: Array, after: Array) -> Array:
+def _mean_matching_shift(family: Family, before: Array, after: Array) -> Array:
     """What to add to `after`, so that its mean response is that of `before` again.
 
     The fit has learnt the mean response of such rows, and spreading eta would change it.

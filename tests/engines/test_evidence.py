@@ -213,6 +213,22 @@ def test_a_straight_line_on_a_long_tailed_feature_does_not_stall(seed):
     assert (fit.trace().log_evidence.diff().dropna() > -1).all()
 
 
+def test_a_vector_selected_among_copies_takes_one_more_degree_of_freedom():
+    x = np.repeat(np.arange(12.0), 4) + np.tile(np.arange(4) / 1000, 12)
+    y = np.random.default_rng(0).normal(np.repeat(np.linspace(-2, 2, 12), 4))
+    data, options = pd.DataFrame({"x": x, "y": y}), PAPERS | {"control": {"tolerance": 1e-10}}
+
+    def residual_freedom(kernel):
+        fit = rvm("y ~ x", data, **options | {"kernel": kernel})
+        variance = np.exp(2 * np.log(fit.draws().sigma).mean())
+        return sum((y - fit.predict(data)) ** 2) / variance, len(fit.relevance_vectors)
+
+    orthogonal, _ = residual_freedom(lambda a, b: 1.0 * (np.floor(a) == b.T))
+    copied, vectors = residual_freedom(lambda a, b: 1.0 * (np.floor(a) == np.floor(b.T)))
+    assert vectors > 3
+    assert orthogonal - copied == pytest.approx(vectors, abs=0.5)
+
+
 def test_intervals_cover_where_vectors_are_picked_among_near_copies():
     rng, shares = np.random.default_rng(0), []
     for _ in range(12):

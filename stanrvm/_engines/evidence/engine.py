@@ -27,6 +27,7 @@ _DRAWS = 1_000
 _NEAR_MODE = 0.01
 #: The charge for fitted precisions leaves at least this share of the degrees of freedom.
 _LEAST_FREE = 0.25
+#: About this many rows, at most, estimate the columns' correlations.
 _COMPARED_ROWS = 1_000
 
 _UPDATES: dict[str, tuple[str, Callable[[Laplace, float], Iterator[bool]]]] = {
@@ -120,21 +121,21 @@ def _aux_draws(model: Laplace, size: int, rng: np.random.Generator) -> dict[str,
 
     The evidence's sigma charges each weight gamma degrees of freedom, as if its precision
     were known. A fitted precision follows the noise too, which makes that 2 - gamma. A
-    vector that was picked from among near copies takes one more, for where it lies.
+    vector that was picked from among near copies takes up to one more, for that selection.
     """
     if not model.family.inferred:
         return {}
     gamma = 1 - model.precision * model.variance
     spare = max(model.problem.count.sum() - gamma.sum(), 1)
-    placed = _likeness(model.problem.phi, model.active[model.first :])
-    free = max(spare - (2 - 2 * gamma[model.first :] + placed).sum(), _LEAST_FREE * spare)
+    selection = _largest_squared_correlations(model.problem.phi, model.active[model.first :])
+    free = max(spare - (2 - 2 * gamma[model.first :] + selection).sum(), _LEAST_FREE * spare)
     aux = {**model.aux}
     if scale := model.family.scale:
         aux[scale.name] *= np.sqrt(spare / free)
     return aux_draws(model.family, aux, free, size, rng)
 
 
-def _likeness(phi: Array, kept: Array) -> Array:
+def _largest_squared_correlations(phi: Array, kept: Array) -> Array:
     """Each kept column's largest squared correlation with any other column."""
     some = phi[:: 1 + len(phi) // _COMPARED_ROWS]
     some = some - some.mean(axis=0)
