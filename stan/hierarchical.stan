@@ -16,14 +16,19 @@
  * The paper has no lines (F = 0). A line's z[s] is multiplied by line_spread, so that tau
  * also says how far the features differ in relevance.
  *
- * The paper's family is Bernoulli, with a logit link and no offset.
+ * The paper's family is Bernoulli, with a logit link and no offset. Nor has it group terms,
+ * which add Z * effects to the linear predictor: see functions/groups.stan.
  */
 functions {
+  #include functions/linear_predictor.stan
   #include families
   #include functions/likelihood.stan
   #include functions/priors.stan
   #include functions/geometry.stan
   #include functions/hierarchical_geometry.stan
+  // <groups>
+  #include functions/groups.stan
+  // </groups>
 }
 data {
   int mu_is_uniform;
@@ -35,6 +40,9 @@ data {
   real<lower=0> line_spread;
   #include data/problem.stan
   #include data/geometry.stan
+  // <groups>
+  #include data/groups.stan
+  // </groups>
   vector[S - F] gamma;
   int squeeze;
   real estimate;     // of the common log precision, from the data alone,
@@ -56,6 +64,7 @@ parameters {
   vector[P] q_fixed;
   vector[S - F] q;
   vector[F] q_line;
+  vector[G] q_effects;
 }
 transformed parameters {
   real rho = interval_jacobian(spread_centre[1] + spread_root[1] * u_rho, 0, 1);
@@ -69,6 +78,7 @@ transformed parameters {
       u_line, common, line_spread * own_sd, line_estimate, line_information);
   vector[S] alpha;
   vector[P + S] w;
+  vector[G] effects = q_effects;
   {
     vector[S - F] excess = own_sd * z;
     vector[F] line_alpha = exp(common + (line_spread * own_sd) * z_line);  // (4.2)
@@ -77,10 +87,22 @@ transformed parameters {
     real log_ratio = log_curvature_ratio(u_aux, aux_power);
     vector[F] lines = lines_jacobian(q_line, line_alpha, log_ratio, line_lambda, line_pull,
                                      line_U, line_Ut, line_gain);
+    vector[P] e_fixed = following(q_fixed, u_aux, fixed_by_aux);
+    // <groups>
+    if (T > 0) {
+      e_fixed = widened_jacobian(e_fixed, log_ratio, aux, aux_centre, fixed_share);
+    }
+    // </groups>
     w = weights_jacobian(
-        q_fixed, q, lines, line_coupling * (lines - line_centre), log_ratio, common, excess,
+        e_fixed, q, lines, line_coupling * (lines - line_centre), log_ratio, common, excess,
         gamma, squeeze, whiten, H, h, log_alpha_hat, V, Vt, lambda, kappa, pull, centre, drift,
         fixed_centre, fixed_drift, fixed_slope, fixed_kappa, fixed_root);
+    // <groups>
+    if (T > 0) {
+      effects = effects_jacobian(q_effects, group_pull - group_coupling * w, log_ratio, aux, first,
+                                 group_lambda, ties, tie_columns, tie_starts);
+    }
+    // </groups>
   }
 }
 model {
@@ -93,7 +115,10 @@ model {
   w[P + 1:] ~ normal_by_precision(alpha);                                  // (4.1)
   w[:P] ~ normal_by_sd(fixed_mean, fixed_sd);
   aux ~ shifted_gamma(aux_lower, aux_shape, aux_rate);
-  Y ~ likelihood(family, Phi, offsets, w, aux, count, shards);             // (2.1)
+  // <groups>
+  effects ~ normal_by_term(aux, first);
+  // </groups>
+  Y ~ likelihood(family, Phi, offsets, w, effects, effect, Z, aux, count, shards);  // (2.1)
   w ~ omitted_rows(omitted_H, omitted_h);
 }
 generated quantities {

@@ -45,7 +45,7 @@ def criteria(
     if len(fit.classes) != 2:
         raise RVMValueError("The paper's criteria are for two classes. Use fit.evaluate().")
     response = model_of(fit).classes_for("criteria")
-    rule, cells = rule_for(decision, response.by_code, response.totals), {}
+    rule, cells = rule_for(decision, response), {}
     for name, data in sets.items():
         if data is not None:
             found = scored(model_of(fit), frame_for(fit, data))

@@ -19,3 +19,4 @@ int I;  // how many of the auxiliary parameters are inferred
 array[A] real aux_centre;
 matrix[A, I] aux_root;
 array[I] real aux_power;
+matrix[P, I] fixed_by_aux;

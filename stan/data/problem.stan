@@ -18,7 +18,15 @@ vector[N] offsets;
 vector[N] count;
 int shards;
 
-// The family's auxiliary parameters: aux - aux_lower ~ Gamma(aux_shape, aux_rate).
+// T group terms, with G effects in all. In term t, row i has Z[i, t] times effect[t, i].
+int T;
+int G;
+array[T + 1] int first;
+array[T, N] int effect;
+matrix[N * (T > 0), T] Z;
+
+// The family's auxiliary parameters, then the group terms' sds:
+// aux - aux_lower ~ Gamma(aux_shape, aux_rate).
 int A;
 array[A] real aux_lower;
 array[A] real aux_shape;

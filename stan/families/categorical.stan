@@ -1,6 +1,5 @@
 /** P(y = k) = softmax(eta)[k]. Y has a column for each class, and marks the row's own. */
-real categorical_family_lpdf(data matrix Y, data matrix Phi, data vector offsets,
-                             vector w, array[] real aux, data vector count) {
+real categorical_family_lpdf(data matrix Y, data matrix Phi, vector w, data vector count) {
   int K = cols(Y);
   matrix[cols(Phi), K] W;
   for (k in 1:K) {

@@ -1,6 +1,4 @@
 /** y ~ Poisson(exp(eta)). Y is the count. */
-real poisson_family_lpdf(data matrix Y, data matrix Phi, data vector offsets,
-                         vector w, array[] real aux, data vector count) {
-  vector[rows(Y)] eta = offsets + Phi * w;
+real poisson_family_lpdf(data matrix Y, vector eta, array[] real aux, data vector count) {
   return dot_product(count, col(Y, 1) .* eta - exp(eta));
 }

@@ -36,6 +36,15 @@ real log_curvature_ratio(array[] real u, data array[] real power) {
   return total;
 }
 
+/** Coordinates whose mean follows the auxiliary parameters' own. The Jacobian is 1. */
+vector following(vector q, array[] real u, data matrix slope) {
+  vector[rows(q)] moved = q;
+  for (i in 1:size(u)) {
+    moved += col(slope, i) .* rep_vector(u[i], rows(q));
+  }
+  return moved;
+}
+
 /**
  * Rotated geometry: weights whose log precisions are near log_alpha_hat + step.
  *

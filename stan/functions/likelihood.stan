@@ -10,19 +10,22 @@
 /** The log likelihood of shards `first` to `last`, when the rows are cut into `shards`. */
 real shard_log_likelihood(array[] int ids, int first, int last, int shards, data matrix Y,
                           data int family, data matrix Phi, data vector offsets,
-                          array[] real w, array[] real aux, data vector count) {
+                          array[] real w, data array[,] int effect, data matrix Z,
+                          array[] real aux, data vector count) {
   int a = 1 + ((first - 1) * rows(Phi)) %/% shards;
   int b = (last * rows(Phi)) %/% shards;
-  return family_lpdf(Y[a:b] | family, Phi[a:b], offsets[a:b], to_vector(w), aux, count[a:b]);
+  return family_lpdf(Y[a:b] | family, Phi[a:b], offsets[a:b], to_vector(w),
+                     to_vector(w[1:0]), effect, Z, aux, count[a:b]);
 }
 
 // </complete>
 /**
  * With several shards the rows are summed over threads, in a fixed order, so the draws do
- * not depend on the number of threads.
+ * not depend on the number of threads. With group terms there is one shard.
  */
 real likelihood_lpdf(data matrix Y, data int family, data matrix Phi, data vector offsets,
-                     vector w, array[] real aux, data vector count, data int shards) {
+                     vector w, vector effects, data array[,] int effect, data matrix Z,
+                     array[] real aux, data vector count, data int shards) {
   real total;
   // <complete>
   if (shards > 1) {
@@ -33,11 +36,11 @@ real likelihood_lpdf(data matrix Y, data int family, data matrix Phi, data vecto
       scalars[s] = weight;
     }
     total = reduce_sum_static(shard_log_likelihood, zeros_int_array(shards), 1, shards, Y,
-                              family, Phi, offsets, scalars, aux, count);
+                              family, Phi, offsets, scalars, effect, Z, aux, count);
   } else
   // </complete>
   {
-    total = family_lpdf(Y | family, Phi, offsets, w, aux, count);
+    total = family_lpdf(Y | family, Phi, offsets, w, effects, effect, Z, aux, count);
   }
   return total;
 }

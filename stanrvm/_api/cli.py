@@ -99,6 +99,12 @@ def _parser() -> argparse.ArgumentParser:
     predict = command(_predict, "fit", "data")
     predict.add_argument("-o", "--output", metavar="CSV")
     predict.add_argument("--new-levels", choices=NEW_LEVELS, help="by default as in the fit")
+    predict.add_argument(
+        "--times",
+        type=float,
+        nargs="+",
+        help="for lifetimes: add the chance of lasting to each",
+    )
     command(_evaluate, "fit", "data")
     command(_summary, "fit")
     command(_doctor).add_argument("--check", action="store_true", help="change nothing")
@@ -171,6 +177,9 @@ def _predict(given: argparse.Namespace) -> None:
     else:
         fit.predict(data.head(0), given.decision)  # Refuses a decision.
         result = fit.predict_interval(data, given.prob, new_levels=given.new_levels)
+    if given.times:
+        lasting = fit.predict_survival(data, given.times, new_levels=given.new_levels)
+        result = result.join(lasting.rename(columns="survival[{:g}]".format))
     if given.output:
         write_table(result, given.output)
     else:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from .._design.columns import Table
 from .._design.design import Design
+from .._design.expression import State
 from .._design.formula import parse
 from .._design.response import Classes
 from .._design.weights import case_weights
@@ -39,6 +40,8 @@ class _Job:
     options: dict[str, Any]
     #: The classes in the order of the whole data's codes.
     labels: tuple[Any, ...]
+    #: What the whole data settled about a numeric response.
+    state: State
 
 
 def cross_validate(
@@ -65,7 +68,7 @@ def cross_validate(
         folds: How many parts the rows are cut into.
         repeats: How many times, each with a new shuffle.
         groups: A column's name, or a label for each row. A group is never split, and
-            `.` in the formula leaves that column out.
+            `.` in the formula leaves that column out. By default a group term's are kept whole.
         decision: As for `Fit.predict`.
         prob: The intervals' probability.
         seed: Fixes the folds and the fits, wherever they run.
@@ -81,7 +84,11 @@ def cross_validate(
         frame, options["weights"], options["sampling_weights"]
     )
     table = Table.of(frame)
-    names = [*design.encoder.needed, *design.response.expression.columns]
+    names = [
+        *design.encoder.needed,
+        *design.encoder.group_columns,
+        *design.response.expression.columns,
+    ]
     argument = "weights" if options["sampling_weights"] is None else "sampling_weights"
     weight = case_weights(weights := options[argument], table)
     used = table.complete(names) & (weight > 0)
@@ -98,13 +105,16 @@ def cross_validate(
     if unhealthy := sum(not healthy for _, healthy in results):
         warn(f"{unhealthy} of {counted(len(results), 'fit')} were unhealthy: see .folds.")
     tables = pooled_tables(design, parts, results, decision, prob)
+    method = f"{folds}-fold cross-validation, making the whole fit again in each fold."
+    if groups is not None or design.encoder.groupings:
+        method += " Groups are kept whole."
     return CrossValidation(
         **tables,
         prob=prob,
         rows=len(design.rows),
         leave_one_out=False,
         caveat="",
-        method=f"{folds}-fold cross-validation, making the whole fit again in each fold.",
+        method=method,
     )
 
 
@@ -151,13 +161,23 @@ def _jobs(
         for held in fold == np.arange(fold.max() + 1)[:, None]:
             own = {name: options[name][~held] for name in _WEIGHTS if options[name] is not None}
             own["seed"] = int(rng.integers(2**31))
-            yield _Job(design.formula, frame[~held], frame[held], options | fixed | own, labels)
+            yield _Job(
+                design.formula,
+                frame[~held],
+                frame[held],
+                options | fixed | own,
+                labels,
+                design.response.state,
+            )
 
 
 def _score_fold(job: _Job) -> tuple[Scores, bool]:
     model = model_of(rvm(job.formula, job.train, **job.options))
-    scores, response = scored(model, job.test).scores, model.design.response
+    if (response := model.design.response).family.call:
+        model.design.response.state.update(job.state)
+    scores = scored(model, job.test).scores
     if isinstance(response, Classes) and len(job.labels) > 2:
         order = [response.code_of(label) for label in job.labels]
-        scores = replace(scores, mean=scores.mean[:, order], link=scores.link[:, order])
+        link = scores.link[:, order] if response.family.outputs > 1 else scores.link
+        scores = replace(scores, mean=scores.mean[:, order], link=link)
     return scores, model.posterior.diagnostics.ok

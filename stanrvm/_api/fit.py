@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._design.columns import Table
-from .._evaluation import comparison, loo, parameters, scoring, validation
+from .._evaluation import coefficients, comparison, loo, parameters, scoring, validation
 from .._evaluation.thresholds import thresholds
 from .._explain import sparsity
 from .._explain.importance import importance_table
@@ -31,7 +31,7 @@ from .._report.printable import Printable
 from .._report.sections import Section
 from .._report.summary import Summary
 from .._support import limits
-from .._support.arguments import between, whole
+from .._support.arguments import between, nonnegative, whole
 from .._support.arrays import Array
 from .._support.errors import RVMTypeError, warn
 from .._support.files import as_path, replacing
@@ -151,6 +151,13 @@ class Fit(Printable):
         chains_by_draws = self._fitted_model.posterior.draws.w.shape[:2]
         return by_row.swapaxes(0, 1).reshape(*chains_by_draws, len(by_row), *by_row.shape[2:])
 
+    def predict_survival(
+        self, data: Data, times: ArrayLike, *, new_levels: str | None = None
+    ) -> pd.DataFrame:
+        """For lifetimes: the chance of lasting beyond each of `times`, a column a time."""
+        regressor = self._fitted_model.lifetimes_for("predict_survival()", new_levels)
+        return regressor.survival(table_for(self, data), nonnegative("times", times))
+
     def evaluate(
         self,
         data: Data | None = None,
@@ -237,7 +244,7 @@ class Fit(Printable):
 
         With no size it takes the fewest that keep 95% of what the full model knows beyond
         a constant, or that add under 2% to a classifier's log-loss. They add at most 5% to a
-        regression's noise variance. Its only other term is the intercept.
+        regression's noise variance. The intercept, and any linear or group terms, stay.
         """
         size = None if size is None else whole("size", size, 1, limits.CENTRES)
         sparse = sparsified(self._fitted_model, size)
@@ -260,7 +267,7 @@ class Fit(Printable):
         is_imbalanced = is_scored and scoring.is_imbalanced(model.design.response)
         engine = "Engine", f"{model.posterior.method}; seed {model.seed}"
         return Summary(
-            parameters.parameter_table(model, prob),
+            parameters.posterior_table(coefficients.every_parameter(model), prob),
             parameters.kernel_table(model),
             self.relevance_vectors,
             self.evaluate(prob=prob) if is_scored else None,
@@ -268,11 +275,29 @@ class Fit(Printable):
             prob,
             (overview(model, engine), priors_in_force(model)),
             link_units(model.design.family),
+            self.coefficients(prob) if coefficients.has_coefficients(model) else None,
+            self.group_effects(prob) if model.design.encoder.groupings else None,
         )
 
+    def coefficients(self, prob: float = 0.9) -> pd.DataFrame:
+        """The intercept, linear() terms, groups' sds and the family's own parameters.
+
+        Each has its `mean`, `sd`, interval from `lower` to `upper`, and diagnostics, in the
+        user's units. Grades have cutpoints in place of an intercept, as in R's polr.
+        """
+        draws = coefficients.coefficients(self._fitted_model)
+        return parameters.posterior_table(draws, between("prob", prob, 0, 1))
+
+    def group_effects(self, prob: float = 0.9) -> pd.DataFrame:
+        """The same for each group's departure from the rest, by names such as `herd[3]`."""
+        self._fitted_model.require_groups("group_effects()")
+        draws = coefficients.group_effects(self._fitted_model)
+        return parameters.posterior_table(draws, between("prob", prob, 0, 1))
+
     def draws(self) -> pd.DataFrame:
-        """A row a draw: `chain`, `draw`, then each parameter under the paper's name."""
-        return parameters.draws_table(self._fitted_model, self._fitted_model.posterior.draws)
+        """A row a draw: `chain`, `draw`, any coefficients, the paper's parameters, any groups."""
+        draws = coefficients.every_parameter(self._fitted_model)
+        return parameters.draws_table(draws.names, draws.values)
 
     def trace(self) -> pd.DataFrame:
         """The evidence engine's `log_evidence`, `size` and parameters, by `iteration`."""

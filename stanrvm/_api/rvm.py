@@ -41,6 +41,8 @@ def rvm(
 
     Args:
         formula: As in R, such as "y ~ x1 + log(x2)", "y ~ . - id" or "y ~ x + offset(z)".
+            Terms inside linear() have coefficients, outside the kernel. (1 | g), (1 | a/b) and
+            (x || g) are group terms. The response may be cbind(k, n - k) or Surv(time, event).
         data: The training rows: a pandas, Polars or Arrow table, or a file's path.
         prior: "hierarchical" or "generic", scaled to the data; or a `Hierarchical` or
             `Generic` with values of your own.
@@ -51,7 +53,9 @@ def rvm(
         basis: "auto"; a number of centres; or "raw", the paper's [1, K] on unscaled
             features.
         family: "bernoulli"; "categorical" (a softmax) or "one_vs_all"; "gaussian" or
-            "student_t"; "poisson", for counts. "auto" goes by the response's values.
+            "student_t"; "poisson" or "negative_binomial", for counts; "gamma", for positive
+            amounts; "ordinal", for grades; "binomial", for cbind(); "weibull", for Surv().
+            "auto" goes by the response's values.
         event: Of two classes, the positive one. By default 1, True, "yes" or the like,
             and otherwise the rarer class.
         noise: A regression's sigma, in the response's units, if it is known.
@@ -103,8 +107,8 @@ def rvm(
         control=control,
     )
     started = spec.settings.started()
-    design = spec.encode(as_frame(data), weights, sampling_weights)
-    for concern in concerns(spec, design):
+    design = spec.encode(frame := as_frame(data), weights, sampling_weights)
+    for concern in concerns(spec, design, frame):
         warn(concern)
     model = train(spec, design, started)
     if not model.posterior.diagnostics.ok:

@@ -1,14 +1,17 @@
 """Draws from a normal approximation, in place of a sampler's."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from .._families.auxiliary import Aux
-from .._families.family import Family
+from .._families.auxiliary import Aux, Auxiliary
+from .._families.sites import Sites
 from .._model.posterior import Draws
 from .._model.problem import Problem
 from .._support.arrays import Array
+from .auxiliary import AuxNormal
 from .expectation_propagation import propagate
-from .normal import condition, inverse_root
+from .normal import Normal, condition
 
 
 def deviations(root: Array, size: int, rng: np.random.Generator) -> Array:
@@ -17,33 +20,48 @@ def deviations(root: Array, size: int, rng: np.random.Generator) -> Array:
     return np.vstack([half, -half, np.zeros((size % 2, len(root)))])
 
 
-def aux_draws(
-    family: Family, aux: Aux, freedom: float, size: int, rng: np.random.Generator
-) -> dict[str, Array]:
-    """Log-normal draws about `aux`, of those that are inferred.
-
-    `freedom` is the residual degrees of freedom.
-    """
-    steps = deviations(inverse_root(family.aux_precision(aux, freedom)), size, rng)
+def stepped(parameters: Sequence[Auxiliary], aux: Aux, steps: Array) -> dict[str, Array]:
+    """Draws of each parameter, from (draw, parameter) unconstrained steps about `aux`."""
     return {
         each.name: each.constrained(each.unconstrained(aux[each.name]) + own)
-        for each, own in zip(family.inferred, steps.T, strict=True)
+        for each, own in zip(parameters, steps.T, strict=True)
     }
 
 
-def propagated_draws(problem: Problem, log_alpha: float, size: int) -> Draws:
-    """One chain from expectation propagation, with this precision for every shrunk weight."""
-    rng, alpha, weights, aux = np.random.default_rng(0), np.exp(log_alpha), [], {}
+def aux_normal(problem: Problem, alpha: Array | float, aux: Aux, normal: Normal) -> AuxNormal:
+    if not problem.family.inferred:
+        return AuxNormal.none(problem.size)
+    determined = problem.size - problem.prior(alpha)[0] @ np.diag(normal.covariance)
+    determined += normal.effects_determined.sum() if normal.groups else 0
+    freedom = max(problem.count.sum() - determined, 1)
+    eta = problem.offset + normal.fitted(problem)
+    columns = normal.groups.phi if normal.groups else problem.phi
+    return AuxNormal.of(problem, aux, eta, columns, normal.root, freedom)
+
+
+def propagated_draws(
+    problem: Problem, alpha: Array | float, size: int, seed: int = 0, sites: Sites | None = None
+) -> Draws:
+    """One chain from expectation propagation, with these precisions of the shrunk weights."""
+    rng, weights, scalars, b = np.random.default_rng(seed), [], {}, np.empty((size, 0))
     for part in problem.independent_parts():
-        sites = propagate(part, alpha)
-        normal = condition(part, alpha, sites)
-        weights.append(normal.mean + deviations(normal.root, size, rng))
-        if part.family.inferred:
-            determined = part.size - part.prior(alpha)[0] @ np.diag(normal.covariance)
-            freedom = max(part.count.sum() - determined, 1)
-            aux = aux_draws(part.family, sites.aux, freedom, size, rng)
+        own = propagate(part, alpha, sites)
+        normal = condition(part, alpha, own)
+        w = normal.mean + deviations(normal.root, size, rng)
+        joint = aux_normal(part, alpha, own.aux, normal)
+        steps = deviations(joint.root, size, rng)
+        weights.append(w := w + steps @ joint.slope.T)
+        scalars = stepped(part.family.inferred, own.aux, steps)
+        if groups := normal.groups:
+            precision, sds = groups.precision, groups.precision.groups.sds
+            b = precision.deviations(size, rng)
+            b += groups.mean(w)
+            root = np.diag(normal.log_group_sd_errors())
+            modes = {each.name: sd for each, sd in zip(sds, precision.sd, strict=True)}
+            scalars |= stepped(sds, modes, deviations(root, size, rng))
     return Draws(
         np.stack(weights, axis=-1).reshape(1, size, -1),
         np.broadcast_to(problem.prior(alpha)[0][problem.fixed :], (1, size, problem.shrunk)),
-        {name: values[None] for name, values in aux.items()},
+        {name: values[None] for name, values in scalars.items()},
+        b[None],
     )

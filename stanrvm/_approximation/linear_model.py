@@ -7,6 +7,7 @@ from scipy.linalg import blas
 
 from .._support.arrays import Array
 from .._support.progress import checkpoint
+from .group_precision import GroupPrecision
 from .normal import inverse_root
 
 
@@ -38,6 +39,10 @@ class LinearModel:
     def _spread(self) -> Array:
         return _times(self.root, self.x if self.is_wide else self.x.T)
 
+    def fitted(self) -> Array:
+        """The posterior mean of each row's X w."""
+        return self.x @ self.mean
+
     def leverage(self) -> Array:
         """The posterior variance of each row's X w."""
         if self.is_wide:
@@ -61,3 +66,49 @@ class LinearModel:
         if self.is_wide:
             return self.root.T @ (self.root @ columns)
         return columns - self._spread.T @ (self._spread @ columns)
+
+
+class GroupedModel(LinearModel):
+    """t = X w + Z b + e, with the group effects b integrated out, so that C is wider.
+
+    What the effects leave of any column, stacked on their own prior's residuals, makes a
+    plain linear model with the same posterior of w.
+    """
+
+    def __init__(self, x: Array, t: Array, precision: GroupPrecision) -> None:
+        self.x, self.t, self.precision = x, t, precision
+        self._whitening = np.sqrt(precision.weight)[:, None]
+        self._plain = LinearModel(self._stacked(x), self._stacked(t[:, None])[:, 0])
+        self.mean, self.residual = self._plain.mean, self._plain.residual[: len(t)]
+
+    def _stacked(self, columns: Array) -> Array:
+        Z, prior = self.precision.groups.Z, self.precision.prior
+        effects = self.precision.solve(Z.T @ (self._whitening * columns))
+        left = columns - self._whitening * (Z @ effects)
+        return np.vstack([left, np.sqrt(prior)[:, None] * effects])
+
+    @cached_property
+    def _leverage(self) -> Array:
+        return self._plain.leverage()
+
+    def fitted(self) -> Array:
+        return self.t - self.residual
+
+    def leverage(self) -> Array:
+        own = self.precision.weight * self.precision.row_variance()
+        return self._leverage[: len(self.t)] + own
+
+    def covariances(self, groups: Array) -> Array:
+        return self._plain.covariances(groups)
+
+    def weights(self, targets: Array) -> Array:
+        return self._plain.weights(self._stacked(targets))
+
+    def solve(self, columns: Array) -> Array:
+        return self._plain.solve(self._stacked(columns))[: len(self.t)]
+
+    def next_group_sd(self) -> Array:
+        precision, rows = self.precision, len(self.t)
+        effects = self._plain.residual[rows:] / np.sqrt(precision.prior)
+        determined = precision.determined(self._leverage[rows:] / precision.prior)
+        return precision.next_sd(effects, determined)

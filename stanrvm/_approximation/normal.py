@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import blas, cholesky, lapack
@@ -11,9 +12,30 @@ from .._model.problem import Problem
 from .._support.arrays import Array, row_chunks
 from .._support.parallel import on_threads_if_large
 from .._support.progress import checkpoint
+from .group_precision import GroupPrecision
 
 #: Rows whose curvature is this small a share both of the mean and of 1 change nothing.
 _NEGLIGIBLE = 1e-5
+
+
+class Integrated:
+    """The group effects, integrated out. Given w their mean is centre - slope w."""
+
+    def __init__(self, problem: Problem, sites: Sites) -> None:
+        groups = problem.groups
+        assert groups is not None
+        weight, sd = problem.count * sites.precision, groups.sd_or_start(sites.group_sd)
+        self.precision = GroupPrecision(groups, weight, sd)
+        pull = groups.Z.T @ (problem.count * sites.shift)
+        solved = self.precision.solve(np.c_[pull, self.precision.gather @ problem.phi])
+        self.centre, self.slope = solved[:, 0], solved[:, 1:]
+        #: Each column, less what the effects take up of it.
+        self.phi = problem.phi - groups.Z @ self.slope
+        self.log_mass = float(pull @ self.centre) / 2 + self.precision.log_volume
+
+    def mean(self, w: Array) -> Array:
+        """Of the effects, for weights along a last axis."""
+        return self.centre - w @ self.slope.T
 
 
 @dataclass(frozen=True)
@@ -25,16 +47,44 @@ class Normal:
     #: The log integral of the sites against the prior, less terms that alpha and the
     #: basis do not change.
     log_mass: float
+    groups: Integrated | None = None
 
     @property
     def covariance(self) -> Array:
         return self.root.T @ self.root
 
+    @cached_property
+    def effects_determined(self) -> Array:
+        """The degrees of freedom of each group effect."""
+        assert self.groups is not None
+        return self.groups.precision.determined(_variances(self.groups.slope, self.root))
+
+    def next_group_sd(self) -> Array | None:
+        if (groups := self.groups) is None:
+            return None
+        return groups.precision.next_sd(groups.mean(self.mean), self.effects_determined)
+
+    def log_group_sd_errors(self) -> Array:
+        """The approximate posterior sd of the log of each term's sd."""
+        if (groups := self.groups) is None:
+            return np.empty(0)
+        effects = groups.mean(self.mean)
+        return groups.precision.log_sd_precision(effects, self.effects_determined) ** -0.5
+
+    def fitted(self, problem: Problem) -> Array:
+        """The mean of each linear predictor, less its offset, for one output."""
+        if groups := self.groups:
+            return groups.phi @ self.mean + groups.precision.groups.Z @ groups.centre
+        return problem.phi @ self.mean
+
     def marginals(self, problem: Problem) -> tuple[Array, Array]:
         """The mean and variance of each site's margin."""
         phi, outputs = problem.phi, problem.family.outputs
+        if groups := self.groups:
+            variance = _variances(groups.phi, self.root) + groups.precision.row_variance()
+            return self.fitted(problem), variance
         if outputs == 1:
-            return phi @ self.mean, _variances(phi, self.root)
+            return self.fitted(problem), _variances(phi, self.root)
         f, variance = phi @ self.mean.reshape(-1, outputs), np.ones((len(phi), outputs))
         blocks = self.covariance.reshape(phi.shape[1], outputs, phi.shape[1], outputs)
 
@@ -80,7 +130,17 @@ def _weighted_square(phi: Array, weight: Array, rows: Array | None = None) -> Ar
 
 def quadratic(problem: Problem, sites: Sites) -> tuple[Array, Array]:
     """H and h in the approximate log likelihood h'w - w'Hw / 2."""
+    return _quadratic(problem, sites, Integrated(problem, sites) if problem.groups else None)
+
+
+def _quadratic(
+    problem: Problem, sites: Sites, groups: Integrated | None
+) -> tuple[Array, Array]:
     phi, count, outputs = problem.phi, problem.count, problem.family.outputs
+    if groups:
+        curvature = _weighted_square(groups.phi, count * sites.precision)
+        curvature += (groups.slope.T * groups.precision.prior) @ groups.slope
+        return curvature, groups.phi.T @ (count * sites.shift)
     if outputs == 1:
         return _weighted_square(phi, count * sites.precision), phi.T @ (count * sites.shift)
 
@@ -110,11 +170,13 @@ def inverse_root(matrix: Array) -> Array:
 
 def condition(problem: Problem, alpha: Array | float, sites: Sites) -> Normal:
     """The prior times the sites."""
-    curvature, pull = quadratic(problem, sites)
+    groups = Integrated(problem, sites) if problem.groups else None
+    curvature, pull = _quadratic(problem, sites, groups)
     precision, shift = problem.prior(alpha)
     # The last term keeps the sum positive definite when counts dwarf the prior.
     curvature.flat[:: len(curvature) + 1] += precision + 1e-13 * np.trace(curvature)
     root = inverse_root(curvature)
     whitened = root @ (pull + shift)
     log_mass = 0.5 * (whitened @ whitened + np.log(precision).sum())
-    return Normal(root.T @ whitened, root, log_mass + np.log(np.diag(root)).sum())
+    log_mass += np.log(np.diag(root)).sum() + (groups.log_mass if groups else 0)
+    return Normal(root.T @ whitened, root, log_mass, groups)

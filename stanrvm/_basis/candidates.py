@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._families.family import Family
+from .._model.layout import Layout
 from .._model.rows import Rows
 from .._support.arrays import Array
 from .._support.subsampling import by_class, weighted_sample
@@ -26,7 +27,12 @@ _ROUNDING = 1e-12
 
 
 def candidate_columns(
-    rows: Rows, family: Family, scaling: Scaling, kernel: FittedKernel, size: int | None
+    rows: Rows,
+    family: Family,
+    layout: Layout,
+    scaling: Scaling,
+    kernel: FittedKernel,
+    size: int | None,
 ) -> Choice:
     """One for each row, if the rows are few. `size` is the number asked for."""
     size = size or min(max(_MOST_CELLS // len(rows), _FEWEST), _MOST)
@@ -38,7 +44,8 @@ def candidate_columns(
         if is_pivoted:
             z = kernel.embed(scaling(rows.x[at]))
             at = at[pivots_of(kernel, z, importance[at] / chance, size)]
-    return standardised(KernelBlock.plain(scaling, kernel, rows.x[at], at), rows, family)
+    plain = KernelBlock.plain(scaling, kernel, rows.x[at], at)
+    return standardised(plain, rows, family, layout)
 
 
 def with_inclusion_cost(choice: Choice) -> Choice:

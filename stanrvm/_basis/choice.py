@@ -14,10 +14,9 @@ from .._support.arguments import one_of, whole
 from .._support.errors import RVMValueError
 from .._support.wording import listed
 from ..kernels import RBF, Kernel
-from .columns import Choice, row_norm
+from .columns import Choice, row_norm, with_fixed_blocks
 from .feature_block import FeatureBlock
 from .fitted_kernel import UserKernel
-from .fixed_blocks import fixed_blocks
 from .hyperparameters import rbf_relevances
 from .kernel_block import KernelBlock
 from .marginal_likelihood import at_best_precision, best_width
@@ -55,7 +54,7 @@ def choose(
     _check_size(len(rows), size, 1 if to_prune else family.outputs)
     distinct, first = rows.merged(layout)
     if size == "raw":
-        _refuse_pooled(layout)
+        _check_raw(layout)
         return _raw(rows, distinct, family, (kernel or RBF())._bound(layout), to_prune)
     pooling = None
     if layout.pooled.any():
@@ -82,31 +81,35 @@ def _chosen(
     to_prune: bool,
     relevance: Relevance | None,
 ) -> Choice:
-    tails = 0.0 if family.has_classes else _LONG_TAIL
-    scaling = Scaling.learn(distinct, layout, bend_past=tails if kernel is None else np.inf)
+    own, tails = layout.of_kernel, 0.0 if family.has_classes else _LONG_TAIL
+    scaling = Scaling.learn(distinct, own, bend_past=tails if kernel is None else np.inf)
+    if not len(scaling.columns):
+        basis = with_fixed_blocks(KernelBlock.empty(), distinct, family, layout)
+        return Choice(basis, basis.problem(distinct, family), 0.0)
     selector = CentreSelector(
-        distinct, family, scaling, size if isinstance(size, int) else None
+        distinct, family, layout, scaling, size if isinstance(size, int) else None
     )
-    given = None if kernel is None else _user_kernel(kernel._bound(layout), selector, layout)
+    given = None if kernel is None else _user_kernel(kernel._bound(own), selector, own)
     if to_prune:
-        return selector.candidates(given, layout)
+        return selector.candidates(given)
     if given is None:
-        return selector.for_default_kernel(layout, relevance or Relevance())
+        return selector.for_default_kernel(relevance or Relevance())
     return selector.for_user_kernel(given)
 
 
 def _pooled(distinct: Rows, layout: Layout, family: Family) -> tuple[Pooling, Rows]:
     """With it, the rows with each code replaced by its level's left-out effect."""
     others = replace(distinct, x=np.where(layout.pooled, 0, distinct.x))
-    if varies(others.x).any():
-        choice = _chosen(others, layout, family, None, "auto", False, None)
-    else:
-        basis = Basis(fixed_blocks(others, family))
-        choice = Choice(basis, basis.problem(others, family), 0.0)
+    choice = _chosen(others, layout, family, None, "auto", False, None)
     return Pooling.learn(distinct, layout, choice.problem.separated(), np.exp(choice.log_alpha))
 
 
-def _refuse_pooled(layout: Layout) -> None:
+def _check_raw(layout: Layout) -> None:
+    if layout.has_own_terms:
+        raise RVMValueError(
+            "basis='raw' is the paper's own model, which has no linear() or group term. Use "
+            "basis='auto'."
+        )
     if layout.pooled.any():
         raise RVMValueError(
             f"{layout.names[layout.pooled.argmax()]!r} has over {limits.LEVELS} levels, which "
@@ -120,7 +123,7 @@ def constant_terms(rows: Rows, layout: Layout) -> list[str]:
 
 
 def _check_variation(rows: Rows, layout: Layout) -> None:
-    if not varies(rows.x).any():
+    if not varies(rows.x).any() and not layout.groups:
         raise RVMValueError(
             f"Every row has the same value of {listed(layout.terms)}, so nothing tells the "
             "rows apart. Add a feature that varies."

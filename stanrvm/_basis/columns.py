@@ -6,6 +6,7 @@ import numpy as np
 
 from .._families.family import Family
 from .._model.blocks import Basis
+from .._model.layout import Layout
 from .._model.problem import Problem
 from .._model.rows import Rows
 from .._support.arrays import Array, row_chunks
@@ -37,13 +38,15 @@ def row_norm(columns: Array, count: Array) -> float:
     return max(float(np.sqrt(np.average(squares, weights=count))), 1e-8)
 
 
-def with_fixed_blocks(block: KernelBlock, rows: Rows, family: Family) -> Basis:
-    return Basis((*fixed_blocks(rows, family), block))
+def with_fixed_blocks(block: KernelBlock, rows: Rows, family: Family, layout: Layout) -> Basis:
+    return Basis((*fixed_blocks(rows, family, layout), block))
 
 
-def _centred(plain: KernelBlock, rows: Rows, family: Family) -> tuple[Choice, Array, Array]:
+def _centred(
+    plain: KernelBlock, rows: Rows, family: Family, layout: Layout
+) -> tuple[Choice, Array, Array]:
     """A choice with centred kernel columns; a view of those in its Phi; the rows' shares."""
-    basis = with_fixed_blocks(plain, rows, family)
+    basis = with_fixed_blocks(plain, rows, family, layout)
     problem, span = basis.problem(rows, family), basis.span(plain.name)
     share = rows.weight / rows.weight.sum()
     mean = (share @ problem.phi)[span]
@@ -59,14 +62,14 @@ def _with_mixing(choice: Choice, mixing: Array) -> Choice:
     return replace(choice, basis=choice.basis.replacing(replace(choice.block, mixing=mixing)))
 
 
-def decorrelated(plain: KernelBlock, rows: Rows, family: Family) -> Choice:
+def decorrelated(plain: KernelBlock, rows: Rows, family: Family, layout: Layout) -> Choice:
     """Kernel columns centred, times K(centres, centres)^(-1/2), with unit row norm.
 
     Independent weights on these columns give the function the kernel's own covariance.
     The symmetric root keeps each column closest to its own centre's. A kernel that may be
     indefinite has no such root; that of the columns' own covariance stands in for K.
     """
-    choice, columns, share = _centred(plain, rows, family)
+    choice, columns, share = _centred(plain, rows, family, layout)
     chunks = list(row_chunks(*choice.problem.phi.shape))
     if plain.kernel.is_definite:
         values, axes = np.linalg.eigh(plain.kernel(plain.centres, plain.centres))
@@ -83,9 +86,9 @@ def decorrelated(plain: KernelBlock, rows: Rows, family: Family) -> Choice:
     return replace(_with_mixing(choice, mixing / norm), log_alpha=-2 * np.log(norm))
 
 
-def standardised(plain: KernelBlock, rows: Rows, family: Family) -> Choice:
+def standardised(plain: KernelBlock, rows: Rows, family: Family, layout: Layout) -> Choice:
     """Each kernel column centred and scaled alone, so that any can be left out."""
-    choice, columns, share = _centred(plain, rows, family)
+    choice, columns, share = _centred(plain, rows, family, layout)
     sd = np.sqrt(np.einsum("i,ij,ij->j", share, columns, columns))
     scale = np.where(sd > 1e-12 * np.abs(choice.block.mean) + 1e-150, 1 / (sd + 1e-300), 0)
     columns *= scale

@@ -8,7 +8,8 @@ import numpy as np
 from .._model.blocks import Basis, Block
 from .._model.rows import Inputs
 from .._support.arrays import Array, row_chunks
-from .fitted_kernel import FittedKernel
+from ..kernels import Linear
+from .fitted_kernel import FittedKernel, UserKernel
 from .scaling import Scaling
 
 
@@ -33,6 +34,12 @@ class KernelBlock(Block):
     def plain(cls, scaling: Scaling, kernel: FittedKernel, x: Array, at: Array) -> Self:
         """K itself, with the encoded rows `x` as centres. They stand at positions `at`."""
         return cls(scaling, kernel, kernel.embed(scaling(x)), at, np.zeros(len(x)), None)
+
+    @classmethod
+    def empty(cls) -> Self:
+        """For a model whose terms are all outside the kernel."""
+        none, kernel = np.empty(0), UserKernel(Linear(), np.empty(0, bool))
+        return cls(Scaling.none(0), kernel, np.empty((0, 0)), np.arange(0), none, none)
 
     @classmethod
     def of(cls, basis: Basis) -> Self:

@@ -61,8 +61,9 @@ class Scaling:
         """A number is bent if it strays `bend_past` mean deviations from its median.
 
         Unless that is never, a column's wild values are also drawn in to just beyond the rest.
+        `layout` may be that of the leading columns alone.
         """
-        columns = np.flatnonzero(varies(rows.x))
+        columns = np.flatnonzero(varies(rows.x[:, : len(layout.names)]))
         numeric = ~layout.indicator[columns]
         origin, unit, mean, sd = (np.zeros(len(columns)) for _ in range(4))
         low, high = np.full((2, len(columns)), [[-np.inf], [np.inf]])

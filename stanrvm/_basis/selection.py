@@ -12,7 +12,7 @@ from .._model.layout import Layout
 from .._model.rows import Rows
 from .._support import limits
 from .._support.arrays import Array
-from .._support.subsampling import balanced_sample, by_class, by_curvature, weighted_sample
+from .._support.subsampling import by_class, by_curvature, weighted_sample
 from .candidates import candidate_columns, with_inclusion_cost
 from .columns import Choice, decorrelated, with_fixed_blocks
 from .feature_block import FeatureBlock
@@ -24,7 +24,7 @@ from .marginal_likelihood import LOG_ALPHA_MEAN, at_best_precision, best_width, 
 from .own_columns import feature_block, own_columns, with_features, with_sampled_lines
 from .pivoting import pivots_of
 from .scaling import Scaling
-from .search import SEARCH_ROWS, Search
+from .search import SEARCH_ROWS, Search, searched_rows
 from .uncertainty import KernelUncertainty
 
 _MOST_CENTRES = 150
@@ -58,18 +58,21 @@ def _with_uncertainty(choice: Choice, uncertainty: KernelUncertainty | None) -> 
 class CentreSelector:
     """Searches on a subsample where the rows are many. `size` is the centres asked for."""
 
-    def __init__(self, rows: Rows, family: Family, scaling: Scaling, size: int | None) -> None:
+    def __init__(
+        self, rows: Rows, family: Family, layout: Layout, scaling: Scaling, size: int | None
+    ) -> None:
+        self.layout = layout
         self.rows, self.family, self.scaling, self.size = rows, family, scaling, size
-        self.searched = balanced_sample(family.strata(rows.y), SEARCH_ROWS)
+        self.searched = searched_rows(rows, family)
         self.sample = rows.take(self.searched)
         self.z = scaling(self.sample.x)
         self.is_subsampled = len(self.sample) < len(rows)
 
     def search(self) -> Search:
-        return Search(self.sample, self.family)
+        return Search(self.sample, self.family, self.layout)
 
-    def for_default_kernel(self, layout: Layout, relevance: Relevance) -> Choice:
-        learner = self._learner(layout, relevance.spread)
+    def for_default_kernel(self, relevance: Relevance) -> Choice:
+        learner = self._learner(relevance.spread)
         is_sampled = relevance.is_sampled and self.family.outputs == 1
         own = own_columns(learner, self.family.outputs, every_line=is_sampled)
         features = feature_block(learner, self.scaling, own)
@@ -107,27 +110,29 @@ class CentreSelector:
         choice = self._grown(choice, lambda most: self._attempt(kernel, most)[1])
         if not self.is_subsampled:
             return choice
-        basis = with_fixed_blocks(choice.block, self.rows, self.family)
+        basis = with_fixed_blocks(choice.block, self.rows, self.family, self.layout)
         whole = replace(choice, basis=basis, problem=basis.problem(self.rows, self.family))
         return at_best_precision(whole)[1]
 
-    def candidates(self, given: UserKernel | None, layout: Layout) -> Choice:
+    def candidates(self, given: UserKernel | None) -> Choice:
         """Plain columns for an engine that picks among them: one a row, if rows are few."""
         kernel: FittedKernel
         uncertainty = None
         if given is None:
-            learner = self._learner(layout, None)
+            learner = self._learner(None)
             kernel, uncertainty = learner.kernel, self._uncertainty(learner, np.arange(0))
         else:
             kernel = (
                 self._at_best_width(given).block.kernel if given.kernel._is_open() else given
             )
-        choice = candidate_columns(self.rows, self.family, self.scaling, kernel, self.size)
+        choice = candidate_columns(
+            self.rows, self.family, self.layout, self.scaling, kernel, self.size
+        )
         choice = with_inclusion_cost(choice) if given is None else choice
         return _with_uncertainty(choice, uncertainty)
 
-    def _learner(self, layout: Layout, spread: float | None) -> Learner:
-        return Learner(self.z, self.search(), layout.take(self.scaling.columns), spread)
+    def _learner(self, spread: float | None) -> Learner:
+        return Learner(self.z, self.search(), self.layout.take(self.scaling.columns), spread)
 
     def _uncertainty(self, learner: Learner, sampled: Array) -> KernelUncertainty | None:
         """None for a subsample: weights fitted to far more rows make up for the kernel."""
@@ -175,7 +180,7 @@ class CentreSelector:
 
     def _reselect(self, choice: Choice, features: FeatureBlock) -> Choice:
         """Select as many centres again, by the site precisions of all the rows."""
-        fixed = fixed_blocks(self.rows, self.family)
+        fixed = fixed_blocks(self.rows, self.family, self.layout)
         basis = Basis((*fixed, *choice.basis.blocks[len(fixed) :]))
         parts = basis.problem(self.rows, self.family).separated()
         sites = [propagate(part, np.exp(choice.log_alpha)) for part in parts]
@@ -199,4 +204,4 @@ class CentreSelector:
         z = kernel.embed(self.scaling(self.rows.x[among]))
         at = among[pivots_of(kernel, z, importance, most, 0.0 if self.size else _ENOUGH)]
         plain = KernelBlock.plain(self.scaling, kernel, self.rows.x[at], at)
-        return decorrelated(plain, rows, self.family)
+        return decorrelated(plain, rows, self.family, self.layout)

@@ -1,8 +1,8 @@
 """CmdStan's output files, held in memory."""
 
-from collections.abc import Mapping
+import io
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -16,27 +16,33 @@ class Output:
     #: CmdStan's CSV and JSON files, by name, with the chains in order.
     files: Mapping[str, bytes]
 
-    @cached_property
-    def tables(self) -> list[list[bytes]]:
-        """Each chain's header and draws, a line each."""
-        return [
-            [line for line in content.split(b"\n") if line[:1] not in b"#\r"]
-            for name, content in self.files.items()
-            if name.endswith(".csv")
-        ]
+    @property
+    def _tables(self) -> list[bytes]:
+        return [content for name, content in self.files.items() if name.endswith(".csv")]
+
+    @property
+    def lengths(self) -> list[int]:
+        """How many draws each chain has."""
+        return [sum(1 for _ in _lines(table)) - 1 for table in self._tables]
 
     def read(self, *names: str) -> dict[str, Array]:
         """Those variables that the run has, as (chain, draw, element).
 
         stanio would parse every column, and from disk. Parsing only these halves the time.
         """
-        tables = self.tables
-        owners = np.array(
-            [c.partition(".")[0] for c in tables[0][0].decode().strip().split(",")]
-        )
+        header = next(_lines(self._tables[0])).decode().strip().split(",")
+        owners = np.array([column.partition(".")[0] for column in header])
         wanted = np.flatnonzero(np.isin(owners, names))
-        values = np.array(
-            [np.loadtxt(t[1:], delimiter=",", usecols=wanted.tolist(), ndmin=2) for t in tables]
-        )
+        chains = [
+            np.loadtxt(
+                _lines(table), delimiter=",", skiprows=1, usecols=wanted.tolist(), ndmin=2
+            )
+            for table in self._tables
+        ]
         found = (name for name in names if name in owners)
-        return {n: np.ascontiguousarray(values[..., owners[wanted] == n]) for n in found}
+        return {n: np.array([each[:, owners[wanted] == n] for each in chains]) for n in found}
+
+
+def _lines(table: bytes) -> Iterator[bytes]:
+    """The header and the draws."""
+    return (line for line in io.BytesIO(table) if line[:1] not in b"#\r\n")

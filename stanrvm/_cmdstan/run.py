@@ -69,7 +69,7 @@ def sample(
         raise StanError(f"CmdStan failed while running {executable}: {cause}") from error
     # CmdStan does not notice every failed write.
     ended = [b"(Total)" in text[-200:] for n, text in output.files.items() if n.endswith("csv")]
-    if ended != [True] * chains or {len(t) for t in output.tables} != {draws + 1}:
+    if ended != [True] * chains or set(output.lengths) != {draws}:
         raise StanError(f"CmdStan's output in {folder.parent} was cut short. {_FULL_DISK}")
     return output
 

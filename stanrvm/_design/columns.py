@@ -226,3 +226,14 @@ def level_codes(values: Array, levels: tuple[Any, ...]) -> Array:
     codes, distinct = pd.factorize(values)
     position = {level: code for code, level in enumerate(levels)}
     return np.array([position.get(v, -1) for v in distinct], dtype=np.intp)[codes]
+
+
+def level_text(level: Any) -> str:
+    """A level as a parameter's name has it."""
+    return str(int(level) if isinstance(level, float) and level.is_integer() else level)
+
+
+def values_by_name(table: Table, names: Iterable[str]) -> dict[str, Array]:
+    """Some columns without gaps, each read as the kind that it is."""
+    found = {name: table.column(name) for name in names}
+    return {name: values_of(name, own, kind_of(name, own)) for name, own in found.items()}

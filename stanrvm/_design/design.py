@@ -77,6 +77,20 @@ class Design:
         )
 
     @cached_property
+    def outer_factor(self) -> int | None:
+        """The grouping whose groups validation keeps whole: of those that are nested in no
+        other, the one with most groups."""
+        codes = self.rows.groups.T
+        sizes = [len(np.unique(own)) for own in codes]
+
+        def is_nested(k: int) -> bool:
+            coarser = (other for other, n in zip(codes, sizes, strict=True) if n < sizes[k])
+            return any(np.unique([codes[k], c], axis=1).shape[1] == sizes[k] for c in coarser)
+
+        outer = [k for k in range(len(sizes)) if not is_nested(k)]
+        return max(outer, key=sizes.__getitem__, default=None)
+
+    @cached_property
     def units(self) -> Units:
         weight = self.rows.weight
         are_counts = are_whole(weight) and not (self.sampling and self.sampling.is_weighted)
@@ -156,6 +170,7 @@ def encode(
         parsed = freezing.without_empty_columns(parsed, whole)
     names, keeps_gaps = [*parsed.input_columns, *parsed.response.columns], missing == "keep"
     needed = needed_columns(parsed.variables, parsed.offsets, keeps_gaps=keeps_gaps)
+    needed += parsed.group_columns
     table, weight = _usable(whole, names, needed, parsed.response, weights, title, missing)
     features = freezing.freeze(
         parsed, table, refuse_new_levels=new_levels == "error", keeps_gaps=keeps_gaps
@@ -166,6 +181,7 @@ def encode(
     if features.layout.pooled.any() and outcome.family.outputs > 1:
         features = features.with_pooled_width(min(outcome.family.outputs, _MOST_POOLED))
         inputs = features.encode(table)
+    _check_groups(features, len(inputs) if (weight == 1).all() else None, outcome)
     if parsed.offsets:
         _check_offset(" + ".join(each.label for each in parsed.offsets), inputs.offset, outcome)
     training = _labelled(Table.of(table.frame.copy()), inputs, outcome, weight)
@@ -185,7 +201,13 @@ def _sampled(
     given = None if prevalence is None else sampling.shares_by_code(prevalence, outcome)
     shares = np.bincount(strata, weight) if given is None else given
     size = len(weight) if is_survey else weight.sum()
-    weight = sampling.effective_weights(weight, strata) if is_survey else weight
+    if outcome.family.is_ordered:  # Sampling by grade moves more than the intercept.
+        weight = weight * sampling.expansion(weight, strata, shares, size)[strata]
+        weight = sampling.effective_weights(
+            weight, 0 * strata, None if is_survey else design.rows.weight
+        )
+    elif is_survey:
+        weight = sampling.effective_weights(weight, strata)
     if isinstance(outcome, Classes):
         outcome = replace(outcome, totals=size * shares / shares.sum())
     return replace(
@@ -196,6 +218,25 @@ def _sampled(
             sampling.expansion(weight, strata, shares, size), given, is_survey, column
         ),
     )
+
+
+def _check_groups(encoder: Encoder, rows: int | None, outcome: Response) -> None:
+    """`rows` is their number, unless they are weighted."""
+    family = outcome.family
+    for grouping in encoder.groupings:
+        if family.outputs > 1:
+            raise RVMValueError(
+                f"A group term needs one linear predictor, but under family={family.name!r} each "
+                f"class of {outcome.name!r} has its own. Use family='ordinal' if they are "
+                f"grades, fit one class against the rest, or make {grouping.name!r} a feature."
+            )
+        # Only counts have a variance that is known, and so can show what their rows add to it.
+        if len(grouping.levels) == rows and (family.auxiliary or family.has_classes):
+            raise RVMValueError(
+                f"Every row is alone in its group of {grouping.name!r}, so under "
+                f"family={family.name!r} the groups cannot be told from the noise. Leave the "
+                "term out."
+            )
 
 
 def _check_offset(label: str, offset: Array, outcome: Response) -> None:
@@ -262,7 +303,7 @@ def _usable(
 def _by_class(table: Table, outcome: Expression, incomplete: Array) -> str:
     """How many of each class are left out, if the response looks like classes."""
     known = table.complete(outcome.columns)
-    if not (known & incomplete).any():
+    if outcome.pair or not (known & incomplete).any():
         return ""
     try:
         labels = response.evaluate(outcome, table.take(known, outcome.columns), {})

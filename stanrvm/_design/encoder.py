@@ -16,7 +16,8 @@ from .._support.wording import listed, located, quoted
 from . import columns
 from .columns import Kind, Table
 from .expression import Expression, State
-from .formula import Term, label_of, needed_columns
+from .formula import Term, columns_of, label_of, needed_columns, variables_of
+from .grouping import Grouping
 from .times import Calendar
 
 
@@ -58,11 +59,21 @@ class Reading:
         some = {name: self.values[name][rows] for name in variable.columns}
         return variable.evaluate(some, self.index[rows], state), rows
 
+    def labels(self, variable: Expression, state: State) -> Array:
+        """A variable's values on every row, as objects, with None where it is unknown."""
+        present, rows = self.evaluated(variable, state)
+        if present.ndim > 1:
+            raise RVMValueError(f"{variable.title} needs one value for each row.")
+        labels = np.full(len(self.index), None)
+        labels[rows] = present
+        return labels
+
 
 @dataclass(frozen=True)
 class Encoder:
-    """Everything that training fixed about the features and the offset."""
+    """Everything that training fixed about the features, the offset and the groups."""
 
+    #: The kernel's, the linear ones, then the groups' slopes.
     terms: tuple[Term, ...]
     offsets: tuple[Expression, ...]
     #: Every column that those read. One with a calendar is a number of days.
@@ -75,15 +86,20 @@ class Encoder:
     calendars: Mapping[str, Calendar] = field(default_factory=dict)
     #: What stands in a gap of each variable that has no levels; None if gaps are not kept.
     fills: Mapping[Expression, Array] | None = None
+    groupings: tuple[Grouping, ...] = ()
 
     @cached_property
     def variables(self) -> list[Expression]:
-        return list(dict.fromkeys(v for term in self.terms for v in term))
+        return variables_of(self.terms)
 
     @property
     def feature_columns(self) -> list[str]:
-        """The columns that the terms read, which leaves out those of an offset alone."""
-        return list(dict.fromkeys(c for variable in self.variables for c in variable.columns))
+        """The columns that the terms read, and not just an offset or a grouping."""
+        return columns_of(self.variables)
+
+    @property
+    def group_columns(self) -> list[str]:
+        return columns_of(v for each in self.groupings for v in each.variables)
 
     @cached_property
     def needed(self) -> list[str]:
@@ -140,7 +156,10 @@ class Encoder:
             for position, term in enumerate(self.terms):
                 own = np.nan_to_num(x[:, self.layout.term == position], nan=np.inf)
                 columns.refuse_huge(label_of(term), own, reading.index)
-        return Inputs.of(x, offset=self._offset(reading), unknown=unknown)
+        groups = np.empty((len(x), len(self.groupings)), np.int64)
+        for codes, each in zip(groups.T, self.groupings, strict=True):
+            codes[:] = each.codes([reading.labels(v, self.state) for v in each.variables])
+        return Inputs.of(x, offset=self._offset(reading), groups=groups, unknown=unknown)
 
     def _columns(self, variable: Expression, values: Array) -> Array:
         if variable in self.levels:

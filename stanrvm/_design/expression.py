@@ -12,7 +12,7 @@ import pandas as pd
 
 from .._support.arrays import Array
 from .._support.errors import RVMValueError
-from .._support.wording import located
+from .._support.wording import listed, located
 from . import functions
 
 #: What summaries and stateful transforms learnt in training, by the text of the call.
@@ -87,6 +87,30 @@ class Expression:
         """Whether the user asked for categories, with factor() or C()."""
         call = self.tree
         return isinstance(call, ast.Call) and getattr(call.func, "id", "") in functions.FACTORS
+
+    @property
+    def pair(self) -> str | None:
+        """The function's name, if this is a response of two columns."""
+        name = getattr(getattr(self.tree, "func", None), "id", None)
+        return name if name in functions.PAIRS else None
+
+    @property
+    def outcome_columns(self) -> list[str]:
+        """Of a response: the columns that are the outcome itself. A number of trials is not."""
+        parts = self.tree.args if isinstance(self.tree, ast.Call) and self.pair else [self.tree]
+        plain = [part.id for part in parts if isinstance(part, ast.Name)]
+        return self.columns if self.pair == "Surv" else plain
+
+    @property
+    def declared_levels(self) -> list[Any]:
+        """Those of factor(x, levels = c(...)), in their order."""
+        if not (isinstance(self.tree, ast.Call) and self.is_factor):
+            return []
+        given = [
+            *self.tree.args[1:],
+            *(k.value for k in self.tree.keywords if k.arg == "levels"),
+        ]
+        return np.ravel(_Interpreter({}, {}).value(given[0])).tolist() if given else []
 
     @property
     def title(self) -> str:
@@ -166,9 +190,7 @@ class _Interpreter:
         rest = [self.value(argument) for argument in arguments[1:]]
         named = {str(keyword.arg): self.value(keyword.value) for keyword in node.keywords}
         if name in functions.FACTORS:
-            if rest or named:
-                raise ValueError("every level gets a column, so it takes one argument")
-            return first
+            return _within_levels(first, *rest, **named)
         if name == functions.IS_NA and _asked_about(node) is None:
             raise ValueError("is.na() takes a column's name")
         if name in functions.ROWWISE:
@@ -184,6 +206,18 @@ class _Interpreter:
         result = functions.STATEFUL[name](first, *rest, **named, _state=learnt)
         result = getattr(result, "__wrapped__", result)
         return np.column_stack([*result.values()]) if isinstance(result, dict) else result
+
+
+def _within_levels(values: Array, *levels: Any, **named: Any) -> Array:
+    """R would make a value that is not among the levels missing, and say nothing."""
+    levels = (*levels, *([named.pop("levels")] if "levels" in named else []))
+    if len(levels) > 1 or set(named) - {"ordered"}:
+        raise ValueError("it takes one argument, and perhaps levels = c(...)")
+    if levels and (
+        others := [v for v in pd.unique(values) if v not in np.ravel(levels[0]).tolist()]
+    ):
+        raise ValueError(f"its levels leave out {listed(others)}")
+    return values
 
 
 def _is_text(values: Any) -> bool:

@@ -3,23 +3,25 @@
 import itertools
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._model.layout import Layout
+from .._model.layout import GroupTerm, Layout, Role
 from .._support import limits
 from .._support.arrays import Array
 from .._support.errors import RVMValueError, warn
 from .._support.wording import counted, listed
 from . import columns
 from .columns import Kind, Table
+from .contrasts import contrasted
 from .encoder import Encoder, Reading, expanded
 from .expression import Expression, State
-from .formula import Formula, Term, label_of
+from .formula import Formula, Grouped, Term, columns_of, label_of, variables_of
+from .grouping import Grouping
 from .times import Calendar
 
 _FEWEST_IDENTIFIERS = 10
@@ -35,16 +37,36 @@ class _Columns:
     indicator: Array
     is_pooled: bool = False
 
+    @property
+    def is_first_level(self) -> Array:
+        """A lone indicator, such as is.na(x), has its reference left out already."""
+        is_first = self.indicator & (np.cumsum(self.indicator) == 1)
+        return is_first & (self.indicator.sum() > 1)
+
+
+@dataclass(frozen=True)
+class _Placed:
+    """A term, its role, and the variables whose first level is its reference."""
+
+    term: Term
+    role: Role = Role.KERNEL
+    contrasted: Collection[Expression] = ()
+    #: For a slope, whose it is.
+    owner: Grouped | None = None
+
 
 def without_empty_columns(formula: Formula, table: Table) -> Formula:
     """Less the terms that need a column with no value at all, which get a warning."""
     needed = dict.fromkeys(name for variable in formula.variables for name in variable.needed)
     empty = [name for name, gaps in table.gaps(needed).items() if gaps.all()]
-    terms = [t for t in formula.terms if not any(c in empty for v in t for c in v.needed)]
-    if not empty or not terms:
+    terms, linear = (
+        tuple(t for t in each if not any(c in empty for v in t for c in v.needed))
+        for each in (formula.terms, formula.linear)
+    )
+    if not empty or not terms + linear:
         return formula
     warn(f"Left out {counted(len(empty), 'column')} with no value at all: {listed(empty)}.")
-    return replace(formula, terms=tuple(terms))
+    return replace(formula, terms=terms, linear=linear)
 
 
 def freeze(
@@ -53,12 +75,13 @@ def freeze(
     """If gaps are kept, each column that has any also gets the term is.na(column)."""
     kinds, calendars = _kinds(formula, table)
     reading = Reading.of(table, kinds, calendars)
-    terms = (*formula.terms, *_flags(formula, reading))
+    placed = _placed(formula, reading)
+    terms = tuple(each.term for each in placed)
     state: State = {}
     levels: dict[Expression, tuple[Any, ...]] = {}
     fills: dict[Expression, Array] = {}
     made: dict[Expression, _Columns] = {}
-    for variable in dict.fromkeys(v for term in terms for v in term):
+    for variable in variables_of(terms):
         for name in variable.needed:
             if kinds[name] == "label" and not variable.is_factor:
                 columns.refuse_numbers_as_text(name, table.present(name))
@@ -74,7 +97,7 @@ def freeze(
         value = expanded(variable, value, calendars)
         made[variable] = _of_numbers(variable, value, calendars)
         fills[variable] = np.median(value.reshape(len(value), -1).astype(float), axis=0)
-    layout = _layout(terms, made)
+    layout = _layout(formula, placed, made)
     if (cells := len(table.frame) * len(layout.names)) > limits.DATA_CELLS:
         raise RVMValueError(
             f"{len(table.frame):,} rows of {len(layout.names):,} feature columns make "
@@ -82,37 +105,66 @@ def freeze(
             "sample of the rows."
         )
     kept = fills if keeps_gaps else None
-    return Encoder(
-        terms, formula.offsets, kinds, state, levels, layout, refuse_new_levels, calendars, kept
+    groupings = tuple(
+        Grouping.learn(factor, [reading.labels(variable, state) for variable in factor])
+        for factor in formula.factors
     )
+    frozen = terms, formula.offsets, kinds, state, levels, layout
+    return Encoder(*frozen, refuse_new_levels, calendars, kept, groupings)
 
 
 def _kinds(formula: Formula, table: Table) -> tuple[dict[str, Kind], dict[str, Calendar]]:
-    """Text is read as dates only where no term works with it as text."""
-    every = (*formula.variables, *formula.offsets)
+    """Text is read as dates only where no term works with it as text.
+
+    A column that only names groups holds labels, so that no long identifier is rounded.
+    """
+    factors = variables_of(formula.factors)
+    every = (*formula.variables, *formula.offsets, *(v for v in factors if not v.is_column))
+    used = columns_of(every)
     computed = {name for v in every if not v.is_column for name in v.needed}
     kinds: dict[str, Kind] = {}
     calendars = {}
     for name in formula.input_columns:
         column = table.present(name)
+        if name not in used:
+            kinds[name] = "label"
+            continue
         if calendar := Calendar.of(name, column, reads_text=name not in computed):
             calendars[name] = calendar
         kinds[name] = "number" if calendar else columns.kind_of(name, column)
     return kinds, calendars
 
 
-def _flags(formula: Formula, reading: Reading) -> list[Term]:
-    written = {t[0].flagged for t in formula.terms if len(t) == 1}
-    needed = dict.fromkeys(name for variable in formula.variables for name in variable.needed)
-    names = [name for name in needed if name in reading.gaps and name not in written]
-    return [(Expression.of_gaps(name, columns.spelt(name)),) for name in names]
+def _placed(formula: Formula, reading: Reading) -> list[_Placed]:
+    """A column's flag for its gaps goes where the column first does."""
+    flagged = {t[0].flagged for t in (*formula.terms, *formula.linear) if len(t) == 1}
+
+    def flags(terms: tuple[Term, ...]) -> list[Term]:
+        needed = dict.fromkeys(
+            name for variable in variables_of(terms) for name in variable.needed
+        )
+        names = [name for name in needed if name in reading.gaps and name not in flagged]
+        flagged.update(names)
+        return [(Expression.of_gaps(name, columns.spelt(name)),) for name in names]
+
+    placed = [_Placed(term) for term in (*formula.terms, *flags(formula.terms))]
+    for k, term in enumerate(linear := (*formula.linear, *flags(formula.linear))):
+        # The kernel has the main effects of its own terms.
+        own = contrasted(term, (*linear[:k], *formula.terms), has_intercept=True)
+        placed.append(_Placed(term, Role.LINEAR, own))
+    for each in formula.groups:
+        for k, term in enumerate(each.slopes):
+            own = contrasted(term, each.slopes[:k], has_intercept=each.has_intercept)
+            placed.append(_Placed(term, Role.SLOPE, own, each))
+    return placed
 
 
 def _of_levels(variable: Expression, levels: tuple[Any, ...]) -> _Columns:
     if len(levels) > limits.LEVELS:
         return _Columns([variable.label], np.zeros(1, bool), is_pooled=True)
-    texts = (int(v) if isinstance(v, float) and v.is_integer() else v for v in levels)
-    return _Columns([f"{variable.label}[{text}]" for text in texts], np.ones(len(levels), bool))
+    texts = map(columns.level_text, levels)
+    label = variable.columns[0] if variable.declared_levels else variable.label
+    return _Columns([f"{label}[{text}]" for text in texts], np.ones(len(levels), bool))
 
 
 def _of_numbers(
@@ -133,7 +185,9 @@ def _levels(
     if values.ndim > 1:
         raise RVMValueError(f"{variable.title} needs one value for each row.")
     dtype = table.column(variable.columns[0]).dtype
-    levels = columns.ordered_levels(values, getattr(dtype, "categories", ()))
+    levels = columns.ordered_levels(
+        values, variable.declared_levels or getattr(dtype, "categories", [])
+    )
     remedy = "Group its rare levels, or leave it out"
     if variable.is_column:
         remedy += f" with '- {columns.spelt(variable.label)}'"
@@ -170,7 +224,10 @@ def _warn_of_identifier(name: str, values: Array) -> None:
         )
 
 
-def _layout(terms: tuple[Term, ...], made: Mapping[Expression, _Columns]) -> Layout:
+def _layout(
+    formula: Formula, placed: list[_Placed], made: Mapping[Expression, _Columns]
+) -> Layout:
+    terms = [each.term for each in placed]
     widths = [math.prod(len(made[v].names) for v in term) for term in terms]
     if sum(widths) > limits.FEATURE_COLUMNS:
         widest = terms[widths.index(max(widths))]
@@ -184,10 +241,37 @@ def _layout(terms: tuple[Term, ...], made: Mapping[Expression, _Columns]) -> Lay
         each = ([getattr(made[v], part) for v in term] for term in terms)
         return [product for parts in each for product in itertools.product(*parts)]
 
+    names = tuple(map(":".join, products("names")))
+    term = np.repeat(np.arange(len(widths)), widths).astype(np.intp)
+    role = np.array([role for each in placed for role in _roles(each, made)], np.intp)
+    if (linear := int((role == Role.LINEAR).sum())) > limits.LINEAR_COLUMNS:
+        raise RVMValueError(
+            f"linear() makes {linear:,} columns; the limit is {limits.LINEAR_COLUMNS}. Leave "
+            "some terms to the kernel, or write a category of many levels as (1 | g)."
+        )
+    groups = []
+    for each in formula.groups:
+        factor, name = formula.factors.index(each.factor), label_of(each.factor)
+        groups += [GroupTerm(name, factor, None)] * each.has_intercept
+        slopes = (int(j) for j in np.flatnonzero(role == Role.SLOPE))
+        own = (j for j in slopes if placed[term[j]].owner is each)
+        groups += [GroupTerm(f"{names[j]} | {name}", factor, j) for j in own]
     return Layout(
-        names=tuple(map(":".join, products("names"))),
+        names=names,
         terms=tuple(map(label_of, terms)),
-        term=np.repeat(np.arange(len(widths)), widths),
-        indicator=np.array(list(map(all, products("indicator")))),
-        pooled=np.repeat([made[term[0]].is_pooled for term in terms], widths),
+        term=term,
+        indicator=np.array(list(map(all, products("indicator"))), bool),
+        pooled=np.repeat([made[term[0]].is_pooled for term in terms], widths).astype(bool),
+        role=role,
+        groups=tuple(groups),
     )
+
+
+def _roles(placed: _Placed, made: Mapping[Expression, _Columns]) -> list[Role]:
+    if placed.role != Role.KERNEL and made[variable := placed.term[0]].is_pooled:
+        raise RVMValueError(
+            f"{variable.title} has over {limits.LEVELS} levels, too many for a coefficient each. "
+            f"Write it as a group term, (1 | {columns.spelt(variable.label)})."
+        )
+    firsts = (made[v].is_first_level & (v in placed.contrasted) for v in placed.term)
+    return [Role.REFERENCE if any(f) else placed.role for f in itertools.product(*firsts)]

@@ -95,6 +95,9 @@ STATEFUL: dict[str, Any] = {
 }
 
 #: These mark their argument as categorical.
-FACTORS = ("factor", "as.factor", "C")
+FACTORS = ("factor", "as.factor", "ordered", "C")
+
+#: These make a response of two columns.
+PAIRS = ("cbind", "Surv")
 
 NAMES = (*ROWWISE, *SUMMARIES, *STATEFUL, *FACTORS)

@@ -1,6 +1,6 @@
 """The response: its family, and its coding as numbers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +13,7 @@ from .._support import limits
 from .._support.arrays import Array
 from .._support.errors import RVMValueError
 from .._support.wording import listed, located, quoted
-from . import columns
+from . import columns, paired
 from .columns import Table
 from .expression import Expression, State
 
@@ -63,8 +63,15 @@ class Numbers:
     def output_names(self) -> list[str]:
         return []
 
+    @property
+    def horizons(self) -> Array:
+        """For lifetimes, the times at which survival is scored: the events' deciles."""
+        return np.asarray(self.state.get(paired.HORIZONS, ()))
+
     def encode(self, table: Table) -> Array:
         """Its values, on rows that have no gaps."""
+        if self.family.call:
+            return paired.encode(self.expression, table, self.state, self.family)
         column = evaluate(self.expression, table, self.state)
         values = columns.replayed_values(self.name, column, "number")
         columns.refuse_huge(self.name, values[:, None], column.index)
@@ -83,8 +90,8 @@ class Numbers:
 class Classes:
     """A response of classes. `labels` holds them in the user's own dtype.
 
-    With two, the event has code 1. More are coded by their size, so that neither their
-    names nor their order can reach the fit.
+    With two, the event has code 1. Grades are coded in their order. Other classes are coded
+    by their size, so that neither their names nor their order can reach the fit.
     """
 
     expression: Expression
@@ -185,10 +192,7 @@ class ResponseOptions:
 
 def evaluate(expression: Expression, table: Table, state: State) -> pd.Series:
     """The response's values; a plain column, or factor() of one, keeps its dtype."""
-    values = {}
-    for name in expression.columns:
-        column = table.column(name)
-        values[name] = columns.values_of(name, column, columns.kind_of(name, column))
+    values = columns.values_by_name(table, expression.columns)
     result = expression.evaluate(values, table.frame.index, state)
     for name, value in values.items():
         if expression.is_column or result is value:
@@ -203,12 +207,18 @@ def freeze(
 ) -> Response:
     """Settle the family and the coding on training rows that have no gaps."""
     state: State = {}
+    kind = registry.FAMILIES.get(options.family)
+    if expression.pair or (kind and kind.has_censoring):
+        return _paired(expression, table, weight, options)
     name, column = expression.label, evaluate(expression, table, state)
     numeric = registry.names(has_classes=False)
+    if kind and kind.has_trials:  # As in R, two classes are one trial each.
+        _check_one_trial(name, column, options.family)
+        options = replace(options, family="auto")
     if (distinct := column.nunique()) == 1:
-        kind = "value" if options.family in numeric else "class"
+        noun = "value" if options.family in numeric else "class"
         raise RVMValueError(
-            f"The response {name!r} has one {kind}, {quoted(column.iloc[0])}, in the rows "
+            f"The response {name!r} has one {noun}, {quoted(column.iloc[0])}, in the rows "
             "that can be used. A fit needs rows of two or more."
         )
     choice = (
@@ -228,12 +238,16 @@ def freeze(
         return Numbers(expression, state, family)
     _check_classes(name, column, distinct, family)
     values = column.to_numpy(dtype=object)
-    classes = columns.ordered_levels(values, getattr(column.dtype, "categories", ()))
+    declared = expression.declared_levels or list(getattr(column.dtype, "categories", ()))
+    classes = columns.ordered_levels(values, declared)
     columns.warn_of_twins(f"The response {name!r}", classes)
     codes = columns.level_codes(values, classes)
     labels = column.iloc[np.unique(codes, return_index=True)[1]].reset_index(drop=True)
     totals = np.bincount(codes, weight)
-    if len(classes) > 2:
+    if family.is_ordered:
+        _check_order(name, classes, declared)
+        family, order = family.for_totals(totals), np.arange(len(classes))
+    elif len(classes) > 2:
         # Classes of equal size go by their features' totals.
         sums = [np.bincount(codes, weight * feature) for feature in x.T[:20]]
         order = np.lexsort(np.array([*sums[::-1], -totals.astype(np.float32)]))
@@ -243,6 +257,44 @@ def freeze(
             event = _position(options.event, classes, name)
         order = np.array([1 - event, event])
     return Classes(expression, state, family, labels, order, totals[order])
+
+
+def _paired(
+    expression: Expression, table: Table, weight: Array, options: ResponseOptions
+) -> Numbers:
+    name = registry.BY_CALL.get(expression.pair or "", options.family)
+    if options.family not in ("auto", name):
+        raise RVMValueError(
+            f"{expression.pair}() is for family={name!r}, and not {options.family!r}. Leave "
+            "family= out."
+        )
+    for argument in ("event", "noise"):
+        if getattr(options, argument) is not None:
+            raise RVMValueError(f"{argument}= has no use under family={name!r}. Leave it out.")
+    response = Numbers(expression, {}, registry.create(name))
+    paired.settle(
+        response.name, response.encode(table), weight, response.state, response.family
+    )
+    return response
+
+
+def _check_one_trial(name: str, column: pd.Series, family: str) -> None:
+    is_share = column.dtype.kind == "f" and column.between(0, 1, "neither").any()
+    if column.nunique() > 2 or is_share:
+        raise RVMValueError(
+            f"family={family!r} needs each row's successes and failures, and {name!r} is one "
+            'column. Write "cbind(k, n - k) ~ ...".'
+        )
+
+
+def _check_order(name: str, classes: tuple[Any, ...], declared: list[Any]) -> None:
+    if not declared and any(isinstance(label, str) for label in classes):
+        levels = ", ".join(f'"{label}"' for label in classes[:_MOST_AMBIGUOUS])
+        raise RVMValueError(
+            f"The grades of {name!r} are text, which has no order. Make it a pandas "
+            f"Categorical, or write ordered({columns.spelt(name)}, levels = c({levels})) with "
+            "the lowest first."
+        )
 
 
 def _guess(expression: Expression, column: pd.Series, distinct: int) -> str:
@@ -258,7 +310,7 @@ def _guess(expression: Expression, column: pd.Series, distinct: int) -> str:
         raise RVMValueError(
             f"The response {name!r} has {distinct} distinct whole numbers "
             f"({listed(np.sort(column.unique()))}), which could be classes or amounts. Say "
-            "which, with family='categorical', or one of "
+            "which, with family='categorical', 'ordinal' for grades, or one of "
             f"{listed(registry.names(has_classes=False))}."
         )
     return registry.FOR_NUMBERS
@@ -275,7 +327,7 @@ def _check_numbers(name: str, column: pd.Series, family: str) -> None:
 
 def _check_classes(name: str, column: pd.Series, distinct: int, family: Family) -> None:
     found = f"The response {name!r} has {distinct:,} distinct values"
-    if distinct > max(family.outputs, 2):
+    if distinct > family.class_count:
         raise RVMValueError(
             f"{found} ({listed(column.unique(), 6)}), but family={family.name!r} fits two "
             "classes. Use family='categorical', or make two in the formula, as in "

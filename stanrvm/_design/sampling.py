@@ -76,10 +76,14 @@ def shares_by_code(prevalence: Prevalence, response: Response) -> Array:
     return shares / shares.sum()
 
 
-def effective_weights(weight: Array, strata: Array) -> Array:
-    """Sampling weights, scaled so that each stratum's sum to its effective number of rows."""
+def effective_weights(weight: Array, strata: Array, repeats: Array | None = None) -> Array:
+    """Sampling weights, scaled so that each stratum's sum to its effective number of rows.
+
+    A row's weight is that of all its `repeats`, if it has any.
+    """
     weight = weight / weight.max()
-    scaled = weight / observation_weight(weight, strata)[strata]
+    squares = weight**2 if repeats is None else weight**2 / repeats
+    scaled = weight * (np.bincount(strata, weight) / np.bincount(strata, squares))[strata]
     return np.where(np.abs(scaled - 1) < 1e-9, 1, scaled)
 
 

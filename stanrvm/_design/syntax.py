@@ -63,7 +63,9 @@ def tokenize(source: str) -> list[Token]:
     return tokens
 
 
-def to_tree(tokens: list[Token], source: str, columns: Collection[str]) -> ast.expr:
+def to_tree(
+    tokens: list[Token], source: str, columns: Collection[str], *, is_response: bool = False
+) -> ast.expr:
     """A tree in which each Name's id is a column's or a function's own name."""
     names: dict[str, str] = {}
 
@@ -79,6 +81,8 @@ def to_tree(tokens: list[Token], source: str, columns: Collection[str]) -> ast.e
             words.append(repr(token.text[1:-1]))
         elif token.kind != "name":
             words.append(_OPERATORS.get(token.text, token.text))
+        elif after == "(" and is_response and not position and token.text in functions.PAIRS:
+            words.append(alias(token.text))
         elif after == "(":
             owner, function = _function(token.text, source, columns)
             if owner is None:
@@ -121,8 +125,10 @@ def _function(name: str, source: str, columns: Collection[str]) -> tuple[str | N
             return None, last
     elif dot and last in functions.SUMMARIES:
         return owner, last
-    if name == "offset":
-        raise RVMValueError(f"offset() must be a term of its own, and not inside {source!r}.")
+    if name in ("offset", "linear"):
+        raise RVMValueError(f"{name}() must be a term of its own, and not inside another.")
+    if name in functions.PAIRS:
+        raise RVMValueError(f"{name}() can only be the whole response, to the left of '~'.")
     if source in columns:
         raise RVMValueError(f"Write the column {source!r} in backticks: `{source}`.")
     raise RVMValueError(

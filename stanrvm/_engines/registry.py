@@ -24,6 +24,7 @@ class Engine:
     prunes: bool = False
     #: Whether it refuses weights that are not whole numbers.
     needs_whole_counts: bool = False
+    fits_groups: bool = True
     can_fit: Callable[[Family], bool] = lambda family: True
 
     def check_control(self, control: Collection[str]) -> None:
@@ -33,7 +34,12 @@ class Engine:
                 f"{listed([*self.controls, 'timeout'])}."
             )
 
-    def check_family(self, family: Family) -> None:
+    def check_model(self, family: Family, *, has_groups: bool) -> None:
+        if has_groups and not self.fits_groups:
+            raise RVMValueError(
+                f"engine={self.name!r} cannot fit group terms. engine='nuts' samples the same "
+                "priors with them."
+            )
         if not self.can_fit(family):
             others = [each.name for each in registry.examples() if self.can_fit(each)]
             raise RVMValueError(
@@ -50,6 +56,7 @@ ENGINES = {
             "gibbs",
             partial(one_vs_all.fit, gibbs.fit),
             needs_whole_counts=True,
+            fits_groups=False,
             can_fit=gibbs.can_fit,
         ),
         Engine("evidence", evidence.fit, evidence.CONTROLS, prunes=True),

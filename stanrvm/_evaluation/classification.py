@@ -33,6 +33,8 @@ def tabulate(
     labels: pd.Index,
     codes: Array,
     prob: float,
+    *,
+    is_ordered: bool = False,
 ) -> MetricTables:
     """Score `rule` on `rows`. `codes` gives each of `labels` its code.
 
@@ -49,7 +51,7 @@ def tabulate(
         lower, upper = bootstrap.bounds(estimate, draws[name], prob)
         by_class |= {name: estimate, f"{name}_lower": lower, f"{name}_upper": upper}
 
-    overall, draws = _of_probabilities(rows, scores, unit)
+    overall, draws = _of_probabilities(rows, scores, unit, is_ordered)
     return MetricTables(
         pd.DataFrame(counts, labels.rename("true"), labels.rename("predicted")),
         pd.DataFrame(by_class, labels.rename("class")),
@@ -64,7 +66,7 @@ def tabulate(
 
 
 def _of_probabilities(
-    rows: Rows, scores: Scores, unit: Array
+    rows: Rows, scores: Scores, unit: Array, is_ordered: bool
 ) -> tuple[dict[str, Array], dict[str, Array]]:
     """Estimates and draws. With many classes, a ranking is the mean of each one's own."""
     if scores.mean.ndim == 1:
@@ -91,6 +93,9 @@ def _of_probabilities(
     )
     own = np.maximum(scores.mean[marks], metrics.SMALLEST_PROBABILITY)
     losses = {"log_loss": -np.log(own), "brier": ((scores.mean - marks) ** 2).sum(axis=1)}
+    if is_ordered:
+        misses = np.cumsum(scores.mean - marks, axis=1)[:, :-1]
+        losses["ranked_probability_score"] = (misses**2).mean(axis=1)
     for name, loss in losses.items():
         estimates[name] = np.average(loss, weights=rows.weight)
         draws[name] = bootstrap.replicate_means(

@@ -11,10 +11,11 @@ from .._prediction.scores import score
 from .._support.arrays import Array
 from .._support.errors import RVMValueError, warn
 from .._support.wording import listed
+from .._training.folds import Folds
 from .._training.model import FittedModel
 from .loo import leave_one_out
-from .scoring import cross_validated_weight
-from .validation import caveat, pointwise_elpd, validation
+from .scoring import cross_validated_weight, group_variance
+from .validation import VARIANCE_INFLATION, caveat, pointwise_elpd, validation
 
 #: A smaller difference in elpd is of no consequence.
 _SMALL_DIFFERENCE = 4.0
@@ -36,15 +37,19 @@ def ranked(models: Sequence[tuple[Any, FittedModel]]) -> pd.DataFrame:
             f"{listed(flattered)} cannot be validated, and leave-one-out stands in. It reuses "
             "the rows that chose the kernel and the centres, so the ranking may be wrong."
         )
-    results = [(name, model, pointwise_elpd(model)) for name, model in models]
+    # A fit that has seen a row's group would have an easier task than one that has not.
+    grouped = (model.design for _, model in models if model.design.outer_factor is not None)
+    design = min(grouped, key=_outer_groups, default=first)
+    folds = None if design.outer_factor is None else Folds.of(design)
+    results = [(name, model, pointwise_elpd(model, folds)) for name, model in models]
     results.sort(key=lambda result: -result[2].sum())
     best = results[0][2]
     rows = [
         {
             "elpd": elpd.sum(),
-            "se": standard_error(model, elpd),
+            "se": standard_error(design if folds else model.design, elpd),
             "elpd_diff": elpd.sum() - best.sum(),
-            "se_diff": standard_error(model, elpd - best),
+            "se_diff": standard_error(design if folds else model.design, elpd - best),
             "p_loo": _elpd_in_sample(model) - elpd.sum(),
             "high_k": 0 if validation(model) else int(leave_one_out(model).is_unreliable.sum()),
         }
@@ -62,9 +67,14 @@ def flattery(model: FittedModel) -> str:
             "Leave-one-out is of the sample as it was drawn, with the basis held fixed. "
             "evaluate() and compare() give the population's figures."
         )
+    if model.design.encoder.groupings:
+        return (
+            "Leave-one-out is for a new row of a known group, with the basis held fixed. "
+            "evaluate() and compare() give the figures for new groups."
+        )
     validated = pointwise_elpd(model)
     excess = leave_one_out(model).elpd - validated
-    if excess.sum() <= max(_SMALL_DIFFERENCE, standard_error(model, excess)):
+    if excess.sum() <= max(_SMALL_DIFFERENCE, standard_error(model.design, excess)):
         return ""
     return (
         "Leave-one-out flatters this fit, because it reuses the rows that chose the kernel and "
@@ -73,12 +83,19 @@ def flattery(model: FittedModel) -> str:
     )
 
 
-def standard_error(model: FittedModel, pointwise: Array) -> float:
+def standard_error(design: Design, pointwise: Array) -> float:
     """Of a sum over the training rows, of cross-validated terms that include their weights."""
-    design, weight = model.design, model.design.population.weight
-    terms = pointwise / weight
-    squares = weight * (terms - np.average(terms, weights=weight)) ** 2
-    return float(np.sqrt(squares @ cross_validated_weight(design)[design.strata]))
+    weight = design.population.weight
+    errors = pointwise - weight * pointwise.sum() / weight.sum()
+    variance = errors**2 / weight @ cross_validated_weight(design)[design.strata]
+    if (factor := design.outer_factor) is not None:
+        between = group_variance(design.rows.groups[:, factor], errors)
+        variance = max(variance, VARIANCE_INFLATION * between)
+    return float(np.sqrt(variance))
+
+
+def _outer_groups(design: Design) -> int:
+    return len(np.unique(design.rows.groups[:, design.outer_factor]))
 
 
 def _elpd_in_sample(model: FittedModel) -> float:
@@ -94,6 +111,7 @@ def _same_data(first: Design, other: Design) -> bool:
         first.frame.index.equals(other.frame.index)
         and np.allclose(a.weight, b.weight, 1e-9, 0)
         and first.family.has_classes == other.family.has_classes
+        and first.family.call == other.family.call
     ):
         return False
     if first.family.has_classes:

@@ -12,7 +12,8 @@ from .._support.arrays import Array
 from .._support.errors import RVMValueError
 from .._support.extras import require
 from .._support.wording import quoted
-from .scoring import Scored, cross_validated_weight, rule_of, tabulate
+from .._training.folds import by_groups
+from .scoring import Scored, clustered, cross_validated_weight, rule_of, tabulate
 
 
 def assign_folds(
@@ -23,7 +24,9 @@ def assign_folds(
     if (units := len(first) if groups is None else len(set(groups))) < folds:
         raise RVMValueError(f"{folds} folds need as many rows, or groups; there are {units}.")
     fold = np.empty(len(strata), int)
-    if groups is None:  # Dealt out in turn, class by class.
+    if groups is None and (factor := design.outer_factor) is not None:
+        fold = by_groups(design.rows.groups[:, factor], strata, design.rows.weight, folds, rng)
+    elif groups is None:  # Dealt out in turn, class by class.
         order = np.lexsort((rng.random(len(first)), strata[first]))
         fold[first[order]] = np.arange(len(first)) % folds
         fold = fold[original]
@@ -78,7 +81,8 @@ def pooled_tables(
             } | overall.to_dict()
             each.append(scores)
         scores = Scores.joined(each).take(np.argsort(np.argsort(fold, kind="stable")))
-        pooled.append(vars(tabulate(response, Scored(rows, scores, unit), decision, prob)))
+        whole = clustered(design, Scored(rows, scores, unit), is_validated=True)
+        pooled.append(vars(tabulate(response, whole, decision, prob)))
         predictions[repeat] = _predictions(design, fold, scores, decision)
     averaged = (
         ("confusion", "per_class", "overall", "overall_intervals") if len(pooled) > 1 else ()
@@ -106,7 +110,7 @@ def _predictions(design: Design, fold: Array, scores: Scores, decision: Any) -> 
         probabilities = dict(zip(response.probability_names, p.T[response.codes], strict=True))
     columns = {
         "fold": fold + 1,
-        "observed": response.decode(design.rows.y, index).array,
+        "observed": response.decode(design.family.observed(design.rows.y), index).array,
         "predicted": response.decode(predicted, index).array,
     }
     return pd.DataFrame(columns | probabilities, index)

@@ -5,10 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from .._basis.group_block import group_sds
+from .._basis.linear_block import LinearBlock
 from .._support.arrays import Array, central_interval
 from .._support.errors import RVMValueError
 from .._training.model import FittedModel
 from ..priors import Generic, Prior
+from .lifetimes import kaplan_meier
 from .parameters import chains_of
 
 _PRIOR_DRAWS = 40_000
@@ -24,7 +27,7 @@ def prior_and_posterior(
             "Only a sampled fit, before sparsify(), has a prior for its parameters. Use "
             "predictive_check()."
         )
-    name, chains = chains_of(model, name or model.parameter_names[0])
+    name, chains = chains_of(model, name or _first_with_a_prior(model))
     prior, posterior = _prior_draws(model, model.prior, name), chains.ravel()
     if name.startswith("alpha"):
         name = f"log {name}"
@@ -35,6 +38,15 @@ def prior_and_posterior(
         "prior": _density(prior, 60, ends.min(), ends.max()),
         "posterior": _density(posterior, 30, *narrow),
     }
+
+
+def _first_with_a_prior(model: FittedModel) -> str:
+    block = LinearBlock.of(model.predictor.basis)
+    return (
+        block.names[0]
+        if block and model.design.family.outputs == 1
+        else model.parameter_names[0]
+    )
 
 
 def _density(values: Array, bins: int, low: float, high: float) -> tuple[Array, Array]:
@@ -49,11 +61,22 @@ def _prior_draws(model: FittedModel, prior: Prior, name: str) -> Array:
     weights = (each for each in model.parameter_names if each.startswith("w["))
     if normal := dict(zip(weights, normals, strict=False)).get(name):
         return rng.normal(*normal, _PRIOR_DRAWS)
+    if (block := LinearBlock.of(model.predictor.basis)) and name in block.names:
+        return rng.normal(
+            0, block.normal.sd[0] / block.unit[block.names.index(name)], _PRIOR_DRAWS
+        )
     draws = _precisions(prior, rng)
     draws["w"] = rng.normal(0, np.maximum(draws["alpha"], 1e-300) ** -0.5)
-    for each in model.design.family.auxiliary:
+    for each in (*model.design.family.auxiliary, *group_sds(model.predictor.basis)):
         draws[each.name] = each.prior_draws(_PRIOR_DRAWS, model.response_scale.unit, rng)
-    return draws[name.partition("[")[0]]
+    stem = name if name in draws else name.partition("[")[0]
+    if f"sd({stem})" in draws:
+        return rng.normal(0, draws[f"sd({stem})"])
+    if stem not in draws:
+        raise RVMValueError(
+            f"{name!r} is made from other parameters, and has no prior of its own."
+        )
+    return draws[stem]
 
 
 def _precisions(prior: Prior, rng: np.random.Generator) -> dict[str, Array]:
@@ -75,7 +98,10 @@ def _replicates(model: FittedModel, most: int) -> Iterator[tuple[Array, Array]]:
     predictor, rows = model.predictor.in_sample.thinned(most), model.design.rows
     rng = np.random.default_rng(0)
     for at, eta in predictor.link_chunks(rows):
-        yield rows.weight[at], predictor.family.simulate(eta, predictor.aux, rng)
+        yield (
+            rows.weight[at],
+            predictor.family.replicate(rows.y[at, None], eta, predictor.aux, rng),
+        )
 
 
 def class_counts(model: FittedModel, prob: float) -> pd.DataFrame:
@@ -90,11 +116,18 @@ def class_counts(model: FittedModel, prob: float) -> pd.DataFrame:
 
 
 def distribution_functions(model: FittedModel) -> tuple[pd.Series, pd.DataFrame]:
-    """The ECDF of a numeric response on a grid, and that of each replicate as a column."""
-    rows = model.design.rows
-    margin = np.ptp(rows.y) / 10
-    grid = np.linspace(rows.y.min() - margin, rows.y.max() + margin, 150)
-    observed = [np.average(rows.y <= value, weights=rows.weight) for value in grid]
+    """The ECDF of a numeric response on a grid, and that of each replicate as a column.
+
+    Censored times have Kaplan and Meier's estimate, and their replicates are not censored.
+    """
+    rows, family = model.design.rows, model.design.family
+    y = family.observed(rows.y)
+    if family.has_censoring:
+        grid = np.linspace(0, y.max(), 150)
+        observed = 1 - kaplan_meier(y, rows.y[:, 1] > 0, rows.weight, grid)
+    else:
+        grid = np.linspace(y.min() - np.ptp(y) / 10, y.max() + np.ptp(y) / 10, 150)
+        observed = np.array([np.average(y <= value, weights=rows.weight) for value in grid])
     chunks = _replicates(model, _CURVES)
     totals = np.sum([[w @ (y <= value) for value in grid] for w, y in chunks], axis=0)
     return pd.Series(observed, grid), pd.DataFrame(totals / rows.weight.sum(), grid)

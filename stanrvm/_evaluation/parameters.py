@@ -4,17 +4,16 @@ import numpy as np
 import pandas as pd
 
 from .._basis.feature_block import whole_kernel
-from .._model.posterior import Draws
 from .._support.arguments import one_of
 from .._support.arrays import Array, central_interval
 from .._support.errors import RVMValueError
 from .._training.model import FittedModel
+from .coefficients import NamedDraws, every_parameter
 
 
-def parameter_table(model: FittedModel, prob: float) -> pd.DataFrame:
+def posterior_table(draws: NamedDraws, prob: float) -> pd.DataFrame:
     """Mean, sd, central interval and convergence of each parameter."""
-    names, posterior = model.parameter_names, model.posterior
-    pooled = posterior.draws.stacked().reshape(-1, len(names))
+    pooled = draws.values.reshape(-1, len(draws.names))
     with np.errstate(invalid="ignore"):  # A pruned column's alpha is infinite.
         columns = [
             pooled.mean(axis=0),
@@ -22,17 +21,15 @@ def parameter_table(model: FittedModel, prob: float) -> pd.DataFrame:
             *central_interval(pooled, prob),
         ]
     return pd.DataFrame(
-        np.column_stack([*columns, *posterior.convergence]),
-        pd.Index(names, name="parameter"),
+        np.column_stack([*columns, *draws.convergence]),
+        pd.Index(draws.names, name="parameter"),
         ["mean", "sd", "lower", "upper", "rhat", "ess_bulk", "ess_tail"],
     )
 
 
-def draws_table(model: FittedModel, draws: Draws) -> pd.DataFrame:
+def draws_table(names: list[str], values: Array) -> pd.DataFrame:
     """One row a draw. Chains and draws count from 1, as Stan's do."""
-    values = draws.stacked()
     chain, draw = np.indices(values.shape[:2]).reshape(2, -1) + 1
-    names = draws.names(model.predictor.basis.labels, model.design.response.output_names)
     parameters = pd.DataFrame(values.reshape(len(chain), -1), columns=names)
     return pd.concat([pd.DataFrame({"chain": chain, "draw": draw}), parameters], axis=1)
 
@@ -44,7 +41,8 @@ def trace_table(model: FittedModel) -> pd.DataFrame:
             "Only a fit by engine='evidence' has a trace of iterations. A sampler's "
             "trace is its draws()."
         )
-    table = draws_table(model, trace.draws).drop(columns="chain")
+    names = trace.draws.names(model.predictor.basis.labels, model.design.response.output_names)
+    table = draws_table(names, trace.draws.stacked()).drop(columns="chain")
     table.insert(1, "log_evidence", trace.log_evidence)
     table.insert(2, "size", trace.size)
     return table.rename(columns={"draw": "iteration"})
@@ -66,12 +64,11 @@ def kernel_table(model: FittedModel) -> pd.DataFrame:
 
 def chains_of(model: FittedModel, name: str | None) -> tuple[str, Array]:
     """A parameter's name and (chain, draw) values; by default the one with the least ESS."""
-    names, posterior = model.parameter_names, model.posterior
+    draws = every_parameter(model)
     if name is None:
-        name = names[
-            int(np.nan_to_num(posterior.convergence[1:].min(axis=0), nan=np.inf).argmin())
-        ]
-    return name, posterior.draws.stacked()[..., names.index(one_of("parameter", name, names))]
+        least = np.nan_to_num(draws.convergence[1:].min(axis=0), nan=np.inf)
+        name = draws.names[int(least.argmin())]
+    return name, draws.values[..., draws.names.index(one_of("parameter", name, draws.names))]
 
 
 def rank_histograms(chains: Array, bins: int) -> tuple[Array, Array]:
@@ -83,5 +80,5 @@ def rank_histograms(chains: Array, bins: int) -> tuple[Array, Array]:
 
 def aux_means(model: FittedModel) -> dict[str, float]:
     """The posterior mean of each auxiliary parameter that has draws."""
-    drawn = model.posterior.draws.pooled_aux(model.design.family)
+    drawn = model.posterior.draws.pooled_aux(model.design.family.auxiliary)
     return {name: float(values.mean()) for name, values in drawn.items()}

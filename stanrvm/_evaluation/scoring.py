@@ -1,6 +1,6 @@
 """Scoring a model on new rows or, given none, on its own by cross-validation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from .._prediction.scores import Scores, score
 from .._support.arrays import Array
 from .._support.errors import RVMValueError
 from .._training.model import FittedModel
-from . import classification, regression
+from . import classification, lifetimes, proportions, regression
 from .tables import MetricTables
 from .validation import VARIANCE_INFLATION, stand_in, validation
 
@@ -58,11 +58,45 @@ def cross_validated_weight(design: Design) -> Array:
 
 def scored(model: FittedModel, frame: pd.DataFrame | None, weights: Any = None) -> Scored:
     data, unit = labelled(model, frame, weights)
+    rows = data.rows
     if frame is not None:
-        return Scored(data.rows, score(model.predictor, data.rows), unit)
-    if found := validation(model):
-        return Scored(found.folds.held_out(model.design).population, found.scores, unit)
-    return Scored(data.rows, stand_in(model), unit)
+        scores = score(model.predictor, rows)
+    elif found := validation(model):
+        rows, scores = found.folds.held_out(model.design).population, found.scores
+    else:
+        scores = stand_in(model)
+    return clustered(model.design, Scored(rows, scores, unit), is_validated=frame is None)
+
+
+def clustered(design: Design, data: Scored, *, is_validated: bool) -> Scored:
+    """With the weight of an observation raised, as far as a group's rows score alike.
+
+    That is the design effect of the log density: over all rows or within classes, if larger.
+    """
+    if (factor := design.outer_factor) is None:
+        return data
+    rows, unit, strata = data.rows, data.observation_weight, design.family.strata(data.rows.y)
+    terms, own = (
+        data.scores.log_density,
+        unit[strata] / (VARIANCE_INFLATION if is_validated else 1),
+    )
+    effect = 1.0
+    for among in (strata, 0 * strata):
+        means = np.bincount(among, rows.weight * terms) / (
+            np.bincount(among, rows.weight) + 1e-300
+        )
+        errors = terms - means[among]
+        if (apart := (rows.weight * own) @ errors**2) > 0:
+            effect = max(
+                effect, group_variance(rows.groups[:, factor], rows.weight * errors) / apart
+            )
+    return replace(data, observation_weight=effect * unit)
+
+
+def group_variance(group: Array, errors: Array) -> float:
+    """Of the sum of some errors about their mean, if only their groups are independent."""
+    totals = np.bincount(np.unique(group, return_inverse=True)[1], errors)
+    return float(totals @ totals * len(totals) / max(len(totals) - 1, 1))
 
 
 def source(model: FittedModel) -> str:
@@ -70,9 +104,13 @@ def source(model: FittedModel) -> str:
     return "cross-validated" if validation(model) else "leave-one-out (may flatter)"
 
 
+def loss_name(model: FittedModel) -> str:
+    """A plain number has an RMSE. Any other response has minus its log density."""
+    return "log_loss" if model.design.family.has_classes or model.design.family.call else "rmse"
+
+
 def mean_loss(model: FittedModel, rows: Rows, scores: Scores) -> float:
-    """The log-loss of classes, or the RMSE of numbers."""
-    if model.design.family.has_classes:
+    if loss_name(model) == "log_loss":
         return float(np.average(-scores.log_density, weights=rows.weight))
     return float(np.sqrt(np.average((rows.y - scores.mean) ** 2, weights=rows.weight)))
 
@@ -80,7 +118,7 @@ def mean_loss(model: FittedModel, rows: Rows, scores: Scores) -> float:
 def rule_of(response: Response, decision: Any) -> decisions.Rule | None:
     """The decision rule that the user asked for; a numeric response has none."""
     if isinstance(response, Classes):
-        return decisions.rule_for(decision, response.by_code, response.totals)
+        return decisions.rule_for(decision, response)
     decisions.refuse_for_numbers(decision, response)
     return None
 
@@ -88,7 +126,19 @@ def rule_of(response: Response, decision: Any) -> decisions.Rule | None:
 def tabulate(response: Response, data: Scored, decision: Any, prob: float) -> MetricTables:
     """The metrics that suit the response."""
     rows, scores, unit = data.rows, data.scores, data.observation_weight
-    if (rule := rule_of(response, decision)) and isinstance(response, Classes):
-        labels, codes = response.index, response.codes
-        return classification.tabulate(rows, scores, unit, rule, labels, codes, prob)
-    return regression.tabulate(rows, scores, float(unit[0]), prob)
+    family = response.family
+    if isinstance(response, Classes):
+        rule, labels, codes = (
+            decisions.rule_for(decision, response),
+            response.index,
+            response.codes,
+        )
+        return classification.tabulate(
+            rows, scores, unit, rule, labels, codes, prob, is_ordered=family.is_ordered
+        )
+    decisions.refuse_for_numbers(decision, response)
+    if family.has_censoring:
+        return lifetimes.tabulate(rows, scores, response.horizons, float(unit[0]), prob)
+    kind = proportions if family.has_trials else regression
+    tables: MetricTables = kind.tabulate(rows, scores, float(unit[0]), prob)
+    return tables

@@ -1,6 +1,6 @@
 """The tables that an evaluation is made of, whatever the response."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +8,8 @@ import pandas as pd
 
 from .._support.arrays import Array
 from . import bootstrap
+
+_SHARES = ("concordance", "roc_auc")
 
 
 @dataclass(frozen=True)
@@ -35,3 +37,27 @@ def overall_tables(
         pd.Series({name: float(value) for name, value in estimates.items()}),
         pd.DataFrame(np.array(ends), list(estimates), ["lower", "upper"]),
     )
+
+
+def tables_of_means(
+    terms: Mapping[str, Array],
+    weight: Array,
+    unit: float,
+    prob: float,
+    metrics: Callable[[dict[str, Array]], dict[str, Array]],
+) -> MetricTables:
+    """For `metrics` that are functions of the means of each row's `terms`.
+
+    One of them is `coverage`: the share of rows inside their predictive interval of this
+    `prob`. `unit` is the weight of one independent observation.
+    """
+    table, total = np.column_stack(list(terms.values())), weight.sum()
+    estimates, draws = (
+        metrics(dict(zip(terms, means.T, strict=True)))
+        for means in (weight @ table / total, bootstrap.replicate_means(table, weight, unit))
+    )
+    inside, rng = float(weight @ terms["coverage"]), np.random.default_rng(0)
+    outside, size = max(total - inside, 0), len(draws["coverage"])
+    draws["coverage"] = rng.beta(inside / unit + 0.5, outside / unit + 0.5, size)
+    draws |= {name: np.clip(draws[name], 0, 1) for name in _SHARES if name in draws}
+    return MetricTables(pd.DataFrame(), pd.DataFrame(), *overall_tables(estimates, draws, prob))

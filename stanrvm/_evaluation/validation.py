@@ -35,7 +35,7 @@ def validation(model: FittedModel) -> Validation | None:
     """Worked out once for each model. None if it cannot be: see `caveat`."""
     if "validation" not in model.cache:
         try:
-            model.cache["validation"] = _validated(model)
+            model.cache["validation"] = validated(model, Folds.of(model.design))
         except RVMValueError as error:
             model.cache.update(obstacle=str(error), validation=None)
     found: Validation | None = model.cache["validation"]
@@ -63,10 +63,15 @@ def method(model: FittedModel) -> str:
     return found.method if found else "PSIS leave-one-out, with the basis held fixed."
 
 
-def pointwise_elpd(model: FittedModel) -> Array:
-    """Each training row's validated log predictive density, times its weight."""
+def pointwise_elpd(model: FittedModel, folds: Folds | None = None) -> Array:
+    """Each training row's validated log predictive density, times its weight.
+
+    `folds` are another model's of the same rows, to use in place of its own.
+    """
     if (found := validation(model)) is None:
         return model.design.population.weight * stand_in(model).log_density
+    if folds is not None and folds.key != found.folds.key:
+        found = validated(model, folds)
     design, folds = model.design, found.folds
     distinct = design.rows.distinct_ids(design.encoder.layout)
     own = distinct[folds.position]
@@ -76,8 +81,7 @@ def pointwise_elpd(model: FittedModel) -> Array:
     return design.population.weight * mean[distinct]
 
 
-def _validated(model: FittedModel) -> Validation:
-    folds = Folds.of(model.design)
+def validated(model: FittedModel, folds: Folds) -> Validation:
     try:
         predictors = fold_predictors(model, folds)
     except RVMError as error:
@@ -98,5 +102,13 @@ def _described(model: FittedModel, folds: int) -> str:
     choices += ["pruning"] if model.prior is None else []
     choices += ["projection"] if model.projected else []
     listing = " and ".join(filter(None, [", ".join(choices[:-1]), choices[-1]]))
-    how = ", then fitting by expectation propagation" if is_approximated(model.spec) else ""
-    return f"{folds}-fold cross-validation, choosing the {listing} afresh in each fold{how}."
+    steps = [f"choosing the {listing} afresh in each fold"] if model.has_kernel else []
+    if is_approximated(model.spec):
+        steps.append(f"{'then ' if steps else ''}fitting by expectation propagation")
+    sentence = ", ".join([f"{folds}-fold cross-validation", *steps]) + "."
+    if (factor := model.design.outer_factor) is None:
+        return sentence
+    name = model.design.encoder.groupings[factor].name
+    return (
+        f"{sentence} Each group of {name!r} is kept whole, so the figures are for new groups."
+    )

@@ -91,11 +91,13 @@ def _link(predictor: Predictor, base: pd.DataFrame, values: dict[str, Any]) -> A
 
 
 def _typical_rows(model: FittedModel, size: int) -> pd.DataFrame:
-    """Copies of a row with each column at its median, or its commonest level."""
+    """Copies of a row with each column at its median, or its commonest level, in a new group."""
     typical = {}
     for name in model.design.encoder.kinds:
         values = column(model, name)
-        if is_continuous(model, name):
+        if name in model.design.encoder.group_columns:
+            typical[name] = [None] * size
+        elif is_continuous(model, name):
             typical[name] = [values.sort_values().iloc[len(values) // 2]] * size
         else:
             typical[name] = [values.value_counts().index[0]] * size

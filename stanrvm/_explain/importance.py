@@ -21,7 +21,7 @@ from .._model.rows import Inputs, Rows
 from .._prediction.predictor import Predictor
 from .._prediction.scores import log_density
 from .._support.arrays import Array
-from .._support.errors import warn
+from .._support.errors import RVMValueError, warn
 from .._support.progress import counting
 from .._support.subsampling import by_class, weighted_sample
 from .._training.folds import fold_predictors
@@ -61,6 +61,8 @@ def importance_table(
         loss = _loss(model, rows, left_out=frame is None)
 
     before = loss(rows)
+    if not names:
+        raise RVMValueError("importance() is of features, and this fit has only group terms.")
     rises = np.array(
         [
             np.mean([loss(x) for x in _shuffled(design.encoder, data, at, name)], axis=0)

@@ -43,7 +43,7 @@ def relevance_table(model: FittedModel) -> pd.DataFrame:
     table = frame.loc[:, [str(name) != response.name for name in frame.columns]].copy()
     own = [name for name in frame.columns if str(name) == response.name]
     table[own[0] if own else response.name] = response.decode(
-        design.rows.y[at], frame.index
+        design.family.observed(design.rows.y[at]), frame.index
     ).array
     weights = [name for name in model.parameter_names if name.startswith("w[")]
     names = weights[predictor.basis.span(block.name, outputs)]

@@ -5,7 +5,7 @@ from itertools import islice
 
 import pandas as pd
 
-from .._evaluation.scoring import labelled, mean_loss, scored
+from .._evaluation.scoring import labelled, loss_name, mean_loss, scored
 from .._evaluation.validation import validation
 from .._model.rows import Rows
 from .._prediction.predictor import Predictor
@@ -27,6 +27,7 @@ def own_loss(model: FittedModel, frame: pd.DataFrame | None) -> float:
 def path_table(model: FittedModel, frame: pd.DataFrame | None, most: int) -> pd.DataFrame:
     """Each size up to `most`: its vectors' index labels, and its loss."""
     design = model.design
+    model.require_kernel("sparsity_path()")
     with ONE_BLAS_THREAD:
         path = list(_path(model.reference, model.predictor, design.rows, most))
     if frame is None and (found := validation(model)):
@@ -43,7 +44,7 @@ def path_table(model: FittedModel, frame: pd.DataFrame | None, most: int) -> pd.
         (step.kl, step.explained, loss, tuple(design.frame.index[each.kernel_block.positions]))
         for (step, each), loss in zip(path, losses, strict=True)
     ]
-    names = ["kl", "explained", "log_loss" if design.family.has_classes else "rmse", "rows"]
+    names = ["kl", "explained", loss_name(model), "rows"]
     return pd.DataFrame(table, columns=names).rename_axis("size")
 
 

@@ -27,6 +27,8 @@ class Auxiliary:
     is_scale: bool = False
     #: Its value, if the user fixed it.
     known: float | None = None
+    #: Whether the likelihood's curvature in eta goes as its inverse square.
+    is_spread: bool = False
 
     def unconstrained(self, value: Any) -> Any:
         """log(value - lower), the scale on which it is searched for and sampled."""
@@ -34,6 +36,10 @@ class Auxiliary:
 
     def constrained(self, t: Any) -> Any:
         return self.lower + np.exp(t)
+
+    def moved(self, value: float, step: float) -> float:
+        """`value`, after this step on that scale."""
+        return float(self.constrained(self.unconstrained(value) + step))
 
     def prior_rate(self, unit: float) -> float:
         """The prior's rate for a response whose standard unit is `unit`."""

@@ -38,7 +38,7 @@ class Gaussian(LocationScale):
     def simulate(self, eta: Array, aux: Aux, rng: np.random.Generator) -> Array:
         return eta + aux["sigma"] * rng.standard_normal(eta.shape)
 
-    def stan_rows(self, phi: Array, y: Array, offset: Array, count: Array) -> RowArrays:
+    def sufficient_rows(self, phi: Array, y: Array, offset: Array, count: Array) -> RowArrays:
         """By QR, at most one row more than there are columns, with the same total count and
         the same weighted sum of squares at any w."""
         triangle: Any = np.empty((0, phi.shape[1] + 1))
@@ -48,4 +48,4 @@ class Gaussian(LocationScale):
             triangle = np.linalg.qr(np.vstack([triangle, part]), mode="r")
         each = np.full(len(triangle), count.sum() / len(triangle))
         triangle = triangle / np.sqrt(each[:, None])
-        return super().stan_rows(triangle[:, :-1], triangle[:, -1], np.zeros(len(each)), each)
+        return triangle[:, :-1], triangle[:, -1], np.zeros(len(each)), each

@@ -40,8 +40,8 @@ class LocationScale(Family):
 
     @property
     def auxiliary(self) -> tuple[Auxiliary, ...]:
-        shape = 1 + self.spent
-        return (Auxiliary("sigma", shape, rate=1, start=0.3, is_scale=True, known=self.sigma),)
+        prior = Auxiliary("sigma", 1 + self.spent, rate=1, start=0.3, is_scale=True)
+        return (replace(prior, known=self.sigma, is_spread=True),)
 
     @abstractmethod
     def log_error_density(self, squares: Array, aux: Aux) -> Array:
@@ -101,7 +101,9 @@ class LocationScale(Family):
         made_up = min(self.spent, _MOST_MADE_UP * freedom) * noise
         return {**aux, "sigma": float(np.sqrt((weight @ squares + made_up) / freedom))}
 
-    def aux_precision(self, aux: Aux, freedom: float) -> Array:
+    def aux_precision(
+        self, y: Array, eta: Array, count: Array, aux: Aux, freedom: float
+    ) -> Array:
         of_priors = [
             _PRIOR_PRECISION + (0 if a.is_scale else a.rate * (aux[a.name] - a.lower))
             for a in self.auxiliary
@@ -110,6 +112,10 @@ class LocationScale(Family):
         precision = freedom * self.fisher_information(aux) + np.diag(of_priors)
         inferred = [each.known is None for each in self.auxiliary]
         return precision[np.ix_(inferred, inferred)]
+
+    def aux_coupling(self, y: Array, eta: Array, aux: Aux) -> Array:
+        """The error is symmetric, so its expectation is 0."""
+        return np.zeros((len(y), len(self.inferred)))
 
     def response_scale(self, y: Array, weight: Array, *, centred: bool) -> tuple[float, float]:
         """The mean, and the root mean square about it."""
@@ -123,12 +129,12 @@ class LocationScale(Family):
     def having_spent(self, freedom: float) -> Self:
         return replace(self, spent=freedom)
 
-    def expected_mean(self, eta: Array) -> tuple[Array, Array]:
-        return eta.mean(axis=1), np.ones((len(eta), 1, 1))
+    def information(self, y: Array, eta: Array, aux: Aux) -> Array:
+        """A normal's, whatever the error's own distribution."""
+        return np.full(len(eta), aux["sigma"] ** -2)
 
-    def divergence(self, mean: Array, eta: Array) -> Array:
-        """Between normals, whatever the error's own distribution."""
-        return (mean - eta)[:, 0] ** 2 / 2
+    def widened(self, aux: Aux, variance: float) -> tuple[dict[str, Array], float]:
+        return {**aux, "sigma": np.sqrt(aux["sigma"] ** 2 + variance)}, 0.0
 
 
 class _VariationalSites(SiteRule):

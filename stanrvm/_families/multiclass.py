@@ -42,6 +42,10 @@ class Multiclass(Family):
     def outputs(self) -> int:
         return self.classes
 
+    @property
+    def class_count(self) -> int:
+        return self.classes
+
     def one_hot(self, y: Array) -> Array:
         """True for each row's own class, along a new last axis."""
         return y[..., None] == np.arange(self.classes)

@@ -8,16 +8,10 @@ from scipy import special
 
 from .._support.arrays import Array
 from .auxiliary import Aux
-from .family import Family
+from .log_link import LogLink, bounded_exp
 
-#: A trial step, or a row far from the data, must not overflow. No count comes near this.
-_LARGEST_ETA = 300.0
 #: Above this, rounding shows in the log likelihood, and a count is as good as normal.
 _LARGEST_COUNT = 1e10
-
-
-def _rate(eta: Array) -> Array:
-    return np.exp(np.minimum(eta, _LARGEST_ETA))
 
 
 def _quantile(level: Array, rate: Array) -> Array:
@@ -40,51 +34,34 @@ def _quantile(level: Array, rate: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Poisson(Family):
+class Poisson(LogLink):
     """y ~ Poisson(exp(eta)). An exposure t enters as offset(log(t))."""
 
     name = "poisson"
     title = "Poisson counts, log link"
-    link = "log"
     support = "whole numbers from 0 to 1e10"
 
     def is_in_support(self, y: Array) -> Array:
         return (y >= 0) & (y <= _LARGEST_COUNT) & (y == np.round(y))
 
     def log_likelihood(self, y: Array, eta: Array, aux: Aux) -> Array:
-        return y * eta - _rate(eta) - special.gammaln(y + 1)
-
-    def mean(self, eta: Array, aux: Aux) -> Array:
-        return _rate(eta)
+        return y * eta - bounded_exp(eta) - special.gammaln(y + 1)
 
     def cdf(self, y: Array, eta: Array, aux: Aux) -> Array:
-        return np.where(y < 0, 0, special.pdtr(y, _rate(eta)))
+        return np.where(y < 0, 0, special.pdtr(y, bounded_exp(eta)))
 
     def quantile_function(self, levels: Array, aux: Aux) -> Callable[[Array], Array]:
-        return lambda eta: _quantile(levels, _rate(eta))
+        return lambda eta: _quantile(levels, bounded_exp(eta))
 
     def simulate(self, eta: Array, aux: Aux, rng: np.random.Generator) -> Array:
-        rate = _rate(eta)
+        rate = bounded_exp(eta)
         return np.where(
             rate < _LARGEST_COUNT, rng.poisson(np.minimum(rate, _LARGEST_COUNT)), rate
         )
 
     def derivatives(self, y: Array, eta: Array, aux: Aux) -> tuple[Array, Array]:
-        rate = _rate(eta)
+        rate = bounded_exp(eta)
         return y[:, None] - rate, rate[..., None]
 
     def largest_curvature(self, y: Array, aux: Aux) -> float:
         return float(y.max())
-
-    def intercept(self, y: Array, offset: Array, count: Array) -> Array:
-        # A subsample can be all zeros.
-        return np.array(
-            [np.log(max(float(count @ y), 1e-9)) - special.logsumexp(offset, b=count)]
-        )
-
-    def expected_mean(self, eta: Array) -> tuple[Array, Array]:
-        mean = _rate(eta).mean(axis=1)
-        return mean, mean[..., None]
-
-    def divergence(self, mean: Array, eta: Array) -> Array:
-        return (_rate(eta) - mean * (1 + eta) - special.entr(mean))[:, 0]

@@ -6,7 +6,7 @@ far from the mean when classes are nearly separable or counts are mostly zero.
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
@@ -24,7 +24,7 @@ def _gauss_hermite(size: int) -> tuple[Array, Array]:
     return nodes, weights / weights.sum()
 
 
-_COARSE, _FINE = _gauss_hermite(9), _gauss_hermite(21)
+COARSE, _FINE = _gauss_hermite(9), _gauss_hermite(21)
 
 
 @dataclass(frozen=True)
@@ -39,9 +39,11 @@ class Sites:
     shift: Array
     #: The auxiliary parameters that they were made for.
     aux: Aux = field(default_factory=dict)
+    #: The sd of each group term's effects, once it has been estimated along with them.
+    group_sd: Array | None = None
 
     def take(self, rows: Array) -> "Sites":
-        return Sites(self.precision[rows], self.shift[rows], self.aux)
+        return replace(self, precision=self.precision[rows], shift=self.shift[rows])
 
     def towards(self, new: "Sites", share: float) -> "Sites":
         """Moved this share of the way to `new`, whose auxiliary parameters they take."""
@@ -49,6 +51,7 @@ class Sites:
             self.precision + share * (new.precision - self.precision),
             self.shift + share * (new.shift - self.shift),
             new.aux,
+            new.group_sd,
         )
 
     def log_value(self, m: Array) -> Array:
@@ -83,13 +86,13 @@ class SiteRule(ABC):
 
     @staticmethod
     def points(mean: Array, variance: Array) -> Iterator[Array]:
-        return (mean + np.sqrt(variance) * node for node in _COARSE[0])
+        return (mean + np.sqrt(variance) * node for node in COARSE[0])
 
     def errors(self, sites: Sites, mean: Array, variance: Array) -> Array:
         """The posterior sd of each row's log likelihood less the log of its sites."""
         moments = np.zeros((2, *mean.shape))
         exact = self.log_terms(sites, mean, variance)
-        for m, term, weight in zip(self.points(mean, variance), exact, _COARSE[1], strict=True):
+        for m, term, weight in zip(self.points(mean, variance), exact, COARSE[1], strict=True):
             error = term - sites.log_value(m)
             moments += weight * error, weight * error**2
         variances = np.maximum(moments[1] - moments[0] ** 2, 0).reshape(len(mean), -1)
@@ -117,8 +120,8 @@ class _Likelihood(Protocol):
     def derivatives(self, y: Array, eta: Array, aux: Aux) -> tuple[Array, Array]: ...
     def intercept(self, y: Array, offset: Array, count: Array) -> Array: ...
     def starting_aux(self) -> dict[str, float]: ...
-    def updated_aux(
-        self, y: Array, mean: Array, variance: Array, count: Array, aux: Aux
+    def stepped_aux(
+        self, y: Array, eta: Array, weight: Array, aux: Aux
     ) -> dict[str, float]: ...
 
 
@@ -141,10 +144,12 @@ class Quadrature(SiteRule):
         )
 
     def updated(self, sites: Sites, mean: Array, variance: Array) -> Sites:
-        aux = self.family.updated_aux(
-            self.y, self.offset + mean, variance, self.count, sites.aux
-        )
-        return self._matched(*cavities(sites, mean, variance, self.count), mean, aux)
+        cavity, aux = cavities(sites, mean, variance, self.count), sites.aux
+        if aux:
+            m, logs = self._tilted(*cavity, mean, aux)
+            weight = self.count[:, None] * special.softmax(logs, axis=1)
+            aux = self.family.stepped_aux(self.y, self.offset[:, None] + m, weight, aux)
+        return self._matched(*cavity, mean, aux)
 
     def log_normalisers(self, sites: Sites, mean: Array, variance: Array) -> Array:
         cavity = cavities(sites, mean, variance, self.count)

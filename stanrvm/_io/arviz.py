@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._cmdstan.output import Output
+from .._evaluation.coefficients import effect_labels, has_coefficients, regression_coefficients
 from .._support import limits
 from .._support.arrays import Array
 from .._support.errors import RVMValueError
@@ -22,6 +23,7 @@ _STATISTICS = {
     "divergent__": ("diverging", bool),
     "energy__": ("energy", float),
 }
+_RESERVED = ("chain", "draw", "row", *(name for name, _ in _STATISTICS.values()))
 
 
 def to_arviz(model: FittedModel, likelihood: bool) -> Any:
@@ -35,22 +37,24 @@ def to_arviz(model: FittedModel, likelihood: bool) -> Any:
     coords: dict[str, Any] = {"column": columns, "shrunk": shrunk, "class": outputs}
     dims = {"w": ["column", *last], "alpha": ["shrunk", *last]}
     dims |= {scalar: last for scalar, values in draws.scalars.items() if values.ndim > 2}
-    variables = {**draws.scalars}
+    variables = {_free(name): values for name, values in draws.scalars.items()}
     for key, values in (("w", draws.w), ("alpha", draws.alpha)):
         if values.size:
             variables[key] = values.reshape(*shape, *(len(coords[dim]) for dim in dims[key]))
+    for key, values in (
+        regression_coefficients(model).items() if has_coefficients(model) else ()
+    ):
+        variables[_free(key, variables, coords)] = values
+    start = 0
+    for term, labels in effect_labels(model).items():
+        key = _free(term, variables, coords)
+        variables[key] = draws.b[..., start : (start := start + len(labels))]
+        dims[key] = [_free(f"{key}_group", variables, coords)]
+        coords[dims[key][0]] = labels
     # The groups share one table of names and dimensions.
-    while name in {
-        *variables,
-        *coords,
-        "chain",
-        "draw",
-        "row",
-        *(n for n, _ in _STATISTICS.values()),
-    }:
-        name += "_"
+    name = _free(name, variables, coords)
     dims[name], coords["row"] = ["row"], design.frame.index.to_flat_index().to_numpy()
-    observed = design.response.decode(design.rows.y, design.frame.index)
+    observed = design.response.decode(design.family.observed(design.rows.y), design.frame.index)
     groups = {
         "posterior": {key: np.array(values) for key, values in variables.items()},
         "sample_stats": _statistics(model.posterior.files, shape[1]),
@@ -61,6 +65,14 @@ def to_arviz(model: FittedModel, likelihood: bool) -> Any:
     if arviz.__version__.startswith("0."):
         return arviz.from_dict(**groups, coords=coords, dims=dims)
     return arviz.from_dict(groups, coords=coords, dims=dims)
+
+
+def _free(name: str, *taken: Mapping[str, Any]) -> str:
+    """A variable's name, which xarray does not let hold a slash."""
+    name = name.replace("/", "\N{DIVISION SLASH}")
+    while name in _RESERVED or any(name in each for each in taken):
+        name += "_"
+    return name
 
 
 def _statistics(files: Mapping[str, bytes], length: int) -> dict[str, Array]:

@@ -9,6 +9,7 @@ import numpy as np
 from .._families.family import Family
 from .._support.arrays import Array, row_chunks
 from .._support.progress import checkpoint
+from .groups import Groups
 from .problem import Problem
 from .rows import Inputs, Rows
 
@@ -42,6 +43,10 @@ class Block(ABC):
     @abstractmethod
     def columns(self, inputs: Inputs) -> Array:
         """(row, column), for a few rows."""
+
+    def groups(self, rows: Rows) -> Groups | None:
+        """Any effects that it has outside Phi."""
+        return None
 
     def take(self, kept: Array) -> Self:
         """Some of its columns. An engine leaves out only shrunk ones."""
@@ -147,4 +152,5 @@ class Basis:
             family,
             fixed_mean=np.concatenate([np.empty(0), *(prior.mean for prior in priors)]),
             fixed_sd=np.concatenate([np.empty(0), *(prior.sd for prior in priors)]),
+            groups=next(filter(None, (block.groups(rows) for block in self.blocks)), None),
         )

@@ -1,8 +1,38 @@
 """The meaning of each column of a feature matrix."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+import numpy as np
 
 from .._support.arrays import Array
+
+
+class Role(IntEnum):
+    """What a column is for. The kernel's come first."""
+
+    KERNEL = 0
+    #: It has a coefficient of its own.
+    LINEAR = 1
+    #: It has one in each group.
+    SLOPE = 2
+    #: It marks the level against which the others of its term are measured.
+    REFERENCE = 3
+
+
+@dataclass(frozen=True)
+class GroupTerm:
+    """An intercept, or a slope, that differs from group to group."""
+
+    #: Such as 'herd' or 'days | subject'.
+    name: str
+    #: The grouping factor's position, and the slope's feature column; None for an intercept.
+    factor: int
+    column: int | None
+
+    @property
+    def sd_name(self) -> str:
+        return f"sd({self.name})"
 
 
 @dataclass(frozen=True)
@@ -16,8 +46,22 @@ class Layout:
     indicator: Array
     #: Whether each holds the codes of a category with too many levels for that; -1 for none.
     pooled: Array
+    role: Array
+    groups: tuple[GroupTerm, ...] = ()
 
     def take(self, columns: Array) -> "Layout":
+        """For a layout with no group terms, or to leave them out."""
         names = tuple(self.names[j] for j in columns)
-        arrays = (each[columns] for each in (self.term, self.indicator, self.pooled))
-        return Layout(names, self.terms, *arrays)
+        arrays = {n: getattr(self, n)[columns] for n in ("term", "indicator", "pooled", "role")}
+        return Layout(names, self.terms, **arrays)
+
+    @property
+    def of_kernel(self) -> "Layout":
+        """The leading columns and terms, which are all that the kernel sees."""
+        own = self.take(np.flatnonzero(self.role == Role.KERNEL))
+        return replace(own, terms=self.terms[: own.term.max(initial=-1) + 1])
+
+    @property
+    def has_own_terms(self) -> bool:
+        """Whether there is any linear or group term."""
+        return bool(self.groups) or bool(self.role.any())

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._families.family import Family
+from .._families.auxiliary import Auxiliary
 from .._support.arrays import Array
 from .convergence import convergence
 from .diagnostics import Correction, Diagnostics
@@ -22,6 +22,12 @@ class Draws:
     #: Hyperparameters and auxiliary parameters. One versus all has each for every class,
     #: along a third axis.
     scalars: Mapping[str, Array] = field(default_factory=dict)
+    #: The group effects, term by term.
+    b: Array = field(default_factory=lambda: np.empty(0))
+
+    def __post_init__(self) -> None:
+        if not self.b.size:
+            object.__setattr__(self, "b", np.empty((*self.w.shape[:2], 0)))
 
     def names(self, labels: Sequence[str], outputs: Sequence[str]) -> list[str]:
         """`labels` name the columns, and `outputs` any classes with weights of their own."""
@@ -40,15 +46,26 @@ class Draws:
         ]
 
     def stacked(self) -> Array:
-        """(chain, draw, parameter), in the order of `names`."""
+        """(chain, draw, parameter), in the order of `names`, and then b."""
         scalars = map(np.atleast_3d, self.scalars.values())
-        return np.concatenate([*scalars, self.w, self.alpha], axis=2)
+        return np.concatenate([*scalars, self.w, self.alpha, self.b], axis=2)
 
     def take(self, order: Array) -> "Draws":
         """For each chain, the draws at that chain's row of `order`."""
         chain = np.arange(len(order))[:, None]
         scalars = {name: values[chain, order] for name, values in self.scalars.items()}
-        return Draws(self.w[chain, order], self.alpha[chain, order], scalars)
+        return Draws(
+            self.w[chain, order], self.alpha[chain, order], scalars, self.b[chain, order]
+        )
+
+    def in_chains(self, chains: int) -> "Draws":
+        """One chain of independent draws, cut into so many."""
+
+        def cut(values: Array) -> Array:
+            return values.reshape(chains, values.shape[1] // chains, *values.shape[2:])
+
+        scalars = {name: cut(values) for name, values in self.scalars.items()}
+        return Draws(cut(self.w), cut(self.alpha), scalars, cut(self.b))
 
     def kept(self, outputs: int) -> Array:
         """Which columns have a weight. The evidence engine prunes by infinite alpha."""
@@ -56,9 +73,9 @@ class Draws:
         alive = np.concatenate([np.ones(self.w.shape[2] - len(pruned), bool), ~pruned])
         return np.asarray(alive.reshape(-1, outputs).any(axis=1))
 
-    def pooled_aux(self, family: Family) -> dict[str, Array]:
-        """The auxiliary parameters that were drawn, with all chains' draws along one axis."""
-        names = [each.name for each in family.auxiliary]
+    def pooled_aux(self, auxiliary: Sequence[Auxiliary]) -> dict[str, Array]:
+        """Those of these parameters that were drawn, with all chains' draws along one axis."""
+        names = [each.name for each in auxiliary]
         return {name: self.scalars[name].ravel() for name in names if name in self.scalars}
 
     @property
@@ -124,7 +141,7 @@ class Posterior:
     @classmethod
     def approximate(cls, draws: Draws, method: str, *, settled: bool) -> "Posterior":
         """From independent draws of an approximation, which have no convergence to measure."""
-        size = len(draws.scalars) + draws.w.shape[2] + draws.alpha.shape[2]
+        size = len(draws.scalars) + draws.w.shape[2] + draws.alpha.shape[2] + draws.b.shape[2]
         health = Diagnostics(0, np.nan, np.nan, settled=settled)
         return cls(draws, np.full((3, size), np.nan), health, method)
 
@@ -144,8 +161,9 @@ class Posterior:
         """The same run's draws carried to other columns, which have no precisions."""
         shape = self.draws.w.shape[:2]
         w = w.reshape(*shape, -1)
-        draws = Draws(w, w[..., :0], {name: v.reshape(shape) for name, v in aux.items()})
-        table = np.full((3, len(aux) + w.shape[2]), np.nan)
+        scalars = {name: values.reshape(shape) for name, values in aux.items()}
+        draws = Draws(w, w[..., :0], scalars, self.draws.b)
+        table = np.full((3, len(aux) + w.shape[2] + draws.b.shape[2]), np.nan)
         if self.diagnostics.settled is None:
             table = convergence(draws.stacked())
         return Posterior(draws, table, self.diagnostics, self.method)

@@ -4,12 +4,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from .._families.auxiliary import Aux
+from .._families.auxiliary import Aux, Auxiliary
 from .._families.family import Family
 from .._families.sites import SiteRule, Sites
 from .._support.arrays import Array, row_chunks
 from .._support.parallel import on_threads_if_large
 from .._support.progress import checkpoint
+from .groups import Groups
 
 #: A line's log precision strays this many times as far from the common one as another weight's.
 LINE_SPREAD = 8.0
@@ -38,6 +39,8 @@ class Problem:
     #: The last weights may be lines whose relevance is left to the sampler. For each, its
     #: typical precision under the posterior, as a multiple of the common one.
     lines: Array = field(default_factory=lambda: np.empty(0))
+    #: They add Z b to the linear predictor. `log_likelihood_of_draws` does not allow for them.
+    groups: Groups | None = None
 
     @property
     def size(self) -> int:
@@ -57,6 +60,10 @@ class Problem:
     def spreads(self) -> Array:
         """The prior sd of each log alpha's own part, in units of tau sqrt(1 - rho)."""
         return np.repeat([1.0, LINE_SPREAD], [self.shrunk - len(self.lines), len(self.lines)])
+
+    @property
+    def group_sds(self) -> tuple[Auxiliary, ...]:
+        return self.groups.sds if self.groups else ()
 
     def site_rule(self) -> SiteRule:
         return self.family.site_rule(self.y, self.offset, self.count)

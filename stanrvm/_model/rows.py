@@ -17,19 +17,24 @@ class Inputs:
     x: Array
     #: A known term of the linear predictor.
     offset: Array = field(kw_only=True)
-    #: (row, grouping factor): the code of the row's group.
+    #: (row, grouping factor): the code of the row's group; below 0 for a new one.
     groups: Array = field(kw_only=True)
     #: (row, term): whether x holds only a stand-in there, for a gap or a new level.
     unknown: Array = field(kw_only=True)
 
     @classmethod
     def of(
-        cls, x: Array, *fields: Array, offset: Array | None = None, unknown: Array | None = None
+        cls,
+        x: Array,
+        *fields: Array,
+        offset: Array | None = None,
+        groups: Array | None = None,
+        unknown: Array | None = None,
     ) -> Self:
-        """With no groups. By default there is no offset, and each column is a known term."""
+        """By default there is no offset and no group, and each column is a known term."""
         offset = np.zeros(len(x)) if offset is None else offset
         unknown = np.zeros(x.shape, bool) if unknown is None else unknown
-        groups = np.empty((len(x), 0), np.intp)
+        groups = np.empty((len(x), 0), np.intp) if groups is None else groups
         return cls(x, *fields, offset=offset, groups=groups, unknown=unknown)
 
     def __len__(self) -> int:
@@ -41,7 +46,7 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Rows(Inputs):
-    """Inputs with a response, which is a number or a class's code, and case weights."""
+    """Inputs with a response, and case weights. The family says what y holds."""
 
     y: Array
     weight: Array
@@ -77,12 +82,13 @@ class Rows(Inputs):
         It depends on the values alone: not on the rows' order or the features' units, and on
         the levels' names only between levels with equal counts.
         """
-        totals = np.round([self.weight @ self.x, (self.weight * self.y) @ self.x], 6)
+        first = self.y.reshape(len(self), -1)[:, 0]
+        totals = np.round([self.weight @ self.x, (self.weight * first) @ self.x], 6)
         keys = [self.x[:, j] for j in np.lexsort((*(totals * layout.indicator), layout.term))]
         others = [f.name for f in fields(self) if f.name not in ("x", "y", "weight")]
         for name in ("y", *others):
             keys += [key for key in np.atleast_2d(getattr(self, name).T) if key.any()]
-        order = np.lexsort(keys[::-1])
+        order = np.lexsort(keys[::-1] or [first])
         is_first = np.arange(len(order)) == 0
         for key in keys:
             is_first[1:] |= np.diff(key[order]).astype(bool)

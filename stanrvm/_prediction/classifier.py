@@ -1,6 +1,6 @@
 """Predictions of classes, under the user's labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ class Classifier:
     extrapolation: ExtrapolationCheck
 
     def predict(self, table: Table, decision: Any) -> pd.Series:
-        rule = rule_for(decision, self.response.by_code, self.response.totals)
+        rule = rule_for(decision, self.response)
 
         def decide(eta: Array) -> Array:
             return rule.decide(average(eta if rule.on_link else self.predictor.mean(eta)))
@@ -56,14 +56,17 @@ class Classifier:
     def draws(self, table: Table, scale: str) -> Array:
         """(row, draw), and then the classes if there are many."""
         link = one_of("scale", scale, ("response", "link")) == "link"
-        transform = np.asarray if link else self.predictor.mean
-        return self._by_row(table, transform, len(self.predictor.w))
+        joint = replace(self, predictor=replace(self.predictor, keeps_groups_apart=True))
+        size = len(self.predictor.w)
+        if link and self.predictor.family.outputs == 1:
+            return self.extrapolation.by_row(joint.predictor, table, np.asarray, size)
+        return joint._by_row(table, np.asarray if link else self.predictor.mean, size)
 
     def _by_row(self, table: Table, reduce: Reducer, *shape: int) -> Array:
         """With many classes, a last axis holds them in the user's order."""
-        outputs, codes = self.predictor.family.outputs, self.response.codes
-        if outputs == 1:
+        codes = self.response.codes
+        if len(codes) == 2:
             return self.extrapolation.by_row(self.predictor, table, reduce, *shape)
         return self.extrapolation.by_row(
-            self.predictor, table, lambda eta: reduce(eta)[..., codes], *shape, outputs
+            self.predictor, table, lambda eta: reduce(eta)[..., codes], *shape, len(codes)
         )

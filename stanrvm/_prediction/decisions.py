@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._design.response import Response
+from .._design.response import Classes, Response
 from .._support.arrays import Array
 from .._support.errors import RVMValueError
 from .._support.wording import listed, quoted
@@ -58,10 +58,15 @@ def refuse_for_numbers(decision: Any, response: Response) -> None:
         raise only_for_classes("decision=", response)
 
 
-def rule_for(decision: Any, labels: Sequence[Any], totals: Array) -> Rule:
-    """The rule that `decision` asks for. `labels` and their `totals` are in code order."""
+def rule_for(decision: Any, response: Classes) -> Rule:
+    """The rule that `decision` asks for."""
+    labels, totals = response.by_code, response.totals
     errors = 1 - np.eye(len(labels))
     if isinstance(decision, str) and decision in _NAMES:
+        if Rule(decision, errors).on_link and response.family.is_ordered:
+            raise RVMValueError(
+                f"decision={decision!r} is the paper's rule for classes, and not for grades."
+            )
         return Rule(decision, errors / totals[:, None] if decision == "balanced" else errors)
     if isinstance(decision, Real) and not isinstance(decision, bool):
         if len(labels) > 2:

@@ -40,7 +40,7 @@ class ExtrapolationCheck:
     def of(cls, rows: Rows, layout: Layout, *, for_classes: bool) -> "ExtrapolationCheck":
         scaling = Scaling.learn(rows, layout, bend_past=np.inf)
         z, is_level = _scaled(scaling, rows.x, layout), layout.indicator[scaling.columns]
-        if for_classes:
+        if for_classes or not z.size:
             margin = np.where(is_level, np.inf, _RANGES * np.ptp(z, axis=0))
             return cls(scaling, z.min(axis=0) - margin, z.max(axis=0) + margin, z[:1], np.inf)
         z = np.unique(z, axis=0)
@@ -78,7 +78,7 @@ class ExtrapolationCheck:
             table, reduce, *shape, watch=watch, in_order=in_order, title=self.title
         )
         if far.any():
-            names = [layout.names[j] for j in self.scaling.columns[outside]]
+            names = dict.fromkeys(layout.names[j] for j in self.scaling.columns[outside])
             where = f", outside its range of {listed(names)}" if names else ""
             warn(
                 f"Predicting far from the training data ({located(index, far)})"

@@ -1,12 +1,13 @@
 """Draws of the linear predictor for any rows, a bounded number at a time."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
 
 from .._basis.feature_block import FeatureBlock
+from .._basis.group_block import GroupBlock
 from .._basis.kernel_block import KernelBlock
 from .._basis.nystrom import NystromResidual
 from .._basis.uncertainty import KernelDraws
@@ -20,6 +21,7 @@ from .._model.rows import Inputs
 from .._support.arrays import Array, row_chunks
 from .._support.parallel import on_threads
 from .._support.progress import counting
+from .groups import GroupDraws
 from .unknown import Donors
 
 #: From linear predictors, (row, draw) or (row, draw, class), to a result for each row.
@@ -58,6 +60,11 @@ class Predictor:
     shift: Array | None = None
     kernel_draws: KernelDraws | None = None
     donors: Donors | None = None
+    #: (draw, group effect). The terms' sds are in `aux`.
+    b: Array = field(default_factory=lambda: np.empty((1, 0)))
+    #: Whether new groups' effects are independent. If not they all get the same draws, so that
+    #: a row's own prediction never depends on its group's label.
+    keeps_groups_apart: bool = False
 
     @property
     def family(self) -> Family:
@@ -75,7 +82,9 @@ class Predictor:
     def kernel_weights(self) -> Array:
         """(draw, output, centre)."""
         own = self.w[:, self.basis.span(KernelBlock.name, self.family.outputs)]
-        return own.reshape(len(own), -1, self.family.outputs).transpose(0, 2, 1)
+        return own.reshape(len(own), self.kernel_block.size, self.family.outputs).transpose(
+            0, 2, 1
+        )
 
     @cached_property
     def in_sample(self) -> "Predictor":
@@ -108,15 +117,15 @@ class Predictor:
             some = drawn.normal[:, ::step]
             drawn = replace(drawn, normal=some - some.mean(axis=1, keepdims=True))
         levels = stratified_levels(len(w))
-        return replace(self, w=w, aux=aux, levels=levels, residual=residual, kernel_draws=drawn)
+        fewer = replace(self, w=w, aux=aux, levels=levels, b=self.b[::step])
+        return replace(fewer, residual=residual, kernel_draws=drawn)
 
     def at_posterior_mean(self) -> "Predictor":
         """One draw, with each parameter at its mean."""
         aux = {name: values.mean(keepdims=True) for name, values in self.aux.items()}
-        w = self.w.mean(axis=0, keepdims=True)
-        return replace(
-            self, w=w, aux=aux, levels=stratified_levels(1), residual=None, kernel_draws=None
-        )
+        w, b = (each.mean(axis=0, keepdims=True) for each in (self.w, self.b))
+        one = replace(self, w=w, b=b, aux=aux, levels=stratified_levels(1))
+        return replace(one, residual=None, kernel_draws=None)
 
     @property
     def _additions(self) -> list[NystromResidual | KernelDraws]:
@@ -132,11 +141,18 @@ class Predictor:
     def _mean_link(self) -> Callable[[Inputs], Array]:
         return self.in_sample.at_posterior_mean().link
 
+    @cached_property
+    def group_draws(self) -> GroupDraws | None:
+        block = GroupBlock.of(self.basis)
+        return GroupDraws(block, self.b, self.aux) if block else None
+
     def _columns(self, inputs: Inputs) -> Array:
         return np.hstack([self.basis(inputs), *(a.columns(inputs) for a in self._additions)])
 
     def _link(self, inputs: Inputs, phi: Array) -> Array:
         eta = linear_predictor(phi, inputs.offset, self._weights, self.family)
+        if self.group_draws:
+            eta += self.group_draws(inputs, self.keeps_groups_apart)
         if self.donors and inputs.unknown.any():
             rows = np.flatnonzero(inputs.unknown.any(axis=1))
             some = inputs.take(rows)

@@ -1,6 +1,6 @@
 """Predictions of a numeric response."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,7 @@ from .._support.arrays import Array, central_interval
 from .decisions import refuse_for_numbers
 from .extrapolation import ExtrapolationCheck
 from .predictor import Predictor, Reducer, average
+from .scores import survival
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,8 @@ class Regressor:
         return predictor.response.decode(means, table.frame.index)
 
     def interval(self, table: Table, prob: float, of: str | None) -> pd.DataFrame:
-        of = "observation" if of is None else one_of("of", of, ("observation", "mean"))
+        kinds = ("mean",) if self.predictor.family.has_trials else ("observation", "mean")
+        of = kinds[0] if of is None else one_of("of", of, kinds)
 
         def summarise(eta: Array) -> Array:
             ends = interval_ends(self.predictor, eta, prob, of)
@@ -46,7 +48,8 @@ class Regressor:
 
     def draws(self, table: Table, scale: str) -> Array:
         """(row, draw)."""
-        predictor, rng = self.predictor, np.random.default_rng(0)
+        predictor = replace(self.predictor, keeps_groups_apart=True)
+        rng = np.random.default_rng(0)
         transforms: dict[str, Reducer] = {
             "response": predictor.mean,
             "link": np.asarray,
@@ -57,10 +60,17 @@ class Regressor:
             predictor, table, transform, len(predictor.w), in_order=True
         )
 
+    def survival(self, table: Table, times: Array) -> pd.DataFrame:
+        """The chance of lasting beyond each time."""
+        chances = self.extrapolation.by_row(
+            self.predictor, table, lambda eta: survival(self.predictor, eta, times), len(times)
+        )
+        return pd.DataFrame(chances, table.frame.index, pd.Index(times, name="time"))
+
 
 def interval_ends(predictor: Predictor, eta: Array, prob: float, of: str) -> Array:
     """(2, row): the central interval of the 'mean', or of a new 'observation'."""
-    if of == "mean":
+    if of == "mean" or predictor.family.has_trials:
         return central_interval(predictor.mean(eta), prob, axis=1)
     whole = predictor.family.is_discrete
     return central_interval(predictor.observations(eta), prob, axis=1, whole=whole)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
+from .._design.response import Classes
 from .._model.rows import Rows
 from .._support.arrays import Array
 from .predictor import Predictor, average
@@ -19,8 +20,10 @@ class Scores:
     #: The log predictive density of the row's own response.
     log_density: Array
     #: (row, 2): the chances that a new observation is below it, and is not above it. They
-    #: differ where the response is discrete, and are NaN for classes.
+    #: differ where the response is discrete or censored, and are NaN for classes.
     cdf: Array
+    #: (row, horizon): for lifetimes, the chance of lasting beyond each of the response's.
+    survival: Array
 
     @classmethod
     def joined(cls, parts: list["Scores"]) -> "Scores":
@@ -30,8 +33,15 @@ class Scores:
         return Scores(*(getattr(self, f.name)[rows] for f in fields(self)))
 
     def is_covered(self, prob: float) -> Array:
-        """Whether each response lies in its central predictive interval of this probability."""
+        """Whether each response lies in its central predictive interval of this probability.
+
+        For a censored time, it is the chance that the life's end does, by the fit.
+        """
         below, not_above = self.cdf.T - 0.5
+        if self.survival.size:
+            inside = np.minimum(not_above, prob / 2) - np.maximum(below, -prob / 2)
+            share = np.maximum(inside, 0) / np.maximum(not_above - below, 1e-300)
+            return np.where(not_above > below, share, np.abs(below) <= prob / 2)
         return (below <= prob / 2) & (not_above >= -prob / 2)
 
 
@@ -48,13 +58,30 @@ def score_chunk(
     predictor: Predictor, y: Array, eta: Array, weights: Array | None = None
 ) -> Scores:
     mean, cdf = average(predictor.mean(eta), weights), np.full((len(y), 2), np.nan)
-    if predictor.family.has_classes:
+    family, response, lasting = predictor.family, predictor.response, np.empty((len(y), 0))
+    if isinstance(response, Classes):
         mean = np.minimum(mean, 1)
+    elif family.call:
+        bounds = family.cdf_bounds(y[:, None], eta, predictor.aux)
+        cdf = np.column_stack([average(each, weights) for each in bounds])
+        lasting = survival(predictor, eta, response.horizons, weights)
     else:
         new = predictor.observations(eta)
         sides = new < y[:, None], new <= y[:, None]
         cdf = np.column_stack([average(side.astype(float), weights) for side in sides])
-    return Scores(mean, average(eta, weights), log_density(predictor, y, eta, weights), cdf)
+    density = log_density(predictor, y, eta, weights)
+    return Scores(mean, average(eta, weights), density, cdf, lasting)
+
+
+def survival(
+    predictor: Predictor, eta: Array, times: Array, weights: Array | None = None
+) -> Array:
+    """(row, time): the chance of lasting beyond each."""
+    chances = np.empty((len(eta), len(times)))
+    for column, time in zip(chances.T, times, strict=True):
+        ended = predictor.family.cdf(np.array([time, 1.0]), eta, predictor.aux)
+        column[:] = np.maximum(1 - average(ended, weights), 0)
+    return chances
 
 
 def score(predictor: Predictor, rows: Rows) -> Scores:

@@ -30,8 +30,11 @@ _OF_PROBABILITIES = {
     "average_precision": "average precision",
     "log_loss": "log-loss",
     "brier": "Brier score",
+    "ranked_probability_score": "ranked probability score",
 }
 _OF_NUMBERS = {
+    "concordance": "concordance",
+    **_OF_PROBABILITIES,
     "rmse": "RMSE",
     "mae": "MAE",
     "r2": "R squared",
@@ -51,7 +54,9 @@ class Evaluation(Printable):
         overall: accuracy, balanced_accuracy, g_mean, mcc, roc_auc, average_precision,
             log_loss and brier; for many classes also macro_recall, macro_precision and
             macro_f1. For a regression: rmse, mae, r2, log_predictive_density (a row), and
-            the coverage of predictive intervals of probability `prob`.
+            the coverage of predictive intervals of probability `prob`. Grades add
+            ranked_probability_score. Lifetimes have concordance and brier, and trials have
+            roc_auc, log_loss, brier and rmse, each with the last two of a regression's.
         overall_intervals: `lower` and `upper` for each of those.
         decision: The rule's name.
         threshold: The probability at which the rule predicts the event; otherwise NaN.
@@ -81,6 +86,9 @@ class Evaluation(Printable):
     def _overall(self, name: str) -> str:
         return with_interval(self.overall[name], *self.overall_intervals.loc[name])
 
+    def _rows(self, titles: dict[str, str]) -> list[list[str]]:
+        return [[title, self._overall(n)] for n, title in titles.items() if n in self.overall]
+
     def _of_class(self, position: int, name: str) -> str:
         row = self.per_class.iloc[position]
         return with_interval(row[name], row[f"{name}_lower"], row[f"{name}_upper"])
@@ -105,8 +113,9 @@ def side_by_side(rules: Sequence[Evaluation]) -> Iterator[Section]:
     within = f"with {percent(first.prob)} intervals"
     if first.confusion.empty:
         titles = _OF_NUMBERS | {"coverage": f"coverage of {percent(first.prob)} intervals"}
-        rows = [[title, first._overall(name)] for name, title in titles.items()]
-        yield Grid(f"Predictions: {first._source()}, {within}", [], rows, first._note())
+        yield Grid(
+            f"Predictions: {first._source()}, {within}", [], first._rows(titles), first._note()
+        )
         return
     labels = [quoted(label) for label in first.confusion.index]
     names, cuts = zip(*(rule._heading() for rule in rules), strict=True)
@@ -139,11 +148,7 @@ def side_by_side(rules: Sequence[Evaluation]) -> Iterator[Section]:
         if name in first.overall
     ]
     yield Grid(f"Decisions, {within}", header, rows)
-    yield Grid(
-        f"Probabilities, {within}",
-        [],
-        [[title, first._overall(name)] for name, title in _OF_PROBABILITIES.items()],
-    )
+    yield Grid(f"Probabilities, {within}", [], first._rows(_OF_PROBABILITIES))
 
 
 def _each_class(rule: Evaluation, labels: Sequence[str], title: str) -> Grid:

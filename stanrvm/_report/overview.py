@@ -27,9 +27,10 @@ def overview(model: FittedModel, *more: tuple[str, str]) -> Facts:
     items = [
         ("Formula", design.formula),
         ("Data", _data(design)),
+        *_groups(design),
         *_sampling(model),
         *_family(model),
-        ("Basis", f"{block.kernel.describe()}, {centres}"),
+        *[("Basis", f"{block.kernel.describe()}, {centres}")] * model.has_kernel,
         ("Run", _run(model)),
     ]
     if correction := model.posterior.diagnostics.correction:
@@ -41,7 +42,15 @@ def overview(model: FittedModel, *more: tuple[str, str]) -> Facts:
         kept = f"{sparse.explained:.1%} of the information (mean KL {sparse.kl:.2g} per row)"
         items.append(("Sparse", f"projected from {source}, keeping {kept}"))
     kind = f"{type(prior).__name__.lower()} prior" if prior else "maximum evidence"
-    return Facts(f"Relevance vector machine, {kind}", [*items, *more])
+    title = f"Relevance vector machine, {kind}"
+    if not model.has_kernel:
+        title = f"Bayesian generalised linear {'mixed ' * bool(design.encoder.groupings)}model"
+    return Facts(title, [*items, *more])
+
+
+def _groups(design: Design) -> list[tuple[str, str]]:
+    each = [f"{len(own.levels):,} of {own.name}" for own in design.encoder.groupings]
+    return [("Groups", ", ".join(each))] if each else []
 
 
 def _data(design: Design) -> str:
@@ -56,6 +65,12 @@ def _data(design: Design) -> str:
         size += f" ({design.dropped:,} left out)"
     if gapped := int(rows.unknown.any(axis=1).sum()):
         size += f", {gapped:,} with gaps"
+    if design.family.has_censoring:
+        ended, censored = (amount(rows.weight @ (rows.y[:, 1] == code)) for code in (1, 0))
+        return f"{size}; {ended} events, {censored} censored"
+    if design.family.has_trials:
+        successes, failures = rows.weight @ rows.y
+        return f"{size}; {amount(successes)} successes in {amount(successes + failures)} trials"
     if not isinstance(response, Classes):
         return "{}; response mean {:.4g}, sd {:.4g}".format(size, *rows.mean_and_sd())
     totals = rows.totals(len(response.classes))
@@ -83,7 +98,7 @@ def _family(model: FittedModel) -> list[tuple[str, str]]:
         return []
     family, means = model.design.family, aux_means(model)
     known = [f"{n} fixed at {value:g}" for n, value in family.known.items() if n not in means]
-    drawn = [f"{name} {mean:.3g}" for name, mean in means.items()]
+    drawn = [f"{name} {mean:.3g}" for name, mean in means.items() if not family.is_ordered]
     return [("Family", ", ".join([family.title, *known, *drawn]))]
 
 
@@ -92,11 +107,17 @@ def _run(model: FittedModel) -> str:
     size = f"{counted(chains, 'chain')} x {draws:,} draws"
     health = model.posterior.diagnostics
     if health.settled is not None:
-        size = f"Laplace approximation on {counted(int(model.centres_in_use.sum()), 'vector')}"
+        size = (
+            "Normal approximation"
+            if model.design.encoder.groupings
+            else "Laplace approximation"
+        )
+        if model.has_kernel:
+            size += f" on {counted(int(model.centres_in_use.sum()), 'vector')}"
     if not health.ok:
         return f"{size}, UNHEALTHY: {', '.join(health.problems)}"
     if health.settled:
-        return f"{size}; the precisions settled"
+        return f"{size}; {'the precisions' if model.has_kernel else 'it'} settled"
     rhat = math.ceil(1000 * health.max_rhat) / 1000
     return f"{size}, no divergences, R-hat <= {rhat:.3f}, ESS >= {int(health.min_ess):,}"
 
@@ -106,12 +127,12 @@ def link_units(family: Family) -> str:
 
 
 def _aux_prior(parameter: Auxiliary, unit: float, spent: float) -> tuple[str, str]:
-    name = f"{parameter.name} - {parameter.lower:g}" if parameter.lower else parameter.name
+    name = f"{parameter.name} - {parameter.lower:g}" if parameter.lower >= 1 else parameter.name
     rate = parameter.prior_rate(unit)
     if parameter.shape == 1:
         return name, f"Exponential(mean {1 / rate:.3g})"
     why = (
-        f", for the {spent:.3g} degrees of freedom in the kernel" if parameter.is_scale else ""
+        f", for the {spent:.3g} degrees of freedom in the kernel" if parameter.is_spread else ""
     )
     return name, f"Gamma(shape {parameter.shape:.3g}, rate {rate:.3g}){why}"
 
@@ -125,17 +146,26 @@ def priors_in_force(model: FittedModel) -> Facts:
         if block.prior is None:
             shrunk += [] if block is features else block.labels
             continue
+        if block.name == "linear":
+            each = f"{block.prior.sd[0]:.3g}"
+            items.append(("linear()", f"Normal(mean 0, sd {each}) for a change of one sd"))
+        if block.name == "linear" or not block.size:
+            continue
         means, sds = (
             values.reshape(block.size, -1) for values in (block.prior.mean, block.prior.sd)
         )
         for label, mean, sd in zip(block.labels, means, sds, strict=True):
             each = ", ".join(f"{value:.3g}" for value in mean)
             items.append((f"w[{label}]", f"Normal(mean {each}, sd {sd[0]:.3g})"))
+    items += [_aux_prior(each, 1.0, 0.0) for each in model.group_sds]
     if prior:
         drawn, family = model.predictor.kernel_draws, model.design.family
         spent = drawn.uncertainty.spent if drawn else 0.0
         unit = model.response_scale.unit
-        items += [_aux_prior(each, unit, spent) for each in family.having_spent(spent).inferred]
+        each_aux = [_aux_prior(own, unit, spent) for own in family.having_spent(spent).inferred]
+        items += [("each gap", each_aux[0][1])] if family.is_ordered else each_aux
+    if not model.has_kernel:
+        return Facts(title, items)
     if shrunk:
         span = f"s = {shrunk[0]} to {shrunk[-1]}" + (" and the features" if features else "")
         items.append(("w[s]", f"Normal(mean 0, variance 1 / alpha[s]), {span}"))

@@ -44,18 +44,26 @@ class Summary(Printable):
     _facts: tuple[Facts, ...] = field(repr=False)
     #: The linear predictor's units, in words.
     _units: str = field(repr=False)
+    coefficients: pd.DataFrame | None = None
+    group_effects: pd.DataFrame | None = None
 
     def _sections(self) -> Iterator[Section]:
         yield from self._facts
         yield self._posterior()
         if len(self.kernel):
             yield self._kernel()
-        yield self._vectors()
+        if len(self.relevance_vectors):
+            yield self._vectors()
         if self.evaluation:
             yield from side_by_side([e for e in (self.evaluation, self.balanced) if e])
 
     def _posterior(self) -> Grid:
-        scalars = [n for n in self.parameters.index if not n.startswith(("w[", "alpha["))]
+        hidden = set(() if self.group_effects is None else self.group_effects.index)
+        scalars = [
+            n
+            for n in self.parameters.index
+            if not n.startswith(("w[", "alpha[")) and n not in hidden
+        ]
         intercepts = [n for n in self.parameters.index if n.startswith("w[0")]
         leading = self.relevance_vectors.iloc[:_LEADING, -3]
         shown = self.parameters.loc[[*scalars, *intercepts, *leading]]

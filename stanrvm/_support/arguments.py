@@ -5,6 +5,9 @@ from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
+from .arrays import Array
 from .errors import RVMTypeError, RVMValueError
 from .wording import listed
 
@@ -38,3 +41,11 @@ def between(name: str, value: Any, low: float = -math.inf, high: float = math.in
             span = f"finite and above {low:g}"
         raise RVMValueError(f"{name} must be {span}, not {value}.")
     return float(value)
+
+
+def nonnegative(name: str, values: Any) -> Array:
+    """One number or a list of them, none below 0, as an array."""
+    numbers = np.atleast_1d(np.asarray(values))
+    if numbers.ndim > 1 or numbers.dtype.kind not in "iuf" or not (numbers >= 0).all():
+        raise RVMValueError(f"{name} must be numbers from 0 upwards, not {values!r}.")
+    return numbers

@@ -2,6 +2,8 @@
 
 #: A category with more is pooled, and can only be a term by itself.
 LEVELS = 500
+GROUPS = 20_000
+LINEAR_COLUMNS = 300
 FEATURE_COLUMNS = 2_000
 FORMULA_LENGTH = 50_000
 FORMULA_NESTING = 20

@@ -3,23 +3,30 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from .._basis.choice import constant_terms
+from .._basis.scaling import varies
 from .._basis.wild_values import are_wild
+from .._design.columns import spelt
 from .._design.design import Design
 from .._design.weights import are_whole
+from .._model.layout import Role
 from .._support.arrays import Array
 from .._support.wording import listed, located
+from .clusters import repeated_subjects
 from .spec import Spec
 
 #: A response is wild beyond a smaller gap than a feature is, since nothing draws it in.
 _RESPONSE_GAP = 3.0
 #: The share of a regression's rows that may be copies, and the fewest rows to judge weights by.
 _MOST_COPIES, _FEWEST_ROWS = 0.2, 20
+#: A column with less of its variance left by the earlier ones is made from them.
+_ALIASED = 1e-9
 
 
-def concerns(spec: Spec, design: Design) -> Iterator[str]:
-    """A warning for each."""
+def concerns(spec: Spec, design: Design, data: pd.DataFrame) -> Iterator[str]:
+    """A warning for each. `data` is the user's whole table."""
     layout = design.encoder.layout
     if 0 < len(constant := constant_terms(design.rows, layout)) < len(layout.terms):
         yield (
@@ -27,7 +34,16 @@ def concerns(spec: Spec, design: Design) -> Iterator[str]:
             "learns nothing from it."
         )
     yield from _of_features(spec, design)
+    yield from _of_linear_terms(design)
     yield from _of_response(design)
+    if found := repeated_subjects(design, data):
+        names, subjects = found
+        yield (
+            f"The rows look like repeated visits of {subjects:,} subjects, going by "
+            f"{listed(names)}, and a subject's responses are alike. The fit may learn the "
+            "subjects by heart, and its own figures would then be far too good for new ones. "
+            f"Add a group term, such as + (1 | {spelt(names[0]) if len(names) == 1 else 'id'})."
+        )
     yield from _of_weights(spec, design)
 
 
@@ -41,14 +57,16 @@ def _described(design: Design, name: str, values: Array, wild: Array) -> str:
 
 def _of_features(spec: Spec, design: Design) -> Iterator[str]:
     layout, rows = design.encoder.layout, design.rows
-    found = [
-        _described(design, layout.names[j], rows.x[:, j], wild)
+    wild_in = {
+        j: wild
         for j in np.flatnonzero(~layout.indicator & ~layout.pooled)
         if (wild := are_wild(rows.x[:, j], rows.weight)).any()
-    ]
-    if found:
+    }
+    each = (_described(design, layout.names[j], rows.x[:, j], wild_in[j]) for j in wild_in)
+    if found := list(dict.fromkeys(each)):
         more = f" So have {len(found) - 3} more columns." if len(found) > 3 else ""
         is_drawn_in = spec.kernel is None and spec.basis != "raw"
+        is_drawn_in &= not layout.role[list(wild_in)].any()
         taken = " The fit takes such a value as lying just beyond the rest." * is_drawn_in
         yield (
             f"{' '.join(found[:3])}{more}{taken} If it is a slip or a code for a missing "
@@ -56,10 +74,32 @@ def _of_features(spec: Spec, design: Design) -> Iterator[str]:
         )
 
 
+def _of_linear_terms(design: Design) -> Iterator[str]:
+    layout, x = design.encoder.layout, design.rows.x
+    is_flag = np.array([term[0].flagged is not None for term in design.encoder.terms], bool)
+    own = np.flatnonzero((layout.role == Role.LINEAR) & ~is_flag[layout.term] & varies(x))
+    columns = x[:, own] - x[:, own].mean(axis=0)
+    columns /= np.linalg.norm(columns, axis=0)
+    left, aliased = columns.T @ columns, []
+    for k, j in enumerate(own):  # Each column is swept out of the later ones.
+        if left[k, k] < _ALIASED:
+            aliased.append(layout.names[j])
+        else:
+            left = left - np.outer(left[k], left[k]) / left[k, k]
+    if aliased:
+        yield (
+            f"In linear(), {listed(aliased)} can be made exactly from the columns before, so "
+            "only the prior tells their coefficients apart. Leave out what is repeated."
+        )
+
+
 def _of_response(design: Design) -> Iterator[str]:
     family, rows = design.family, design.rows
-    wild = are_wild(rows.y - rows.offset, rows.weight, _RESPONSE_GAP)
-    if family.is_quadratic and wild.any():
+    if not family.is_quadratic:
+        wild = np.zeros(len(rows), bool)
+    else:
+        wild = are_wild(rows.y - rows.offset, rows.weight, _RESPONSE_GAP)
+    if wild.any():
         yield (
             f"The response {_described(design, design.response.name, rows.y, wild)} One such "
             f"value can ruin a fit with family={family.name!r}. Correct it, or use "

@@ -1,5 +1,6 @@
 """Cutting the training rows into folds, and making the fit again without each."""
 
+import hashlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +27,7 @@ class Folds:
     """An entry for each distinct training row and each fold that holds any of it.
 
     Copies of a row stay in one fold. Separate observations of it are dealt out one by one.
+    With group terms, each row has an entry, and a group stays in one fold.
     """
 
     #: The row's position in training, the fold's number, and the row's weight in that fold.
@@ -37,6 +39,12 @@ class Folds:
     def of(cls, design: Design) -> "Folds":
         """Stratified by class. The seed is fixed, so that they depend on the data alone."""
         units, rng = design.units, np.random.default_rng(0)
+        if (factor := design.outer_factor) is not None:
+            group = design.rows.groups[:, factor]
+            size = next(k for most, k in _FOLDS if units.count.sum() <= most)
+            fold = by_groups(group, design.strata, design.rows.weight, size, rng)
+            order = np.argsort(fold, kind="stable")
+            return cls(order, fold[order], design.rows.weight[order])
         count = np.minimum(units.count, max(_MOST_DEALT // len(units.count), 1))
         size = min(next(k for most, k in _FOLDS if count.sum() <= most), count.sum())
         held, dealt = np.zeros((size, len(count)), np.int64), 0
@@ -56,6 +64,10 @@ class Folds:
     def __len__(self) -> int:
         return int(self.fold.max()) + 1
 
+    @property
+    def key(self) -> str:
+        return hashlib.sha256(np.r_[self.position, self.fold, self.weight]).hexdigest()
+
     def held_out(self, design: Design, number: int | None = None) -> Design:
         """The rows in one fold; by default those in every fold, in turn."""
         own = slice(None) if number is None else self.fold == number
@@ -74,6 +86,17 @@ class Folds:
             wanted = np.bincount(design.strata, design.rows.weight) * (1 - 1 / len(self))
             weight = weight * wanted[strata] / np.bincount(strata, weight)[strata]
         return design.take(at, weight)
+
+
+def by_groups(
+    group: Array, strata: Array, weight: Array, folds: int, rng: np.random.Generator
+) -> Array:
+    """Each row's fold. Groups are dealt to and fro, those with most of the rarest class first."""
+    group = np.unique(group, return_inverse=True)[1]
+    rare = np.bincount(group, weight * (strata == np.bincount(strata, weight).argmin()))
+    order = np.lexsort((rng.random(len(rare)), -np.bincount(group, weight), -rare))
+    turn = np.argsort(order) % (2 * folds)
+    return np.minimum(turn, 2 * folds - 1 - turn)[group]
 
 
 @dataclass(frozen=True)
@@ -97,8 +120,8 @@ def refits(model: FittedModel, folds: Folds) -> list[Refit]:
         return Refit(again.predictor, again.vectors_kept)
 
     # By their folds, since a file's were cut by the release that wrote it.
-    made: dict[bytes, list[Refit]] = model.cache.setdefault("refits", {})
-    if (key := np.r_[folds.position, folds.fold, folds.weight].tobytes()) not in made:
+    made: dict[str, list[Refit]] = model.cache.setdefault("refits", {})
+    if (key := folds.key) not in made:
         made[key] = on_threads(refit, len(folds), model.bar_title("Validating"))
     return made[key]
 
@@ -114,8 +137,6 @@ def fold_predictors(model: FittedModel, folds: Folds) -> list[Predictor]:
         full = made[number]
         return sparse_predictor(full.predictor, rows, sparse.size, full.vectors_kept)
 
-    if "fold predictors" not in model.cache:
-        model.cache["fold predictors"] = on_threads(
-            project, len(folds), model.bar_title("Validating")
-        )
-    return list(model.cache["fold predictors"])
+    if (key := f"fold predictors {folds.key}") not in model.cache:
+        model.cache[key] = on_threads(project, len(folds), model.bar_title("Validating"))
+    return list(model.cache[key])

@@ -4,9 +4,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from .._basis.group_block import group_sds
 from .._basis.kernel_block import KernelBlock
 from .._design.design import Design
 from .._design.response import Classes
+from .._families.auxiliary import Auxiliary
 from .._model.posterior import Posterior
 from .._prediction.classifier import Classifier
 from .._prediction.decisions import only_for_classes
@@ -67,6 +69,21 @@ class FittedModel:
         return self.posterior.draws.names(labels, outputs)
 
     @property
+    def group_sds(self) -> tuple[Auxiliary, ...]:
+        return group_sds(self.predictor.basis)
+
+    @property
+    def has_kernel(self) -> bool:
+        return len(self.predictor.kernel_block.scaling.columns) > 0
+
+    def require_kernel(self, purpose: str) -> None:
+        if not self.has_kernel:
+            raise RVMValueError(
+                f"{purpose} is about relevance vectors, and this fit has none: all its terms are "
+                "linear or group terms."
+            )
+
+    @property
     def centres_in_use(self) -> Array:
         """Whether each has a weight. The evidence engine prunes some of a raw basis's."""
         kept = self.posterior.draws.kept(self.design.family.outputs)
@@ -112,6 +129,21 @@ class FittedModel:
         if isinstance(task := self.task_with(new_levels), Classifier):
             return task
         raise only_for_classes(purpose, self.design.response)
+
+    def lifetimes_for(self, purpose: str, new_levels: str | None) -> Regressor:
+        task = self.task_with(new_levels)
+        if isinstance(task, Regressor) and self.design.family.has_censoring:
+            return task
+        raise RVMValueError(
+            f"{purpose} is for a response written as Surv(time, event), and this fit has "
+            f"family={self.design.family.name!r}."
+        )
+
+    def require_groups(self, purpose: str) -> None:
+        if not self.design.encoder.groupings:
+            raise RVMValueError(
+                f"{purpose} is for a formula with a group term, such as (1 | g)."
+            )
 
     def classes_for(self, purpose: str) -> Classes:
         """The response, if it is of classes."""

@@ -4,9 +4,13 @@ Kernel columns are added one at a time, each the one that brings the predictions
 to the full model's (Piironen, Paasiniemi and Vehtari, 2020), and earlier choices are then
 revised. Distance is the mean Kullback-Leibler divergence over the training rows: the log
 density that is given up, if the full model is right. All the classes share the columns.
+
+Where the link is not canonical, the divergence is taken to second order: half the squared
+error in the linear predictor, times the row's Fisher information. Linear and group terms keep
+their own draws, so that no coefficient takes over what the vectors lose.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,7 +18,8 @@ import numpy as np
 
 from .._basis.feature_block import whole_kernel
 from .._basis.kernel_block import KernelBlock
-from .._model.blocks import Basis, Intercept
+from .._families.family import expected_identity, normal_divergence
+from .._model.blocks import Basis
 from .._model.problem import by_column, linear_predictor
 from .._model.rows import Rows
 from .._prediction.predictor import Predictor
@@ -48,7 +53,7 @@ class Step:
     """The best model of one size. `chosen` indexes the candidates."""
 
     chosen: tuple[int, ...]
-    #: (column, output); where the noise has a scale, in units of that.
+    #: (column, output); in the units of `Projection.unit`.
     coefficients: Array
     kl: float
     #: 1 - kl / the kl of the intercept alone.
@@ -60,27 +65,41 @@ class Projection:
 
     def __init__(self, full: Predictor, rows: Rows) -> None:
         self.full, self.family, block = full, full.family, full.kernel_block
-        self.ridge = _RIDGE if self.family.has_classes else _RIDGE_FOR_NUMBERS
         self.observations = max(float(rows.weight.sum()), 1)
-        self.intercept = full.basis.span(Intercept.name)
+        #: The columns between the intercept and the kernel's, which keep their weights.
+        self.held = np.zeros(full.basis.size, bool)
+        self.held[1 : full.basis.span(block.name).start] = True
+        mean = full.at_posterior_mean()
+        eta = np.concatenate([own[:, 0] for _, own in mean.link_chunks(rows)])
+        information = self.family.information(
+            rows.y, eta, {k: v[0] for k, v in mean.aux.items()}
+        )
+        self.is_quadratic, weight = information is not None, rows.weight
+        self.ridge = _RIDGE if self.family.has_classes else _RIDGE_FOR_NUMBERS
+        self.expected_mean, self.divergence = self.family.expected_mean, self.family.divergence
         #: Here the linear predictor is measured from `origin` in units of `unit`.
         self.origin, self.unit = 0.0, 1.0
-        if scale := self.family.scale:
-            self.origin = float(full.w[:, self.intercept].mean())
-            self.unit = float(full.aux[scale.name].mean())
+        if information is not None:
+            self.expected_mean, self.divergence = expected_identity, normal_divergence
+            self.origin = float(full.w[:, 0].mean())
+            self.unit = float(np.average(information, weights=weight) ** -0.5)
+            weight = weight * np.maximum(information * self.unit**2, 1e-9)
+            chunks: Iterable[Array] = [eta[:, None]]
+        else:
+            chunks = (own for _, own in self._with_held_at_mean().link_chunks(rows))
         moments = [
-            self.family.expected_mean(np.atleast_3d((eta - self.origin) / self.unit))
-            for _, eta in full.link_chunks(rows)
+            self.expected_mean(np.atleast_3d((own - self.origin) / self.unit)) for own in chunks
         ]
         target, curvature = map(np.concatenate, zip(*moments, strict=True))
-        importance = by_curvature(np.trace(curvature, axis1=1, axis2=2), rows.weight)
+        importance = by_curvature(np.trace(curvature, axis1=1, axis2=2), weight)
         used, chance = weighted_sample(importance, _MOST_ROWS)
-        sample, weight = rows.take(used), rows.weight[used] / chance
+        sample, weight = rows.take(used), weight[used] / chance
         self.target, self.share = target[used], weight / weight.sum()
         self.curvature = curvature[used] * self.share[:, None, None]
-        self.full_phi, self.offset = full.basis(sample), sample.offset[:, None] / self.unit
-        #: The columns of the blocks before the kernel's, which every size keeps.
-        self.fixed = self.full_phi[:, : full.basis.span(block.name).start]
+        self.full_phi = full.basis(sample)[:, ~self.held]
+        only_held = replace(mean, w=mean.w * self._held_weights)
+        self.offset = only_held.link(sample).reshape(len(sample), -1) / self.unit
+        self.fixed = self.full_phi[:, :1]
 
         at = np.union1d(block.positions, weighted_sample(importance, _MOST_CANDIDATES)[0])
         plain = KernelBlock.plain(block.scaling, whole_kernel(full.basis), rows.x[at], at)
@@ -92,11 +111,21 @@ class Projection:
         self.squares = self.columns**2
 
         start = np.zeros((self.fixed.shape[1], self.family.outputs))
-        if not self.family.scale:
-            start[self.intercept] = self.family.intercept(rows.y, rows.offset, rows.weight)
+        if not self.is_quadratic:
+            start[0] = self.family.intercept(rows.y, rows.offset, rows.weight)
         coefficients = self._match(self._phi(()), start)
         kl = self._kl(self._phi(()), coefficients)
         self.null = Step((), coefficients, kl, float(kl <= _NIL))
+
+    @property
+    def _held_weights(self) -> Array:
+        return np.repeat(self.held, self.family.outputs)
+
+    def _with_held_at_mean(self) -> Predictor:
+        full = self.full
+        w = np.where(self._held_weights, full.w.mean(axis=0), full.w)
+        b = np.broadcast_to(full.b.mean(axis=0), full.b.shape)
+        return replace(full, w=w, b=b)
 
     def steps(self) -> Iterator[Step]:
         """Sizes 0, 1, 2 and so on, for as long as a column adds something new."""
@@ -108,7 +137,7 @@ class Projection:
                 step = self._revised(step)
 
     def is_enough(self, step: Step) -> bool:
-        if not self.family.has_classes:
+        if self.is_quadratic or not self.family.has_classes:
             return step.explained >= _ENOUGH and step.kl <= _MOST_LOST
         return step.explained >= _ENOUGH or step.kl <= _NEGLIGIBLE * self._entropy
 
@@ -133,7 +162,7 @@ class Projection:
         is then set so that the predictions, averaged over those deviations, still match
         the full model's.
         """
-        phi, full_w = self._phi(step.chosen), self.full.w / self.unit
+        phi, full_w = self._phi(step.chosen), self.full.w[:, ~self._held_weights] / self.unit
         own, cross = (_gram(phi, other, self.curvature) for other in (phi, self.full_phi))
         deviations = (full_w - full_w.mean(axis=0)) @ self._solve(own, cross).T
         every = 1 + len(deviations) // _MATCHED_DRAWS
@@ -142,7 +171,7 @@ class Projection:
         spread = np.atleast_3d(linear_predictor(phi, np.zeros(len(phi)), table, self.family))
         w = self._match(phi, step.coefficients, spread).ravel() + deviations
         lost = 0.0
-        if self.family.scale:
+        if self.is_quadratic:
             whole = self.full_phi @ (full_w[::every] - full_w[::every].mean(axis=0)).T
             lost = float(self.share @ ((whole - spread[..., 0]) ** 2).mean(axis=1))
         return self._predictor(self.full, step, w, lost)
@@ -154,12 +183,14 @@ class Projection:
         by the factor of generalised cross-validation.
         """
         aux = {**like.aux}
-        if scale := self.family.scale:
+        if self.is_quadratic:
             free = max(1 - len(step.coefficients) / self.observations, _LEAST_FREE)
             added = self.unit**2 * (np.expm1(2 * step.kl) + lost) / free**2
-            aux[scale.name] = np.sqrt(aux[scale.name] ** 2 + added)
-            w = w * self.unit
-            w[:, self.intercept] += self.origin
+            widened, shift = self.family.widened(aux, added)
+            aux, w = aux | widened, w * self.unit
+            w[:, 0] += self.origin + shift
+        intercepts, vectors = np.hsplit(w, [self.family.outputs])
+        w = np.hstack([intercepts, like.w[:, self._held_weights], vectors])
         block = self.candidates.take(np.array(step.chosen, dtype=np.intp))
         return replace(like, basis=Basis((*like.basis.before(block.name), block)), w=w, aux=aux)
 
@@ -176,8 +207,8 @@ class Projection:
 
     def _kl(self, phi: Array, coefficients: Array) -> float:
         eta = phi @ coefficients + self.offset
-        kl = max(float(self.share @ self.family.divergence(self.target, eta)), 0)
-        if self.family.scale:  # The noise grows to cover the misfit.
+        kl = max(float(self.share @ self.divergence(self.target, eta)), 0)
+        if self.is_quadratic:  # The noise grows to cover the misfit.
             return float(np.log1p(2 * kl) / 2)
         return kl
 
@@ -204,7 +235,7 @@ class Projection:
         """Newton's method for the coefficients whose mean predictions fit the target."""
 
         def residual(at: Array) -> tuple[Array, Array]:
-            mean, slope = self.family.expected_mean((phi @ at + self.offset)[:, None] + spread)
+            mean, slope = self.expected_mean((phi @ at + self.offset)[:, None] + spread)
             return (phi.T @ (self.share[:, None] * (self.target - mean))).ravel(), slope
 
         current = start
@@ -223,7 +254,7 @@ class Projection:
 
     def _best_addition(self, phi: Array, coefficients: Array) -> int | None:
         """The column with the largest score statistic, summed over the outputs."""
-        mean, slope = self.family.expected_mean((phi @ coefficients + self.offset)[:, None])
+        mean, slope = self.expected_mean((phi @ coefficients + self.offset)[:, None])
         scores = (self.share[:, None] * (self.target - mean)).T @ self.columns
         total, any_use = np.zeros(scores.shape[1]), np.zeros(scores.shape[1], bool)
         for k, score in enumerate(scores):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from math import log
 
+from .._basis.group_block import group_sds
 from .._families.family import Family
 from .._model.blocks import Basis, Intercept
 from .._model.posterior import Draws, Posterior
@@ -22,6 +23,8 @@ class ResponseScale:
 
     @classmethod
     def of(cls, rows: Rows, family: Family, *, centred: bool) -> "ResponseScale":
+        if not family.scale:
+            return cls()
         origin, unit = family.response_scale(rows.y - rows.offset, rows.weight, centred=centred)
         if not _SMALLEST_UNIT < unit < 1 / _SMALLEST_UNIT:
             less = ", less its offset," if rows.offset.any() else ""
@@ -39,6 +42,8 @@ class ResponseScale:
         return 2 * log(self.unit)
 
     def standardised_rows(self, rows: Rows) -> Rows:
+        if self == ResponseScale():
+            return rows
         return replace(
             rows, y=(rows.y - self.origin) / self.unit, offset=rows.offset / self.unit
         )
@@ -58,9 +63,10 @@ class ResponseScale:
             w[..., basis.span(Intercept.name)] += self.origin
             if "mu" in scalars:
                 scalars["mu"] = scalars["mu"] - self.log_alpha_shift
-            if family.scale and family.scale.name in scalars:
-                scalars[family.scale.name] = scalars[family.scale.name] * self.unit
-            return Draws(w, draws.alpha / self.unit**2, scalars)
+            for each in (family.scale, *group_sds(basis)):
+                if each and each.name in scalars:
+                    scalars[each.name] = scalars[each.name] * self.unit
+            return Draws(w, draws.alpha / self.unit**2, scalars, draws.b * self.unit)
 
         if trace := posterior.trace:
             log_evidence = trace.log_evidence - rows.weight.sum() * log(self.unit)

@@ -14,6 +14,9 @@ from .projection import Projection, Step
 
 def sparsified(model: FittedModel, size: int | None) -> FittedModel:
     """`model` itself if, with no size given, its own vectors are as few as will do."""
+    if size is None and not model.has_kernel:
+        return model
+    model.require_kernel("sparsify()")
     with ONE_BLAS_THREAD:
         projection = Projection(model.reference, model.design.rows)
         if not (
@@ -48,6 +51,8 @@ def sparse_predictor(
     full: Predictor, rows: Rows, size: int | None, vectors_kept: int | None
 ) -> Predictor:
     """What `sparsified` would predict with, or the nearest to `size` that the rows allow."""
+    if not len(full.kernel_block.scaling.columns):
+        return full
     projection = Projection(full.in_sample, rows)
     step = _step_of_size(projection, size, vectors_kept)
     return projection.projected(step).for_new_rows_like(full) if step else full

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._approximation.draws import propagated_draws
 from .._basis.choice import choose
+from .._basis.group_block import group_sds
 from .._basis.nystrom import NystromResidual
 from .._basis.selection import Relevance
 from .._design.design import Design
@@ -60,7 +61,7 @@ def retrain(spec: Spec, design: Design) -> FittedModel:
 
 def _trained(spec: Spec, design: Design, settings: Settings, *, is_refit: bool) -> FittedModel:
     engine, approximate = ENGINES[spec.engine], is_refit and is_approximated(spec)
-    engine.check_family(design.family)
+    engine.check_model(design.family, has_groups=bool(design.encoder.groupings))
     with ONE_BLAS_THREAD:
         scale = ResponseScale.of(design.rows, design.family, centred=spec.basis != "raw")
         rows, family = (
@@ -87,7 +88,7 @@ def _trained(spec: Spec, design: Design, settings: Settings, *, is_refit: bool) 
             )
         prior = spec.prior._scaled(choice.log_alpha - scale.log_alpha_shift)
         if approximate:
-            draws = propagated_draws(choice.problem, choice.log_alpha, _REFIT_DRAWS)
+            draws = propagated_draws(choice.problem, np.exp(choice.log_alpha), _REFIT_DRAWS)
             posterior = Posterior.approximate(draws, "Expectation propagation", settled=True)
         else:
             posterior = engine.fit(choice.problem, scale.standardised_prior(prior), settings)
@@ -114,8 +115,9 @@ def _relevance(spec: Spec, approximate: bool) -> Relevance:
 def _predictor(design: Design, basis: Basis, draws: Draws) -> Predictor:
     w = draws.pooled_w
     known = {name: np.full(len(w), value) for name, value in design.family.known.items()}
-    aux = known | draws.pooled_aux(design.family)
+    aux = known | draws.pooled_aux((*design.family.auxiliary, *group_sds(basis)))
     plain = Predictor(design.encoder, design.response, basis, w, aux, stratified_levels(len(w)))
+    plain = replace(plain, b=draws.b.reshape(len(w), draws.b.shape[2]))
     residual = NystromResidual.of(plain.kernel_block, plain.kernel_weights, design.rows)
     encoder = design.encoder
     may_be_unknown = encoder.fills is not None or encoder.levels
@@ -126,7 +128,7 @@ def _predictor(design: Design, basis: Basis, draws: Draws) -> Predictor:
 
 def _shift(design: Design) -> Array | None:
     """The population's best constant less the sample's, if classes were sampled unequally."""
-    if design.sampling is None or not design.family.has_classes:
+    if design.sampling is None or not design.family.has_classes or design.family.is_ordered:
         return None
     totals, factors = (
         design.rows.totals(len(design.response.classes)),

@@ -1,64 +1,53 @@
 """The evidence engine: run an update to its end, and lay the result out as a Posterior."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from itertools import islice
 
 import numpy as np
 
-from ..._approximation.draws import aux_draws, deviations
+from ..._approximation.auxiliary import AuxNormal
+from ..._approximation.draws import deviations, propagated_draws, stepped
 from ..._model.posterior import Draws, Posterior, Trace
 from ..._model.problem import Problem
 from ..._support import limits
 from ..._support.arrays import Array
 from ..._support.errors import RVMValueError
-from ..._support.progress import checkpoint
 from ...priors import Prior
 from ..settings import Settings
-from . import sequential, simultaneous
-from .laplace import Laplace, State
+from . import grouped, sequential, simultaneous
+from .laplace import Laplace
+from .run import Run, Update
 
 CONTROLS = ("update", "iterations", "tolerance")
-_ITERATIONS = 5_000
-_TOLERANCE = 1e-3
 _DRAWS = 1_000
-#: A run has not settled while a Newton step could still gain half this in log posterior.
-_NEAR_MODE = 0.01
 #: The charge for fitted precisions leaves at least this share of the degrees of freedom.
 _LEAST_FREE = 0.25
 #: About this many rows, at most, estimate the columns' correlations.
 _COMPARED_ROWS = 1_000
 
-_UPDATES: dict[str, tuple[str, Callable[[Laplace, float], Iterator[bool]]]] = {
+_UPDATES: dict[str, tuple[str, Update]] = {
     "sequential": ("Sequential add, delete and re-estimate", sequential.iterations),
     "direct": ("Direct re-estimation", partial(simultaneous.iterations, simultaneous.direct)),
     "em": ("Expectation-maximisation", partial(simultaneous.iterations, simultaneous.em)),
 }
 
 
-@dataclass(frozen=True)
-class _Run:
-    model: Laplace
-    states: list[State]
-    settled: bool
-    #: For each weight of this run's model, its position among the whole model's.
-    positions: Array
-
-
 def fit(problem: Problem, prior: Prior, settings: Settings) -> Posterior:
     """The precisions have no prior. Except on the raw basis, unused columns are dropped."""
     update = settings.control.get("update", "sequential")
-    parts = problem.independent_parts()
+    parts, (method, steps) = problem.independent_parts(), _UPDATES[update]
     if update != "sequential" and parts[0].size > limits.WEIGHTS:
         raise RVMValueError(
             f"The {update!r} update starts from all {parts[0].size:,} weights; the limit is "
             f"{limits.WEIGHTS:,}. Use the 'sequential' update, or a smaller basis=."
         )
-    runs = [
-        _run(part, _UPDATES[update][1], settings, np.arange(k, problem.size, len(parts)))
-        for k, part in enumerate(parts)
-    ]
+    with settings.stage("Maximising the evidence"):
+        if problem.groups:
+            return _with_groups(problem, method, steps, settings)
+        runs = [
+            Run.of(part, steps, settings, np.arange(k, problem.size, len(parts)))
+            for k, part in enumerate(parts)
+        ]
     outputs, first = problem.family.outputs, problem.fixed
     columns = np.arange(problem.phi.shape[1])
     if first:
@@ -67,32 +56,29 @@ def fit(problem: Problem, prior: Prior, settings: Settings) -> Posterior:
     trace = _trace(runs, kept, first)
     posterior = Posterior.approximate(
         _draws(runs, kept, first, settings),
-        f"{_UPDATES[update][0]}, {len(trace.size):,} iterations",
+        f"{method}, {len(trace.size):,} iterations",
         settled=all(run.settled for run in runs),
     )
     return replace(posterior, trace=trace, columns=columns if first else None)
 
 
-def _run(
-    problem: Problem,
-    update: Callable[[Laplace, float], Iterator[bool]],
-    settings: Settings,
-    positions: Array,
-) -> _Run:
-    model, states, settled = Laplace(problem), [], False
-    steps = update(model, settings.control.get("tolerance", _TOLERANCE))
-    most = settings.control.get("iterations", _ITERATIONS)
-    with settings.stage("Maximising the evidence"):
-        for settled in islice(steps, most):
-            checkpoint()
-            states.append(model.state())
-            if settled:
-                break
-    model.find_mode(1e-12)
-    return _Run(model, states, settled and model.shortfall < _NEAR_MODE, positions)
+def _with_groups(problem: Problem, method: str, steps: Update, settings: Settings) -> Posterior:
+    """The trace is that of the last choice of columns, with the noise and the sds held."""
+    choose = partial(Run.of, update=steps, settings=settings, positions=np.arange(problem.size))
+    turn, has_ended = grouped.best_turn(problem, choose)
+    kept, size = np.sort(turn.run.model.active), settings.chains * (settings.draws or _DRAWS)
+    trace = _trace([turn.run], kept, problem.fixed)
+    level = trace.log_evidence + turn.log_evidence - trace.log_evidence[-1]
+    draws = propagated_draws(turn.problem, turn.alpha, size, settings.seed, turn.sites)
+    posterior = Posterior.approximate(
+        draws.in_chains(settings.chains),
+        f"{method}, in turns with expectation propagation over the groups",
+        settled=has_ended and turn.run.settled,
+    )
+    return replace(posterior, trace=replace(trace, log_evidence=level), columns=kept)
 
 
-def _places(run: _Run, active: Array, kept: Array) -> tuple[Array, Array]:
+def _places(run: Run, active: Array, kept: Array) -> tuple[Array, Array]:
     """Which of these weights are among the kept ones, and where."""
     wanted = run.positions[active]
     at = np.minimum(np.searchsorted(kept, wanted), len(kept) - 1)
@@ -100,7 +86,7 @@ def _places(run: _Run, active: Array, kept: Array) -> tuple[Array, Array]:
     return found, at[found]
 
 
-def _draws(runs: list[_Run], kept: Array, first: int, settings: Settings) -> Draws:
+def _draws(runs: list[Run], kept: Array, first: int, settings: Settings) -> Draws:
     """Independent draws about the mode."""
     shape = (settings.chains, settings.draws or _DRAWS)
     size, rng = shape[0] * shape[1], np.random.default_rng(settings.seed)
@@ -109,30 +95,34 @@ def _draws(runs: list[_Run], kept: Array, first: int, settings: Settings) -> Dra
         model, at = run.model, _places(run, run.model.active, kept)[1]
         w[:, at] = model.w + deviations(model.root, size, rng)
         precision[at] = model.precision
-    scalars = {
-        name: v.reshape(shape) for name, v in _aux_draws(runs[0].model, size, rng).items()
-    }
+    scalars = {}
+    if model.family.inferred:  # Such a family has only the one run.
+        aux, joint = _aux_normal(model)
+        steps = deviations(joint.root, size, rng)
+        w[:, at] += steps @ joint.slope.T
+        scalars = stepped(model.family.inferred, aux, steps)
     alpha = np.broadcast_to(precision[first:], (*shape, len(kept) - first))
+    scalars = {name: values.reshape(shape) for name, values in scalars.items()}
     return Draws(w.reshape(*shape, -1), alpha, scalars)
 
 
-def _aux_draws(model: Laplace, size: int, rng: np.random.Generator) -> dict[str, Array]:
-    """Log-normal draws of the auxiliary parameters that are inferred.
+def _aux_normal(model: Laplace) -> tuple[dict[str, float], AuxNormal]:
+    """The auxiliary parameters' centre, and their normal approximation about it.
 
     The evidence's sigma charges each weight gamma degrees of freedom, as if its precision
     were known. A fitted precision follows the noise too, which makes that 2 - gamma. A
     vector that was picked from among near copies takes up to one more, for that selection.
     """
-    if not model.family.inferred:
-        return {}
-    gamma = 1 - model.precision * model.variance
-    spare = max(model.problem.count.sum() - gamma.sum(), 1)
-    selection = _largest_squared_correlations(model.problem.phi, model.active[model.first :])
+    problem, gamma = model.problem, 1 - model.precision * model.variance
+    spare = max(problem.count.sum() - gamma.sum(), 1)
+    selection = _largest_squared_correlations(problem.phi, model.active[model.first :])
     free = max(spare - (2 - 2 * gamma[model.first :] + selection).sum(), _LEAST_FREE * spare)
-    aux = {**model.aux}
-    if scale := model.family.scale:
-        aux[scale.name] *= np.sqrt(spare / free)
-    return aux_draws(model.family, aux, free, size, rng)
+    aux, eta = {**model.aux}, model.f[:, 0] + problem.offset
+    for each in model.family.inferred:
+        if each.is_spread:
+            aux[each.name] *= np.sqrt(spare / free)
+    at = aux if model.family.scale else model.aux
+    return aux, AuxNormal.of(problem, at, eta, model.columns, model.root, free)
 
 
 def _largest_squared_correlations(phi: Array, kept: Array) -> Array:
@@ -145,7 +135,7 @@ def _largest_squared_correlations(phi: Array, kept: Array) -> Array:
     return squares.max(axis=1)
 
 
-def _trace(runs: list[_Run], kept: Array, first: int) -> Trace:
+def _trace(runs: list[Run], kept: Array, first: int) -> Trace:
     """The runs side by side; one that has ended stands still."""
     length = max(len(run.states) for run in runs)
     w, precision = np.zeros((length, len(kept))), np.full((length, len(kept)), np.inf)

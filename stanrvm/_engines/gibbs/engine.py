@@ -39,7 +39,9 @@ def fit(problem: Problem, prior: Prior, settings: Settings) -> Posterior:
     warmup, length = settings.warmup or _WARMUP, settings.draws or _DRAWS
     rng = np.random.default_rng(settings.seed)
     start = prior._typical_log_alpha()[0] + rng.uniform(-1, 1, settings.chains)
-    if isinstance(prior, Generic):
+    if not problem.shrunk:  # No hyperparameter has anything to govern.
+        sweeps = _algorithm_2(problem, Generic(b=1.0), start, rng)
+    elif isinstance(prior, Generic):
         sweeps = _algorithm_2(problem, prior, start, rng)
     else:
         sweeps = _algorithm_3(problem, prior, start, rng)

@@ -131,17 +131,19 @@ class _Sampler:
             with self.settings.stage(_PREPARING):
                 subsample = self.subsampler.subsample(plan.subsample_error)
         data = stan_data.model_data(problem, prior, subsample)
-        data["shards"] = stan_data.shards(data["Phi"].size, self.settings.chains)
+        cells = 0 if problem.groups else data["Phi"].size
+        data["shards"] = stan_data.shards(cells, self.settings.chains)
         data |= self.geometry.data(plan.geometry)
         candidates = programs.able_to_run(prior, problem.family, data)
         output = self._sample(candidates, data, plan, seed)
 
-        read = output.read("w", "alpha", "aux", "divergent__", *_HYPERPARAMETERS)
-        scalars = {name: read[name][..., 0] for name in _HYPERPARAMETERS if name in read}
-        for position, each in enumerate(problem.family.auxiliary):
+        read = output.read("w", "alpha", "aux", "effects", "divergent__", *_HYPERPARAMETERS)
+        used = [name for name in _HYPERPARAMETERS if name in read and problem.shrunk]
+        scalars, none = {name: read[name][..., 0] for name in used}, read["w"][..., :0]
+        for position, each in enumerate((*problem.family.auxiliary, *problem.group_sds)):
             if each.known is None:
                 scalars[each.name] = read["aux"][..., position]
-        draws = Draws(read["w"], read["alpha"], scalars)
+        draws = Draws(read["w"], read.get("alpha", none), scalars, read.get("effects", none))
         with self.settings.stage("Correcting the draws to all the rows"):
             draws, correction = subsample.corrected(draws, seed) if subsample else (draws, None)
         posterior = Posterior.sampled(

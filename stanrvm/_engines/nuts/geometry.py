@@ -6,13 +6,17 @@ stan/functions/geometry.stan has the changes of variables that use them.
 from typing import Any
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from ..._approximation.common_precision import maximise_evidence
+from ..._approximation.draws import aux_normal
 from ..._approximation.expectation_propagation import propagate
-from ..._approximation.normal import inverse_root
+from ..._approximation.normal import condition
 from ..._approximation.spectrum import Spectrum
 from ..._model.problem import Problem
+from ..._support.arrays import Array
 from ...priors import Hierarchical, Prior
+from .group_geometry import group_geometry
 from .line_geometry import LineGeometry
 
 #: An axis along which the data give less of the precision than this is left unrotated.
@@ -39,6 +43,7 @@ class Geometry:
         self.squeeze = bool(heavy) and problem.family.has_classes
         self.common = maximise_evidence(problem, *prior._typical_log_alpha())
         self.here = self.there = Spectrum.of(problem, self.common.sites, self.common.log_alpha)
+        self.normal = condition(problem, np.exp(self.common.log_alpha), self.common.sites)
         self.lines = LineGeometry(self.here, problem, prior, self.common.log_alpha)
         #: Whether the sites depend on the noise alone, and not on the prior.
         self.has_scale = problem.family.scale is not None
@@ -69,8 +74,9 @@ class Geometry:
             **axes,
             **self.lines.data(),
             "line_coupling": coupling,
-            **self._fixed(),
-            **self._auxiliary(gamma.sum() + self.lines.determined),
+            **(fixed := self._fixed()),
+            **self._auxiliary(fixed["fixed_root"]),
+            **group_geometry(self.normal.groups, fixed["fixed_root"]),
         }
 
     def _axes(self) -> dict[str, Any]:
@@ -109,19 +115,26 @@ class Geometry:
             "fixed_root": axes * np.sqrt(variances),
         }
 
-    def _auxiliary(self, determined: float) -> dict[str, Any]:
-        """A centre and a root for the unconstrained auxiliary parameters."""
-        family, aux = self.problem.family, self.common.sites.aux
-        freedom = max(self.problem.count.sum() - determined, 0)
-        root = np.zeros((len(family.auxiliary), len(family.inferred)))
-        inferred = [family.auxiliary.index(each) for each in family.inferred]
-        root[inferred] = inverse_root(family.aux_precision(aux, freedom)).T
-        powers = np.array([-2.0 if each.is_scale else 0.0 for each in family.auxiliary])
+    def _auxiliary(self, fixed_root: Array) -> dict[str, Any]:
+        """A centre and a root for the unconstrained auxiliary parameters, the sds included."""
+        problem, normal, sites = self.problem, self.normal, self.common.sites
+        joint = aux_normal(problem, np.exp(self.common.log_alpha), sites.aux, normal)
+        every = (*problem.family.auxiliary, *problem.group_sds)
+        modes = [sites.aux[each.name] for each in problem.family.auxiliary]
+        modes += list(normal.groups.precision.sd) if normal.groups else []
+        sds = normal.log_group_sd_errors()
+        is_inferred = np.array([each.known is None for each in every], bool)
+        root = np.zeros((len(every), is_inferred.sum()))
+        root[is_inferred] = block_diag(joint.root.T, np.diag(sds))
+        # The fixed-prior weights' own part of the slope: the rest follows the shrunk ones.
+        fixed, shrunk = np.split(joint.slope @ joint.root.T, [problem.fixed])
+        by_aux = np.linalg.solve(fixed_root, fixed - self.here.slope @ shrunk)
         return {
-            "I": len(inferred),
+            "I": root.shape[1],
             "aux_centre": [
-                float(each.unconstrained(aux[each.name])) for each in family.auxiliary
+                float(a.unconstrained(v)) for a, v in zip(every, modes, strict=True)
             ],
             "aux_root": root,
-            "aux_power": powers @ root,
+            "aux_power": np.array([-2.0 * each.is_spread for each in every]) @ root,
+            "fixed_by_aux": np.pad(by_aux, ((0, 0), (0, len(sds)))),
         }

@@ -33,8 +33,6 @@ class LineGeometry:
         self.correlation = root.T @ root / np.sqrt(np.outer(variance, variance))
         self.precision = np.maximum(1 / variance - alpha, 1e-9 * alpha)
         self.pull = self.centre / variance
-        #: Their degrees of freedom.
-        self.determined = float(self.precision @ variance)
 
     def data(self) -> dict[str, Any]:
         values, axes = np.linalg.eigh(self.correlation)

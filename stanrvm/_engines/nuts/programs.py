@@ -1,7 +1,8 @@
 """Assembling the Stan programs from stan/.
 
 Each prior has a compact program for each family, which compiles quickly and is all that most
-fits need. It also has a complete one, with every family and the parts of stan/ that are
+fits need. The parts of stan/ that are marked <groups> are in it only for a fit with group terms.
+Each prior also has a complete one, with every family and the parts of stan/ that are
 marked <complete>: the rarer geometries, and threads within a chain. Given the same data, the
 two give the same draws.
 """
@@ -22,10 +23,10 @@ SOURCES = _PACKAGE / "_stan" if (_PACKAGE / "_stan").is_dir() else _PACKAGE.pare
 PRIORS = ("hierarchical", "generic")
 
 _INCLUDE = re.compile(r"^( *)#include (\S+)\n", re.MULTILINE)
-_COMPLETE_ONLY = re.compile(
-    r"^ *// <complete>\n(.*?) *// </complete>\n", re.MULTILINE | re.DOTALL
+_COMPLETE_ONLY, _GROUPS_ONLY = (
+    re.compile(rf"^ *// <{mark}>\n(.*?) *// </{mark}>\n", re.MULTILINE | re.DOTALL)
+    for mark in ("complete", "groups")
 )
-_ARGUMENTS = "Y | Phi, offsets, w, aux, count"
 
 
 def name_of(prior: Prior) -> str:
@@ -41,16 +42,17 @@ def family_number(family: Family) -> int:
     return 1 + [each.name for each in families()].index(family.name)
 
 
-def compact(prior: str, family: Family) -> Program:
+def compact(prior: str, family: Family, *, has_groups: bool = False) -> Program:
     code = _COMPLETE_ONLY.sub("", _assembled(prior, [family]))
-    title = f"{prior}.stan for family={family.name!r}"
+    code = _GROUPS_ONLY.sub(r"\1" if has_groups else "", code)
+    title = f"{prior}.stan for family={family.name!r}" + (" and groups" if has_groups else "")
     return _program(prior, code, title, "half a minute")
 
 
 def complete(prior: str) -> Program:
-    code = _COMPLETE_ONLY.sub(r"\1", _assembled(prior, families()))
+    code = _GROUPS_ONLY.sub(r"\1", _COMPLETE_ONLY.sub(r"\1", _assembled(prior, families())))
     title = f"{prior}.stan with every family and option"
-    return _program(prior, code, title, "a minute")
+    return _program(prior, code, title, "a minute or two")
 
 
 def _program(prior: str, code: str, title: str, wait: str) -> Program:
@@ -63,7 +65,7 @@ def able_to_run(prior: Prior, family: Family, data: Mapping[str, Any]) -> list[P
     name = name_of(prior)
     if data["whiten"] or data["squeeze"] or data["shards"] > 1:
         return [complete(name)]
-    return [compact(name, family), complete(name)]
+    return [compact(name, family, has_groups=data["T"] > 0), complete(name)]
 
 
 def _assembled(prior: str, included: Sequence[Family]) -> str:
@@ -83,15 +85,25 @@ def _read(name: str) -> str:
 
 def _likelihoods(included: Sequence[Family]) -> str:
     """The families' files, and family_lpdf, which calls the one that the data ask for."""
-    calls = " else ".join(
-        f"if (family == {family_number(each)}) {{\n"
-        f"    total = {each.name}_family_lpdf({_ARGUMENTS});\n  }}"
-        for each in included
-    )
+
+    def calls(families: list[Family], arguments: str, indent: str) -> str:
+        return " else ".join(
+            f"if (family == {family_number(each)}) {{\n"
+            f"{indent}  total = {each.name}_family_lpdf(Y | {arguments}, count);\n{indent}}}"
+            for each in families
+        )
+
+    branches = []
+    if several := [each for each in included if each.outputs > 1]:
+        branches.append(calls(several, "Phi, w", "  "))
+    if single := [each for each in included if each.outputs == 1]:
+        eta = "vector[rows(Y)] eta = linear_predictor(Phi, offsets, w, effects, effect, Z);"
+        branches.append(f"{{\n    {eta}\n    {calls(single, 'eta, aux', '    ')}\n  }}")
     return "".join(_read(f"families/{each.name}.stan") for each in included) + (
         "real family_lpdf(data matrix Y, data int family, data matrix Phi,\n"
-        "    data vector offsets, vector w, array[] real aux, data vector count) {\n"
-        f"  real total = not_a_number();\n  {calls}\n  return total;\n}}\n\n"
+        "    data vector offsets, vector w, vector effects, data array[,] int effect,\n"
+        "    data matrix Z, array[] real aux, data vector count) {\n"
+        f"  real total = not_a_number();\n  {' else '.join(branches)}\n  return total;\n}}\n\n"
     )
 
 
@@ -100,7 +112,8 @@ def _aliases(included: Sequence[Family]) -> str:
     owners: dict[str, list[tuple[int, int]]] = {}
     for family in included:
         for position, each in enumerate(family.auxiliary, 1):
-            owners.setdefault(each.name, []).append((family_number(family), position))
+            if each.name.isidentifier():
+                owners.setdefault(each.name, []).append((family_number(family), position))
     lines = []
     for name, places in owners.items():
         has_it = " || ".join(f"family == {number}" for number, _ in places)

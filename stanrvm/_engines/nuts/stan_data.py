@@ -1,8 +1,14 @@
 """The model, as the data blocks of the Stan programs."""
 
 import os
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+from scipy import sparse
+
+from ..._families.family import RowArrays
+from ..._model.groups import Groups
 from ..._model.problem import LINE_SPREAD, Problem
 from ...priors import Generic, Prior
 from .programs import family_number
@@ -20,7 +26,9 @@ def model_data(
 ) -> dict[str, Any]:
     """The rows and the priors, as stan/data/problem.stan and each program declare them."""
     family, rows = problem.family, subsample.kept if subsample else problem
-    phi, response, offset, count = family.stan_rows(rows.phi, rows.y, rows.offset, rows.count)
+    arrays, groups = _sufficient(rows)
+    phi, response, offset, count = family.stan_rows(*arrays)
+    auxiliary = (*family.auxiliary, *problem.group_sds)
     return {
         "K": family.outputs,
         "P": problem.fixed,
@@ -35,15 +43,47 @@ def model_data(
         "Y": response,
         "offsets": offset,
         "count": count,
-        "A": len(family.auxiliary),
-        "aux_lower": [each.lower for each in family.auxiliary],
-        "aux_shape": [each.shape for each in family.auxiliary],
-        "aux_rate": [each.rate for each in family.auxiliary],
+        "T": len(problem.group_sds),
+        "G": groups.size if groups else 0,
+        "first": groups.starts + 1 if groups else [1],
+        "effect": groups.effect.T + 1 if groups else [],
+        "Z": groups.value if groups else [],
+        "A": len(auxiliary),
+        "aux_lower": [each.lower for each in auxiliary],
+        "aux_shape": [each.shape for each in auxiliary],
+        "aux_rate": [each.rate for each in auxiliary],
         "subsampled": int(subsample is not None),
         "omitted_H": subsample.H if subsample else [],
         "omitted_h": subsample.h if subsample else [],
         **_prior_data(prior),
     }
+
+
+def _sufficient(problem: Problem) -> tuple[RowArrays, Groups | None]:
+    """As few rows as have the same likelihood.
+
+    Where that is quadratic, rows that share their row of Z are their mean and their deviations
+    from it, and the deviations need no Z. Each of the two parts takes half of the counts.
+    """
+    phi, y, offset, count = problem.phi, problem.y, problem.offset, problem.count
+    if (groups := problem.groups) is None:
+        return problem.family.sufficient_rows(phi, y, offset, count), None
+    keys = np.hstack([groups.effect, groups.value])
+    _, first, cell = np.unique(keys, return_index=True, return_inverse=True, axis=0)
+    if not problem.family.is_quadratic or len(first) + phi.shape[1] >= len(y):
+        return (phi, y, offset, count), groups
+    table, totals = np.column_stack([phi, y - offset]), np.bincount(cell := cell.ravel(), count)
+    means = sparse.csr_array((count / totals[cell], (cell, np.arange(len(y))))) @ table
+    table -= means[cell]
+    *within, _, counts = problem.family.sufficient_rows(
+        table[:, :-1], table[:, -1], np.zeros(len(y)), count
+    )
+    table, more = np.sqrt(2) * np.vstack([means, np.column_stack(within)]), len(counts)
+    effect, value = (
+        np.pad(each[first], ((0, more), (0, 0))) for each in (groups.effect, groups.value)
+    )
+    arrays = table[:, :-1], table[:, -1], np.zeros(len(table)), np.r_[totals, counts] / 2
+    return arrays, replace(groups, effect=effect, value=np.sqrt(2) * value)
 
 
 def shards(cells: int, chains: int) -> int:

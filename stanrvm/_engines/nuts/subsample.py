@@ -90,7 +90,7 @@ class Subsampler:
     @staticmethod
     def applies(full: Problem) -> bool:
         """Sites move with any auxiliary parameters, and then none can stand in for a row."""
-        return len(full.y) > _MOST_UNSAMPLED and not full.family.auxiliary
+        return len(full.y) > _MOST_UNSAMPLED and not (full.family.auxiliary or full.groups)
 
     def subsample(self, variance: float) -> Subsample | None:
         """The fewest rows that should keep the log weights' variance under `variance`.

@@ -12,7 +12,7 @@ from ..._support.errors import RVMError, RVMOSError, RVMValueError
 from ..._support.files import replacing
 
 #: Raised with each change to what a manifest holds. Every older one must still open.
-VERSION = 4
+VERSION = 5
 _FORMAT = "stanrvm fit"
 _MANIFEST, _CHECKSUM = "manifest.json", "sha256"
 #: JSON takes many times its size once parsed.

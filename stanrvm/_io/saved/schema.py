@@ -3,6 +3,7 @@
 The names here are the format. To change one, raise archive.VERSION and add an upgrade.
 """
 
+from dataclasses import replace
 from typing import Any
 
 from ... import kernels, priors
@@ -10,7 +11,9 @@ from ..._basis.default_kernel import DefaultKernel
 from ..._basis.derived import Bumps, Combinations, Spline, Step
 from ..._basis.feature_block import FeatureBlock
 from ..._basis.fitted_kernel import UserKernel
+from ..._basis.group_block import GroupBlock
 from ..._basis.kernel_block import KernelBlock
+from ..._basis.linear_block import LinearBlock
 from ..._basis.nystrom import NystromResidual
 from ..._basis.pooling import Pooling
 from ..._basis.scaling import Scaling
@@ -18,6 +21,7 @@ from ..._basis.uncertainty import KernelDraws, KernelUncertainty, Moves
 from ..._design.columns import Table
 from ..._design.design import Design, Labelled
 from ..._design.encoder import Encoder
+from ..._design.grouping import Grouping
 from ..._design.response import Classes, Numbers, ResponseOptions
 from ..._design.sampling import Sampling
 from ..._design.times import Calendar
@@ -27,7 +31,7 @@ from ..._families import registry
 from ..._families.family import Family
 from ..._model.blocks import Basis, Intercept, NormalPrior
 from ..._model.diagnostics import Correction, Diagnostics
-from ..._model.layout import Layout
+from ..._model.layout import GroupTerm, Layout
 from ..._model.posterior import Draws, Posterior, StanInput, Trace
 from ..._model.rows import Rows
 from ..._prediction.predictor import Predictor
@@ -73,7 +77,9 @@ _SPEC = optional(
 # The predictor.
 
 _EXPRESSION = Converted(expressions.write, expressions.read)
-_LAYOUT = Record(Layout, "names terms term indicator pooled")
+_GROUP_TERMS = tuple_of(Record(GroupTerm, "name factor column"))
+_GROUPINGS = tuple_of(Record(Grouping, "levels", variables=tuple_of(_EXPRESSION)))
+_LAYOUT = Record(Layout, "names terms term indicator pooled role", groups=_GROUP_TERMS)
 _CALENDAR = Record(Calendar, "kind zone cycles")
 
 
@@ -92,6 +98,7 @@ def _write_encoder(encoder: Encoder) -> Document:
         "refuse_new_levels": encoder.refuse_new_levels,
         "calendars": {name: _CALENDAR.write(each) for name, each in encoder.calendars.items()},
         "fills": None if encoder.fills is None else list(map(encoder.fills.get, variables)),
+        "groupings": _GROUPINGS.write(encoder.groupings),
     }
 
 
@@ -110,22 +117,27 @@ def _read_encoder(stored: Document) -> Encoder:
         layout=_LAYOUT.read(stored["layout"]),
         refuse_new_levels=stored["refuse_new_levels"],
         calendars={name: _CALENDAR.read(each) for name, each in stored["calendars"].items()},
-        fills=stored["fills"] and by_variable(stored["fills"]),
+        fills=None if stored["fills"] is None else by_variable(stored["fills"]),
+        groupings=_GROUPINGS.read(stored["groupings"]),
     )
 
 
 def _write_family(family: Family) -> Document:
-    classes = max(family.outputs, 2) if family.has_classes else 0
     return {
         "name": family.name,
-        "classes": classes,
+        "classes": family.class_count,
         "noise": family.scale and family.scale.known,
+        "anchor": vars(family).get("anchor"),
     }
 
 
-_FAMILY = Converted(
-    _write_family, lambda s: registry.create(s["name"], s["classes"], s["noise"])
-)
+def _read_family(stored: Document) -> Family:
+    family = registry.create(stored["name"], stored["classes"], stored["noise"])
+    own = {} if stored["anchor"] is None else {"anchor": stored["anchor"]}
+    return replace(family, **own)
+
+
+_FAMILY = Converted(_write_family, _read_family)
 _ENCODER = Converted(_write_encoder, _read_encoder)
 _RESPONSE = OneOf(
     numbers=Record(Numbers, "state", expression=_EXPRESSION, family=_FAMILY),
@@ -149,6 +161,12 @@ _DEFAULT_KERNEL = Record(
 )
 BLOCK = OneOf(
     intercept=Record(Intercept, normal=optional(Record(NormalPrior, "mean sd"))),
+    linear=Record(
+        LinearBlock,
+        "names own mean unit levels level_terms",
+        normal=Record(NormalPrior, "mean sd"),
+    ),
+    groups=Record(GroupBlock, "codes typical_sd", terms=_GROUP_TERMS),
     kernel=Record(
         KernelBlock,
         "centres positions mean mixing",
@@ -172,7 +190,7 @@ _UNCERTAINTY = Record(
 #: A predictor less its encoder and response, which a sparse fit shares with its reference.
 _PREDICTOR = Record(
     Predictor,
-    "w aux levels shift",
+    "w aux levels shift b",
     donors=optional(Record(Donors, "x term is_learnt")),
     kernel_draws=optional(Record(KernelDraws, "normal", uncertainty=_UNCERTAINTY)),
     basis=Record(Basis, blocks=tuple_of(BLOCK)),
@@ -184,7 +202,7 @@ _PREDICTOR = Record(
 # The training rows, and the run.
 
 _ROWS = Record(Rows, "x offset groups unknown y weight")
-_DRAWS = Record(Draws, "w alpha scalars")
+_DRAWS = Record(Draws, "w alpha scalars b")
 _POSTERIOR = Record(
     Posterior,
     "convergence method files",
@@ -205,7 +223,7 @@ _VALIDATION = optional(
         Validation,
         "method",
         folds=Record(Folds, "position fold weight"),
-        scores=Record(Scores, "mean link log_density cdf"),
+        scores=Record(Scores, "mean link log_density cdf survival"),
     )
 )
 

@@ -13,7 +13,7 @@ from ..._support.errors import RVMValueError
 from ..._support.version import __version__
 from ..._support.wording import counted
 from ..._training.model import FittedModel
-from . import archive, schema, version_1, version_2, version_3
+from . import archive, schema, version_1, version_2, version_3, version_4
 from .values import Reader, Writer
 
 _PROBED_ROWS = 20
@@ -48,10 +48,9 @@ def _read(
         document, probe = version_1.upgraded(old), version_1.retagged(probe)
     else:
         document = reader(fit)
-    if manifest["version"] < 3:
-        document = version_2.upgraded(document)
-    if manifest["version"] < 4:
-        document = version_3.upgraded(document)
+    for version, upgrade in enumerate((version_2, version_3, version_4), 2):
+        if manifest["version"] <= version:
+            document = upgrade.upgraded(document)
     return schema.read(document), reader(probe)
 
 

@@ -16,6 +16,7 @@ from ..._training.model import FittedModel
 from ..sections import percent
 from . import canvas
 from .canvas import text
+from .scores import scatter_responses
 
 if TYPE_CHECKING:
     from .canvas import Axes
@@ -35,7 +36,8 @@ def _shown_rows(model: FittedModel) -> Array:
 
 
 def _ring(model: FittedModel, ax: Axes, across: Array, up: Array) -> None:
-    at = ranked_positions(model)
+    if not len(at := ranked_positions(model)):
+        return
     label = f"relevance vectors ({len(at)})"
     if len(at) > _MOST_RINGS:
         label, at = f"leading {_MOST_RINGS} of {len(at)} vectors", at[:_MOST_RINGS]
@@ -80,11 +82,13 @@ def regression_band(
     title = f"Fit, with {percent(prob)} bands" + _held(model, 1)
     ax = canvas.axes(ax, title, text(name), text(model.design.response.name))
     style: dict[str, Any] = {"color": canvas.MAIN, "linewidth": 0}
-    ax.fill_between(grid, new[0], new[1], alpha=0.15, label="new observation", **style)
+    if not model.design.family.has_trials:
+        ax.fill_between(grid, new[0], new[1], alpha=0.15, label="new observation", **style)
     ax.fill_between(grid, band.lower, band.upper, alpha=0.4, label="mean", **style)
     ax.plot(grid, band.mean, color=canvas.MAIN)
-    across, up, shown = effects.numbers(model, name), model.design.rows.y, _shown_rows(model)
-    ax.scatter(across[shown], up[shown], 8, "0.25")
+    across, shown = effects.numbers(model, name), _shown_rows(model)
+    up = model.design.family.observed(model.design.rows.y)
+    scatter_responses(model, ax, across[shown], model.design.rows.y[shown], "0.25")
     _ring(model, ax, across, up)
     return canvas.legend(ax)
 

@@ -33,8 +33,9 @@ def overview(model: FittedModel, frame: pd.DataFrame | None, *, managed: bool = 
         matrix = partial(scores.confusion_matrix, decision=rule)
         scored = [matrix, scores.precision_recall, scores.calibration]
     plots = [*plots[:2], *(partial(plot, frame=frame) for plot in scored), posterior.trace]
-    plots += [posterior.predictive_check, partial(scores.sparsity_path, frame=frame, most=15)]
+    plots += [posterior.predictive_check]
+    plots += [partial(scores.sparsity_path, frame=frame, most=15)] * model.has_kernel
     figure = canvas.figure((13.5, 8), managed=managed)
-    for plot, ax in zip(plots, figure.subplots(2, 3).flat, strict=False):
-        plot(model, ax=ax)
+    for position, plot in enumerate(plots[:6], 1):
+        plot(model, ax=figure.add_subplot(2, 3, position))
     return figure

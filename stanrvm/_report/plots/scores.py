@@ -10,6 +10,7 @@ import pandas as pd
 from ..._evaluation import curves, scoring
 from ..._evaluation.thresholds import thresholds
 from ..._explain import sparsity
+from ..._support.arrays import Array
 from ..._support.wording import quoted
 from ..._training.model import FittedModel
 from ..sections import amount, percent
@@ -121,14 +122,33 @@ def predicted(model: FittedModel, frame: Frame, ax: Axes | None) -> Axes:
         ax, "Predictions" + _source(model, frame), f"predicted {name}", f"observed {name}"
     )
     step = 1 + len(rows) // _POINTS
-    ax.scatter(scores.mean[::step], rows.y[::step], 10, canvas.MAIN, alpha=0.6)
+    scatter_responses(model, ax, scores.mean[::step], rows.y[::step], canvas.MAIN)
     ax.axline((scores.mean[0], scores.mean[0]), slope=1, **canvas.GUIDE)
-    return ax
+    return canvas.legend(ax)
+
+
+def scatter_responses(
+    model: FittedModel, ax: Axes, across: Array, y: Array, colour: str
+) -> None:
+    """A censored time is only a lower bound, and points upwards."""
+    family = model.design.family
+    up, is_exact = (
+        family.observed(y),
+        y[:, 1] > 0 if family.has_censoring else np.full(len(y), True),
+    )
+    ax.scatter(across[is_exact], up[is_exact], 9, colour, alpha=0.7)
+    if not is_exact.all():
+        style: dict[str, Any] = {
+            "marker": "^",
+            "facecolors": "none",
+            "edgecolors": canvas.ACCENT,
+        }
+        ax.scatter(across[~is_exact], up[~is_exact], 16, label="censored", **style)
 
 
 def sparsity_path(model: FittedModel, frame: Frame, most: int, ax: Axes | None) -> Axes:
     loss = sparsity.path_table(model, frame, most).iloc[:, 2]
-    meaning = "log-loss" if model.design.family.has_classes else "RMSE"
+    meaning = "log-loss" if loss.name == "log_loss" else "RMSE"
     ax = canvas.axes(
         ax, "Size against loss" + _source(model, frame), "relevance vectors", meaning
     )

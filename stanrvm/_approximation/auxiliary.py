@@ -1,0 +1,43 @@
+"""The normal approximation to the auxiliary parameters, jointly with the weights."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._families.auxiliary import Aux
+from .._model.problem import Problem
+from .._support.arrays import Array
+from .normal import inverse_root
+
+#: Integrating the weights out leaves at least this share of the precision, along any axis.
+_LEAST_LEFT = 0.01
+
+
+@dataclass(frozen=True)
+class AuxNormal:
+    """Of the steps t from the inferred parameters' mode, unconstrained."""
+
+    #: Their covariance is root' root.
+    root: Array
+    #: (weight, parameter): how the weights' mean follows t.
+    slope: Array
+
+    @classmethod
+    def of(
+        cls, problem: Problem, aux: Aux, eta: Array, columns: Array, root: Array, freedom: float
+    ) -> "AuxNormal":
+        """Given `aux`, the weights of `columns` have covariance root' root, and mean eta.
+
+        `freedom` is the residual degrees of freedom.
+        """
+        family, y, count = problem.family, problem.y, problem.count
+        own = inverse_root(family.aux_precision(y, eta, count, aux, freedom))
+        cross = root @ (columns.T @ (count[:, None] * family.aux_coupling(y, eta, aux)))
+        if cross.any():
+            shared, axes = np.linalg.eigh((cross @ own.T).T @ (cross @ own.T))
+            own = axes / np.sqrt(np.maximum(1 - shared, _LEAST_LEFT)) @ axes.T @ own
+        return cls(own, root.T @ cross)
+
+    @classmethod
+    def none(cls, weights: int) -> "AuxNormal":
+        return cls(np.empty((0, 0)), np.empty((weights, 0)))

@@ -1,0 +1,89 @@
+"""Grouping factors: each row's group, as a code."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._support import limits
+from .._support.arrays import Array
+from .._support.errors import RVMValueError
+from .._support.wording import listed, quoted
+from . import columns
+from .formula import Term, label_of
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """The groups are the combinations of some variables' values that training had."""
+
+    variables: Term
+    levels: tuple[tuple[Any, ...], ...]
+
+    @classmethod
+    def learn(cls, variables: Term, values: Sequence[Array]) -> "Grouping":
+        each = [columns.ordered_levels(own) for own in values]
+        for variable, levels in zip(variables, each, strict=True):
+            columns.warn_of_twins(variable.title, levels)
+        codes = [columns.level_codes(*pair) for pair in zip(values, each, strict=True)]
+        distinct = np.unique(np.column_stack(codes), axis=0).tolist()
+        name = label_of(variables)
+        if len(distinct) > limits.GROUPS:
+            raise RVMValueError(
+                f"{name!r} has {len(distinct):,} groups; the limit is {limits.GROUPS:,}. Fit a "
+                "sample of whole groups."
+            )
+        if len(distinct) == 1:
+            raise RVMValueError(
+                f"Every row is in the same group of {name!r}. Leave the term out."
+            )
+        found = (zip(each, combination, strict=True) for combination in distinct)
+        return cls(variables, tuple(tuple(own[k] for own, k in pairs) for pairs in found))
+
+    @property
+    def name(self) -> str:
+        return label_of(self.variables)
+
+    @property
+    def labels(self) -> list[str]:
+        return [":".join(map(columns.level_text, level)) for level in self.levels]
+
+    @cached_property
+    def _positions(self) -> dict[tuple[Any, ...], int]:
+        return {level: code for code, level in enumerate(self.levels)}
+
+    def codes(self, values: Sequence[Array]) -> Array:
+        """A new group's is below 0 and depends on its label alone. A gap is a new group."""
+        combined = np.zeros(len(values[0]), np.intp)
+        for position, own in enumerate(values):
+            codes, distinct = pd.factorize(own)
+            self._check_kind(position, distinct)
+            combined = pd.factorize(combined * (len(distinct) + 1) + codes + 1)[0]
+        first = np.unique(combined, return_index=True)[1]
+        levels = zip(*(own[first].tolist() for own in values), strict=True)
+        return np.array([self._code(level) for level in levels], np.int64)[combined]
+
+    def _code(self, level: tuple[Any, ...]) -> int:
+        if level in self._positions:
+            return self._positions[level]
+        text = ":".join(map(columns.level_text, level))
+        return -1 - zlib.crc32(text.encode(errors="replace"))
+
+    @cached_property
+    def _kinds(self) -> list[set[bool]]:
+        return [{isinstance(v, str) for v in own} for own in zip(*self.levels, strict=True)]
+
+    def _check_kind(self, position: int, distinct: Array) -> None:
+        """Otherwise '7' for 7 would quietly be a new group."""
+        for value in distinct:
+            if isinstance(value, str) not in self._kinds[position]:
+                held, holds = ("numbers", "text")[:: 1 if isinstance(value, str) else -1]
+                known = dict.fromkeys(level[position] for level in self.levels)
+                raise RVMValueError(
+                    f"{self.variables[position].title} held {held} in training but now holds "
+                    f"{holds}, such as {quoted(value)}.\nKnown groups: {listed(known)}."
+                )

@@ -1,0 +1,28 @@
+"""The data that shape the sampler's path for the group effects: stan/data/groups.stan."""
+
+from typing import Any
+
+import numpy as np
+
+from ..._approximation.normal import Integrated
+from ..._support.arrays import Array
+
+
+def group_geometry(groups: Integrated | None, root: Array) -> dict[str, Any]:
+    """`root` has a column for each axis of the fixed-prior weights' covariance."""
+    if groups is None:
+        names = "group_lambda group_pull group_coupling fixed_share ties tie_columns"
+        return {name: [] for name in names.split()} | {"B": 0, "tie_starts": [1]}
+    precision, ties = groups.precision, groups.precision.ties
+    moves = precision.prior[:, None] * (groups.slope[:, : len(root)] @ root) ** 2
+    shares = np.add.reduceat(moves, precision.groups.starts[:-1]).T
+    return {
+        "group_lambda": precision.information,
+        "group_pull": precision.pivots * groups.centre + ties @ groups.centre,
+        "group_coupling": precision.pivots[:, None] * groups.slope + ties @ groups.slope,
+        "B": ties.nnz,
+        "ties": ties.data,
+        "tie_columns": ties.indices + 1,
+        "tie_starts": ties.indptr + 1,
+        "fixed_share": shares / np.maximum(shares.sum(axis=1, keepdims=True) / 0.999, 1),
+    }

@@ -1,0 +1,138 @@
+"""The parameters that a user reports, under the user's own names and in the user's units."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from .._basis.group_block import GroupBlock, group_sds
+from .._basis.linear_block import LinearBlock
+from .._design.columns import level_text
+from .._design.response import Classes
+from .._model.convergence import convergence
+from .._support.arrays import Array
+from .._training.model import FittedModel
+
+_INTERCEPT = "Intercept"
+
+
+@dataclass(frozen=True)
+class NamedDraws:
+    names: list[str]
+    #: (chain, draw, parameter); and R-hat, bulk ESS and tail ESS as three rows.
+    values: Array
+    convergence: Array
+
+    def take(self, positions: Array | list[int]) -> "NamedDraws":
+        names = [self.names[j] for j in positions]
+        return NamedDraws(names, self.values[..., positions], self.convergence[:, positions])
+
+
+def has_coefficients(model: FittedModel) -> bool:
+    """Whether the model has any beyond the intercept."""
+    return model.design.encoder.layout.has_own_terms or model.design.family.is_ordered
+
+
+def every_parameter(model: FittedModel) -> NamedDraws:
+    """Any coefficients, the paper's parameters, then any group effects.
+
+    A linear term's weight, which is for a standardised column, gives way to its coefficient.
+    """
+    posterior, names = model.posterior, [*model.parameter_names, *effect_names(model)]
+    raw = NamedDraws(names, posterior.draws.stacked(), posterior.convergence)
+    if not has_coefficients(model):
+        return raw
+    if LinearBlock.of(basis := model.predictor.basis):
+        span = basis.span(LinearBlock.name, model.design.family.outputs)
+        weights = np.arange(span.start, span.stop) + len(names) - _after_scalars(model)
+        raw = raw.take(np.delete(np.arange(len(names)), weights))
+    own = _measured(model, regression_coefficients(model))
+    values = np.concatenate([own.values, raw.values], axis=2)
+    return NamedDraws(own.names + raw.names, values, np.c_[own.convergence, raw.convergence])
+
+
+def _after_scalars(model: FittedModel) -> int:
+    draws = model.posterior.draws
+    return draws.w.shape[2] + draws.alpha.shape[2] + draws.b.shape[2]
+
+
+def coefficients(model: FittedModel) -> NamedDraws:
+    """The intercept or the cutpoints, linear terms, groups' sds, and the family's own."""
+    family, scalars = model.design.family, model.posterior.draws.scalars
+    auxiliary = (
+        *group_sds(model.predictor.basis),
+        *(() if family.is_ordered else family.inferred),
+    )
+    drawn = {each.name: scalars[each.name] for each in auxiliary}
+    return _measured(model, regression_coefficients(model) | drawn | family.derived(scalars))
+
+
+def group_effects(model: FittedModel) -> NamedDraws:
+    b, table = model.posterior.draws.b, model.posterior.convergence
+    return NamedDraws(effect_names(model), b, table[:, table.shape[1] - b.shape[2] :])
+
+
+def effect_labels(model: FittedModel) -> dict[str, list[str]]:
+    """For each group term's name, the labels of its groups."""
+    block, found = GroupBlock.of(model.predictor.basis), {}
+    for term, codes in zip(block.terms, block.codes, strict=True) if block else ():
+        labels = model.design.encoder.groupings[term.factor].labels
+        found[term.name] = [labels[code] for code in codes]
+    return found
+
+
+def effect_names(model: FittedModel) -> list[str]:
+    return [
+        f"{name}[{each}]" for name, labels in effect_labels(model).items() for each in labels
+    ]
+
+
+def regression_coefficients(model: FittedModel) -> dict[str, Array]:
+    """(chain, draw) by name. The intercept is for linear columns at 0, and the kernel's mean."""
+    predictor, family, draws = model.predictor, model.design.family, model.posterior.draws
+    w = draws.w.reshape(*draws.w.shape[:2], -1, family.outputs)
+    intercept, slopes = w[:, :, 0] + (0 if predictor.shift is None else predictor.shift), {}
+    if block := LinearBlock.of(predictor.basis):
+        own = w[:, :, predictor.basis.span(block.name)] / block.unit[:, None]
+        intercept = intercept - block.mean @ own
+        slopes = dict(zip(block.names, np.moveaxis(own, 2, 0), strict=True))
+    taken = {
+        "chain",
+        "draw",
+        _INTERCEPT,
+        *model.parameter_names,
+        *family.derived(draws.scalars),
+    }
+    found = {_INTERCEPT: intercept} | {_unique(name, taken): v for name, v in slopes.items()}
+    if family.is_ordered:
+        cuts = family.cutpoints(predictor.aux).reshape(*w.shape[:2], -1) - found.pop(_INTERCEPT)
+        pairs = pairwise(map(level_text, model.design.response.classes))
+        found |= {f"{low}|{high}": cuts[..., [k]] for k, (low, high) in enumerate(pairs)}
+    return {
+        name + end: v @ c for name, v in found.items() for end, c in _contrasts(model).items()
+    }
+
+
+def _contrasts(model: FittedModel) -> dict[str, Array]:
+    """Only differences between a softmax's outputs mean anything: they are from the first."""
+    response, eye = model.design.response, np.eye(model.design.family.outputs)
+    if len(eye) == 1 or not isinstance(response, Classes):
+        return {"": eye[0]}
+    names, (first, *others) = response.names, response.codes
+    if response.family.has_independent_outputs:
+        return {f" ({names[k]} vs rest)": eye[k] for k in response.codes}
+    return {f" ({names[k]} vs {names[first]})": eye[k] - eye[first] for k in others}
+
+
+def _unique(name: str, taken: set[str]) -> str:
+    while name in taken:
+        name += "_"
+    taken.add(name)
+    return name
+
+
+def _measured(model: FittedModel, draws: dict[str, Array]) -> NamedDraws:
+    values = np.stack(list(draws.values()), axis=2)
+    if model.posterior.diagnostics.settled is None:
+        return NamedDraws(list(draws), values, convergence(values))
+    return NamedDraws(list(draws), values, np.full((3, len(draws)), np.nan))

@@ -1,0 +1,57 @@
+"""Metrics for right-censored times."""
+
+import numpy as np
+
+from .._model.rows import Rows
+from .._prediction.scores import Scores
+from .._support.arrays import Array
+from .concordance import pair_totals, pseudo_values
+from .tables import MetricTables, tables_of_means
+
+
+def kaplan_meier(
+    time: Array, has_ended: Array, weight: Array, at: Array, *, of_censoring: bool = False
+) -> Array:
+    """The chance of lasting beyond each of `at`, or of still being watched then.
+
+    Where an event and a censoring tie, the event comes first.
+    """
+    times, position = np.unique(time, return_inverse=True)
+    ended, censored = (np.bincount(position, weight * each) for each in (has_ended, ~has_ended))
+    at_risk = np.cumsum((ended + censored)[::-1])[::-1]
+    hazard = censored / np.maximum(at_risk - ended, 1e-300) if of_censoring else ended / at_risk
+    return np.r_[1, np.cumprod(np.maximum(1 - hazard, 0))][np.searchsorted(times, at, "right")]
+
+
+def brier_terms(rows: Rows, survival: Array, horizons: Array) -> Array:
+    """Each row's squared error, averaged over the horizons (Graf et al., 1999).
+
+    A row that is censored before a horizon has no say there. The others are weighted by the
+    inverse of their chance of having been watched so long.
+    """
+    time, has_ended = rows.y[:, 0], rows.y[:, 1] > 0
+    before, then = (
+        kaplan_meier(time, has_ended, rows.weight, at, of_censoring=True)
+        for at in (np.nextafter(time, 0), horizons)
+    )
+    if not (is_watched := then > 1e-12).any():
+        return np.full(len(time), np.nan)
+    lasts, survival = time[:, None] > horizons[is_watched], survival[:, is_watched]
+    weight = np.where(lasts, 1 / then[is_watched], (has_ended / before)[:, None])
+    return (weight * (lasts - survival) ** 2).mean(axis=1)
+
+
+def tabulate(
+    rows: Rows, scores: Scores, horizons: Array, unit: float, prob: float
+) -> MetricTables:
+    has_ended = rows.y[:, 1] > 0
+    # A life that is censored at a time outlasts one that ends then.
+    outcome = 2 * np.unique(rows.y[:, 0], return_inverse=True)[1] + ~has_ended
+    totals = pair_totals(outcome, has_ended, scores.link, rows.weight)
+    terms = {
+        "concordance": pseudo_values(*totals, rows.weight),
+        "brier": brier_terms(rows, scores.survival, horizons),
+        "log_predictive_density": scores.log_density,
+        "coverage": scores.is_covered(prob),
+    }
+    return tables_of_means(terms, rows.weight, unit, prob, lambda means: means)

@@ -1,0 +1,83 @@
+"""Successes out of a known number of trials."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from .._support.arrays import Array
+from .auxiliary import Aux
+from .bernoulli import Bernoulli
+from .family import Family, RowArrays
+from .logistic import LARGEST_CURVATURE, log_sigmoid
+
+_MOST_TRIALS = 1e10
+
+
+@dataclass(frozen=True)
+class Binomial(Family):
+    """Each trial succeeds with probability 1 / (1 + exp(-eta)), which is the `mean`.
+
+    The last axis of y has the successes, then the failures.
+    """
+
+    name = "binomial"
+    title = "binomial, logit link"
+    link = "logit"
+    support = "whole numbers from 0 to 1e10"
+    call = "cbind"
+    has_trials = True
+
+    def is_in_support(self, y: Array) -> Array:
+        return np.all((y >= 0) & (y <= _MOST_TRIALS) & (y == np.round(y)), axis=1)
+
+    def observed(self, y: Array) -> Array:
+        return y[..., 0] / y.sum(axis=-1)
+
+    def log_likelihood(self, y: Array, eta: Array, aux: Aux) -> Array:
+        successes, trials = y[..., 0], y.sum(axis=-1)
+        ways = -special.betaln(successes + 1, y[..., 1] + 1) - np.log1p(trials)
+        return ways + successes * eta + trials * log_sigmoid(-eta)
+
+    def mean(self, eta: Array, aux: Aux) -> Array:
+        return special.expit(eta)
+
+    def cdf(self, y: Array, eta: Array, aux: Aux) -> Array:
+        successes, failures = y[..., 0], y[..., 1]
+        chance = special.betainc(failures, successes + 1, special.expit(-eta))
+        return np.where(successes < 0, 0, np.where(failures < 1, 1, chance))
+
+    def cdf_bounds(self, y: Array, eta: Array, aux: Aux) -> tuple[Array, Array]:
+        at_most = self.cdf(y, eta, aux)
+        return np.maximum(at_most - np.exp(self.log_likelihood(y, eta, aux)), 0), at_most
+
+    def simulate(self, eta: Array, aux: Aux, rng: np.random.Generator) -> Array:
+        """One trial each."""
+        return Bernoulli().simulate(eta, aux, rng)
+
+    def replicate(self, y: Array, eta: Array, aux: Aux, rng: np.random.Generator) -> Array:
+        trials = y.sum(axis=-1).astype(np.int64)
+        return rng.binomial(trials, special.expit(eta)) / trials
+
+    def derivatives(self, y: Array, eta: Array, aux: Aux) -> tuple[Array, Array]:
+        p, q = special.expit(eta), special.expit(-eta)
+        return y[:, :1] * q - y[:, 1:] * p, (y.sum(axis=1)[:, None] * p * q)[..., None]
+
+    def largest_curvature(self, y: Array, aux: Aux) -> float:
+        return LARGEST_CURVATURE * float(y.sum(axis=1).max())
+
+    def intercept(self, y: Array, offset: Array, count: Array) -> Array:
+        outcomes, counts = np.tile([1.0, 0.0], len(y)), (count[:, None] * y).ravel()
+        return Bernoulli().intercept(outcomes, np.repeat(offset, 2), counts)
+
+    def stan_rows(self, phi: Array, y: Array, offset: Array, count: Array) -> RowArrays:
+        return phi, y, offset, count
+
+    def expected_mean(self, eta: Array) -> tuple[Array, Array]:
+        return Bernoulli().expected_mean(eta)
+
+    def divergence(self, mean: Array, eta: Array) -> Array:
+        return Bernoulli().divergence(mean, eta)
+
+    def information(self, y: Array, eta: Array, aux: Aux) -> Array:
+        return self.derivatives(y, eta[:, None], aux)[1][:, 0, 0]

@@ -1,0 +1,87 @@
+"""Lifetimes, some of them right-censored."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from .._support.arrays import Array
+from .auxiliary import Aux
+from .family import RowArrays
+from .log_link import bounded_exp
+from .log_spread import LARGEST, SMALLEST, LogSpread
+
+#: Those among which the best constant's own scale is sought.
+_SCALES = np.geomspace(0.01, 10, 91)
+
+
+@dataclass(frozen=True)
+class Weibull(LogSpread):
+    """log(T) = eta + scale * log(E), with E standard exponential, as in R's survreg.
+
+    The last axis of y has a time, then 1 if the life ended there and 0 if it was censored.
+    """
+
+    name = "weibull"
+    title = "Weibull lifetimes, on log time"
+    support = "times above 0"
+    call = "Surv"
+    has_censoring = True
+    spread = "scale"
+
+    def is_in_support(self, y: Array) -> Array:
+        return (y[:, 0] >= SMALLEST) & (y[:, 0] <= LARGEST)
+
+    def observed(self, y: Array) -> Array:
+        return y[..., 0]
+
+    def log_likelihood(self, y: Array, eta: Array, aux: Aux) -> Array:
+        log_time, scale = np.log(y[..., 0]), aux["scale"]
+        z = (log_time - eta) / scale
+        return y[..., 1] * (z - np.log(scale) - log_time) - bounded_exp(z)
+
+    def mean(self, eta: Array, aux: Aux) -> Array:
+        return bounded_exp(eta + special.gammaln(1 + aux["scale"]))
+
+    def cdf(self, y: Array, eta: Array, aux: Aux) -> Array:
+        with np.errstate(divide="ignore"):
+            return -np.expm1(-bounded_exp((np.log(y[..., 0]) - eta) / aux["scale"]))
+
+    def cdf_bounds(self, y: Array, eta: Array, aux: Aux) -> tuple[Array, Array]:
+        ended = self.cdf(y, eta, aux)
+        return ended, np.where(y[..., 1], ended, 1)
+
+    def quantile_function(self, levels: Array, aux: Aux) -> Callable[[Array], Array]:
+        errors = aux["scale"] * np.log(-np.log1p(-levels))
+        return lambda eta: bounded_exp(eta + errors)
+
+    def simulate(self, eta: Array, aux: Aux, rng: np.random.Generator) -> Array:
+        return bounded_exp(eta - aux["scale"] * rng.gumbel(size=eta.shape))
+
+    def derivatives(self, y: Array, eta: Array, aux: Aux) -> tuple[Array, Array]:
+        scale = aux["scale"]
+        hazard = bounded_exp((np.log(y[:, :1]) - eta) / scale)
+        return (hazard - y[:, 1:]) / scale, hazard[..., None] / scale**2
+
+    def intercept(self, y: Array, offset: Array, count: Array) -> Array:
+        """Given the scale it has a closed form. A fold with no event is given half of one."""
+        log_time, ended = np.log(y[:, 0]) - offset, count * y[:, 1]
+        events = max(ended.sum(), 0.5)
+        best = np.array(
+            [s * special.logsumexp(log_time / s, b=count / events) for s in _SCALES]
+        )
+        profile = (ended @ log_time - ended.sum() * best) / _SCALES - _SCALES
+        return best[[np.argmax(profile - (ended.sum() - 1) * np.log(_SCALES))]]
+
+    def stan_rows(self, phi: Array, y: Array, offset: Array, count: Array) -> RowArrays:
+        return phi, np.column_stack([np.log(y[:, 0]), y[:, 1]]), offset, count
+
+    def information(self, y: Array, eta: Array, aux: Aux) -> Array:
+        """A row's chance of ending before it is censored, by the share of all that did."""
+        return np.full(len(eta), max(y[:, 1].mean(), 1 / len(y)) / aux["scale"] ** 2)
+
+    def widened(self, aux: Aux, variance: float) -> tuple[dict[str, Array], float]:
+        """The mean and the variance of log(T) are matched."""
+        scale = np.sqrt(aux["scale"] ** 2 + 6 * variance / np.pi**2)
+        return {"scale": scale}, float(np.euler_gamma * np.mean(scale - aux["scale"]))
