@@ -21,9 +21,10 @@ from stanrvm import RBF, Generic, Hierarchical
 from stanrvm._cmdstan import build
 from stanrvm._engines.nuts import engine as nuts
 from stanrvm._engines.nuts import programs
+from stanrvm._families.ordinal import Ordinal
 from stanrvm._model.problem import Problem
 from tests import reference
-from tests.examples import settings
+from tests.examples import groups_of, settings
 
 from . import harness
 
@@ -32,9 +33,10 @@ PRIORS = {
     "generic, published": Generic.published(),
     "hierarchical, scaled": Hierarchical(mu_mean=-1),
     "hierarchical, scaled, lines": Hierarchical(mu_mean=-1),
+    "hierarchical, scaled, groups": Hierarchical(mu_mean=-1),
     "hierarchical, published": Hierarchical.published(),
 }
-FAMILIES = {family.name: family for family in programs.families()}
+FAMILIES = {family.name: family for family in programs.families()} | {"ordinal": Ordinal(4, 1)}
 #: For a prior, the line of the geometry that its broken program lacks.
 BREAKS = {
     "generic, published": "jacobian += sum(log(up + down));",
@@ -70,12 +72,20 @@ def simulate(
         phi, np.zeros(24), offset, np.ones(24), FAMILIES[family], -fixed, 1.5 * fixed
     )
     blank = replace(blank, lines=np.ones(3 * ("lines" in case)))
+    if "groups" in case:  # Crossed intercepts, and a slope.
+        first, second, ones = np.arange(24) // 4, np.arange(24) % 3, np.ones(24)
+        blank = replace(
+            blank, groups=groups_of((first, ones), (second, ones), (first, x[:, 1]))
+        )
     ranks, divergent = [], 0
     with mock.patch.object(build, "executable", return_value=program(case, broken)):
         for seed in range(simulations):
             truth = reference.prior_draws(blank, prior, 1, rng)
             noise = {name: values[0] for name, values in truth[2].items()}
-            model = replace(blank, y=reference.simulate(blank, truth[0][0], noise, rng))
+            b = rng.normal(0, reference.effect_sds(blank, noise))
+            y = reference.simulate(blank, truth[0][0], noise, rng, b)
+            # A very skewed gamma amount can underflow.
+            model = replace(blank, y=np.maximum(y, 1e-300) if family == "gamma" else y)
             run = settings(chains=1, draws=DRAWS, seed=seed, geometry=geometry, step_up=False)
             # Exchange moves follow a run that mixes badly; here the program stands alone.
             with mock.patch.object(nuts.exchange, "mixed", lambda *arguments: arguments[2]):
@@ -83,20 +93,25 @@ def simulate(
             divergent += bool(posterior.diagnostics.divergences)
             draws = posterior.draws.take(np.arange(0, DRAWS, THIN)[None])
             scalars = {name: values[0] for name, values in draws.scalars.items()}
-            sampled = _quantities(model, draws.w[0], np.log(draws.alpha[0]), scalars)
-            ranks.append((sampled < _quantities(model, *truth).iloc[0]).sum())
+            sampled = _quantities(
+                model, draws.w[0], np.log(draws.alpha[0]), scalars, draws.b[0]
+            )
+            ranks.append((sampled < _quantities(model, *truth, b[None]).iloc[0]).sum())
     return {"ranks": pd.DataFrame(ranks).to_dict("list"), "divergent": divergent}
 
 
-def _quantities(model: Problem, w: np.ndarray, eta: np.ndarray, scalars: dict) -> pd.DataFrame:
+def _quantities(
+    model: Problem, w: np.ndarray, eta: np.ndarray, scalars: dict, b: np.ndarray
+) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "w[0]": w[:, 0],
             "w[1]": w[:, 1],
             "|w|": np.linalg.norm(w[:, 1:], axis=1),
             "last alpha": eta[:, -1],
-            "f": reference.linear(model, w)[:, 0, 0],
-            "likelihood": reference.log_likelihood(model, w, scalars),
+            "f": reference.linear(model, w, b)[:, 0, 0],
+            "likelihood": reference.log_likelihood(model, w, scalars, b),
+            **({"b": b[:, 0]} if model.groups else {}),
             **scalars,
         }
     )
@@ -156,6 +171,7 @@ def main() -> None:
         for c in PRIORS
         if c.endswith("scaled")
     ]
+    cases += [("gaussian", "hierarchical, scaled, groups", "rotated", False)]
     cases += [("bernoulli", c, "rotated", True) for c in BREAKS]
     cases = [case for case in cases if case[0] in options.families and case[1] in options.cases]
     names = ("family", "case", "geometry", "broken", "simulations")

@@ -16,7 +16,10 @@ from stanrvm import rvm
 from stanrvm._api.fit import model_of
 from stanrvm._design.columns import Table
 from stanrvm._engines.settings import Settings
+from stanrvm._families.auxiliary import Auxiliary
 from stanrvm._families.bernoulli import Bernoulli
+from stanrvm._model.groups import Groups
+from stanrvm._model.layout import Layout
 from stanrvm._model.problem import Problem
 from stanrvm._training.spec import Spec
 
@@ -105,7 +108,20 @@ def problem_of(phi, y, count, family, *, intercept=True, offset=None):
     return Problem(phi, y, offset, count, family, mean, np.full(len(mean), 5.0))
 
 
-def tiny(*, intercept, family=None, offset=False, lines=()):
+def plain_layout(width):
+    names, no = tuple(f"x{j}" for j in range(width)), np.zeros(width, bool)
+    return Layout(names, names, np.arange(width), no, no, np.zeros(width, int))
+
+
+def groups_of(*terms):
+    """Each term is its rows' codes, from 0, and what their effects are multiplied by."""
+    codes, values = (np.column_stack(each) for each in zip(*terms, strict=True))
+    starts = np.r_[0, np.cumsum(codes.max(axis=0) + 1)]
+    sds = tuple(Auxiliary(f"sd({t})", 1, 1, 0.5) for t in range(len(terms)))
+    return Groups(codes + starts[:-1], values * 1.0, starts, sds)
+
+
+def tiny(*, intercept, family=None, offset=False, lines=(), groups=False):
     """Eight rows and four columns; two rows count more or less than once."""
     rng, family = np.random.default_rng(3), family or Bernoulli()
     x = rng.normal(size=8)
@@ -114,11 +130,20 @@ def tiny(*, intercept, family=None, offset=False, lines=()):
     count = np.array([1.0, 1, 1, 3, 1, 0.5, 1, 1])
     if family.outputs > 1:
         phi, y = phi[:, :2], np.array([1.0, 0, 2, 1, 0, 0, 2, 1])
+    elif family.is_ordered:
+        y = np.array([1.0, 0, 3, 1, 0, 2, 2, 3])
+    elif family.call:
+        y = np.column_stack([np.arange(1.0, 9), y])
     elif not family.has_classes:
         y = np.sin(x) + rng.normal(0, 0.5, 8)
         y = np.round(2 * y**2) if family.is_discrete else y
+        y = y if family.is_in_support(y).all() else np.exp(y)
     offsets = np.linspace(-1, 1.5, 8) if offset else None
     problem = problem_of(phi, y, count, family, intercept=intercept, offset=offsets)
+    if groups:  # Crossed intercepts, and a slope.
+        first, second = np.arange(8) % 3, np.arange(8) // 4
+        terms = (second, np.ones(8)), (first, np.ones(8)), (first, x)
+        problem = replace(problem, groups=groups_of(*terms))
     return replace(problem, lines=np.array(lines, float))
 
 
@@ -152,3 +177,35 @@ def logistic_rows(rng, rows, base=-2.0):
     """y is 0 or 1, with the logit base + 2 x0 + x1."""
     table = normal_features(rng, rows, 2)
     return table.assign(y=1 * (rng.logistic(size=rows) < base + 2 * table.x0 + table.x1))
+
+
+#: For `visits`: each family's response.
+VISITED = {"bernoulli": "sick", "gaussian": "score", "poisson": "count"}
+VISITED |= {"negative_binomial": "count", "gamma": "amount", "ordinal": "grade"}
+VISITED |= {"binomial": "cbind(k, n - k)", "weibull": "Surv(time, event)"}
+
+
+def visits(rows=240, clinics=20, seed=0, sd=0.5, curve=1.0):
+    """A response of every kind, from f = curve sin(2 x1) + 0.5 treated + a clinic's effect."""
+    rng, frame = np.random.default_rng([seed, 2]), claims(rows, seed).drop(columns="y")
+    frame["arm"] = rng.choice(["control", "treated"], rows)
+    frame["clinic"], frame["n"] = rng.integers(clinics, size=rows), rng.integers(1, 12, rows)
+    f = curve * np.sin(2 * frame.x1) + 0.5 * (frame.arm == "treated")
+    f += sd * rng.normal(size=clinics)[frame.clinic]
+    life, watch = 100 * np.exp(f) * rng.weibull(2, rows), rng.exponential(300, rows)
+    return frame.assign(
+        sick=1 * (rng.logistic(size=rows) < f - 1),
+        score=100 + 10 * f + rng.normal(0, 4, rows),
+        count=rng.poisson(np.exp(1 + f) * rng.gamma(4, 1 / 4, rows)),
+        amount=50 * np.exp(f) * rng.gamma(5, 1 / 5, rows),
+        grade=np.digitize(f + rng.logistic(size=rows), [-1, 0.5, 2]),
+        k=rng.binomial(frame.n, expit(f)),
+        time=np.minimum(life, watch),
+        event=1 * (life <= watch),
+    )
+
+
+def visited(family, terms, data=None, **options):
+    options = {"engine": "evidence", "seed": 1, "progress": False} | options
+    data = visits() if data is None else data
+    return rvm(f"{VISITED[family]} ~ {terms}", data, family=family, **options)

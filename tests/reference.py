@@ -7,16 +7,50 @@ from scipy import special, stats
 from stanrvm import Generic
 
 
-def linear(model, w):
+def linear(model, w, b=None):
     """(..., row, output)."""
     f = model.phi @ w.reshape(*w.shape[:-1], model.phi.shape[1], -1)
+    if b is not None and model.groups:
+        f = f + (b[..., model.groups.effect] * model.groups.value).sum(axis=-1, keepdims=True)
     return f + model.offset[:, None]
 
 
-def log_likelihood(model, w, scalars=None):
+def law(family, f, scalars, trials=None):
+    """The distribution of a count, an amount or a lifetime."""
+    own = {name: np.asarray(value)[..., None] for name, value in scalars.items()}
+    mean = np.exp(np.minimum(f, 500))
+    if family == "negative_binomial":
+        return stats.nbinom(own["dispersion"] ** -2, 1 / (1 + mean * own["dispersion"] ** 2))
+    if family == "gamma":
+        return stats.gamma(own["cv"] ** -2, scale=mean * own["cv"] ** 2)
+    if family == "weibull":
+        return stats.weibull_min(1 / own["scale"], scale=mean)
+    return stats.binom(trials, special.expit(f))
+
+
+def cutpoints(family, scalars):
+    gaps = [np.asarray(scalars[f"gap[{k}]"]) for k in range(2, family.classes)]
+    cuts = np.cumsum(np.stack([0 * gaps[0], *gaps], axis=-1), axis=-1)
+    return cuts - cuts[..., [family.anchor]]
+
+
+def log_likelihood(model, w, scalars=None, b=None):
     """(2.1) or its like, for weights and noise with any leading axes."""
-    f, name = linear(model, w), model.family.name
-    if name == "categorical":
+    f, name = linear(model, w, b), model.family.name
+    if name == "ordinal":
+        at_most = special.expit(cutpoints(model.family, scalars)[..., None, :] - f)
+        chances = np.diff(at_most, prepend=0, append=1)
+        each = np.log(chances[..., np.arange(len(model.y)), model.y.astype(int)])
+    elif name == "binomial":
+        each = law(name, f[..., 0], {}, model.y.sum(axis=1)).logpmf(model.y[:, 0])
+    elif name == "weibull":
+        life, (time, event) = law(name, f[..., 0], scalars), model.y.T
+        each = np.where(event, life.logpdf(time), life.logsf(time))
+    elif name == "gamma":
+        each = law(name, f[..., 0], scalars).logpdf(model.y)
+    elif name == "negative_binomial":
+        each = law(name, f[..., 0], scalars).logpmf(model.y)
+    elif name == "categorical":
         each = special.log_softmax(f, axis=-1)[
             ..., np.arange(len(model.y)), model.y.astype(int)
         ]
@@ -39,12 +73,37 @@ def noise_priors(model):
     """Of what is inferred."""
     priors = {"sigma": stats.expon(), "nu": stats.gamma(2, loc=1, scale=10)}
     names = {"gaussian": ["sigma"], "student_t": ["sigma", "nu"]}.get(model.family.name, [])
-    return {n: priors[n] for n in names if n == "nu" or not model.family.sigma}
+    found = {n: priors[n] for n in names if n == "nu" or not model.family.sigma}
+    found |= {
+        "negative_binomial": {"dispersion": stats.expon(1e-3)},
+        "gamma": {"cv": stats.expon(1e-4)},
+        "weibull": {"scale": stats.expon(1e-4)},
+    }.get(model.family.name, {})
+    if model.family.name == "ordinal":
+        found |= {f"gap[{k}]": stats.expon(0, 4) for k in range(2, model.family.classes)}
+    return found | {each.name: stats.expon() for each in model.group_sds}
 
 
-def simulate(model, w, scalars, rng):
+def effect_sds(model, scalars):
+    """(..., effect)."""
+    if not model.groups:
+        return np.empty(0)
+    sds = np.stack([scalars[each.name] for each in model.group_sds], axis=-1)
+    return sds.repeat(np.diff(model.groups.starts), axis=-1)
+
+
+def simulate(model, w, scalars, rng, b=None):
     """A response for each row, from one draw."""
-    f, name = linear(model, w), model.family.name
+    f, name = linear(model, w, b), model.family.name
+    if name == "ordinal":
+        latent = f[:, 0] + rng.logistic(size=len(f))
+        return 1.0 * np.digitize(latent, cutpoints(model.family, scalars))
+    if name in ("binomial", "weibull", "gamma", "negative_binomial"):
+        y = 1.0 * law(name, f[:, 0], scalars, 5).rvs(random_state=rng)
+        if name == "weibull":
+            watch = rng.exponential(2, len(y))
+            return np.column_stack([np.minimum(y, watch), y <= watch])
+        return np.column_stack([y, 5 - y]) if name == "binomial" else y
     if name == "categorical":
         return (f + rng.gumbel(size=f.shape)).argmax(axis=1).astype(float)
     if name == "bernoulli":

@@ -11,7 +11,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._design.columns import Table
-from .._evaluation import coefficients, comparison, loo, parameters, scoring, validation
+from .._evaluation import (
+    coefficients,
+    comparison,
+    loo,
+    model_checks,
+    parameters,
+    scoring,
+    validation,
+)
 from .._evaluation.thresholds import thresholds
 from .._explain import sparsity
 from .._explain.importance import importance_table
@@ -266,6 +274,7 @@ class Fit(Printable):
         is_scored = bool(validation.validation(model)) or loo.has_enough_draws(model)
         is_imbalanced = is_scored and scoring.is_imbalanced(model.design.response)
         engine = "Engine", f"{model.posterior.method}; seed {model.seed}"
+        advice = model_checks.family_advice(model)
         return Summary(
             parameters.posterior_table(coefficients.every_parameter(model), prob),
             parameters.kernel_table(model),
@@ -273,7 +282,10 @@ class Fit(Printable):
             self.evaluate(prob=prob) if is_scored else None,
             self.evaluate(decision="balanced", prob=prob) if is_imbalanced else None,
             prob,
-            (overview(model, engine), priors_in_force(model)),
+            (
+                overview(model, engine, *[("Note", advice)] * bool(advice)),
+                priors_in_force(model),
+            ),
             link_units(model.design.family),
             self.coefficients(prob) if coefficients.has_coefficients(model) else None,
             self.group_effects(prob) if model.design.encoder.groupings else None,

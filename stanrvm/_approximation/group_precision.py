@@ -126,7 +126,9 @@ class GroupPrecision:
         expected = 2 * np.bincount(term, determined**2)
         observed = np.bincount(term, (self.prior * mean**2 - determined) ** 2)
         share = expected / (expected + _MANY)
-        return np.minimum(expected, share * observed + (1 - share) * expected) + np.maximum(rate * self.sd, 1)
+        return np.minimum(expected, share * observed + (1 - share) * expected) + np.maximum(
+            rate * self.sd, 1
+        )
 
 
 def _diagonal(values: Array) -> sparse.csr_array:

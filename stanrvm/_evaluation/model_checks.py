@@ -7,12 +7,15 @@ import pandas as pd
 
 from .._basis.group_block import group_sds
 from .._basis.linear_block import LinearBlock
+from .._design.response import Classes
+from .._families.suggestion import of_overdispersion, suggestion
 from .._support.arrays import Array, central_interval
 from .._support.errors import RVMValueError
 from .._training.model import FittedModel
 from ..priors import Generic, Prior
 from .lifetimes import kaplan_meier
 from .parameters import chains_of
+from .validation import validation
 
 _PRIOR_DRAWS = 40_000
 _REPLICATES, _CURVES = 400, 40
@@ -131,3 +134,17 @@ def distribution_functions(model: FittedModel) -> tuple[pd.Series, pd.DataFrame]
     chunks = _replicates(model, _CURVES)
     totals = np.sum([[w @ (y <= value) for value in grid] for w, y in chunks], axis=0)
     return pd.Series(observed, grid), pd.DataFrame(totals / rows.weight.sum(), grid)
+
+
+def family_advice(model: FittedModel) -> str:
+    """The family that the response looks as if it should have, in a sentence; or nothing."""
+    design, response = model.design, model.design.response
+    has_order = isinstance(response, Classes) and (
+        response.labels.dtype.kind in "iuf" or getattr(response.labels.dtype, "ordered", False)
+    )
+    advice = suggestion(design.family, design.rows.y, design.rows.weight, has_order=has_order)
+    # For a new group, its unknown effect would pass for overdispersion.
+    if advice or design.encoder.groupings or not (found := validation(model)):
+        return advice
+    rows = found.folds.held_out(design).rows
+    return of_overdispersion(design.family, rows.y, rows.weight, found.scores.mean)

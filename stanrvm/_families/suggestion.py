@@ -8,6 +8,7 @@ from .family import Family
 from .gamma import Gamma
 from .negative_binomial import NegativeBinomial
 from .ordinal import Ordinal
+from .poisson import Poisson
 
 _MOST_GRADES = 10
 #: Whole numbers look like counts if their mean is within this many sds of 0.
@@ -15,6 +16,8 @@ _NEAR_ZERO = 3.0
 #: With more distinct values than this and no zero, whole numbers are as good as amounts.
 _MOST_COUNTS = 50
 _SKEWED = 1.0
+#: The variance of counts about their predictions, over their mean.
+_OVERDISPERSED = 2.0
 
 
 def suggestion(family: Family, y: Array, weight: Array, *, has_order: bool) -> str:
@@ -33,6 +36,15 @@ def suggestion(family: Family, y: Array, weight: Array, *, has_order: bool) -> s
     if is_whole and is_few and mean < _NEAR_ZERO * sd:
         return _sentence("counts", NegativeBinomial)
     return _sentence("a skewed positive amount", Gamma) if values[0] > 0 and is_skewed else ""
+
+
+def of_overdispersion(family: Family, y: Array, weight: Array, predicted: Array) -> str:
+    """A sentence, if counts stray far more from their held-out predictions than they should."""
+    if not isinstance(family, Poisson):
+        return ""
+    if weight @ (y - predicted) ** 2 < _OVERDISPERSED * (weight @ predicted):
+        return ""
+    return _sentence("counts that vary more than a Poisson's", NegativeBinomial)
 
 
 def _sentence(kind: str, family: type[Family], more: str = "") -> str:

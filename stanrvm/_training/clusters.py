@@ -1,6 +1,7 @@
 """Telling that rows are repeated visits of the same subjects, when no group term says so."""
 
 import re
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -11,7 +12,7 @@ from .._design.design import Design
 from .._support.arrays import Array
 
 _FEWEST_SUBJECTS, _MOST_COLUMNS, _MOST_ROWS = 15, 30, 20_000
-#: The mean number of distinct rows that a subject must have.
+#: The mean number of distinct rows of features that a subject must have.
 _FEWEST_VISITS = 1.8
 #: The p-value below which responses are more alike within subjects than between them.
 _LEVEL = 1e-4
@@ -29,7 +30,7 @@ def repeated_subjects(design: Design, data: pd.DataFrame) -> tuple[list[str], in
     layout, rows = design.encoder.layout, design.rows
     if layout.groups or len(rows) > _MOST_ROWS:
         return None
-    first = rows.merged(layout)[1]
+    first = replace(rows, y=np.zeros(len(rows))).merged(layout)[1]
     response = design.family.observed(rows.y)
     for name in data.columns if len(data) == len(rows) else ():
         if str(name) not in design.frame and _SUBJECT.search(str(name)):

@@ -18,7 +18,7 @@ from stanrvm._families.categorical import Categorical
 from stanrvm._families.gaussian import Gaussian
 from stanrvm._model.rows import Rows
 from stanrvm._support.subsampling import weighted_sample
-from tests.examples import claims, encode
+from tests.examples import claims, encode, plain_layout
 
 
 def chosen(formula, data, kernel=None, size="auto"):
@@ -81,7 +81,7 @@ def test_the_evidence_gradient_matches_finite_differences(family, plain):
     z = rng.normal(size=(150, 4))
     y = (z[:, 0] ** 2 + rng.normal(size=150) > 1.5).astype(float)
     rows = Rows.of(z, y + (family.outputs > 1) * (z[:, 1] > 0), rng.integers(1, 3, 150) * 1.0)
-    search, rest = Search(rows, family), z[:, :0] if plain else z
+    search, rest = Search(rows, family, plain_layout(4)), z[:, :0] if plain else z
     space = Space.of(np.array([0, 1, 3, 3]), z.var(axis=0), -np.arange(4.0), np.array([2, 3]))
     joint = Joint(space, z, np.arange(40), gaussian if plain else mixture)
     u = rng.normal(0, 0.5, space.size)

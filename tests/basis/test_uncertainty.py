@@ -10,13 +10,14 @@ from stanrvm._basis.uncertainty import Sensitivity
 from stanrvm._basis.widths import Joint, Space
 from stanrvm._families.gaussian import Gaussian
 from stanrvm._model.rows import Rows
+from tests.examples import plain_layout
 
 
 def test_the_moves_are_the_derivatives_of_the_posterior_mean_at_new_rows():
     rng = np.random.default_rng(0)
     z, new = rng.normal(size=(60, 3)), rng.normal(size=(5, 3))
     y = np.sin(2 * z[:, 0]) * z[:, 1] + z[:, 2] + 0.3 * rng.normal(size=60)
-    search = Search(Rows.of(z, y, np.ones(60)), Gaussian())
+    search = Search(Rows.of(z, y, np.ones(60)), Gaussian(), plain_layout(3))
     space = Space.of(np.arange(3), np.ones(3), np.zeros(3), np.arange(0))
     joint, u = Joint(space, z, np.arange(25), mixture), rng.normal(0, 0.3, space.size)
     (model,), (root,) = search.models(z, joint.columns(u)), search.roots

@@ -15,7 +15,6 @@ import pytest
 from stanrvm import RVMError
 from stanrvm._api.fit import model_of
 from stanrvm._cmdstan import build, install
-from stanrvm._cmdstan.output import Output
 from stanrvm._engines.nuts.programs import complete
 from tests.examples import ROOT, expected, quick, responses, run_python
 
@@ -209,5 +208,7 @@ def test_fits_in_a_loop_leave_no_file_process_or_descriptor(tmp_path, monkeypatc
 def test_stan_writes_nothing_for_each_row():
     fit = quick("bernoulli", "nuts", responses(400))
     posterior = model_of(fit).posterior
-    columns = Output(posterior.files).tables[0][0].split(b",")
+    columns = next(
+        x for x in next(iter(posterior.files.values())).splitlines() if x[:1] != b"#"
+    ).split(b",")
     assert len(columns) < 4 * posterior.draws.w.shape[-1] + 24 < 200

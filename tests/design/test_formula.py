@@ -156,7 +156,7 @@ def test_a_column_that_looks_like_a_call_gets_the_backtick_hint(data):
         ("y ~ x1 +", "Cannot read"),
         ("y ~ (x1", "brackets"),
         ("y ~ 2 * x1", r"inside I\(\)"),
-        ("y ~ x1 + (1 | region)", "between its terms"),
+        ("y ~ x1 + 1 | region", "A group term stands by itself"),
         ("y ~ x1[0]", "Cannot read"),
         ("y ~ I(region + 1)", "arithmetic on text"),
         ("y ~ I(region > 'e')", "no order"),

@@ -7,7 +7,7 @@ from sklearn import metrics as sk
 
 from stanrvm._evaluation.classification import tabulate
 from stanrvm._model.rows import Rows
-from stanrvm._prediction.decisions import rule_for
+from stanrvm._prediction.decisions import Rule
 from stanrvm._prediction.scores import Scores
 from tests.examples import claims
 
@@ -64,9 +64,9 @@ def test_an_undefined_metric_is_missing_not_zero(fit, data):
 
 def tables(y, p):
     rows = Rows.of(np.empty((len(y), 0)), y.astype(float), np.ones(len(y)))
-    rule = rule_for(0.2, (0, 1), np.ones(2))
+    rule = Rule("threshold", np.array([[0, 0.2], [0.8, 0]]))
     return tabulate(
-        rows, Scores(p, p, p, p), np.ones(2), rule, pd.Index([0, 1]), np.arange(2), 0.9
+        rows, Scores(p, p, p, p, p), np.ones(2), rule, pd.Index([0, 1]), np.arange(2), 0.9
     )
 
 

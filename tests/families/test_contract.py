@@ -8,13 +8,20 @@ from stanrvm._approximation.expectation_propagation import log_evidence, propaga
 from stanrvm._approximation.normal import condition
 from stanrvm._engines.nuts.programs import SOURCES
 from stanrvm._families import registry
+from stanrvm._families.ordinal import Ordinal
+from stanrvm._prediction.predictor import stratified_levels
 from tests.examples import problem_of
 
 DRAWS = 40_000
 STEP = 1e-4
 
 
-@pytest.fixture(params=registry.examples(), ids=lambda family: family.name)
+TRIALS = 6
+
+
+@pytest.fixture(
+    params=[*registry.examples(), Ordinal(5, anchor=2)], ids=lambda family: family.name
+)
 def family(request):
     return request.param
 
@@ -30,15 +37,25 @@ def etas(family, rows=6, seed=0):
 
 
 def simulated(family, eta, aux, seed=0):
-    return family.simulate(family.squeezed(eta), aux, np.random.default_rng(seed))
+    """With no censoring, and with TRIALS trials."""
+    like, rng = responses(family, np.ones(len(eta))), np.random.default_rng(seed)
+    return responses(family, family.replicate(like, family.squeezed(eta), aux, rng))
+
+
+def responses(family, observed):
+    if family.has_trials:
+        return np.round(TRIALS * np.column_stack([observed, 1 - observed]))
+    return np.column_stack([observed, np.ones(len(observed))]) if family.call else observed
 
 
 def support(family):
     """Every value that matters, and the measure that each stands for."""
     if family.is_discrete:
-        values = np.arange(float(max(family.outputs, 2) if family.has_classes else 300))
+        values = np.arange(float(family.class_count or 300))
+        values = np.arange(TRIALS + 1) / TRIALS if family.has_trials else values
         return values, np.ones(len(values))
     values = np.sinh(np.linspace(-6, 6, 20_001))
+    values = np.exp(np.linspace(-18, 7, 20_001)) if family.link == "log" else values
     return values, np.gradient(values)
 
 
@@ -46,7 +63,7 @@ def masses(family, eta, aux):
     """The probability of each value of `support`, for one row's eta."""
     values, measure = support(family)
     same = family.squeezed(np.tile(eta, (len(values), 1)))
-    return np.exp(family.log_density(values, same, aux)) * measure
+    return np.exp(family.log_density(responses(family, values), same, aux)) * measure
 
 
 def test_the_registry_and_the_stan_files_agree(family):
@@ -62,9 +79,10 @@ def test_the_density_sums_to_one_and_gives_the_mean_and_the_cdf(family, aux):
         mass, mean = masses(family, eta, aux), family.mean(family.squeezed(eta), aux)
         assert mass.sum() == pytest.approx(1, abs=1e-6)
         np.testing.assert_allclose(
-            mass if family.outputs > 1 else mass @ values, mean, atol=1e-5
+            mass if family.class_count > 2 else mass @ values, mean, atol=1e-5
         )
-        cdf = family.cdf(values, family.squeezed(np.tile(eta, (len(values), 1))), aux)
+        same = family.squeezed(np.tile(eta, (len(values), 1)))
+        cdf = family.cdf(responses(family, values), same, aux)
         below = mass.cumsum() if family.is_discrete else mass.cumsum() - mass / 2
         np.testing.assert_allclose(cdf, below, atol=1e-5)
 
@@ -74,7 +92,7 @@ def test_simulation_follows_the_density(family, aux):
     for eta in etas(family, 3):
         y = simulated(family, np.tile(eta, (DRAWS, 1)), aux)
         assert family.is_in_support(y).all()
-        seen = np.searchsorted(np.sort(y), values, side="right") / DRAWS
+        seen = np.searchsorted(np.sort(family.observed(y)), values, side="right") / DRAWS
         # Kolmogorov's bound, at a level of 0.001.
         assert np.abs(seen - masses(family, eta, aux).cumsum()).max() < 1.95 / np.sqrt(DRAWS)
 
@@ -82,11 +100,27 @@ def test_simulation_follows_the_density(family, aux):
 def test_quantiles_invert_the_cdf(family, aux):
     if family.has_classes:
         pytest.skip("classes have no order")
+    if family.has_trials or family.name == "negative_binomial":
+        pytest.skip("the one has no new observation, and the other has the test below")
     levels = np.array([1e-4, 0.05, 0.3, 0.5, 0.77, 0.95, 0.9999])
     eta = np.linspace(-8, 12, 41)[:, None] + np.zeros(len(levels))
     y = family.quantile_function(levels, aux)(eta)
-    assert (family.cdf(y, eta, aux) >= levels - 1e-9).all()
-    assert (family.cdf(y - (1 if family.is_discrete else 1e-4), eta, aux) < levels).all()
+    less = y - 1 if family.is_discrete else y * (1 - 1e-4) if family.link == "log" else y - 1e-4
+    at, below = (family.cdf(responses(family, v.ravel()), eta.ravel(), aux) for v in (y, less))
+    assert (at.reshape(y.shape) >= levels - 1e-9).all()
+    assert (below.reshape(y.shape) < levels).all()
+
+
+def test_negative_binomial_observations_at_fixed_levels_have_its_distribution():
+    family, eta = registry.create("negative_binomial"), np.linspace(-2, 8, 6)[:, None]
+    for dispersion in (0.01, 0.5, 3):
+        aux = {"dispersion": dispersion}
+        y = family.quantile_function(stratified_levels(4000), aux)(eta + np.zeros(4000))
+        exact = stats.nbinom(dispersion**-2, 1 / (1 + np.exp(eta) * dispersion**2))
+        points = exact.ppf([0.05, 0.5, 0.95])
+        np.testing.assert_allclose(
+            (y[..., None] <= points[:, None]).mean(1), exact.cdf(points), atol=0.004
+        )
 
 
 def test_derivatives_match_finite_differences(family, aux):
@@ -113,8 +147,9 @@ def test_derivatives_match_finite_differences(family, aux):
 def test_the_intercept_is_near_the_best_constant(family, aux):
     offset = np.linspace(-0.5, 0.5, 4000) + 1 if family.outputs == 1 else np.zeros(4000)
     y = simulated(family, etas(family, 1) + offset[:, None], aux)
-    origin, unit = family.response_scale(y - offset, np.ones(4000), centred=True)
-    y, offset = (y - origin) / unit, offset / unit
+    if family.scale:
+        origin, unit = family.response_scale(y - offset, np.ones(4000), centred=True)
+        y, offset = (y - origin) / unit, offset / unit
     eta = family.intercept(y, offset, np.ones(4000)) + offset[:, None]
     score, curvature = (each.mean(axis=0) for each in family.derivatives(y, eta, aux))
     assert np.abs(score / np.diag(curvature)).max() < 0.05
@@ -135,7 +170,7 @@ def test_the_projections_divergence_has_the_mean_as_its_gradient(family):
 def test_auxiliary_updates_find_the_true_values_with_their_stated_precision(family, aux):
     eta = etas(family, DRAWS)
     y, found = simulated(family, eta, aux), family.starting_aux()
-    for _ in range(200 if aux else 1):
+    for _ in range(200 if family.scale else 15):
         found = family.updated_aux(y, eta[:, 0], np.zeros(DRAWS), np.ones(DRAWS), found)
     assert found == pytest.approx(aux, rel=0.15)
 
@@ -145,7 +180,9 @@ def test_auxiliary_updates_find_the_true_values_with_their_stated_precision(fami
         return (up - down) / (2 * STEP)
 
     each = np.reshape([scores(each) for each in family.inferred], (-1, DRAWS))
-    np.testing.assert_allclose(family.aux_precision(aux, DRAWS), each @ each.T, rtol=0.15)
+    precision = family.aux_precision(y, eta[:, 0], np.ones(DRAWS), aux, DRAWS)
+    slack = 0 if family.scale else 0.02 * precision.max(initial=0)
+    np.testing.assert_allclose(precision, each @ each.T, 0.15, slack)
 
 
 def test_the_sites_give_nearly_the_exact_posterior_and_evidence(family, aux):

@@ -37,8 +37,8 @@ class Slope(Block):
 
 @pytest.fixture(autouse=True)
 def with_a_slope(monkeypatch):
-    def blocks(rows, family):
-        return (*fixed_blocks.fixed_blocks(rows, family), Slope())
+    def blocks(*given):
+        return (*fixed_blocks.fixed_blocks(*given), Slope())
 
     for module in (columns, search):
         monkeypatch.setattr(module, "fixed_blocks", blocks)

@@ -4,6 +4,8 @@ The Jacobian is found by differencing the program's own output, so a wrong or mi
 `jacobian +=` fails here.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from cmdstanpy import CmdStanModel
@@ -13,19 +15,29 @@ from stanrvm import Generic, Hierarchical
 from stanrvm._engines.nuts import stan_data
 from stanrvm._engines.nuts.geometry import Geometry
 from stanrvm._engines.nuts.programs import name_of
+from stanrvm._families.binomial import Binomial
 from stanrvm._families.categorical import Categorical
+from stanrvm._families.gamma import Gamma
 from stanrvm._families.gaussian import Gaussian
+from stanrvm._families.negative_binomial import NegativeBinomial
+from stanrvm._families.ordinal import Ordinal
 from stanrvm._families.poisson import Poisson
 from stanrvm._families.student_t import StudentT
+from stanrvm._families.weibull import Weibull
 from tests import reference
-from tests.examples import tiny
+from tests.examples import groups_of, tiny
 
 STEP = 1e-5
 
 
+def effect_count(model):
+    return model.groups.size if model.groups else 0
+
+
 def as_parameters(u, model, prior):
     p, s = model.fixed, model.shrunk
-    values = {"q_fixed": u[:p], "q": u[p : p + s]}
+    effects, u = np.split(u, [effect_count(model)])
+    values = {"q_fixed": u[:p], "q": u[p : p + s], "q_effects": effects}
     values["u_aux"] = u[p + s : (after := p + s + len(reference.noise_priors(model)))]
     if isinstance(prior, Hierarchical):
         names = ["u_mu", "u_rho", "u_tau", "u_common"]
@@ -41,7 +53,10 @@ def in_papers_symbols(program, data, points, model, prior):
         iter_warmup=0, iter_sampling=1, sig_figs=18, show_progress=False,
         force_one_process_per_chain=True,
     )  # fmt: skip
-    first = [run.stan_variable(name) for name in ("w", *reference.noise_priors(model))]
+    first = [run.stan_variable(name) for name in ("effects",) * bool(model.groups) + ("w",)]
+    every = (*model.family.auxiliary, *model.group_sds)
+    inferred = [k for k, each in enumerate(every) if each.name in reference.noise_priors(model)]
+    first += [run.stan_variable("aux")[:, inferred]] if inferred else []
     if isinstance(prior, Generic):
         return np.column_stack(first)
     scalars = [run.stan_variable(name) for name in ("mu", "rho", "tau", "common")]
@@ -61,10 +76,12 @@ def log_marginal(w, prior):
 
 def papers_log_density(values, model, prior):
     p, s = model.fixed, model.shrunk
+    b, values = np.split(values, [effect_count(model)])
     w = values[: p + s]
     laws = reference.noise_priors(model)
     noise = dict(zip(laws, values[p + s :], strict=False))
-    total = reference.log_likelihood(model, w, noise)
+    total = reference.log_likelihood(model, w, noise, b)
+    total += stats.norm.logpdf(b, 0, reference.effect_sds(model, noise)).sum()
     total += sum(law.logpdf(noise[name]) for name, law in laws.items())
     total += stats.norm.logpdf(w[:p], model.fixed_mean, model.fixed_sd).sum()
     if isinstance(prior, Generic):
@@ -112,11 +129,42 @@ def test_so_it_is_with_lines(programs, family, geometry):
     check(programs, model, Hierarchical(mu_mean=0), geometry, 1, points=3)
 
 
+@pytest.mark.parametrize(
+    ("prior", "family", "shards"),
+    [
+        (Hierarchical(mu_mean=0), Binomial(), 1),
+        (Hierarchical(mu_mean=0), NegativeBinomial(), 1),
+        (Hierarchical(mu_mean=0), Ordinal(4, anchor=1), 1),
+        (Hierarchical(mu_mean=0), Weibull(), 3),
+        (Generic(a=3, b=5), NegativeBinomial(), 3),
+        (Generic(a=3, b=5), Gamma(), 1),
+    ],
+)
+def test_so_it_is_for_the_other_families(programs, prior, family, shards):
+    model = tiny(intercept=True, family=family, offset=True)
+    check(programs, model, prior, "rotated", shards, points=3)
+
+
+@pytest.mark.parametrize(
+    ("prior", "family"), [(Hierarchical(mu_mean=0), None), (Generic(a=3, b=5), Gaussian())]
+)
+def test_so_it_is_with_group_terms(programs, prior, family):
+    model = tiny(intercept=True, family=family, offset=True, groups=True)
+    check(programs, model, prior, "rotated", 1, points=3)
+
+
+def test_so_it_is_when_a_groups_rows_are_reduced_to_their_mean_and_deviations(programs):
+    model = tiny(intercept=True, family=Gaussian(), offset=True)
+    model = replace(model, groups=groups_of((np.arange(8) % 2, np.ones(8))))
+    assert stan_data.model_data(model, prior := Generic(a=3, b=5))["N"] == 2 + 5
+    check(programs, model, prior, "rotated", 1, points=3)
+
+
 def check(programs, model, prior, geometry, shards, points):
     program = CmdStanModel(exe_file=programs[name_of(prior)])
     data = stan_data.model_data(model, prior) | Geometry(model, prior).data(geometry)
     data["shards"] = shards
-    size = model.size + len(reference.noise_priors(model))
+    size = model.size + effect_count(model) + len(reference.noise_priors(model))
     size += (model.shrunk + 4) * isinstance(prior, Hierarchical)
     gaps = []
     for u in np.random.default_rng(0).normal(size=(points, size)):

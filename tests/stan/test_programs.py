@@ -14,6 +14,7 @@ from tests.examples import tiny
 
 EVERY = [complete(prior) for prior in PRIORS]
 EVERY += [compact(prior, family) for prior in PRIORS for family in families()]
+EVERY += [compact(prior, Bernoulli(), has_groups=True) for prior in PRIORS]
 
 
 def data_for(problem, prior, geometry="rotated"):
@@ -66,7 +67,7 @@ def test_only_the_complete_program_is_given_what_only_it_can_run():
 
 def test_a_compact_program_has_one_family_and_none_of_the_rarer_parts():
     short, long = compact("generic", StudentT()).code, complete("generic").code
-    for part in ("bernoulli_family", "cholesky_decompose", "reduce_sum"):
+    for part in ("bernoulli_family", "effects_jacobian", "cholesky_decompose", "reduce_sum"):
         assert part in long
         assert part not in short
     assert "student_t_family" in short
