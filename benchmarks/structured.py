@@ -27,10 +27,10 @@ SETS = {
     "housing": ("Sat", "Infl + Type + Cont", "", "ordinal"),
     "insurance": ("Claims", "District + Group + Age", "offset(log(Holders))", "poisson"),
     "lung": ("Surv(time, status)", "age + sex + ph.ecog + ph.karno + wt.loss", "", "auto"),
-    "roaches": ("y", "roach1 + treatment + senior", "offset(log(exposure2))", "negative_binomial"),
+    "roaches": ("y", "roach1 + treatment + senior", "offset(log(exposure2))", "negative_binomial"),  # noqa: E501
     "sleepstudy": ("Reaction", "Days", "(Days || Subject)", "auto"),
     "toenail": ("outcome", "treatment + time", "(1 | patientID)", "auto"),
-    "veteran": ("Surv(time, status)", "trt + celltype + karno + diagtime + age + prior", "", "auto"),
+    "veteran": ("Surv(time, status)", "trt + celltype + karno + diagtime + age + prior", "", "auto"),  # noqa: E501
     "wine": ("rating", "temp + contact", "(1 | judge)", "ordinal"),
 }  # fmt: skip
 _LEVELS = {

@@ -31,6 +31,9 @@ nav:
       - vignettes/imbalanced-data.md
       - vignettes/regression.md
       - vignettes/many-classes.md
+      - vignettes/groups.md
+      - vignettes/lifetimes.md
+      - vignettes/risk-model.md
       - vignettes/plots.md
       - vignettes/the-paper.md
   - Using it:

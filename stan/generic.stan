@@ -72,7 +72,9 @@ model {
   w[:P] ~ normal_by_sd(fixed_mean, fixed_sd);
   aux ~ shifted_gamma(aux_lower, aux_shape, aux_rate);
   // <groups>
-  effects ~ normal_by_term(aux, first);
+  if (T > 0) {  // Even a term of 0 would change the rounding of the sum.
+    effects ~ normal_by_term(aux, first);
+  }
   // </groups>
   Y ~ likelihood(family, Phi, offsets, w, effects, effect, Z, aux, count, shards);  // (2.1)
   w ~ omitted_rows(omitted_H, omitted_h);

@@ -43,7 +43,7 @@ data {
   // <groups>
   #include data/groups.stan
   // </groups>
-  vector[S - F] gamma;
+  vector[S - F] determined;
   int squeeze;
   real estimate;     // of the common log precision, from the data alone,
   real information;  // and that estimate's precision
@@ -95,8 +95,8 @@ transformed parameters {
     // </groups>
     w = weights_jacobian(
         e_fixed, q, lines, line_coupling * (lines - line_centre), log_ratio, common, excess,
-        gamma, squeeze, whiten, H, h, log_alpha_hat, V, Vt, lambda, kappa, pull, centre, drift,
-        fixed_centre, fixed_drift, fixed_slope, fixed_kappa, fixed_root);
+        determined, squeeze, whiten, H, h, log_alpha_hat, V, Vt, lambda, kappa, pull, centre,
+        drift, fixed_centre, fixed_drift, fixed_slope, fixed_kappa, fixed_root);
     // <groups>
     if (T > 0) {
       effects = effects_jacobian(q_effects, group_pull - group_coupling * w, log_ratio, aux, first,
@@ -116,7 +116,9 @@ model {
   w[:P] ~ normal_by_sd(fixed_mean, fixed_sd);
   aux ~ shifted_gamma(aux_lower, aux_shape, aux_rate);
   // <groups>
-  effects ~ normal_by_term(aux, first);
+  if (T > 0) {  // Even a term of 0 would change the rounding of the sum.
+    effects ~ normal_by_term(aux, first);
+  }
   // </groups>
   Y ~ likelihood(family, Phi, offsets, w, effects, effect, Z, aux, count, shards);  // (2.1)
   w ~ omitted_rows(omitted_H, omitted_h);

@@ -307,7 +307,7 @@ class Fit(Printable):
         return parameters.posterior_table(draws, between("prob", prob, 0, 1))
 
     def draws(self) -> pd.DataFrame:
-        """A row a draw: `chain`, `draw`, any coefficients, the paper's parameters, any groups."""
+        """A row a draw: `chain`, `draw`, any coefficients, the paper's symbols, any groups."""
         draws = coefficients.every_parameter(self._fitted_model)
         return parameters.draws_table(draws.names, draws.values)
 

@@ -1,4 +1,4 @@
-"""The group terms. They have no column of Phi: their effects b are a sparse part of their own."""
+"""The group terms. They have no column of Phi: their effects b are a sparse part."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

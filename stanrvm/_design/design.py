@@ -226,8 +226,8 @@ def _check_groups(encoder: Encoder, rows: int | None, outcome: Response) -> None
     for grouping in encoder.groupings:
         if family.outputs > 1:
             raise RVMValueError(
-                f"A group term needs one linear predictor, but under family={family.name!r} each "
-                f"class of {outcome.name!r} has its own. Use family='ordinal' if they are "
+                f"A group term needs one linear predictor, but under family={family.name!r} "
+                f"each class of {outcome.name!r} has its own. Use family='ordinal' if they are "
                 f"grades, fit one class against the rest, or make {grouping.name!r} a feature."
             )
         # Only counts have a variance that is known, and so can show what their rows add to it.

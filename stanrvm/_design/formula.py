@@ -139,8 +139,8 @@ def _check(formula: Formula) -> None:
     in_kernel = set(map(frozenset, formula.terms))
     if both := [term for term in formula.linear if frozenset(term) in in_kernel]:
         raise RVMValueError(
-            f"{label_of(both[0])!r} is both inside linear() and outside, where the kernel could "
-            "take any share of its coefficient. Keep one of the two."
+            f"{label_of(both[0])!r} is both inside linear() and outside, where the kernel "
+            "could take any share of its coefficient. Keep one of the two."
         )
     effects = [
         (label_of(term) or "1", label_of(each.factor))

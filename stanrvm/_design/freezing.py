@@ -270,8 +270,8 @@ def _layout(
 def _roles(placed: _Placed, made: Mapping[Expression, _Columns]) -> list[Role]:
     if placed.role != Role.KERNEL and made[variable := placed.term[0]].is_pooled:
         raise RVMValueError(
-            f"{variable.title} has over {limits.LEVELS} levels, too many for a coefficient each. "
-            f"Write it as a group term, (1 | {columns.spelt(variable.label)})."
+            f"{variable.title} has over {limits.LEVELS} levels, too many for a coefficient "
+            f"each. Write it as a group term, (1 | {columns.spelt(variable.label)})."
         )
     firsts = (made[v].is_first_level & (v in placed.contrasted) for v in placed.term)
     return [Role.REFERENCE if any(f) else placed.role for f in itertools.product(*firsts)]

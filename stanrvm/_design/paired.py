@@ -57,7 +57,8 @@ def encode(expression: Expression, table: Table, state: State, family: Family) -
         )
     if family.has_trials and (empty := ~y.any(axis=1)).any():
         raise RVMValueError(
-            f"{expression.label!r} has no trial at all ({located(index, empty)}). Drop such rows."
+            f"{expression.label!r} has no trial at all ({located(index, empty)}). "
+            "Drop such rows."
         )
     return y
 

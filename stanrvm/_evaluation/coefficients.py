@@ -88,7 +88,7 @@ def effect_names(model: FittedModel) -> list[str]:
 
 
 def regression_coefficients(model: FittedModel) -> dict[str, Array]:
-    """(chain, draw) by name. The intercept is for linear columns at 0, and the kernel's mean."""
+    """(chain, draw) by name. The intercept has linear columns at 0, the kernel's centred."""
     predictor, family, draws = model.predictor, model.design.family, model.posterior.draws
     w = draws.w.reshape(*draws.w.shape[:2], -1, family.outputs)
     intercept, slopes = w[:, :, 0] + (0 if predictor.shift is None else predictor.shift), {}

@@ -38,7 +38,27 @@ def brier_terms(rows: Rows, survival: Array, horizons: Array) -> Array:
         return np.full(len(time), np.nan)
     lasts, survival = time[:, None] > horizons[is_watched], survival[:, is_watched]
     weight = np.where(lasts, 1 / then[is_watched], (has_ended / before)[:, None])
-    return (weight * (lasts - survival) ** 2).mean(axis=1)
+    losses = weight * (lasts - survival) ** 2 / is_watched.sum()
+    # Each loss is weighted for the censoring up to its row's end, or else up to its horizon.
+    until = np.r_[np.nextafter(time, 0), horizons[is_watched]]
+    mass = np.r_[rows.weight * (losses * ~lasts).sum(axis=1), rows.weight @ (losses * lasts)]
+    return losses.sum(axis=1) + _influence_of_censoring(rows, until, mass)
+
+
+def _influence_of_censoring(rows: Rows, until: Array, mass: Array) -> Array:
+    """What each row adds to the weighted losses by its part in the estimate of censoring.
+
+    The mean is 0. Without these terms the Brier score's interval would be too wide.
+    """
+    times, position = np.unique(rows.y[:, 0], return_inverse=True)
+    is_censored = rows.y[:, 1] == 0
+    total, censored = (np.bincount(position, rows.weight * v) for v in (1, is_censored))
+    at_risk = np.maximum(np.cumsum(total[::-1])[::-1] - (total - censored), 1e-300)
+    last = np.searchsorted(times, until, "right")
+    later = np.cumsum(np.bincount(last, mass, len(times) + 1)[::-1])[::-1][1:]
+    jump = np.where(censored > 0, later, 0) / at_risk
+    expected = np.r_[0, np.cumsum(jump * censored / at_risk)]
+    return is_censored * jump[position] - expected[position + is_censored]
 
 
 def tabulate(

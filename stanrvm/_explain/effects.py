@@ -91,7 +91,7 @@ def _link(predictor: Predictor, base: pd.DataFrame, values: dict[str, Any]) -> A
 
 
 def _typical_rows(model: FittedModel, size: int) -> pd.DataFrame:
-    """Copies of a row with each column at its median, or its commonest level, in a new group."""
+    """Copies of a row with each column at its median or commonest level, in a new group."""
     typical = {}
     for name in model.design.encoder.kinds:
         values = column(model, name)

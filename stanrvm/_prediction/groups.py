@@ -22,7 +22,7 @@ class GroupDraws:
         self.normal = np.array([rng.permutation(quantiles) for _ in block.terms])
 
     def __call__(self, inputs: Inputs, apart: bool) -> Array:
-        """(row, draw). To keep new groups `apart`, each starts elsewhere in the normal draws."""
+        """(row, draw). To keep new groups `apart`, each starts elsewhere in the draws."""
         effects, values = self.block.effects(inputs), self.block.values(inputs)
         total, draws = np.zeros((len(inputs), self.sd.shape[1])), np.arange(self.sd.shape[1])
         for k, term in enumerate(self.block.terms):

@@ -117,7 +117,10 @@ def _of_response(design: Design) -> Iterator[str]:
 
 def _of_weights(spec: Spec, design: Design) -> Iterator[str]:
     weight, strata = design.rows.weight, design.strata
-    if (design.sampling and design.sampling.is_weighted) or (weight == 1).all():
+    is_reweighted = design.sampling and (
+        design.sampling.is_weighted or design.family.is_ordered
+    )
+    if is_reweighted or (weight == 1).all():
         return
     first = np.unique(strata, return_index=True)[1]
     if not are_whole(weight):

@@ -91,7 +91,7 @@ class Folds:
 def by_groups(
     group: Array, strata: Array, weight: Array, folds: int, rng: np.random.Generator
 ) -> Array:
-    """Each row's fold. Groups are dealt to and fro, those with most of the rarest class first."""
+    """Each row's fold. Groups are dealt to and fro, the richest in the rare class first."""
     group = np.unique(group, return_inverse=True)[1]
     rare = np.bincount(group, weight * (strata == np.bincount(strata, weight).argmin()))
     order = np.lexsort((rng.random(len(rare)), -np.bincount(group, weight), -rare))

@@ -79,8 +79,8 @@ class FittedModel:
     def require_kernel(self, purpose: str) -> None:
         if not self.has_kernel:
             raise RVMValueError(
-                f"{purpose} is about relevance vectors, and this fit has none: all its terms are "
-                "linear or group terms."
+                f"{purpose} is about relevance vectors, and this fit has none: all its terms "
+                "are linear or group terms."
             )
 
     @property

@@ -1,6 +1,6 @@
-"""Example data: the paper's simulation, and five public imbalanced sets.
+"""Example data: the paper's simulation, five public imbalanced sets, and three studies.
 
-The public sets are KEEL's versions (Alcalá-Fdez et al., 2011) of sets from the
+The imbalanced sets are KEEL's versions (Alcalá-Fdez et al., 2011) of sets from the
 UCI Machine Learning Repository. CREDITS.md, beside the files, gives sources and terms.
 """
 
@@ -11,7 +11,7 @@ import pandas as pd
 
 from .._support.arguments import one_of, whole
 
-__all__ = ["NAMES", "credit", "load", "simulate"]
+__all__ = ["NAMES", "STUDIES", "credit", "load", "simulate"]
 
 _SOURCES = {
     "yeast3": "K. Nakai, Yeast, doi:10.24432/C5KG68",
@@ -22,23 +22,35 @@ _SOURCES = {
     "thyroid": "D. Coomans, in Thyroid Disease, doi:10.24432/C5D010",
 }
 
-#: The names that `load` and `credit` take.
-NAMES = tuple(_SOURCES)
+_STUDIES = {
+    "infections": "A. Sommer et al. (1983), The Lancet 322; S. Zeger and M. Karim (1991), JASA "
+    "86. From R's gamlss.data (GPL-2 or GPL-3), where it is respInf.",
+    "motors": "W. Nelson and G. Hahn (1972), Technometrics 14. From R's survival (LGPL 2 or "
+    "later), where it is imotor.",
+    "pbc": "The Mayo Clinic's trial in primary biliary cholangitis; T. Therneau and P. "
+    "Grambsch (2000), Modeling Survival Data. From R's survival (LGPL 2 or later).",
+}
+
+#: The names that `load` and `credit` take: the imbalanced sets, and the studies.
+NAMES, STUDIES = tuple(_SOURCES), tuple(_STUDIES)
 
 
 def load(name: str) -> pd.DataFrame:
     """A public set. Its response, `y`, is 'positive' (the rare class) or 'negative'.
 
-    That of "thyroid" is 'normal', 'hyper' or 'hypo'.
+    That of "thyroid" is 'normal', 'hyper' or 'hypo'. The studies have columns of their own,
+    which CREDITS.md describes.
     """
-    with (files(__name__) / f"{one_of('name', name, NAMES)}.csv").open("rb") as file:
+    with (files(__name__) / f"{one_of('name', name, NAMES + STUDIES)}.csv").open("rb") as file:
         return pd.read_csv(file)
 
 
 def credit(name: str) -> str:
     """Whom to cite for a public set."""
+    if one_of("name", name, NAMES + STUDIES) in STUDIES:
+        return _STUDIES[name]
     return (
-        f"{_SOURCES[one_of('name', name, NAMES)]}, UCI Machine Learning Repository "
+        f"{_SOURCES[name]}, UCI Machine Learning Repository "
         "(CC BY 4.0). This version is from KEEL (Alcalá-Fdez et al., 2011), as "
         "redistributed by György Kovács."
     )

@@ -37,7 +37,7 @@ def by_likelihood(family, data):
         life = stats.weibull_min(1 / p[3], scale=mean)
         return np.where(data.event, life.logpdf(data.time), life.logsf(data.time)).sum()
 
-    bounds = [(-9, 9)] * 3 + [(0.2, 20)]
+    bounds = [(-2, 2)] * 2 + [(0, 6)] + [(0.2, 20)]
     best = optimize.minimize(lambda p: -log_likelihood(p), [0, 0, 3, 1], bounds=bounds).x
     last = {"gamma": "shape", "negative_binomial": "theta", "weibull": "scale"}[family]
     errors = np.sqrt(np.diag(np.linalg.inv(-approx_hess(best, log_likelihood))))

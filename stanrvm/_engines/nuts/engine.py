@@ -13,7 +13,7 @@ from ..._model.posterior import Draws, Posterior, StanInput
 from ..._model.problem import Problem
 from ..._support.errors import StanError
 from ..._support.parallel import usable_cores
-from ...priors import Generic, Prior
+from ...priors import Generic, Hierarchical, Prior
 from .. import exchange
 from ..settings import Settings
 from . import programs, stan_data
@@ -57,6 +57,8 @@ _HEAVY_TAILED_PLAN = _Plan(adapt_delta=0.95, warmup=_CAREFUL_WARMUP)
 
 def fit(problem: Problem, prior: Prior, settings: Settings) -> Posterior:
     """Sample the posterior. What the user fixed is never changed."""
+    if not problem.shrunk:  # The prior then has nothing to act on.
+        prior = Hierarchical(mu_mean=0)
     sampler = _Sampler(problem, prior, settings)
     heavy = isinstance(prior, Generic) and prior.a < 2
     plan = _obeying(_HEAVY_TAILED_PLAN if heavy else _FIRST_PLAN, settings)

@@ -65,7 +65,7 @@ class Geometry:
             "whiten": int(whiten),
             "H": here.H if whiten else [],
             "h": here.h if whiten else [],
-            "gamma": gamma,
+            "determined": gamma,
             "squeeze": int(self.squeeze),
             "stretch": 0.01 + _STRETCH * (1 - gamma),
             "log_alpha_hat": common.log_alpha,

@@ -1,7 +1,7 @@
 """Assembling the Stan programs from stan/.
 
 Each prior has a compact program for each family, which compiles quickly and is all that most
-fits need. The parts of stan/ that are marked <groups> are in it only for a fit with group terms.
+fits need. The parts of stan/ that are marked <groups> are in it only if the fit has groups.
 Each prior also has a complete one, with every family and the parts of stan/ that are
 marked <complete>: the rarer geometries, and threads within a chain. Given the same data, the
 two give the same draws.
