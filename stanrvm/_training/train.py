@@ -6,6 +6,7 @@ import numpy as np
 
 from .._approximation.draws import propagated_draws
 from .._basis.choice import choose
+from .._basis.confounding import Propensities
 from .._basis.group_block import group_sds
 from .._basis.nystrom import NystromResidual
 from .._basis.selection import Relevance
@@ -87,11 +88,14 @@ def _trained(spec: Spec, design: Design, settings: Settings, *, is_refit: bool) 
                 f"for more with basis=, up to {limits.CENTRES:,}, or try engine='evidence'."
             )
         prior = spec.prior._scaled(choice.log_alpha - scale.log_alpha_shift)
+        propensities = None if engine.prunes else Propensities.of(choice.basis, choice.problem)
+        problem = propensities.problem if propensities else choice.problem
         if approximate:
-            draws = propagated_draws(choice.problem, np.exp(choice.log_alpha), _REFIT_DRAWS)
+            draws = propagated_draws(problem, np.exp(choice.log_alpha), _REFIT_DRAWS)
             posterior = Posterior.approximate(draws, "Expectation propagation", settled=True)
         else:
-            posterior = engine.fit(choice.problem, scale.standardised_prior(prior), settings)
+            posterior = engine.fit(problem, scale.standardised_prior(prior), settings)
+        posterior = propensities.absorbed(posterior) if propensities else posterior
 
         basis = choice.basis.rescaled(scale.origin, scale.unit)
         if posterior.columns is not None:

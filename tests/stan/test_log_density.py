@@ -156,7 +156,8 @@ def test_so_it_is_with_group_terms(programs, prior, family):
 def test_so_it_is_when_a_groups_rows_are_reduced_to_their_mean_and_deviations(programs):
     model = tiny(intercept=True, family=Gaussian(), offset=True)
     model = replace(model, groups=groups_of((np.arange(8) % 2, np.ones(8))))
-    assert stan_data.model_data(model, prior := Generic(a=3, b=5))["N"] == 2 + 5
+    prior = Generic(a=3, b=5)
+    assert stan_data.model_data(model, prior)["N"] == 2 + 5
     check(programs, model, prior, "rotated", 1, points=3)
 
 
