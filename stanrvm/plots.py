@@ -7,8 +7,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ._api.fit import Fit, frame_for, model_of
-from ._report.plots import features, posterior, scores
+from ._api.fit import Fit, frame_for, model_of, table_for
+from ._report.plots import explanations, features, posterior, scores
 from ._support import limits
 from ._support.arguments import between, whole
 
@@ -19,8 +19,10 @@ __all__ = [
     "calibration",
     "confusion_matrix",
     "cost_curve",
+    "decision_curve",
     "decision_surface",
     "effect",
+    "forest",
     "precision_recall",
     "predicted",
     "predictive_check",
@@ -30,6 +32,7 @@ __all__ = [
     "roc",
     "sparsity_path",
     "trace",
+    "waterfall",
 ]
 
 
@@ -60,9 +63,34 @@ def regression_band(
 def effect(fit: Fit, feature: Any = None, *, prob: float = 0.9, ax: Axes | None = None) -> Axes:
     """The mean prediction as one column is varied, averaged over training rows.
 
-    This is partial dependence, with a band for its posterior uncertainty.
+    It draws `Fit.effect_curve`, with at most the 15 commonest levels of a category.
     """
     return features.effect(model_of(fit), feature, between("prob", prob, 0, 1), ax)
+
+
+def forest(
+    fit: Fit,
+    data: Any = None,
+    *,
+    terms: Any = None,
+    by: Any = None,
+    scale: str = "difference",
+    prob: float = 0.9,
+    ax: Axes | None = None,
+) -> Axes:
+    """`Fit.effects`, with the same arguments; by default the largest effects, in order."""
+    table = None if data is None else table_for(fit, data)
+    prob = between("prob", prob, 0, 1)
+    return explanations.forest(model_of(fit), table, terms, by, scale, prob, ax)
+
+
+def waterfall(fit: Fit, row: Any = None, *, event: Any = None, ax: Axes | None = None) -> Axes:
+    """`Fit.explain` for a dict or a table of one row; by default the highest in training.
+
+    With many classes it is for `event`, by default the row's most probable.
+    """
+    table = None if row is None else table_for(fit, row)
+    return explanations.waterfall(model_of(fit), table, event, ax)
 
 
 def trace(fit: Fit, parameter: str | None = None, *, ax: Axes | None = None) -> Axes:
@@ -106,7 +134,8 @@ def calibration(
 ) -> Axes:
     """What happened against what was predicted; the diagonal is ideal.
 
-    For classes, rows are binned by probability, with Jeffreys' intervals. For a
+    For classes it has a smooth curve, and bins with Jeffreys' intervals. Two classes add a
+    histogram of each one's probabilities, and a rare event has square-root axes. For a
     regression, it is the coverage of predictive intervals of each probability.
     """
     return scores.calibration(
@@ -116,6 +145,13 @@ def calibration(
         between("prob", prob, 0, 1),
         ax,
     )
+
+
+def decision_curve(
+    fit: Fit, data: Any = None, *, event: Any = None, ax: Axes | None = None
+) -> Axes:
+    """The net benefit at each threshold, beside those of flagging every row and none."""
+    return scores.decision_curve(model_of(fit), frame_for(fit, data), event, ax)
 
 
 def confusion_matrix(

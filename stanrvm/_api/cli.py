@@ -14,6 +14,8 @@ import pandas as pd
 from .._design.formula import parse
 from .._design.response import FAMILIES, Classes
 from .._engines.registry import ENGINES
+from .._explain.effects import SCALES
+from .._io.saved.withholding import text_labels
 from .._io.tables.frames import labels_of
 from .._io.tables.reader import Options, read
 from .._io.tables.writer import write_csv, write_table
@@ -53,7 +55,8 @@ def _parser() -> argparse.ArgumentParser:
             "fit": "a file that `stanrvm fit --save` wrote",
         }
         for name in positional:
-            sub.add_argument(name, help=meanings[name])
+            is_optional = name == "data" and run is _effects
+            sub.add_argument(name, nargs="?" if is_optional else None, help=meanings[name])
         if "data" in positional:
             reading = sub.add_argument_group("reading the table, where it is ambiguous")
             reading.add_argument("--sep", help="the character between cells")
@@ -64,9 +67,9 @@ def _parser() -> argparse.ArgumentParser:
             reading.add_argument(
                 "--missing", action="append", metavar="WORD", help="a spelling of missing"
             )
-        if "fit" in positional:
+        if run in (_predict, _evaluate, _summary, _effects):
             sub.add_argument("--prob", type=float, default=0.9, help="of intervals; 0.9")
-        if {"fit", "data"} <= {*positional}:
+        if run in (_predict, _evaluate):
             sub.add_argument(
                 "--decision",
                 type=_number_or_word,
@@ -97,8 +100,6 @@ def _parser() -> argparse.ArgumentParser:
     fit.add_argument("--timeout", type=float, metavar="SECONDS")
     fit.add_argument("--quiet", action="store_true", help="show no progress")
     predict = command(_predict, "fit", "data")
-    predict.add_argument("-o", "--output", metavar="CSV")
-    predict.add_argument("--new-levels", choices=NEW_LEVELS, help="by default as in the fit")
     predict.add_argument(
         "--times",
         type=float,
@@ -106,13 +107,28 @@ def _parser() -> argparse.ArgumentParser:
         help="for lifetimes: add the chance of lasting to each",
     )
     command(_evaluate, "fit", "data")
-    command(_summary, "fit")
+    command(_summary, "fit").add_argument("--format", choices=["text", "markdown", "latex"])
+    effects = command(_effects, "fit", "data")
+    effects.add_argument("--term", action="append", metavar="COLUMN", help="by default all")
+    effects.add_argument("--by", action="append", metavar="COLUMN", help="within its subgroups")
+    effects.add_argument("--scale", choices=SCALES, default=SCALES[0])
+    explain = command(_explain, "fit", "data")
+    explain.add_argument("--by", choices=["column", "vector"], default="column")
+    for sub in (predict, effects, explain):
+        sub.add_argument("-o", "--output", metavar="CSV")
+    for sub in (predict, explain):
+        sub.add_argument("--new-levels", choices=NEW_LEVELS, help="by default as in the fit")
+    export = command(_export, "fit")
+    export.add_argument("--onnx", metavar="FILE", help="an ONNX model")
+    export.add_argument(
+        "--without-rows", metavar="FILE", help="the fit, less its training rows"
+    )
     command(_doctor).add_argument("--check", action="store_true", help="change nothing")
     return parser
 
 
 def _table(given: argparse.Namespace, fit: Fit | None = None) -> pd.DataFrame:
-    labels = labels_of(model_of(fit).design.frame) if fit else {}
+    labels = text_labels(model_of(fit)) if fit else {}
     sep = "\t" if given.sep in ("\\t", "tab") else given.sep
     asked = (given.decimal, given.encoding, given.header, given.sheet, given.missing)
     return read(given.data, Options.checked(sep, *asked, labels))
@@ -180,10 +196,45 @@ def _predict(given: argparse.Namespace) -> None:
     if given.times:
         lasting = fit.predict_survival(data, given.times, new_levels=given.new_levels)
         result = result.join(lasting.rename(columns="survival[{:g}]".format))
-    if given.output:
-        write_table(result, given.output)
+    _write(result, given.output)
+
+
+def _write(table: pd.DataFrame, path: str | None) -> None:
+    if path:
+        write_table(table, path)
     else:
-        write_csv(result, sys.stdout)
+        write_csv(table, sys.stdout)
+
+
+def _effects(given: argparse.Namespace) -> None:
+    """Write a CSV of each column's average effect, over a table or the training rows."""
+    _check_outputs([given.fit, given.data or given.fit], [given.output])
+    fit = load(given.fit)
+    data = _table(given, fit) if given.data else None
+    asked = {"terms": given.term, "by": given.by, "scale": given.scale, "prob": given.prob}
+    _write(fit.effects(data, **asked), given.output)
+
+
+def _explain(given: argparse.Namespace) -> None:
+    """Write a CSV that splits each row's linear predictor among its columns."""
+    _check_outputs([given.fit, given.data], [given.output])
+    fit = load(given.fit)
+    shares = fit.explain(_table(given, fit), by=given.by, new_levels=given.new_levels)
+    if shares.columns.nlevels > 1:
+        shares = shares.set_axis([f"{key[1]}[{key[0]}]" for key in shares.columns], axis=1)
+    _write(shares, given.output)
+
+
+def _export(given: argparse.Namespace) -> None:
+    """Write a saved fit in a form for others to run."""
+    if not (given.onnx or given.without_rows):
+        raise RVMValueError("Say what to write: --onnx FILE, --without-rows FILE, or both.")
+    _check_outputs([given.fit], [given.onnx, given.without_rows])
+    fit = load(given.fit)
+    if given.onnx:
+        fit.to_onnx(given.onnx)
+    if given.without_rows:
+        fit.save(given.without_rows, training_rows=False)
 
 
 def _evaluate(given: argparse.Namespace) -> None:
@@ -194,7 +245,9 @@ def _evaluate(given: argparse.Namespace) -> None:
 
 def _summary(given: argparse.Namespace) -> None:
     """Print a saved fit's summary."""
-    print(load(given.fit).summary(given.prob))
+    summary = load(given.fit).summary(given.prob)
+    forms = {"markdown": summary.to_markdown, "latex": summary.to_latex}
+    print(forms.get(given.format, summary.__repr__)().rstrip())
 
 
 def _doctor(given: argparse.Namespace) -> int:

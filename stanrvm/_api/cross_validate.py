@@ -15,9 +15,10 @@ from .._design.expression import State
 from .._design.formula import parse
 from .._design.response import Classes
 from .._design.weights import case_weights
-from .._evaluation.folds import assign_folds, pooled_tables
+from .._evaluation.folds import Splits, assign_folds, pooled_tables, splits_by, splits_of
 from .._evaluation.scoring import rule_of, scored
 from .._io.tables.frames import Data, as_frame
+from .._prediction.decisions import on_rows
 from .._prediction.scores import Scores
 from .._report.cross_validation import CrossValidation
 from .._support.arguments import between, whole
@@ -27,9 +28,8 @@ from .._support.parallel import mapped
 from .._support.wording import counted
 from .._training.spec import Spec
 from .fit import model_of
+from .fitting import WEIGHTS
 from .rvm import rvm
-
-_WEIGHTS = ("weights", "sampling_weights")
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def cross_validate(
     formula: str,
     data: Data,
     *,
-    folds: int = 5,
+    folds: Any = 5,
     repeats: int = 1,
     groups: Any = None,
     decision: Any = "most_probable",
@@ -65,7 +65,8 @@ def cross_validate(
     Args:
         formula: As for `rvm`.
         data: As for `rvm`.
-        folds: How many parts the rows are cut into.
+        folds: How many parts the rows are cut into, or a scikit-learn splitter. With the rows
+            in time order, `TimeSeriesSplit` scores each period by a fit of those before it.
         repeats: How many times, each with a new shuffle.
         groups: A column's name, or a label for each row. A group is never split, and
             `.` in the formula leaves that column out. By default a group term's are kept whole.
@@ -75,11 +76,15 @@ def cross_validate(
         n_jobs: As in joblib: -1 uses every core.
         **options: For `rvm`. By default a level that a fold's training rows lack is neutral.
     """
-    folds, repeats = whole("folds", folds, 2), whole("repeats", repeats, 1, 10_000)
+    is_splitter = hasattr(folds, "get_n_splits")
+    folds = folds if is_splitter else whole("folds", folds, 2)
+    if (repeats := whole("repeats", repeats, 1, 10_000)) > 1 and is_splitter:
+        raise RVMValueError("A splitter makes its own repeats. Leave repeats= out.")
     prob = between("prob", prob, 0, 1)
     seed = secrets.randbelow(2**31) if seed is None else whole("seed", seed, 0, 2**32 - 1)
     options = _with_defaults({"new_levels": "neutral", "progress": False} | options)
-    frame, labels = _grouped(formula, as_frame(data), groups)
+    given = Table.of(as_frame(data))
+    frame, labels = _grouped(formula, given.frame, groups)
     design = Spec.checked(formula, **options).encode(
         frame, options["weights"], options["sampling_weights"]
     )
@@ -94,27 +99,33 @@ def cross_validate(
     used = table.complete(names) & (weight > 0)
     if isinstance(weights, str) and weights not in [*names, *design.encoder.kinds]:
         frame = frame.iloc[:, [j for j, name in enumerate(frame) if str(name) != weights]]
-    rule_of(design.response, decision)  # Refuses a bad one before any fit.
+
+    def decision_on(positions: Array) -> Any:
+        return on_rows(decision, given, np.flatnonzero(used)[positions])
+
+    rule_of(design.response, decision_on(np.arange(used.sum())))  # Refuses a bad one early.
     rng = np.random.default_rng(seed)
-    parts = [
-        assign_folds(design, None if labels is None else labels[used], folds, rng)
-        for _ in range(repeats)
-    ]
+    labels = None if labels is None else labels[used]
+    if is_splitter:
+        parts, kind = splits_by(folds, design, labels), f"{type(folds).__name__}'s"
+    else:
+        parts = [splits_of(assign_folds(design, labels, folds, rng)) for _ in range(repeats)]
+        kind = f"{folds}-fold"
     jobs = _jobs(design, frame[used], parts, options | {argument: weight[used]}, rng)
     results = list(mapped(_score_fold, jobs, n_jobs))
     if unhealthy := sum(not healthy for _, healthy in results):
         warn(f"{unhealthy} of {counted(len(results), 'fit')} were unhealthy: see .folds.")
-    tables = pooled_tables(design, parts, results, decision, prob)
-    method = f"{folds}-fold cross-validation, making the whole fit again in each fold."
-    if groups is not None or design.encoder.groupings:
+    tables = pooled_tables(design, parts, results, decision_on, prob)
+    method = f"{kind} cross-validation, making the whole fit again in each fold."
+    if not is_splitter and (groups is not None or design.encoder.groupings):
         method += " Groups are kept whole."
     return CrossValidation(
         **tables,
         prob=prob,
-        rows=len(design.rows),
         leave_one_out=False,
         caveat="",
         method=method,
+        _event=design.response.event_position,
     )
 
 
@@ -150,21 +161,21 @@ def _grouped(
 def _jobs(
     design: Design,
     frame: pd.DataFrame,
-    parts: list[Array],
+    parts: list[Splits],
     options: dict[str, Any],
     rng: np.random.Generator,
 ) -> Iterator[_Job]:
     labels = design.response.by_code
     # What the whole data settled must not vary from fold to fold.
     fixed = {"family": design.family.name, "event": design.response.event}
-    for fold in parts:
-        for held in fold == np.arange(fold.max() + 1)[:, None]:
-            own = {name: options[name][~held] for name in _WEIGHTS if options[name] is not None}
+    for splits in parts:
+        for train, test in splits:
+            own = {name: options[name][train] for name in WEIGHTS if options[name] is not None}
             own["seed"] = int(rng.integers(2**31))
             yield _Job(
                 design.formula,
-                frame[~held],
-                frame[held],
+                frame.iloc[train],
+                frame.iloc[test],
                 options | fixed | own,
                 labels,
                 design.response.state,

@@ -1,8 +1,8 @@
 """Fit: the public face of a fitted model. It checks arguments, and delegates."""
 
-import io
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,37 +15,42 @@ from .._evaluation import (
     coefficients,
     comparison,
     loo,
-    model_checks,
     parameters,
     scoring,
     validation,
 )
 from .._evaluation.thresholds import thresholds
 from .._explain import sparsity
+from .._explain.effects import Comparisons
 from .._explain.importance import importance_table
+from .._explain.reasons import explanation
 from .._explain.relevance_vectors import relevance_table
 from .._io import stan_files
 from .._io.arviz import to_arviz
+from .._io.onnx.export import write_onnx
 from .._io.saved import store
+from .._io.saved.withholding import text_labels, without_rows
 from .._io.tables.frames import Data, as_frame
 from .._io.tables.writer import write_table
 from .._model.diagnostics import Diagnostics
 from .._report import html
-from .._report.evaluation import ON_NEW_ROWS, Evaluation
+from .._report.evaluation import Evaluation, evaluation
 from .._report.loo import Loo
-from .._report.overview import link_units, overview, priors_in_force
+from .._report.overview import overview
 from .._report.plots.overview import overview as draw_overview
+from .._report.plots.overview import report_picture
 from .._report.printable import Printable
 from .._report.sections import Section
-from .._report.summary import Summary
+from .._report.summary import Summary, summary
 from .._support import limits
-from .._support.arguments import between, nonnegative, whole
+from .._support.arguments import between, flag, nonnegative, whole
 from .._support.arrays import Array
 from .._support.errors import RVMTypeError, warn
 from .._support.files import as_path, replacing
 from .._training.model import FittedModel
 from .._training.sparsify import sparsified
 from ..priors import Prior
+from .fitting import updated
 
 if TYPE_CHECKING:
     from .._report.plots.canvas import Figure
@@ -118,7 +123,8 @@ class Fit(Printable):
         `decision` is "most_probable"; "balanced", which divides each class's probability
         by its share in training; a threshold on the event's probability; a table of costs,
         with true classes as its index and decisions as its columns; or "posterior_mean",
-        the paper's rule, by the logits at the weights' posterior mean.
+        the paper's rule, by the logits at the weights' posterior mean. A cost that varies by
+        row is a column's name, or an array.
 
         In every predict method, `new_levels` is as for `rvm`, and by default is the fit's.
         """
@@ -180,17 +186,8 @@ class Fit(Printable):
         every choice that the fit made from the data. It is run once, when first needed, and
         saved with the fit. `weights` are case weights for `data`: a column's name or an array.
         """
-        model, prob = self._fitted_model, between("prob", prob, 0, 1)
-        scoring.rule_of(model.design.response, decision)  # Refuses a bad one before any work.
-        found = scoring.scored(model, frame_for(self, data), weights)
-        return Evaluation(
-            **vars(scoring.tabulate(model.design.response, found, decision, prob)),
-            prob=prob,
-            rows=len(model.design.rows if data is None else found.rows),
-            leave_one_out=data is None,
-            caveat=validation.caveat(model) if data is None else "",
-            method=validation.method(model) if data is None else ON_NEW_ROWS,
-        )
+        prob = between("prob", prob, 0, 1)
+        return evaluation(self._fitted_model, frame_for(self, data), decision, prob, weights)
 
     def thresholds(
         self,
@@ -205,11 +202,14 @@ class Fit(Printable):
 
         A row for each threshold in `at`, or for every one that changes a decision: the
         rows `flagged` as the event; its `recall`, `specificity`, `precision` and `f1`;
-        and the mean `cost` per row. `costs` is as for `predict`; by default an error costs 1.
+        the mean `cost` per row; and the `net_benefit` per row. `costs` is as for `predict`;
+        by default an error costs 1.
         With many classes, `event` names the one to take against the rest.
         """
         response = self._fitted_model.classes_for("thresholds")
-        found = scoring.scored(self._fitted_model, frame_for(self, data), weights)
+        found, costs = scoring.scored_for(
+            costs, self._fitted_model, frame_for(self, data), weights
+        )
         if data is None and (caveat := validation.caveat(self._fitted_model)):
             warn(caveat)
         return thresholds(response, found.rows, found.scores, event, costs, at)
@@ -269,27 +269,66 @@ class Fit(Printable):
         return sparsity.path_table(self._fitted_model, frame_for(self, data), most)
 
     def summary(self, prob: float = 0.9) -> Summary:
-        """The posterior table, leading relevance vectors and cross-validated metrics."""
-        model, prob = self._fitted_model, between("prob", prob, 0, 1)
-        is_scored = bool(validation.validation(model)) or loo.has_enough_draws(model)
-        is_imbalanced = is_scored and scoring.is_imbalanced(model.design.response)
-        engine = "Engine", f"{model.posterior.method}; seed {model.seed}"
-        advice = model_checks.family_advice(model)
-        return Summary(
-            parameters.posterior_table(coefficients.every_parameter(model), prob),
-            parameters.kernel_table(model),
-            self.relevance_vectors,
-            self.evaluate(prob=prob) if is_scored else None,
-            self.evaluate(decision="balanced", prob=prob) if is_imbalanced else None,
-            prob,
-            (
-                overview(model, engine, *[("Note", advice)] * bool(advice)),
-                priors_in_force(model),
-            ),
-            link_units(model.design.family),
-            self.coefficients(prob) if coefficients.has_coefficients(model) else None,
-            self.group_effects(prob) if model.design.encoder.groupings else None,
+        """Cross-validated metrics, effects, the posterior and leading relevance vectors."""
+        return summary(self._fitted_model, between("prob", prob, 0, 1))
+
+    def effects(
+        self,
+        data: Data | None = None,
+        *,
+        terms: Any = None,
+        by: Any = None,
+        scale: str = "difference",
+        prob: float = 0.9,
+    ) -> pd.DataFrame:
+        """How the mean prediction over the rows changes as each column is set to two values.
+
+        A row a comparison: `term`, `contrast`, `estimate`, `lower` and `upper`; with many
+        classes, a row for each `class` too. Columns that the data tie together move together,
+        and the contrast says so.
+
+        Args:
+            data: The rows to average over; by default the training rows.
+            terms: Names of columns, or a dict such as {"age": (50, 60)}. By default a number
+                goes from its lower quartile to its upper, and a level is set against the
+                commonest.
+            by: A column's name, or several, for the effects within each subgroup.
+            scale: "difference", "ratio" or "odds_ratio", of the two means.
+            prob: The intervals' probability.
+        """
+        own = Comparisons.of(
+            self._fitted_model, None if data is None else table_for(self, data)
         )
+        return own.effects(terms, by, scale, between("prob", prob, 0, 1))
+
+    def effect_curve(
+        self, term: Any, data: Data | None = None, *, prob: float = 0.9
+    ) -> pd.DataFrame:
+        """The mean prediction at each `value` of a column: `estimate`, `lower` and `upper`."""
+        own = Comparisons.of(
+            self._fitted_model, None if data is None else table_for(self, data)
+        )
+        own.warn_of_ties(term)
+        return own.curve(term, between("prob", prob, 0, 1))
+
+    def explain(
+        self, data: Data, *, by: str = "column", new_levels: str | None = None
+    ) -> pd.DataFrame:
+        """Each row's posterior mean linear predictor, as a `baseline` and each column's share.
+
+        The shares are Shapley values, and add up exactly. With by="vector" they are the
+        relevance vectors'. With many classes, the table's columns are (class, part).
+        """
+        return explanation(self._fitted_model, table_for(self, data), by, new_levels)
+
+    def update(
+        self, data: Data | None = None, formula: str | None = None, **changes: Any
+    ) -> "Fit":
+        """The same call of `rvm`, with these changed. A sparse fit is sparsified again.
+
+        As in R, formula=". ~ . + x" adds a term to the old formula.
+        """
+        return Fit(updated(self._fitted_model, data, formula, changes))
 
     def coefficients(self, prob: float = 0.9) -> pd.DataFrame:
         """The intercept, linear() terms, groups' sds and the family's own parameters.
@@ -319,12 +358,24 @@ class Fit(Printable):
         """Write `draws()` at full precision."""
         write_table(self.draws(), path)
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: str | PathLike[str], training_rows: bool = True) -> None:
         """Write one versioned file, whole or not at all, for `stanrvm.load` to open.
 
-        It holds the training rows' columns that the formula uses, and no pickle.
+        It holds the training rows' columns that the formula uses, and no pickle. With
+        training_rows=False it holds only the relevance vectors: it predicts and explains, and
+        needs data for anything else.
         """
-        store.save(self._fitted_model, as_path(path))
+        model, is_whole = self._fitted_model, flag("training_rows", training_rows)
+        store.save(model if is_whole else without_rows(model), as_path(path))
+
+    def to_onnx(self, path: str | PathLike[str]) -> None:
+        """Write an ONNX model that predicts as this fit does, and needs nothing of stanrvm.
+
+        It has an input for each column, of shape (rows, 1): doubles, with NaN for a gap, or
+        strings, with "" for a gap. Its output `prediction` has the probabilities in the order
+        of `classes`, or the mean.
+        """
+        write_onnx(self._fitted_model.predictor, as_path(path))
 
     def to_cmdstan_csv(self, folder: str | PathLike[str]) -> list[Path]:
         """Write CmdStan's own output into `folder`; return its CSV files, one a chain."""
@@ -354,11 +405,9 @@ class Fit(Printable):
         return draw_overview(self._fitted_model, frame_for(self, data))
 
     def to_html(self, path: str | PathLike[str]) -> None:
-        """Write the summary and `plot()` as one page that needs no other file."""
-        target, picture = as_path(path), io.BytesIO()
-        figure = draw_overview(self._fitted_model, None, managed=False)
-        figure.savefig(picture, format="png", dpi=100)
-        page = html.page(self.formula, list(self.summary()._sections()), picture.getvalue())
+        """Write the summary and its plots as one page that needs no other file."""
+        target, sections = as_path(path), list(self.summary()._sections())
+        page = html.page(self.formula, sections, report_picture(self._fitted_model))
         with replacing(target) as scratch:
             scratch.write_text(page, "utf-8")
 
@@ -385,7 +434,7 @@ def model_of(fit: Fit) -> FittedModel:
 
 def table_for(fit: Fit, data: Data) -> Table:
     """The user's data. In a file, a column that was text in training stays text."""
-    return Table.of(as_frame(data, model_of(fit).design.frame))
+    return Table.of(as_frame(data, partial(text_labels, model_of(fit))))
 
 
 def frame_for(fit: Fit, data: Data | None) -> pd.DataFrame | None:

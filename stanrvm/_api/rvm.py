@@ -6,12 +6,10 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from .. import kernels, priors
-from .._io.tables.frames import Data, as_frame
-from .._support.errors import warn
-from .._training.concerns import concerns
+from .._io.tables.frames import Data
 from .._training.spec import Spec
-from .._training.train import train
 from .fit import Fit
+from .fitting import fitted
 
 
 def rvm(
@@ -106,11 +104,4 @@ def rvm(
         progress=progress,
         control=control,
     )
-    started = spec.settings.started()
-    design = spec.encode(frame := as_frame(data), weights, sampling_weights)
-    for concern in concerns(spec, design, frame):
-        warn(concern)
-    model = train(spec, design, started)
-    if not model.posterior.diagnostics.ok:
-        warn(model.posterior.diagnostics._advice())
-    return Fit(model)
+    return Fit(fitted(spec, data, weights, sampling_weights))

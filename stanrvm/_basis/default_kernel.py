@@ -54,19 +54,19 @@ class DefaultKernel:
         return b[:, wanted]
 
     @cached_property
-    def _embedding(self) -> tuple[Array, Array, int]:
+    def embedding(self) -> tuple[Array, Array, int]:
         """The columns of b in each part, their multipliers, and the joint part's number."""
         joint, additive = np.flatnonzero(self.relevance), np.flatnonzero(self.scales)
         multipliers = np.r_[self.relevance[joint], self.scales[additive]]
         return np.r_[joint, additive], multipliers, len(joint)
 
     def embed(self, z: Array) -> Array:
-        columns, multipliers, _ = self._embedding
+        columns, multipliers, _ = self.embedding
         return self.expanded(z, columns) * multipliers
 
     def parts(self, embedded: Array) -> tuple[Array, Array]:
         """What the joint part sees of some rows, and what the additive part does."""
-        return embedded[:, : self._embedding[2]], embedded[:, self._embedding[2] :]
+        return embedded[:, : self.embedding[2]], embedded[:, self.embedding[2] :]
 
     def __call__(self, a: Array, b: Array) -> Array:
         (joint_a, additive_a), (joint_b, additive_b) = self.parts(a), self.parts(b)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import null_space
 
 from .._support.arrays import Array, weighted_quantiles
+from .._support.blurring import blurred
 
 _KNOTS = 7
 #: Columns are a spectrum if this many, and half of all, are this correlated with another.
@@ -35,6 +36,7 @@ class Spline:
         mass = np.sqrt(np.bincount(level, share))
         knots = np.unique(weighted_quantiles(levels, mass, np.linspace(0.01, 0.99, _KNOTS)))
         knots = knots if len(knots) > 2 else levels[[0, len(levels) // 2, -1]]
+        knots = np.unique(blurred(knots, values)) if len(levels) > _KNOTS else knots
         contrasts = null_space(np.vstack([np.ones(len(knots)), knots]))
         energy, axes = np.linalg.eigh(
             contrasts.T @ np.abs(knots[:, None] - knots) ** 3 @ contrasts
@@ -46,7 +48,7 @@ class Spline:
         _, sds, axes = np.linalg.svd(terms @ mixing, full_matrices=False)
         return cls(
             column,
-            levels[[0, -1]] + np.ptp(levels) * np.array([-0.5, 0.5]),
+            blurred(levels[[0, -1]], values) + np.ptp(levels) * np.array([-0.5, 0.5]),
             knots,
             mixing @ axes[:most].T / max(np.linalg.norm(sds), 1e-8),
         )

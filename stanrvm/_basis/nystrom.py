@@ -11,6 +11,7 @@ import numpy as np
 
 from .._model.rows import Inputs, Rows
 from .._support.arrays import Array, row_chunks, squared_distances
+from .._support.blurring import blended
 from .kernel_block import KernelBlock
 
 _FREQUENCIES = 16
@@ -61,6 +62,14 @@ class NystromResidual:
         chunks = row_chunks(len(rows), block.size + block.centres.shape[1])
         total = sum(rows.weight[at] @ whole._variance(block.embed(rows.x[at])) for at in chunks)
         return replace(whole, absorbed=float(total / rows.weight.sum()))
+
+    def on_blended_centres(self) -> "NystromResidual":
+        """Nearly the same for new rows, from centres that are no training rows."""
+        centres, none = blended(self.block.centres), np.arange(0)
+        values, axes = np.linalg.eigh(self.block.kernel(centres, centres))
+        kept = values > _SMALLEST * values[-1]
+        block = replace(self.block, centres=centres, positions=none, mean=none, mixing=None)
+        return replace(self, block=block, root=axes[:, kept] / np.sqrt(values[kept]))
 
     def columns(self, inputs: Inputs) -> Array:
         """(row, column), for a few rows."""

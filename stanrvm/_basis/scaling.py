@@ -7,6 +7,7 @@ import numpy as np
 from .._model.layout import Layout
 from .._model.rows import Rows
 from .._support.arrays import Array, weighted_quantiles
+from .._support.blurring import blurred
 from .pooling import Pooling
 from .wild_values import are_wild
 
@@ -82,6 +83,7 @@ class Scaling:
                 values = tame
             share = weight / weight.sum()
             origin[j] = weighted_quantiles(values, share, 0.5)
+            origin[j] = blurred(origin[j], values) if numeric[j] else origin[j]
             unit[j] = share @ np.abs(values - origin[j]) if numeric[j] else 1
             values = (values - origin[j]) / unit[j]
             bent[j] = (

@@ -34,8 +34,10 @@ def best_step(
     posterior = special.softmax(logs)
     chance = posterior.sum(axis=0)
     cuts, chance = (each[chance >= _SLIGHT] for each in (cuts, chance))
-    knots = np.unique(levels[np.r_[cuts, cuts + 1]])
-    heights = (knots[:, None] > levels[cuts]) @ chance / chance.sum()
+    # Each rise lies within the gap between two values, so that no knot is a row's own.
+    starts, gaps = levels[cuts], levels[cuts + 1] - levels[cuts]
+    knots = np.unique(np.r_[starts + gaps / 8, starts + gaps * 7 / 8])
+    heights = (knots[:, None] > starts + gaps / 2) @ chance / chance.sum()
     heights -= share @ np.interp(values, knots, heights)
     scale = float(posterior.sum(axis=1) @ _HEIGHTS[:, 0])
     return special.logsumexp(logs) - np.log(logs.size), Step(column, knots, heights), scale

@@ -8,13 +8,14 @@ The sum of the moves' squares over the whitened training rows is the number of d
 freedom that learning the kernel has spent.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .._approximation.linear_model import LinearModel
 from .._model.rows import Inputs
 from .._support.arrays import Array
+from .._support.blurring import blended
 from .default_kernel import DefaultKernel, mixture
 from .scaling import Scaling
 from .widths import Joint, slopes
@@ -116,6 +117,25 @@ class KernelUncertainty:
         rows, additive = self.kernel.parts(self.kernel.embed(self.scaling(inputs.x)))
         cross = mixture(rows, self.centres)
         return np.hstack([each.at(additive, rows, self.centres, cross) for each in self.moves])
+
+    def on_blended_centres(self) -> "KernelUncertainty":
+        """Nearly the same columns, from centres that are no training rows."""
+        old, new = self.centres, blended(self.centres)
+        points = np.vstack([old, new])
+        before, after = mixture(points, old), mixture(points, new)
+        no_additive = np.zeros((len(points), len(self.moves[0].additive)))
+
+        def fitted(target: Array) -> Array:
+            return np.linalg.lstsq(after, target, rcond=1e-9)[0]
+
+        def moved(own: Moves) -> Moves:
+            rest = replace(own, mean=fitted(before @ own.mean), joint=0 * own.joint)
+            target = own.at(no_additive, points, old, before)
+            return replace(
+                rest, joint=fitted(target - rest.at(no_additive, points, new, after))
+            )
+
+        return replace(self, centres=new, moves=tuple(map(moved, self.moves)))
 
     def drawn(self, draws: int, unit: float) -> "KernelDraws":
         """For a linear predictor in units of 1 / `unit` of the standardised one's."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -37,6 +37,24 @@ class Labelled:
 
     table: Table
     rows: Rows
+    #: Their positions in the data that they were taken from, if that is at hand.
+    positions: Array | None = None
+
+
+@dataclass(frozen=True)
+class Withheld:
+    """Stands for the training rows of a fit that was saved without them."""
+
+    def refuse(self) -> NoReturn:
+        raise RVMValueError(
+            "This needs the training rows, and the fit was saved without them "
+            "(training_rows=False). Pass data if the method takes any, or use the full fit."
+        )
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name in Labelled.__annotations__:
+            self.refuse()
+        raise AttributeError(name)
 
 
 @dataclass(frozen=True)
@@ -46,10 +64,18 @@ class Design:
     formula: str
     encoder: Encoder
     response: Response
-    training: Labelled
+    training: Labelled | Withheld
     dropped: int
     #: None if the rows are taken as a simple random sample.
     sampling: Sampling | None = None
+
+    @property
+    def has_rows(self) -> bool:
+        return isinstance(self.training, Labelled)
+
+    def require_rows(self) -> None:
+        if isinstance(self.training, Withheld):
+            self.training.refuse()
 
     @property
     def rows(self) -> Rows:
@@ -80,7 +106,9 @@ class Design:
     def outer_factor(self) -> int | None:
         """The grouping whose groups validation keeps whole: of those that are nested in no
         other, the one with most groups."""
-        codes = self.rows.groups.T
+        if len(self.encoder.groupings) < 2:
+            return 0 if self.encoder.groupings else None
+        codes = self.rows.groups.T if self.has_rows else np.empty((0, 0))
         sizes = [len(np.unique(own)) for own in codes]
 
         def is_nested(k: int) -> bool:
@@ -88,7 +116,11 @@ class Design:
             return any(np.unique([codes[k], c], axis=1).shape[1] == sizes[k] for c in coarser)
 
         outer = [k for k in range(len(sizes)) if not is_nested(k)]
-        return max(outer, key=sizes.__getitem__, default=None)
+        return max(outer, key=sizes.__getitem__, default=self._finest_factor)
+
+    @property
+    def _finest_factor(self) -> int:
+        return int(np.argmax([len(each.levels) for each in self.encoder.groupings]))
 
     @cached_property
     def units(self) -> Units:
@@ -114,7 +146,8 @@ class Design:
         weights = design.column if design and is_survey else weights
         encoder, outcome = self.encoder, self.response.expression
         names = [*outcome.columns, *encoder.kinds]
-        table, weight = _usable(table, names, encoder.needed, outcome, weights, title, None)
+        at, weight = _usable(table, names, encoder.needed, outcome, weights, title, None)
+        table = table.take(at, names)
         rows = _labelled(table, self.encoder.encode(table), self.response, weight).rows
         strata, unit = self.family.strata(rows.y), np.ones(max(len(self.response.classes), 1))
         if is_survey:
@@ -123,7 +156,7 @@ class Design:
         if design and design.prevalence is not None:
             factor = sampling.expansion(weight, strata, design.prevalence, weight.sum())
             weight, unit = weight * factor[strata], unit * factor
-        return Labelled(table, replace(rows, weight=weight)), unit
+        return Labelled(table, replace(rows, weight=weight), at), unit
 
     def take(self, positions: Array, weight: Array | None = None) -> "Design":
         """Some of the training rows, under the same encoding, perhaps with other weights."""
@@ -171,7 +204,8 @@ def encode(
     names, keeps_gaps = [*parsed.input_columns, *parsed.response.columns], missing == "keep"
     needed = needed_columns(parsed.variables, parsed.offsets, keeps_gaps=keeps_gaps)
     needed += parsed.group_columns
-    table, weight = _usable(whole, names, needed, parsed.response, weights, title, missing)
+    at, weight = _usable(whole, names, needed, parsed.response, weights, title, missing)
+    table = whole.take(at, names)
     features = freezing.freeze(
         parsed, table, refuse_new_levels=new_levels == "error", keeps_gaps=keeps_gaps
     )
@@ -185,6 +219,7 @@ def encode(
     if parsed.offsets:
         _check_offset(" + ".join(each.label for each in parsed.offsets), inputs.offset, outcome)
     training = _labelled(Table.of(table.frame.copy()), inputs, outcome, weight)
+    training = replace(training, positions=at)
     design = Design(formula, features, outcome, training, len(whole.frame) - len(inputs))
     if not is_survey and prevalence is None:
         return design
@@ -213,7 +248,11 @@ def _sampled(
     return replace(
         design,
         response=outcome,
-        training=replace(design.training, rows=replace(design.rows, weight=weight)),
+        training=Labelled(
+            design.training.table,
+            replace(design.rows, weight=weight),
+            design.training.positions,
+        ),
         sampling=Sampling(
             sampling.expansion(weight, strata, shares, size), given, is_survey, column
         ),
@@ -262,8 +301,8 @@ def _usable(
     weights: Any,
     title: str,
     missing: str | None,
-) -> tuple[Table, Array]:
-    """The named columns of the rows that have a response, what is `needed` and some weight.
+) -> tuple[Array, Array]:
+    """The positions of the rows that have a response, what is `needed` and some weight.
 
     With them, the weights so titled. `missing` is None for rows that are not to be fitted.
     """
@@ -297,7 +336,7 @@ def _usable(
             f"{_by_class(table, outcome, incomplete)}. Missing values by column: {counts}."
             + remedy
         )
-    return table.take(keep, names), weight[keep]
+    return np.flatnonzero(keep), weight[keep]
 
 
 def _by_class(table: Table, outcome: Expression, incomplete: Array) -> str:

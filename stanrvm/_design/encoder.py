@@ -48,6 +48,16 @@ class Reading:
                 values[name][~gaps[name]] = present
         return cls(values, gaps, index)
 
+    def take(self, rows: Array | slice) -> "Reading":
+        values, gaps = ({n: v[rows] for n, v in d.items()} for d in (self.values, self.gaps))
+        return Reading(values, gaps, self.index[rows])
+
+    def with_values(self, new: Mapping[str, Array]) -> "Reading":
+        """With these columns replaced, gaps and all."""
+        gaps = self.gaps | {name: pd.isna(values) for name, values in new.items()}
+        gaps = {name: mask for name, mask in gaps.items() if mask.any()}
+        return Reading(self.values | dict(new), gaps, self.index)
+
     def evaluated(self, variable: Expression, state: State) -> tuple[Array, Array | slice]:
         """A variable's values on the rows that have what it needs, and which those are."""
         masks = [self.gaps[name] for name in variable.needed if name in self.gaps]
@@ -117,11 +127,15 @@ class Encoder:
         )
         return replace(self, layout=replace(layout.take(at), names=tuple(names)))
 
-    def batches(self, table: Table) -> Iterator[tuple[Array, Inputs]]:
-        """The positions and inputs of the usable rows, in pieces of bounded size."""
+    def usable(self, table: Table) -> Array:
+        """The positions of the rows that can be predicted."""
         for name in self.kinds:
             table.column(name)
-        usable = np.flatnonzero(table.complete(self.needed))
+        return np.flatnonzero(table.complete(self.needed))
+
+    def batches(self, table: Table) -> Iterator[tuple[Array, Inputs]]:
+        """The positions and inputs of the usable rows, in pieces of bounded size."""
+        usable = self.usable(table)
         try:
             for part in row_chunks(len(usable), len(self.layout.names)):
                 is_all = part.stop - part.start == len(table.frame)
@@ -131,15 +145,20 @@ class Encoder:
                 )
         except RVMValueError:
             # Raise again from the whole frame, so that the message counts every row.
-            reading = Reading.of(table.take(usable, self.kinds), self.kinds, self.calendars)
+            reading = self.read(table.take(usable, self.kinds))
             for variable in self.variables:
                 self._values(reading, variable)
             self._offset(reading)
             raise
 
+    def read(self, table: Table) -> Reading:
+        return Reading.of(table, self.kinds, self.calendars)
+
     def encode(self, table: Table) -> Inputs:
         """The inputs of rows that have what is `needed`."""
-        reading = Reading.of(table, self.kinds, self.calendars)
+        return self.inputs(self.read(table))
+
+    def inputs(self, reading: Reading) -> Inputs:
         values = {variable: self._values(reading, variable) for variable in self.variables}
         x = np.empty((len(reading.index), len(self.layout.names)))
         unknown = np.zeros((len(x), len(self.terms)), bool)

@@ -13,6 +13,7 @@ import pandas as pd
 from .._model.layout import GroupTerm, Layout, Role
 from .._support import limits
 from .._support.arrays import Array
+from .._support.blurring import blurred
 from .._support.errors import RVMValueError, warn
 from .._support.wording import counted, listed
 from . import columns
@@ -96,7 +97,8 @@ def freeze(
             _warn_of_identifier(variable.label, value)
         value = expanded(variable, value, calendars)
         made[variable] = _of_numbers(variable, value, calendars)
-        fills[variable] = np.median(value.reshape(len(value), -1).astype(float), axis=0)
+        own = value.reshape(len(value), -1).astype(float).T
+        fills[variable] = np.array([blurred(np.median(each), each) for each in own])
     layout = _layout(formula, placed, made)
     if (cells := len(table.frame) * len(layout.names)) > limits.DATA_CELLS:
         raise RVMValueError(

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._families.family import Family
 from .._support.arrays import Array, weighted_quantiles
+from .._support.blurring import blurred
 from .._support.errors import RVMValueError
 from .._support.wording import listed, located
 from . import columns
@@ -83,4 +84,5 @@ def settle(name: str, y: Array, weight: Array, state: State, family: Family) -> 
     if family.has_censoring:
         if not (ended := y[:, 1] > 0).any():
             raise RVMValueError(f"Every time in {name!r} is censored. A fit needs some events.")
-        state[HORIZONS] = weighted_quantiles(y[ended, 0], weight[ended], np.arange(1, 10) / 10)
+        deciles = weighted_quantiles(y[ended, 0], weight[ended], np.arange(1, 10) / 10)
+        state[HORIZONS] = blurred(deciles, np.unique(y[ended, 0]))

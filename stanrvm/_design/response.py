@@ -60,6 +60,10 @@ class Numbers:
         return None
 
     @property
+    def event_position(self) -> int:
+        return 0
+
+    @property
     def output_names(self) -> list[str]:
         return []
 
@@ -134,6 +138,11 @@ class Classes:
     def event(self) -> Any:
         """The positive class of two; otherwise None."""
         return self.by_code[1] if len(self.labels) == 2 else None
+
+    @property
+    def event_position(self) -> int:
+        """Among `classes`, if there are two."""
+        return int(self.positions[1])
 
     @property
     def names(self) -> list[str]:

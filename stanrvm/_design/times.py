@@ -98,11 +98,9 @@ class Calendar:
                 columns += [np.sin(angle).round(8), np.cos(angle).round(8)]
         return np.column_stack(columns)
 
-    def spaced(self, days: Array, size: int) -> list[object]:
-        """Values of the user's own kind, evenly from the least of `days` to the greatest."""
-        steps = pd.to_timedelta(np.linspace(days.min(), days.max(), size) * 86_400, "s").round(
-            "s"
-        )
+    def values(self, days: Array) -> list[object]:
+        """From days to values of the user's own kind, to the second."""
+        steps = pd.to_timedelta(np.round(days * 86_400).astype(np.int64), "s")
         if self.kind == "duration":
             return list(steps)
         return list(_EPOCH + steps) if self.kind == "date" else list((_EPOCH + steps).time)

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from .._support.arguments import between, one_of, whole
+from .._support.arguments import between, flag, one_of, whole
 from .._support.errors import RVMTypeError
 from .._support.progress import Deadline, shows_bars, stage
 
@@ -18,11 +18,11 @@ _CONTROLS = {
     "max_treedepth": lambda value: whole("max_treedepth", value, 1, 20),
     "geometry": lambda value: one_of("geometry", value, ("rotated", "whitened")),
     "cores": lambda value: whole("cores", value, 1),
-    "thin_rows": lambda value: _flag("thin_rows", value),
+    "thin_rows": lambda value: flag("thin_rows", value),
     "iterations": lambda value: whole("iterations", value, 1),
     "tolerance": lambda value: 0.0 if value == 0 else between("tolerance", value, 0),
     "update": lambda value: one_of("update", value, ("sequential", "direct", "em")),
-    "step_up": lambda value: _flag("step_up", value),
+    "step_up": lambda value: flag("step_up", value),
     "timeout": lambda value: between("timeout", value, 0, 1e9),
 }
 
@@ -58,7 +58,7 @@ class Settings:
             warmup=None if warmup is None else whole("warmup", warmup, 1, 10**7),
             draws=None if draws is None else whole("draws", draws, 4, 10**7),
             seed=whole("seed", seed, 0, _LARGEST_SEED),
-            progress=None if progress is None else _flag("progress", progress),
+            progress=None if progress is None else flag("progress", progress),
             control=control,
         )
 
@@ -78,9 +78,3 @@ class Settings:
         """Say what a long wait is for, even in a log, unless progress=False."""
         if self.progress is not False:
             print(f"stanrvm: {message}", file=sys.stderr, flush=True)
-
-
-def _flag(name: str, value: Any) -> bool:
-    if not isinstance(value, bool):
-        raise RVMTypeError(f"{name} must be True or False, not {value!r}.")
-    return value

@@ -9,14 +9,14 @@ from .._model.rows import Rows
 from .._prediction.decisions import Rule
 from .._prediction.scores import Scores
 from .._support.arrays import Array
-from . import bootstrap, metrics
+from . import bootstrap, calibration, metrics
 from .tables import MetricTables, overall_tables
 
 
 def confusion(rows: Rows, scores: Scores, rule: Rule) -> Array:
     """In the order of the classes' codes."""
     decided = rule.decide(scores.link if rule.on_link else scores.mean)
-    return metrics.confusion(rows.y, decided, rows.weight, len(rule.costs))
+    return metrics.confusion(rows.y, decided, rows.weight, rule.costs.shape[-1])
 
 
 def unit_against_rest(rows: Rows, unit: Array, code: int) -> Array:
@@ -52,6 +52,11 @@ def tabulate(
         by_class |= {name: estimate, f"{name}_lower": lower, f"{name}_upper": upper}
 
     overall, draws = _of_probabilities(rows, scores, unit, is_ordered)
+    if scores.mean.ndim == 1:
+        found = calibration.slope_and_intercept(rows.y, scores.mean, rows.weight, unit)
+        overall, draws = overall | found[0], draws | found[1]
+    else:
+        by_class |= _calibration_by_class(rows, scores, unit, codes, prob)
     return MetricTables(
         pd.DataFrame(counts, labels.rename("true"), labels.rename("predicted")),
         pd.DataFrame(by_class, labels.rename("class")),
@@ -63,6 +68,24 @@ def tabulate(
         rule.name,
         rule.threshold,
     )
+
+
+def _calibration_by_class(
+    rows: Rows, scores: Scores, unit: Array, codes: Array, prob: float
+) -> dict[str, Any]:
+    columns: dict[str, list[Any]] = {}
+    for code in codes:
+        estimates, draws = calibration.slope_and_intercept(
+            1.0 * (rows.y == code),
+            scores.mean[:, code],
+            rows.weight,
+            unit_against_rest(rows, unit, code),
+        )
+        for name, estimate in estimates.items():
+            figures = estimate, *bootstrap.bounds(estimate, draws[name], prob)
+            for end, figure in zip(("", "_lower", "_upper"), figures, strict=True):
+                columns.setdefault(name + end, []).append(float(figure))
+    return columns
 
 
 def _of_probabilities(

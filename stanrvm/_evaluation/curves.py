@@ -12,10 +12,10 @@ from .._model.rows import Rows
 from .._support.arrays import Array
 from .._support.errors import RVMValueError
 from .._training.model import FittedModel
-from . import metrics
+from . import calibration, metrics
 from .classification import unit_against_rest
 from .scoring import scored
-from .thresholds import against_rest
+from .thresholds import against_rest, threshold_table
 
 
 @dataclass(frozen=True)
@@ -64,21 +64,47 @@ def rankings(
     return found
 
 
-def calibration_bins(
+@dataclass(frozen=True)
+class Calibration:
+    """One class against the rest. Tables have `predicted`, `observed`, `lower` and `upper`."""
+
+    #: A row a bin, with Jeffreys' interval.
+    bins: pd.DataFrame
+    smooth: pd.DataFrame
+    #: The rows' probabilities, outcomes and weights.
+    p: Array
+    y: Array
+    weight: Array
+
+
+def calibrations(
     model: FittedModel, frame: pd.DataFrame | None, bins: int, prob: float
-) -> dict[Any, pd.DataFrame]:
-    """By label, a row a bin: the `predicted` and `observed` shares, and Jeffreys' interval."""
-    # Even in arcsin(sqrt(p)), so that a rare class's small probabilities are told apart.
-    edges = np.sin(np.linspace(0, np.pi / 2, bins + 1)[1:-1]) ** 2
-    tails, tables = [[(1 - prob) / 2], [(1 + prob) / 2]], {}
+) -> dict[Any, Calibration]:
+    tails, found = [[(1 - prob) / 2], [(1 + prob) / 2]], {}
     for label, rows, p, unit in _each_class(model, frame, "calibration"):
-        group = np.unique(np.digitize(p, edges), return_inverse=True)[1]
+        # Even in arcsin(sqrt(p)), so that a rare class's small probabilities are told apart.
+        angle = np.arcsin(np.sqrt(np.clip(p, 0, 1)))
+        low, high = np.quantile(angle, [0.005, 0.995])
+        edges = np.linspace(low, high, bins + 1)[1:-1]
+        group = np.unique(np.digitize(angle, edges), return_inverse=True)[1]
         total, events, expected = (np.bincount(group, rows.weight * v) for v in (1, rows.y, p))
         ends = betaincinv(events / unit[1] + 0.5, (total - events) / unit[0] + 0.5, tails)
         lower, upper = ends * unit[1] / (ends * unit[1] + (1 - ends) * unit[0])
         shares = {"predicted": expected / total, "observed": events / total}
-        tables[label] = pd.DataFrame(shares | {"lower": lower, "upper": upper})
-    return tables
+        table = pd.DataFrame(shares | {"lower": lower, "upper": upper})
+        smooth = calibration.smooth_curve(rows.y, p, rows.weight, unit, prob)
+        found[label] = Calibration(table, smooth, p, rows.y, rows.weight)
+    return found
+
+
+def net_benefits(model: FittedModel, frame: pd.DataFrame | None, event: Any) -> pd.DataFrame:
+    """Of flagging by the `fit` and of flagging `all`, at thresholds that flag any row."""
+    response, data = model.classes_for("decision_curve"), scored(model, frame)
+    rows, p = against_rest(response, data.rows, data.scores, event)
+    share = np.average(rows.y, weights=rows.weight)
+    cuts = np.linspace(0, min(max(np.quantile(p, 0.995), 2 * share, 1e-6), 0.95), 201)
+    by_fit = threshold_table(rows, p, 1 - np.eye(2), cuts)["net_benefit"]
+    return pd.DataFrame({"fit": by_fit, "all": share - (1 - share) * cuts / (1 - cuts)})
 
 
 def coverage(model: FittedModel, frame: pd.DataFrame | None) -> pd.Series:

@@ -1,5 +1,6 @@
 """Cutting rows into folds, and pooling the scores of the rows that each left out."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from .._support.errors import RVMValueError
 from .._support.extras import require
 from .._support.wording import quoted
 from .._training.folds import by_groups
+from .constant import constant_metrics
 from .scoring import Scored, clustered, cross_validated_weight, rule_of, tabulate
 
 
@@ -50,6 +52,46 @@ def assign_folds(
     return np.unique(fold, return_inverse=True)[1]
 
 
+#: For each fold of a repeat, the positions of the rows to fit and of those to score.
+Splits = list[tuple[Array, Array]]
+
+
+def splits_of(fold: Array) -> Splits:
+    held = fold == np.arange(fold.max() + 1)[:, None]
+    return [(np.flatnonzero(~own), np.flatnonzero(own)) for own in held]
+
+
+def splits_by(splitter: Any, design: Design, groups: Array | None) -> list[Splits]:
+    """A scikit-learn splitter's. A new repeat starts where a row is scored again."""
+    if groups is None and (factor := design.outer_factor) is not None:
+        takes_groups = "Group" in type(splitter).__name__
+        groups = design.rows.groups[:, factor] if takes_groups else None
+    strata, repeats = design.strata, list[Splits]()
+    try:
+        pairs = list(splitter.split(design.frame, strata, groups))
+    except ValueError as error:
+        raise RVMValueError(
+            f"{type(splitter).__name__} cannot split the rows: {error}"
+        ) from None
+    is_scored = np.ones(len(strata), bool)
+    for number, (train, test) in enumerate(pairs, 1):
+        if not len(train) or not len(test) or np.intersect1d(train, test).size:
+            raise RVMValueError(f"Split {number} must fit some rows and score others.")
+        for code in np.setdiff1d(np.arange(len(design.response.classes)), strata[train]):
+            raise RVMValueError(
+                f"Split {number} has no row of class {quoted(design.response.by_code[code])} "
+                "to fit. Use fewer splits, or a smaller test_size."
+            )
+        if is_scored[test].any():
+            repeats.append([])
+            is_scored[:] = False
+        repeats[-1].append((np.asarray(train), np.unique(test)))
+        is_scored[test] = True
+    if not repeats:
+        raise RVMValueError(f"{type(splitter).__name__} made no split.")
+    return repeats
+
+
 def _originals(design: Design) -> tuple[Array, Array]:
     """The rows that copy no earlier one; and for each row, itself or the one that it copies."""
     units = design.units
@@ -60,35 +102,37 @@ def _originals(design: Design) -> tuple[Array, Array]:
 
 def pooled_tables(
     design: Design,
-    repeats: list[Array],
+    repeats: list[Splits],
     results: list[tuple[Scores, bool]],
-    decision: Any,
+    decision_on: Callable[[Array], Any],
     prob: float,
 ) -> dict[str, Any]:
-    """A `CrossValidation`'s tables, from each repeat's folds and each fit's result."""
+    """A `CrossValidation`'s tables, from each repeat's folds and each fit's result.
+
+    `decision_on` gives the user's decision for the rows at some positions.
+    """
     response, rows, unit = design.response, design.population, cross_validated_weight(design)
     waiting, pooled, folds, predictions = iter(results), [], {}, {}
-    for repeat, fold in enumerate(repeats, 1):
-        each = []
-        for number in range(fold.max() + 1):
-            scores, healthy = next(waiting)
-            overall = tabulate(
-                response, Scored(rows.take(fold == number), scores, unit), decision, prob
-            ).overall
-            folds[repeat, number + 1] = {
-                "rows": len(scores.mean),
-                "healthy": healthy,
-            } | overall.to_dict()
+    for repeat, splits in enumerate(repeats, 1):
+        each, fold = [], np.full(len(rows), -1)
+        for number, (_, test) in enumerate(splits):
+            (scores, healthy), fold[test] = next(waiting), number
+            own = Scored(rows.take(test), scores, unit)
+            overall = tabulate(response, own, decision_on(test), prob).overall
+            folds[repeat, number + 1] = {"rows": len(test), "healthy": healthy, **overall}
             each.append(scores)
-        scores = Scores.joined(each).take(np.argsort(np.argsort(fold, kind="stable")))
-        whole = clustered(design, Scored(rows, scores, unit), is_validated=True)
-        pooled.append(vars(tabulate(response, whole, decision, prob)))
-        predictions[repeat] = _predictions(design, fold, scores, decision)
+        scores = Scores.joined(each).take(np.argsort(np.concatenate([t for _, t in splits])))
+        at = np.flatnonzero(fold >= 0)
+        whole = clustered(design, Scored(rows.take(at), scores, unit), is_validated=True)
+        pooled.append(vars(tabulate(response, whole, decision_on(at), prob)))
+        predictions[repeat] = _predictions(design.take(at), fold[at], scores, decision_on(at))
     averaged = (
         ("confusion", "per_class", "overall", "overall_intervals") if len(pooled) > 1 else ()
     )
     return pooled[0] | {
         **{name: sum(tables[name] for tables in pooled) / len(pooled) for name in averaged},
+        "rows": sum(len(test) for _, test in repeats[0]),
+        "constant": constant_metrics(response, whole.rows).filter(pooled[0]["overall"].index),
         "repeats": pd.DataFrame(
             [t["overall"] for t in pooled], pd.Index(predictions, name="repeat")
         ),

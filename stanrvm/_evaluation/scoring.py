@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._design.columns import Table
 from .._design.design import Design, Labelled
 from .._design.response import Classes, Response
 from .._model.rows import Rows
@@ -30,6 +31,8 @@ class Scored:
     scores: Scores
     #: For each stratum, the weight that tells as much as one independent observation.
     observation_weight: Array
+    #: For new rows, their positions in the user's data.
+    positions: Array | None = None
 
 
 def is_imbalanced(response: Response) -> bool:
@@ -65,7 +68,27 @@ def scored(model: FittedModel, frame: pd.DataFrame | None, weights: Any = None) 
         rows, scores = found.folds.held_out(model.design).population, found.scores
     else:
         scores = stand_in(model)
-    return clustered(model.design, Scored(rows, scores, unit), is_validated=frame is None)
+    whole = Scored(rows, scores, unit, data.positions)
+    return clustered(model.design, whole, is_validated=frame is None)
+
+
+def scored_for(
+    costs: Any, model: FittedModel, frame: pd.DataFrame | None, weights: Any = None
+) -> tuple[Scored, Any]:
+    """The scored rows; and a decision or a table of costs, with any that vary as theirs."""
+    if not decisions.varies_by_row(costs):
+        return scored(model, frame, weights), costs
+    data = scored(model, frame, weights)
+    if frame is not None:
+        assert data.positions is not None
+        return data, decisions.on_rows(costs, Table.of(frame), data.positions)
+    table, positions = model.source_rows
+    if found := validation(model):  # Rows that the folds merged may differ in their costs.
+        row, entry, share = found.folds.by_row(model.design)
+        rows, positions = data.rows.take(entry), positions[row]
+        rows = replace(rows, weight=rows.weight * share)
+        data = replace(data, rows=rows, scores=data.scores.take(entry))
+    return data, decisions.on_rows(costs, table, positions)
 
 
 def clustered(design: Design, data: Scored, *, is_validated: bool) -> Scored:
@@ -121,6 +144,12 @@ def rule_of(response: Response, decision: Any) -> decisions.Rule | None:
         return decisions.rule_for(decision, response)
     decisions.refuse_for_numbers(decision, response)
     return None
+
+
+def check_decision(response: Response, decision: Any) -> None:
+    """Refuse a bad one before any work, as far as that needs no rows."""
+    if not (isinstance(response, Classes) and decisions.varies_by_row(decision)):
+        rule_of(response, decision)
 
 
 def tabulate(response: Response, data: Scored, decision: Any, prob: float) -> MetricTables:

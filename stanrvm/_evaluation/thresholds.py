@@ -57,9 +57,15 @@ def threshold_table(
     running = np.vstack([[0, 0], np.cumsum(np.column_stack([others, events]), axis=0)])
     flagged = running[reached]
     cells = np.stack([running[-1] - flagged, flagged], axis=-1)
+    total, own = running[-1].sum(), np.broadcast_to(costs, (len(rows), 2, 2))
+    unflagged, if_flagged = rows.weight * own[np.arange(len(rows)), rows.y.astype(np.intp)].T
+    change = np.bincount(np.searchsorted(-levels, -probability), if_flagged - unflagged)
+    odds = metrics.ratio(cuts, 1 - cuts)
     columns = {
         "flagged": flagged.sum(axis=1),
         **{name: values[:, 1] for name, values in metrics.per_class(cells).items()},
-        "cost": (cells * costs).sum(axis=(1, 2)) / running[-1].sum(),
+        "cost": (unflagged.sum() + np.r_[0, np.cumsum(change)][reached]) / total,
+        "net_benefit": (flagged[:, 1] - np.where(flagged[:, 0] > 0, odds * flagged[:, 0], 0))
+        / total,
     }
     return pd.DataFrame(columns, pd.Index(cuts, name="threshold"))

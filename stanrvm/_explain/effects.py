@@ -1,167 +1,251 @@
-"""Predictions along the user's own columns."""
+"""Average comparisons: how the mean prediction over some rows changes as a column is set."""
 
-from dataclasses import dataclass
+import contextlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._design.columns import Table, ordered_levels
-from .._evaluation.parameters import kernel_table
+from .._design.columns import Table
+from .._design.encoder import Reading
 from .._prediction.predictor import Predictor
-from .._prediction.regressor import interval_ends
 from .._support.arguments import one_of
 from .._support.arrays import Array, central_interval
-from .._support.errors import RVMValueError
+from .._support.errors import RVMValueError, warn
+from .._support.parallel import on_threads
+from .._support.wording import counted, listed
 from .._training.model import FittedModel
+from .collinearity import Ties
+from .sample import Sample, leading_columns
 
-_DRAWS, _AVERAGED_ROWS = 500, 100
-#: Of a category with more levels, the commonest are shown.
-_MOST_LEVELS = 100
+SCALES = ("difference", "ratio", "odds_ratio")
+_DRAWS, _ROWS, _ROWS_FOR_TIES = 1_000, 1_000, 5_000
+#: Of a category with more levels, the commonest are taken.
+MOST_LEVELS = 100
+_MOST_SUBGROUPS, _LEADING, _LEADING_LEVELS = 50, 10, 6
+_POINTS, _POINTS_IN_TIME = 50, 200
+#: Where a number's quartiles are equal, the first of the others that differ.
+_PAIRS = ((0.25, 0.75), (0.1, 0.9), (0.01, 0.99), (0, 1))
 
 
 @dataclass(frozen=True)
-class Band:
-    """A posterior mean and its central interval, as arrays of one shape."""
-
-    mean: Array
-    lower: Array
-    upper: Array
+class Comparisons:
+    model: FittedModel
+    predictor: Predictor
+    #: The rows that are averaged over, and those that say what is typical of a column.
+    rows: Sample
+    typical: Sample
+    ties: Ties
 
     @classmethod
-    def of(cls, draws: Array, prob: float) -> "Band":
-        """The draws are along the second axis."""
-        return cls(draws.mean(axis=1), *central_interval(draws, prob, 1))
+    def of(cls, model: FittedModel, table: Table | None) -> "Comparisons":
+        """With no table, over the training rows."""
+        encoder = model.design.encoder
+        rows = Sample.of_training(model) if table is None else Sample.of_table(encoder, table)
+        typical = Sample.of_training(model) if model.design.has_rows else rows
+        ties = Ties(typical.thinned(_ROWS_FOR_TIES))
+        return cls(model, model.predictor.thinned(_DRAWS), rows, typical, ties)
 
+    def effects(
+        self, terms: Any, by: Any, scale: str, prob: float, most: int = MOST_LEVELS
+    ) -> pd.DataFrame:
+        """`Fit.effects`'s table, with `most` levels of a category at most."""
+        scale, asked = self.checked(scale), self._asked(terms, most)
+        parts = []
+        for labels, rows in self._subgroups(by):
+            for name, (base, others) in asked.items():
+                first, *rest = self._means(rows, name, [base, *others])
+                for other, draws in zip(others, rest, strict=True):
+                    own = {
+                        "term": self._label(name),
+                        "contrast": self._contrast(name, base, other),
+                    }
+                    table = self._summarised(_compared(first, draws, scale), prob, scale)
+                    parts.append(pd.DataFrame(labels | own | table))
+        if not parts:
+            raise RVMValueError("effects() needs a feature that varies, and was given none.")
+        return pd.concat(parts, ignore_index=True)
 
-def column(model: FittedModel, name: str) -> pd.Series:
-    """Less its gaps."""
-    return model.design.training.table.present(name)
-
-
-def numbers(model: FittedModel, name: str) -> Array:
-    """A numeric column on every training row; NaN in a gap."""
-    return model.design.training.table.column(name).to_numpy(float, na_value=np.nan)
-
-
-def is_continuous(model: FittedModel, name: str) -> bool:
-    encoder = model.design.encoder
-    is_number = encoder.kinds[name] == "number" and name not in encoder.calendars
-    return is_number and not _has_levels(model, name) and column(model, name).nunique() > 2
-
-
-def is_time(model: FittedModel, name: str) -> bool:
-    return name in model.design.encoder.calendars and not _has_levels(model, name)
-
-
-def _has_levels(model: FittedModel, name: str) -> bool:
-    return any(variable.columns == [name] for variable in model.design.encoder.levels)
-
-
-def leading(model: FittedModel) -> list[str]:
-    """The feature columns, with those that the kernel found strongest first."""
-    encoder = model.design.encoder
-    by_term = dict(zip(encoder.layout.terms, encoder.terms, strict=True))
-    names = [c for term in kernel_table(model).index for v in by_term[term] for c in v.columns]
-    return list(dict.fromkeys([*names, *encoder.feature_columns]))
-
-
-def continuous(model: FittedModel, asked: list[Any]) -> list[str]:
-    """The names asked for, with each None replaced by a leading numeric feature."""
-    usable = [name for name in leading(model) if is_continuous(model, name)]
-    spare = [name for name in usable if name not in map(str, asked)]
-    if len(usable) < len(asked) or len({*asked, None}) + asked.count(None) <= len(asked):
-        raise RVMValueError(
-            f"This plot needs {len(asked)} distinct numeric features. Use effect() for one."
-        )
-    spare = sorted(spare[: asked.count(None)], key=list(model.design.encoder.kinds).index)
-    return [spare.pop(0) if n is None else one_of("A feature", str(n), usable) for n in asked]
-
-
-def _grid(model: FittedModel, name: str, size: int) -> Array:
-    values = column(model, name).to_numpy(float)
-    return np.linspace(values.min(), values.max(), size)
-
-
-def _link(predictor: Predictor, base: pd.DataFrame, values: dict[str, Any]) -> Array:
-    """Linear predictors of `base`, with these columns replaced."""
-    table = Table.of(base)
-    columns = {name: table.column(name).array for name in predictor.encoder.kinds}
-    return predictor.link(predictor.encoder.encode(Table.of(pd.DataFrame(columns | values))))
-
-
-def _typical_rows(model: FittedModel, size: int) -> pd.DataFrame:
-    """Copies of a row with each column at its median or commonest level, in a new group."""
-    typical = {}
-    for name in model.design.encoder.kinds:
-        values = column(model, name)
-        if name in model.design.encoder.group_columns:
-            typical[name] = [None] * size
-        elif is_continuous(model, name):
-            typical[name] = [values.sort_values().iloc[len(values) // 2]] * size
+    def curve(self, term: Any, prob: float, most: int = MOST_LEVELS) -> pd.DataFrame:
+        """`Fit.effect_curve`'s table. A number runs from its 1st to its 99th percentile."""
+        name, typical = self.name_of(term), self.typical
+        if typical.is_smooth(name):
+            ends = typical.quantiles(name, _PAIRS[2])
+            ends = ends if ends[0] < ends[1] else typical.quantiles(name, _PAIRS[3])
+            points = _POINTS if typical.is_number(name) else _POINTS_IN_TIME
+            values = list(np.linspace(ends[0], ends[1], points))
         else:
-            typical[name] = [values.value_counts().index[0]] * size
-    return pd.DataFrame(typical)
-
-
-def surface(model: FittedModel, x: str, y: str, prob: float) -> tuple[Array, Array, Band]:
-    """Grids for two columns, and the probabilities as (y, x) with the others typical."""
-    predictor, across, up = (
-        model.predictor.thinned(_DRAWS),
-        _grid(model, x, 70),
-        _grid(model, y, 70),
-    )
-    base = _typical_rows(model, len(across))
-    links = (_link(predictor, base, {x: across, y: [value] * len(base)}) for value in up)
-    bands = [vars(Band.of(predictor.mean(eta), prob)).values() for eta in links]
-    return across, up, Band(*map(np.array, zip(*bands, strict=True)))
-
-
-def class_boundaries(band: Band) -> list[Array]:
-    """For many classes: each one's mean probability less the largest of the others'."""
-    classes = range(band.mean.shape[-1])
-    return [band.mean[..., k] - np.delete(band.mean, k, -1).max(axis=-1) for k in classes]
-
-
-def regression_curve(model: FittedModel, name: str, prob: float) -> tuple[Array, Band, Array]:
-    """Along a column, with the others typical: a grid, the mean, an observation's interval."""
-    predictor, grid = model.predictor.thinned(_DRAWS), _grid(model, name, 300)
-    eta = _link(predictor, _typical_rows(model, len(grid)), {name: grid})
-    return (
-        grid,
-        Band.of(predictor.mean(eta), prob),
-        interval_ends(predictor, eta, prob, "observation"),
-    )
-
-
-def partial_dependence(model: FittedModel, name: str, prob: float) -> tuple[list[Any], Band]:
-    """Values of a column, and as (value, output) the mean prediction over training rows."""
-    design, predictor = model.design, model.predictor.thinned(_DRAWS)
-    chances = design.population.weight / design.population.weight.sum()
-    base = design.frame.iloc[
-        np.random.default_rng(0).choice(len(chances), _AVERAGED_ROWS, p=chances)
-    ]
-    if is_continuous(model, name):
-        values = list(_grid(model, name, 50))
-    elif is_time(model, name):
-        calendar = design.encoder.calendars[name]
-        values = calendar.spaced(calendar.days(name, column(model, name)), 200)
-    else:
-        own = column(model, name)
-        own = own[own.isin(own.value_counts().index[:_MOST_LEVELS])]
-        values = list(
-            ordered_levels(own.to_numpy(object), getattr(own.dtype, "categories", ()))
+            values = self._commonest(name, most)
+        means = self._means(self.rows.thinned(_ROWS // 2), name, values)
+        parts = (
+            pd.DataFrame({"value": value} | self._summarised(draws, prob))
+            for value, draws in zip(typical.as_given(name, values), means, strict=True)
         )
-    links = (_link(predictor, base, {name: [value] * len(base)}) for value in values)
-    return values, Band.of(
-        np.atleast_3d([predictor.mean(eta).mean(axis=0) for eta in links]), prob
-    )
+        return pd.concat(parts, ignore_index=True)
+
+    def warn_of_ties(self, term: Any) -> None:
+        if partners := self.ties.partners(name := self.name_of(term)):
+            warn(
+                f"No row has {name!r} changed alone, so {listed(partners, 3)} moved with it, "
+                "as in the data. The curve is their joint effect."
+            )
+
+    def name_of(self, term: Any) -> str:
+        return one_of("A feature", str(term), self.model.design.encoder.feature_columns)
+
+    def _label(self, name: str) -> Any:
+        return self.typical.table.column(name).name
+
+    def checked(self, scale: str) -> str:
+        family = self.model.design.family
+        if one_of("scale", scale, SCALES) == "odds_ratio" and not (
+            family.has_classes or family.has_trials
+        ):
+            raise RVMValueError(
+                f"scale='odds_ratio' is for probabilities, and this fit has "
+                f"family={family.name!r}. Use 'difference' or 'ratio'."
+            )
+        return scale
+
+    def _asked(self, terms: Any, most: int) -> dict[str, tuple[Any, list[Any]]]:
+        """By column: the value to compare with, and the others."""
+        if terms is None:
+            terms = self.model.design.encoder.feature_columns
+        if not isinstance(terms, Mapping):
+            terms = dict.fromkeys(terms if pd.api.types.is_list_like(terms) else [terms])
+        pairs = {self.name_of(term): pair for term, pair in terms.items()}
+        found = {
+            name: self._default(name, most) if pair is None else self._given(name, pair)
+            for name, pair in pairs.items()
+        }
+        return {name: values for name, values in found.items() if values[1]}
+
+    def _commonest(self, name: str, most: int) -> list[Any]:
+        totals = self.typical.levels(name)
+        return list(totals.index[np.sort(np.argsort(-totals.to_numpy(), kind="stable")[:most])])
+
+    def _default(self, name: str, most: int) -> tuple[Any, list[Any]]:
+        typical = self.typical
+        if typical.is_smooth(name):
+            pairs = (typical.quantiles(name, pair) for pair in _PAIRS)
+            return next(((low, [high]) for low, high in pairs if low < high), (None, []))
+        if not (levels := self._commonest(name, most)):
+            return None, []
+        base = self._commonest(name, 1)[0] if typical.has_levels(name) else levels[0]
+        return base, [level for level in levels if level != base]
+
+    def _given(self, name: str, pair: Any) -> tuple[Any, list[Any]]:
+        if (
+            not isinstance(pair, list | tuple | np.ndarray)
+            or len(pair) != 2
+            or any(pd.isna(each) for each in pair)
+        ):
+            raise RVMValueError(
+                f"terms needs two values for {name!r}, to go from and to, not {pair!r}."
+            )
+        encoder, table = self.model.design.encoder, Table.of(pd.DataFrame({name: list(pair)}))
+        values = Reading.of(table, {name: encoder.kinds[name]}, encoder.calendars).values[name]
+        if not self.typical.has_levels(name) and len(known := self.typical.tame(name)[0]):
+            ends = known.min(), known.max()
+            if values.min() < ends[0] or values.max() > ends[1]:
+                low, high = self.typical.texts(name, ends)
+                warn(
+                    f"The values asked for {name!r} leave the data, which run from {low} to "
+                    f"{high}. Its effect there is a guess, and the interval may be too narrow."
+                )
+        return values[0], [values[1]]
+
+    def _contrast(self, name: str, base: Any, other: Any) -> str:
+        first, second = self.typical.texts(name, [base, other])
+        text = (
+            f"{second} vs {first}" if self.typical.has_levels(name) else f"{first} to {second}"
+        )
+        if len(partners := self.ties.partners(name)) > 1:
+            return f"{text}, with {counted(len(partners), 'tied column')}"
+        return f"{text}, with {partners[0]}" if partners else text
+
+    def _subgroups(self, by: Any) -> Iterator[tuple[dict[Any, Any], Sample]]:
+        if by is None:
+            yield {}, self.rows.thinned(_ROWS)
+            return
+        rows, names = self.rows, list(map(str, by if isinstance(by, list | tuple) else [by]))
+        if rows is self.typical and self.model.design.has_rows:
+            table, positions = self.model.source_rows
+            rows = replace(rows, table=Table.of(table.frame.iloc[positions]))
+        columns = [rows.table.column(name).reset_index(drop=True) for name in names]
+        groups = columns[0].groupby(columns, observed=True, dropna=False)
+        if groups.ngroups > _MOST_SUBGROUPS:
+            raise RVMValueError(
+                f"by={by!r} makes {groups.ngroups:,} subgroups; the limit is "
+                f"{_MOST_SUBGROUPS}. Cut it into bands first, as with pandas.cut."
+            )
+        taken = ("term", "contrast", "class", "estimate", "lower", "upper")
+        titles = [f"{name}_" if name in taken else name for name in names]
+        for key, own in groups:
+            labels = dict(zip(titles, key, strict=True))
+            yield labels, rows.take(own.index.to_numpy()).thinned(_ROWS)
+
+    def _means(self, rows: Sample, name: str, values: list[Any]) -> list[Array]:
+        """For each value, draws of the mean prediction, as (draw, class or 1)."""
+        share, predictor = rows.weight / rows.weight.sum(), self.predictor
+        self.ties.partners(name)
+
+        def mean_at(number: int) -> Array:
+            inputs = predictor.encoder.inputs(
+                self.ties.moved(rows.reading, name, values[number])
+            )
+            chunks = predictor.link_chunks(inputs)
+            total = sum(np.tensordot(share[at], predictor.mean(eta), 1) for at, eta in chunks)
+            return np.reshape(total, (len(predictor.w), -1))
+
+        return on_threads(mean_at, len(values))
+
+    def _summarised(self, draws: Array, prob: float, scale: str = SCALES[0]) -> dict[str, Any]:
+        """A ratio's estimate is its geometric mean, so that a reversal inverts it."""
+        response, labels = self.model.design.response, {}
+        if draws.shape[1] > 1:
+            labels = {"class": list(response.classes)}
+            draws = draws[:, [response.by_code.index(label) for label in response.classes]]
+        figures = [draws.mean(axis=0), *central_interval(draws, prob)]
+        figures = figures if scale == SCALES[0] else list(np.exp(figures))
+        return labels | dict(zip(("estimate", "lower", "upper"), figures, strict=True))
 
 
-def plottable(times: list[Any]) -> tuple[list[Any], str]:
-    """Dates as they are, and other times as numbers, with their unit for a label."""
-    if isinstance(times[0], pd.Timestamp):
-        return times, ""
-    if isinstance(times[0], pd.Timedelta):
-        return [each / pd.Timedelta(days=1) for each in times], ", in days"
-    return [each.hour + each.minute / 60 for each in times], ", in hours"
+def leading_effects(
+    model: FittedModel, table: Table | None, prob: float, scale: str = SCALES[0]
+) -> pd.DataFrame:
+    """Of the leading columns and their commonest levels, largest first, with those in linear()
+    before any. Of columns that are tied, only the first is taken."""
+    if not (names := leading_columns(model)):
+        return pd.DataFrame()
+    own, chosen = Comparisons.of(model, table), list[str]()
+    for name in names:
+        if len(chosen) < _LEADING and not set(own.ties.partners(name)).intersection(chosen):
+            chosen.append(name)
+    parts = {}
+    for name in chosen:
+        # A term such as log(a - b) may be undefined with one column set; effects() says so.
+        with contextlib.suppress(RVMValueError):
+            parts[name] = own.effects([name], None, own.checked(scale), prob, _LEADING_LEVELS)
+    if not parts:
+        own.checked(scale)
+        return pd.DataFrame()
+    found = pd.concat(parts.values(), ignore_index=True)
+    size = np.abs(found.estimate if scale == SCALES[0] else np.log(found.estimate))
+    is_kernel = found.term.map(str).isin(own.ties.names)
+    return found.iloc[np.lexsort((-size, is_kernel))].reset_index(drop=True)
+
+
+def _compared(before: Array, after: Array, scale: str) -> Array:
+    """A ratio is given as its log."""
+    if scale == "difference":
+        return after - before
+    if min(before.min(), after.min()) < 0:
+        raise RVMValueError(
+            "scale='ratio' needs a mean response that is surely positive. Use 'difference'."
+        )
+    if scale == "odds_ratio":
+        before, after = (p / np.maximum(1 - p, 1e-16) for p in (before, after))
+    return np.log(np.maximum(after, 1e-300)) - np.log(np.maximum(before, 1e-300))

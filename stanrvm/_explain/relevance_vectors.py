@@ -11,6 +11,12 @@ from .._training.model import FittedModel
 
 def relevance(model: FittedModel) -> Array:
     """For each centre, its column's sd over the training rows times its mean weights' norm."""
+    if "relevance" not in model.cache:
+        model.cache["relevance"] = _relevance(model)
+    return np.asarray(model.cache["relevance"])
+
+
+def _relevance(model: FittedModel) -> Array:
     block, rows = model.predictor.kernel_block, model.design.rows
     share, moments = rows.weight / rows.weight.sum(), np.zeros((2, block.size))
     for part in row_chunks(len(rows), block.size):
@@ -20,14 +26,15 @@ def relevance(model: FittedModel) -> Array:
     return np.linalg.norm(model.predictor.kernel_weights.mean(axis=0), axis=0) * sd
 
 
-def _order(model: FittedModel, sizes: Array) -> Array:
-    order = np.argsort(-sizes, kind="stable")
+def ranked_centres(model: FittedModel) -> Array:
+    """The centres that have a weight, most relevant first."""
+    order = np.argsort(-relevance(model), kind="stable")
     return order[model.centres_in_use[order]]
 
 
 def ranked_positions(model: FittedModel) -> Array:
     """The relevance vectors' positions among the training rows, most relevant first."""
-    return model.predictor.kernel_block.positions[_order(model, relevance(model))]
+    return model.predictor.kernel_block.positions[ranked_centres(model)]
 
 
 def relevance_table(model: FittedModel) -> pd.DataFrame:
@@ -35,9 +42,12 @@ def relevance_table(model: FittedModel) -> pd.DataFrame:
 
     With many classes, the parameter is that of the class whose weight is largest.
     """
+    if not model.design.has_rows:
+        kept: pd.DataFrame = model.cache["vectors"]
+        return kept.copy()
     design, predictor, sizes = model.design, model.predictor, relevance(model)
     response, block, outputs = design.response, predictor.kernel_block, design.family.outputs
-    order, w = _order(model, sizes), predictor.kernel_weights.mean(axis=0)
+    order, w = ranked_centres(model), predictor.kernel_weights.mean(axis=0)
     at, output = block.positions[order], np.abs(w[:, order]).argmax(axis=0)
     frame = design.frame.iloc[at]
     table = frame.loc[:, [str(name) != response.name for name in frame.columns]].copy()

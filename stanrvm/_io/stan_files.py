@@ -11,6 +11,7 @@ from .._training.model import FittedModel
 
 
 def stan_input(model: FittedModel) -> StanInput:
+    model.design.require_rows()
     if model.posterior.stan is None:
         raise RVMValueError(
             "Only a fit by engine='nuts', before sparsify(), has a Stan program and its "

@@ -11,7 +11,7 @@ from .._design.response import Classes
 from .._support.arguments import one_of
 from .._support.arrays import Array, central_interval
 from .._support.errors import RVMValueError
-from .decisions import rule_for
+from .decisions import on_rows, rule_for, varies_by_row
 from .extrapolation import ExtrapolationCheck
 from .predictor import Predictor, Reducer, average
 
@@ -23,6 +23,16 @@ class Classifier:
     extrapolation: ExtrapolationCheck
 
     def predict(self, table: Table, decision: Any) -> pd.Series:
+        if varies_by_row(decision):
+            at = self.predictor.encoder.usable(table)
+            rule = rule_for(on_rows(decision, table, at), self.response)
+            shape = [len(self.response.classes)] * (len(self.response.classes) > 2)
+            means = self.extrapolation.by_row(
+                self.predictor, table, lambda eta: average(self.predictor.mean(eta)), *shape
+            )
+            codes = np.full(len(means), np.nan)
+            codes[at] = rule.decide(means[at])
+            return self.response.decode(codes, table.frame.index)
         rule = rule_for(decision, self.response)
 
         def decide(eta: Array) -> Array:

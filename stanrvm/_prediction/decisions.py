@@ -1,5 +1,6 @@
 """Rules that turn probabilities into classes."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -8,10 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._design.columns import Table
 from .._design.response import Classes, Response
 from .._support.arrays import Array
 from .._support.errors import RVMValueError
-from .._support.wording import listed, quoted
+from .._support.wording import listed, located, quoted
 
 _NAMES = ("most_probable", "balanced", "posterior_mean")
 
@@ -20,7 +22,8 @@ _NAMES = ("most_probable", "balanced", "posterior_mean")
 class Rule:
     """Predict the class with the least expected cost, costs[true, decided].
 
-    With two classes, that is the event wherever its probability reaches `threshold`.
+    With two classes, that is the event wherever its probability reaches `threshold`. Costs
+    that vary by row have the rows as a first axis, and no one threshold.
     """
 
     name: str
@@ -33,13 +36,16 @@ class Rule:
 
     @property
     def threshold(self) -> float:
-        if len(self.costs) > 2:
+        if self.costs.shape != (2, 2):
             return np.nan
         (right, false_alarm), (miss, found) = self.costs
         return float((false_alarm - right) / (false_alarm - right + (miss - found)))
 
     def decide(self, means: Array) -> Array:
         """Class codes, from the mean linear predictors if `on_link`, else probabilities."""
+        if self.costs.ndim > 2:
+            p = np.column_stack([1 - means, means]) if means.ndim == 1 else means
+            return np.einsum("it,itd->id", p, self.costs).argmin(axis=1).astype(float)
         if means.ndim == 1:
             return (means >= (0 if self.on_link else self.threshold)).astype(float)
         return (-means if self.on_link else means @ self.costs).argmin(axis=1).astype(float)
@@ -92,22 +98,66 @@ def threshold(value: Any) -> float:
     return float(value)
 
 
+def _nested(costs: Any) -> Any:
+    return costs.to_dict("index") if isinstance(costs, pd.DataFrame) else costs
+
+
+def varies_by_row(costs: Any) -> bool:
+    """Whether it is a table of costs with a column's name, or an array, in some cell."""
+    if not isinstance(costs, pd.DataFrame | Mapping):
+        return False
+    with contextlib.suppress(ValueError):  # Repeated labels, which `cost_matrix` refuses.
+        rows = (dict(r) for r in _nested(costs).values() if isinstance(r, Mapping | pd.Series))
+        return any(isinstance(c, str) or np.ndim(c) for row in rows for c in row.values())
+    return False
+
+
+def on_rows(costs: Any, table: Table, positions: Array) -> Any:
+    """With each cost that varies by row as its values at these positions in the table."""
+    if not varies_by_row(costs):
+        return costs
+    index = table.frame.index
+
+    def values(cell: Any) -> Any:
+        if not isinstance(cell, str) and not np.ndim(cell):
+            return cell
+        title = f"The costs in {cell!r}" if isinstance(cell, str) else "An array of costs"
+        cell = table.column(cell) if isinstance(cell, str) else cell
+        is_aligned = not isinstance(cell, pd.Series) or cell.index.equals(index)
+        if np.shape(cell) != index.shape or not is_aligned:
+            raise RVMValueError(
+                f"{title} needs one for each of the {len(index):,} rows, in order."
+            )
+        own = pd.to_numeric(pd.Series(cell), errors="coerce").to_numpy(float, na_value=np.nan)
+        if (bad := ~np.isfinite(own) & np.isin(np.arange(len(own)), positions)).any():
+            raise RVMValueError(f"{title} must be finite numbers ({located(index, bad)}).")
+        return own[positions]
+
+    return {
+        true: {said: values(cell) for said, cell in dict(row).items()}
+        for true, row in _nested(costs).items()
+    }
+
+
 def cost_matrix(table: Any, labels: Sequence[Any]) -> Array:
-    """costs[true, decided] in the order of `labels`, from a frame or nested dicts."""
+    """costs[true, decided] in the order of `labels`, from a frame or nested dicts.
+
+    If `on_rows` has put an array in any cell, the rows are a first axis.
+    """
     layout = (
         "A table of costs needs a finite number for each true class (index, or outer "
         f"key) and each decision (column, or inner key) among {listed(labels)}."
     )
     try:
-        if isinstance(table, pd.DataFrame):
-            table = table.to_dict("index")
-        costs = np.array([[table[true][said] for said in labels] for true in labels], float)
+        table = _nested(table)
+        cells = np.broadcast_arrays(*(table[true][said] for true in labels for said in labels))
+        costs = np.stack(cells, -1).astype(float).reshape(*cells[0].shape, *[len(labels)] * 2)
     except (LookupError, TypeError, ValueError):
         raise RVMValueError(layout) from None
     if not np.isfinite(costs).all() or len(table) != len(labels):
         raise RVMValueError(layout)
-    regret = costs - np.diag(costs)[:, None]
-    if (regret < 0).any() or not regret.any():
+    regret = costs - np.diagonal(costs, axis1=-2, axis2=-1)[..., None]
+    if (regret < 0).any() or (regret.size and not regret.any()):
         raise RVMValueError(
             "In a table of costs, no wrong decision may cost less than the right one, "
             "and at least one must cost more. Write a gain as a negative cost."

@@ -52,6 +52,11 @@ class ExtrapolationCheck:
         margin = np.where(is_level, np.inf, _MARGIN)
         return cls(scaling, z.min(axis=0) - margin, z.max(axis=0) + margin, landmarks, radius)
 
+    def by_range_alone(self) -> "ExtrapolationCheck":
+        """With no landmarks, and limits rounded outwards: it tells nothing of any one row."""
+        low, high = np.floor(4 * self.low) / 4, np.ceil(4 * self.high) / 4
+        return ExtrapolationCheck(self.scaling, low, high, self.landmarks[:0], np.inf)
+
     def by_row(
         self,
         predictor: Predictor,

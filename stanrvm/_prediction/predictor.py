@@ -97,10 +97,10 @@ class Predictor:
         return replace(self, shift=other.shift)
 
     def for_new_rows_like(self, other: "Predictor") -> "Predictor":
-        """With all that `other.in_sample` leaves out."""
+        """With all that `other.in_sample` leaves out, but none of its centres."""
         return replace(
             self,
-            residual=other.residual,
+            residual=other.residual and other.residual.on_blended_centres(),
             shift=other.shift,
             kernel_draws=other.kernel_draws,
             donors=other.donors,
@@ -133,13 +133,18 @@ class Predictor:
         return [each for each in (self.residual, self.kernel_draws) if each]
 
     @cached_property
-    def _weights(self) -> Array:
+    def weights(self) -> Array:
+        """(column, draw, output): the basis's, then those of each addition."""
         table = by_column(self.w, self.family)
         return np.vstack([table, *(each.weights for each in self._additions)])
 
     @cached_property
     def _mean_link(self) -> Callable[[Inputs], Array]:
         return self.in_sample.at_posterior_mean().link
+
+    def mean_link(self, inputs: Inputs) -> Array:
+        """The posterior mean as one draw, with each fill taken as if it were known."""
+        return self._mean_link(inputs) + (0 if self.shift is None else self.shift)
 
     @cached_property
     def group_draws(self) -> GroupDraws | None:
@@ -150,7 +155,7 @@ class Predictor:
         return np.hstack([self.basis(inputs), *(a.columns(inputs) for a in self._additions)])
 
     def _link(self, inputs: Inputs, phi: Array) -> Array:
-        eta = linear_predictor(phi, inputs.offset, self._weights, self.family)
+        eta = linear_predictor(phi, inputs.offset, self.weights, self.family)
         if self.group_draws:
             eta += self.group_draws(inputs, self.keeps_groups_apart)
         if self.donors and inputs.unknown.any():
@@ -168,13 +173,13 @@ class Predictor:
         for many in self._runs(inputs):
             some = inputs.take(many)
             phi = self._columns(some)
-            for rows in row_chunks(len(some), self._weights[0].size):
+            for rows in row_chunks(len(some), self.weights[0].size):
                 whole = slice(many.start + rows.start, many.start + rows.stop)
                 yield whole, self._link(some.take(rows), phi[rows])
 
     def _runs(self, inputs: Inputs) -> list[slice]:
         """Slices of the rows whose columns are worked out at once."""
-        return list(row_chunks(len(inputs), 4 * (len(self._weights) + inputs.x.shape[1])))
+        return list(row_chunks(len(inputs), 4 * (len(self.weights) + inputs.x.shape[1])))
 
     def mean(self, eta: Array) -> Array:
         """Draws of the probabilities, or of the mean response."""

@@ -14,9 +14,10 @@ from .._families.family import Family
 from .._model.layout import Layout
 from .._model.rows import Inputs, Rows
 from .._support.arrays import Array, row_chunks
+from .._support.blurring import blurred
 
 _DONORS = 16
-_MATCHED_DRAWS, _NEWTON_STEPS = 256, 6
+MATCHED_DRAWS, NEWTON_STEPS = 256, 6
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,9 @@ class Donors:
             mass = np.cumsum((rows.weight * ~rows.unknown[:, term])[order])
             marks = (rng.permutation(_DONORS) + 0.5) / _DONORS * mass[-1]
             x[:, columns] = values[order[np.searchsorted(mass, marks)]]
+        distinct = rows.merged(layout)[0]
+        for j in np.flatnonzero(~layout.indicator & ~layout.pooled):
+            x[:, j] = blurred(x[:, j], distinct.x[:, j])
         return cls(x, layout.term, is_learnt)
 
     def widened(
@@ -66,7 +70,7 @@ class Donors:
         moves = moves[:, np.arange(eta.shape[1]) % size]
         wider = moves + (shift - moves.mean(axis=1, keepdims=True) + eta)
         if family.link != "identity" and is_learnt.any():
-            before, after = (each[is_learnt, :_MATCHED_DRAWS] for each in (eta, wider))
+            before, after = (each[is_learnt, :MATCHED_DRAWS] for each in (eta, wider))
             wider[is_learnt] += _mean_matching_shift(family, before, after)
         return wider
 
@@ -78,7 +82,7 @@ def _mean_matching_shift(family: Family, before: Array, after: Array) -> Array:
     """
     before, after = np.atleast_3d(before), np.atleast_3d(after)
     target, shift = family.expected_mean(before)[0], np.zeros((len(after), 1, after.shape[2]))
-    for _ in range(_NEWTON_STEPS):
+    for _ in range(NEWTON_STEPS):
         mean, slope = family.expected_mean(after + shift)
         step = np.linalg.pinv(slope, 1e-10, hermitian=True) @ (target - mean)[..., None]
         shift[:, 0] += np.clip(step[..., 0], -1, 1)

@@ -1,13 +1,18 @@
 """Metrics for one decision rule, and their display beside another's."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 
+from .._evaluation import scoring, validation
+from .._evaluation.constant import constant_metrics
 from .._support.wording import counted, quoted
+from .._training.model import FittedModel
 from .printable import Printable
-from .sections import Grid, Section, amount, percent, with_interval
+from .sections import Grid, Section, amount, metric, percent, with_interval
 
 ON_NEW_ROWS = "The fit's predictions of the rows that were given."
 
@@ -31,6 +36,8 @@ _OF_PROBABILITIES = {
     "log_loss": "log-loss",
     "brier": "Brier score",
     "ranked_probability_score": "ranked probability score",
+    "calibration_slope": "calibration slope",
+    "calibration_intercept": "calibration intercept",
 }
 _OF_NUMBERS = {
     "concordance": "concordance",
@@ -50,9 +57,11 @@ class Evaluation(Printable):
         confusion: True classes (rows) against predicted ones (columns). Like
             `per_class`, it is empty for a regression.
         per_class: A row a class: support, recall, specificity, precision and f1, each
-            metric with `_lower` and `_upper` columns.
+            metric with `_lower` and `_upper` columns. Many classes add each one's
+            calibration_slope and calibration_intercept.
         overall: accuracy, balanced_accuracy, g_mean, mcc, roc_auc, average_precision,
-            log_loss and brier; for many classes also macro_recall, macro_precision and
+            log_loss and brier; for two classes also calibration_slope and
+            calibration_intercept, and for many macro_recall, macro_precision and
             macro_f1. For a regression: rmse, mae, r2, log_predictive_density (a row), and
             the coverage of predictive intervals of probability `prob`. Grades add
             ranked_probability_score. Lifetimes have concordance and brier, and trials have
@@ -66,6 +75,7 @@ class Evaluation(Printable):
             scored it.
         caveat: A warning, if the fit could not be validated; otherwise empty.
         method: How the figures were obtained, in a sentence.
+        constant: Those of `overall` that the best constant prediction of these rows has.
     """
 
     confusion: pd.DataFrame
@@ -79,15 +89,16 @@ class Evaluation(Printable):
     leave_one_out: bool
     caveat: str
     method: str = field(default=ON_NEW_ROWS, kw_only=True)
+    constant: pd.Series = field(default_factory=pd.Series, kw_only=True)
+    #: The position of the event among two classes.
+    _event: int = field(default=0, kw_only=True)
 
     def _sections(self) -> Iterator[Section]:
-        return side_by_side([self])
+        yield performance(self)
+        yield from decisions([self])
 
     def _overall(self, name: str) -> str:
         return with_interval(self.overall[name], *self.overall_intervals.loc[name])
-
-    def _rows(self, titles: dict[str, str]) -> list[list[str]]:
-        return [[title, self._overall(n)] for n, title in titles.items() if n in self.overall]
 
     def _of_class(self, position: int, name: str) -> str:
         row = self.per_class.iloc[position]
@@ -96,7 +107,7 @@ class Evaluation(Printable):
     def _heading(self) -> tuple[str, str]:
         by_link = self.decision == "posterior_mean"
         cut = "mean logit >= 0" if by_link else f"event if p >= {self.threshold:.3g}"
-        return self.decision.replace("_", " "), cut
+        return self.decision.replace("_", " "), "by row" if math.isnan(self.threshold) else cut
 
     def _source(self) -> str:
         if self.leave_one_out:
@@ -107,37 +118,71 @@ class Evaluation(Printable):
         return f"By {self.method} {self.caveat}".strip() if self.leave_one_out else ""
 
 
-def side_by_side(rules: Sequence[Evaluation]) -> Iterator[Section]:
-    """Evaluations of the same rows under different rules."""
+def evaluation(
+    model: FittedModel,
+    frame: pd.DataFrame | None,
+    decision: Any,
+    prob: float,
+    weights: Any = None,
+) -> Evaluation:
+    response = model.design.response
+    scoring.check_decision(response, decision)
+    found, decision = scoring.scored_for(decision, model, frame, weights)
+    tables = scoring.tabulate(response, found, decision, prob)
+    return Evaluation(
+        **vars(tables),
+        prob=prob,
+        rows=len(model.design.rows if frame is None else found.rows),
+        leave_one_out=frame is None,
+        caveat=validation.caveat(model) if frame is None else "",
+        method=validation.method(model) if frame is None else ON_NEW_ROWS,
+        constant=constant_metrics(response, found.rows).filter(tables.overall.index),
+        _event=response.event_position,
+    )
+
+
+def performance(own: Evaluation) -> Grid:
+    """The metrics that need no decision, beside a constant's."""
+    titles = _OF_NUMBERS | {"coverage": f"coverage of {percent(own.prob)} intervals"}
+    rows = [
+        [title, own._overall(name), metric(own.constant[name]) if name in own.constant else ""]
+        for name, title in titles.items()
+        if name in own.overall
+    ]
+    title = f"Predictions: {own._source()}, with {percent(own.prob)} intervals"
+    return Grid(title, [["", "this fit", "a constant"]], rows, own._note())
+
+
+def decisions(rules: Sequence[Evaluation]) -> Iterator[Section]:
+    """Evaluations of the same rows under different rules, with any event first."""
     first = rules[0]
-    within = f"with {percent(first.prob)} intervals"
     if first.confusion.empty:
-        titles = _OF_NUMBERS | {"coverage": f"coverage of {percent(first.prob)} intervals"}
-        yield Grid(
-            f"Predictions: {first._source()}, {within}", [], first._rows(titles), first._note()
-        )
         return
-    labels = [quoted(label) for label in first.confusion.index]
+    within, size = f"with {percent(first.prob)} intervals", len(first.confusion)
+    order = [first._event, 1 - first._event] if size == 2 else list(range(size))
+    labels = [quoted(first.confusion.index[i]) for i in order]
     names, cuts = zip(*(rule._heading() for rule in rules), strict=True)
+    cells = [rule.confusion.to_numpy()[order][:, order] for rule in rules]
     yield Grid(
-        f"Confusion matrix: {first._source()}",
+        "Confusion matrix",
         [["rule", "true class", *(f"as {label}" for label in labels)]],
         [
-            ["" if i else name, label, *map(amount, rule.confusion.iloc[i])]
-            for name, rule in zip(names, rules, strict=True)
+            ["" if i else name, label, *map(amount, own[i])]
+            for name, own in zip(names, cells, strict=True)
             for i, label in enumerate(labels)
         ],
-        first._note(),
         naming=2,
     )
     header, rows = [["", *names]], []
-    if len(labels) == 2:
+    if size == 2:
         header.append(["", *cuts])
-        for i, label in enumerate(labels):
-            rows.append([f"class {label}", *[""] * len(rules)])
+        # The other class's recall and specificity are the event's, the other way round.
+        for i, label, shown in zip(
+            order, labels, (_PER_CLASS, ("precision", "f1")), strict=True
+        ):
             rows += [
-                [f"  {title}", *(rule._of_class(i, name) for rule in rules)]
-                for name, title in _PER_CLASS.items()
+                [f"{label} {_PER_CLASS[name]}", *(rule._of_class(i, name) for rule in rules)]
+                for name in shown
             ]
     else:
         for name, rule in zip(names, rules, strict=True):
@@ -148,7 +193,6 @@ def side_by_side(rules: Sequence[Evaluation]) -> Iterator[Section]:
         if name in first.overall
     ]
     yield Grid(f"Decisions, {within}", header, rows)
-    yield Grid(f"Probabilities, {within}", [], first._rows(_OF_PROBABILITIES))
 
 
 def _each_class(rule: Evaluation, labels: Sequence[str], title: str) -> Grid:

@@ -47,7 +47,7 @@ def page(title: str, sections: Sequence[Section], png: bytes) -> str:
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"<title>{_text(title)}</title><style>{_PAGE}</style></head>\n<body>"
         f"<h1>{_text(title)}</h1>{fragment(sections[:1])}\n"
-        f'<img alt="Six plots of the fit\'s effects, predictions and draws" {picture}>\n'
+        f'<img alt="Plots of the fit\'s effects, predictions and draws" {picture}>\n'
         f"{fragment(sections[1:])}</body></html>\n"
     )
 

@@ -9,15 +9,33 @@ from .._design.design import Design
 from .._design.response import Classes
 from .._evaluation.parameters import aux_means
 from .._families.auxiliary import Auxiliary
-from .._families.family import Family
 from .._model.problem import LINE_SPREAD
 from .._support.wording import counted, quoted
 from .._training.model import FittedModel
 from ..priors import Generic
 from .sections import Facts, amount
 
+_WITHHELD = "Saved", "without its training rows, but for the relevance vectors"
 
-def overview(model: FittedModel, *more: tuple[str, str]) -> Facts:
+
+def overview(model: FittedModel) -> Facts:
+    if not model.design.has_rows:
+        kept: Facts = model.cache["overview"]
+        return Facts(kept.title, [*kept.items, _WITHHELD])
+    facts = model_and_data(model)
+    return Facts(facts.title, [*facts.items, *run(model)])
+
+
+def run(model: FittedModel) -> list[tuple[str, str]]:
+    items = [("Run", _run(model))]
+    if correction := model.posterior.diagnostics.correction:
+        items.append(("Thinned", correction.describe()))
+    if earlier := model.posterior.diagnostics.earlier:
+        items.append(("Rerun", f"after {'; then '.join(earlier)}"))
+    return items
+
+
+def model_and_data(model: FittedModel) -> Facts:
     design, block, prior = model.design, model.predictor.kernel_block, model.prior
     centres = counted(block.size, "centre")
     if block.is_raw:
@@ -31,12 +49,7 @@ def overview(model: FittedModel, *more: tuple[str, str]) -> Facts:
         *_sampling(model),
         *_family(model),
         *[("Basis", f"{block.kernel.describe()}, {centres}")] * model.has_kernel,
-        ("Run", _run(model)),
     ]
-    if correction := model.posterior.diagnostics.correction:
-        items.append(("Thinned", correction.describe()))
-    if earlier := model.posterior.diagnostics.earlier:
-        items.append(("Rerun", f"after {'; then '.join(earlier)}"))
     if sparse := model.projected:
         source = counted(sparse.reference.kernel_block.size, "centre")
         kept = f"{sparse.explained:.1%} of the information (mean KL {sparse.kl:.2g} per row)"
@@ -45,7 +58,7 @@ def overview(model: FittedModel, *more: tuple[str, str]) -> Facts:
     title = f"Relevance vector machine, {kind}"
     if not model.has_kernel:
         title = f"Bayesian generalised linear {'mixed ' * bool(design.encoder.groupings)}model"
-    return Facts(title, [*items, *more])
+    return Facts(title, items)
 
 
 def _groups(design: Design) -> list[tuple[str, str]]:
@@ -122,8 +135,14 @@ def _run(model: FittedModel) -> str:
     return f"{size}, no divergences, R-hat <= {rhat:.3f}, ESS >= {int(health.min_ess):,}"
 
 
-def link_units(family: Family) -> str:
-    return "in sds of the response" if family.scale else f"on the {family.link} scale"
+def mean_in_words(model: FittedModel) -> str:
+    """What a prediction is of."""
+    response, family = model.design.response, model.design.family
+    if response.classes:
+        return f"P({quoted(response.event)})" if len(response.classes) == 2 else "probability"
+    if family.has_trials:
+        return "P(success)"
+    return "mean lifetime" if family.has_censoring else f"mean {response.name}"
 
 
 def _aux_prior(parameter: Auxiliary, unit: float, spent: float) -> tuple[str, str]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Grid:
     rows: Sequence[Sequence[str]]
     note: str = ""
     naming: int = 1
+    #: In plain text, a longer cell is shortened.
+    widest: int = 26
 
 
 Section = Facts | Grid
@@ -42,13 +45,27 @@ def amount(value: float) -> str:
     return f"{value:,.0f}" if float(value).is_integer() else f"{value:,.2f}"
 
 
+def _form(size: float) -> str:
+    return ".3f" if size == 0 or 1e-3 <= size < 100 else ".4g" if 100 <= size < 1e4 else ".2e"
+
+
+def metric(value: float) -> str:
+    return "undefined" if np.isnan(value) else f"{value:{_form(abs(value))}}"
+
+
 def with_interval(value: float, lower: float, upper: float) -> str:
     if np.isnan(value):
         return "undefined"
-    size = max(abs(lower), abs(upper))
-    form = ".3f" if size == 0 or 1e-3 <= size < 100 else ".4g" if 100 <= size < 1e4 else ".2e"
+    form = _form(max(abs(lower), abs(upper)))
     return f"{value:{form}} [{lower:{form}}, {upper:{form}}]"
 
 
 def percent(prob: float) -> str:
     return f"{100 * prob:.6g}%"
+
+
+def cell(value: object) -> str:
+    """A value from the user's table."""
+    if pd.isna(value) is True:
+        return "missing"
+    return f"{value:.4g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")

@@ -6,17 +6,20 @@ from typing import Any
 
 import pandas as pd
 
+from .._evaluation import coefficients, loo, model_checks, parameters, scoring, validation
+from .._explain.effects import leading_effects
+from .._explain.leading_vectors import leading_table
+from .._explain.relevance_vectors import relevance_table
+from .._explain.sample import leading_columns
 from .._support.wording import counted
-from .evaluation import Evaluation, side_by_side
+from .._training.model import FittedModel
+from . import overview
+from .evaluation import Evaluation, decisions, evaluation, performance
 from .printable import Printable
-from .sections import Facts, Grid, Section, number, percent
+from .sections import Facts, Grid, Section, cell, number, percent, with_interval
+from .text import WIDTH
 
-_LEADING = 5
-_COLUMNS_SHOWN = 4
-_OF_SCALES = (
-    " The rest are prior sds, {}: of the term's line and curve alone, and (strength) with its "
-    "interactions added."
-)
+_EFFECTS, _VECTORS, _COLUMNS = 6, 3, 3
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -33,6 +36,12 @@ class Summary(Printable):
             cannot be validated, and has too few draws for leave-one-out.
         balanced: The same for the balanced rule, on imbalanced data; otherwise None.
         prob: The intervals' probability.
+        coefficients: As `Fit.coefficients()`, if there are linear or group terms.
+        group_effects: As `Fit.group_effects()`, if there are group terms.
+        effects: As `Fit.effects()` for the leading columns and levels, largest first.
+        leading_vectors: The few relevance vectors whose similarities best reproduce the fit.
+            After the user's columns come the direction of each one's `pull`, and the share
+            of the linear predictor's variance that is `explained` with those above it.
     """
 
     parameters: pd.DataFrame
@@ -41,32 +50,49 @@ class Summary(Printable):
     evaluation: Evaluation | None
     balanced: Evaluation | None
     prob: float
-    _facts: tuple[Facts, ...] = field(repr=False)
-    #: The linear predictor's units, in words.
-    _units: str = field(repr=False)
-    coefficients: pd.DataFrame | None = None
-    group_effects: pd.DataFrame | None = None
+    #: The first section and the last.
+    _facts: tuple[Facts, Facts] = field(repr=False)
+    #: What a prediction is of, in words; and the columns that matter most.
+    _mean: str = field(repr=False)
+    _columns: list[str] = field(repr=False)
+    coefficients: pd.DataFrame | None
+    group_effects: pd.DataFrame | None
+    effects: pd.DataFrame
+    leading_vectors: pd.DataFrame
 
     def _sections(self) -> Iterator[Section]:
-        yield from self._facts
-        yield self._posterior()
-        if len(self.kernel):
-            yield self._kernel()
-        if len(self.relevance_vectors):
-            yield self._vectors()
+        yield self._facts[0]
         if self.evaluation:
-            yield from side_by_side([e for e in (self.evaluation, self.balanced) if e])
+            yield performance(self.evaluation)
+        if len(self.effects):
+            yield self._effects()
+        yield self._posterior()
+        if self.evaluation:
+            yield from decisions([e for e in (self.evaluation, self.balanced) if e])
+        if len(self.leading_vectors):
+            yield self._vectors()
+        yield self._facts[1]
+
+    def _effects(self) -> Grid:
+        shown = self.effects.iloc[:_EFFECTS]
+        names, figures = shown.iloc[:, :-3], shown.iloc[:, -3:].to_numpy()
+        rows = [
+            [*map(str, own), with_interval(*each)]
+            for own, each in zip(names.to_numpy(), figures, strict=True)
+        ]
+        title = "Leading effects" if len(shown) < len(self.effects) else "Effects"
+        title += f": average change in {self._mean}, with {percent(self.prob)} intervals"
+        others = (max(len(row[j]) for row in rows) + 2 for j in range(len(rows[0])) if j != 1)
+        return Grid(
+            title, [], rows, naming=names.shape[1], widest=max(WIDTH - 2 - sum(others), 22)
+        )
 
     def _posterior(self) -> Grid:
         hidden = set(() if self.group_effects is None else self.group_effects.index)
-        scalars = [
-            n
-            for n in self.parameters.index
-            if not n.startswith(("w[", "alpha[")) and n not in hidden
-        ]
-        intercepts = [n for n in self.parameters.index if n.startswith("w[0")]
-        leading = self.relevance_vectors.iloc[:_LEADING, -3]
-        shown = self.parameters.loc[[*scalars, *intercepts, *leading]]
+        names = self.parameters.index
+        scalars = [n for n in names if not n.startswith(("w[", "alpha[")) and n not in hidden]
+        intercepts = [n for n in names if n.startswith("w[0") and self.coefficients is None]
+        shown = self.parameters.loc[[*scalars, *intercepts]]
         tail = (1 - self.prob) / 2
         header = ["", "mean", "sd", percent(tail), percent(1 - tail)]
         header += ["R-hat", "bulk ESS", "tail ESS"]
@@ -76,38 +102,55 @@ class Summary(Printable):
         ]
         if shown.rhat.isna().all():
             header, rows = header[:5], [row[:5] for row in rows]
-        others = counted(len(self.parameters) - len(shown), "other parameter")
-        note = "w[0] is the intercept."
-        if len(intercepts) > 1:
-            note = "w[0,k] is class k's intercept."
-        if len(shown) < len(self.parameters):
-            note += f" summary.parameters has the {others}."
-        return Grid("Posterior", [header], rows, note)
-
-    def _kernel(self) -> Grid:
-        shown = self.kernel.iloc[:_LEADING]
-        scales = _OF_SCALES.format(self._units) if "line" in shown else ""
-        return Grid(
-            f"Kernel: the strongest {len(shown)} of {counted(len(self.kernel), 'term')}",
-            [["", *shown.columns]],
-            [[str(name), *(number(v, 2) for v in row)] for name, row in shown.iterrows()],
-            "width is in sds of the feature." + scales,
-        )
+        title = "Posterior"
+        if intercepts:
+            title += "; w[0,k] is class k's" if len(intercepts) > 1 else "; w[0] is the"
+            title += " intercept"
+        if others := len(names) - len(shown):
+            title += f"; summary.parameters has {counted(others, 'other')}"
+        return Grid(title, [header], rows)
 
     def _vectors(self) -> Grid:
-        table = self.relevance_vectors.iloc[:_LEADING]
-        features = table.shape[1] - 4
-        shown = table.iloc[:, [-3, -1, -4, *range(min(features, _COLUMNS_SHOWN))]]
-        note = ""
-        if features > _COLUMNS_SHOWN or len(self.relevance_vectors) > _LEADING:
-            note = "fit.relevance_vectors has every vector and column."
+        table = self.leading_vectors.iloc[:_VECTORS]
+        names = list(map(str, table.columns[:-3]))
+        features = [names.index(name) for name in self._columns if name in names][:_COLUMNS]
+        shown, share = table.iloc[:, [-3, *features, -2]], table.to_numpy()[-1, -1]
         return Grid(
-            f"Leading relevance vectors, of {len(self.relevance_vectors):,}",
+            f"Leading relevance vectors, of {len(self.relevance_vectors):,}: these give "
+            f"{share:.0%} of the fit's variation",
             [["row", *map(str, shown.columns)]],
-            [list(map(_value, row)) for row in shown.itertuples(name=None)],
-            note,
+            [list(map(cell, row)) for row in shown.itertuples(name=None)],
         )
 
 
-def _value(value: Any) -> str:
-    return f"{value:.4g}" if isinstance(value, float) else str(value)
+def summary(model: FittedModel, prob: float) -> Summary:
+    first, last = overview.model_and_data(model), overview.priors_in_force(model)
+    is_scored = bool(validation.validation(model)) or loo.has_enough_draws(model)
+    is_imbalanced = is_scored and scoring.is_imbalanced(model.design.response)
+    notes = [("Note", advice)] if (advice := model_checks.family_advice(model)) else []
+    run = overview.run(model)
+    if not model.posterior.diagnostics.ok:  # That must not wait for the last line.
+        notes, run = [*notes, *run], []
+    run.append(("Engine", f"{model.posterior.method}; seed {model.seed}"))
+
+    def table_of(draws: Any) -> pd.DataFrame:
+        return parameters.posterior_table(draws(model), prob)
+
+    return Summary(
+        table_of(coefficients.every_parameter),
+        parameters.kernel_table(model),
+        relevance_table(model),
+        evaluation(model, None, "most_probable", prob) if is_scored else None,
+        evaluation(model, None, "balanced", prob) if is_imbalanced else None,
+        prob,
+        (
+            Facts(first.title, [*first.items, *notes]),
+            Facts(f"{last.title}, and the run", [*last.items, *run]),
+        ),
+        overview.mean_in_words(model),
+        leading_columns(model),
+        table_of(coefficients.coefficients) if coefficients.has_coefficients(model) else None,
+        table_of(coefficients.group_effects) if model.design.encoder.groupings else None,
+        leading_effects(model, None, prob),
+        leading_table(model),
+    )

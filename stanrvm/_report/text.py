@@ -9,7 +9,6 @@ from .._support.wording import printable
 from .sections import Facts, Grid, Section
 
 WIDTH = 88
-_WIDEST_CELL = 26
 _INTERVAL = re.compile(r"[-+.e\d]{1,11} \[[-+.e\d]{1,11}, [-+.e\d]{1,11}\]")
 _GAP = "  "
 _FILLER = "\0"
@@ -51,17 +50,17 @@ def _facts(facts: Facts) -> list[str]:
     return lines
 
 
-def _cell(text: str) -> str:
+def _cell(text: str, widest: int) -> str:
     """Shortened in the middle, since long names tend to differ at an end."""
-    text, half = _padded(printable(text)), _WIDEST_CELL // 2 - 1
-    if len(text) > _WIDEST_CELL and not _INTERVAL.fullmatch(text):
+    text, half = _padded(printable(text)), widest // 2 - 1
+    if len(text) > widest and not _INTERVAL.fullmatch(text):
         text = f"{text[:half]}..{text[-half:]}"
     return text.replace(_FILLER, "")
 
 
 def _grid(grid: Grid) -> list[str]:
     """Columns that do not fit go into further panels, each with the row names."""
-    rows = [[_cell(text) for text in row] for row in (*grid.header, *grid.rows)]
+    rows = [[_cell(text, grid.widest) for text in row] for row in (*grid.header, *grid.rows)]
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
     lines = _wrap(grid.title)
     for turn, panel in enumerate(_panels(widths, grid.naming)):

@@ -49,3 +49,9 @@ def nonnegative(name: str, values: Any) -> Array:
     if numbers.ndim > 1 or numbers.dtype.kind not in "iuf" or not (numbers >= 0).all():
         raise RVMValueError(f"{name} must be numbers from 0 upwards, not {values!r}.")
     return numbers
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise RVMTypeError(f"{name} must be True or False, not {value!r}.")
+    return value

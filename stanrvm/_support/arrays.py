@@ -38,3 +38,13 @@ def central_interval(draws: Array, prob: float, axis: int = 0, *, whole: bool = 
     """The lower and upper ends, along a new first axis. `whole` never interpolates."""
     levels = [(1 - prob) / 2, (1 + prob) / 2]
     return np.quantile(draws, levels, axis, method="inverted_cdf" if whole else "linear")
+
+
+def interpolated_quantiles(values: Array, weight: Array, levels: Array) -> Array:
+    """As NumPy's and R's default, with each value repeated `weight` times."""
+    order = np.argsort(values)
+    running = np.cumsum(weight[order]) * max(len(values) / weight.sum(), 1)
+    place = levels * (running[-1] - 1)
+    steps = np.searchsorted(running, np.floor(place) + np.array([[1e-9], [1 + 1e-9]]))
+    below, above = values[order][np.minimum(steps, len(values) - 1)]
+    return below + place % 1 * (above - below)

@@ -9,6 +9,7 @@ from .errors import RVMImportError
 _SOURCES = {
     "arviz": ("arviz", "arviz"),
     "joblib": ("joblib", "parallel"),
+    "onnx": ("onnx", "onnx"),
     "openpyxl": ("openpyxl", "files"),
     "polyagamma": ("polyagamma", "gibbs"),
     "pyarrow": ("pyarrow", "files"),

@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from .._design.design import Design
 from .._engines.registry import ENGINES
@@ -67,6 +68,16 @@ class Folds:
     @property
     def key(self) -> str:
         return hashlib.sha256(np.r_[self.position, self.fold, self.weight]).hexdigest()
+
+    def by_row(self, design: Design) -> tuple[Array, Array, Array]:
+        """Each training row with each entry that holds it, and its share of that entry."""
+        if design.outer_factor is not None:
+            return self.position, np.arange(len(self.position)), np.ones(len(self.position))
+        distinct, weight = design.rows.distinct_ids(design.encoder.layout), design.rows.weight
+        rows = pd.DataFrame({"id": distinct}).reset_index(names="row")
+        entries = pd.DataFrame({"id": distinct[self.position]}).reset_index(names="entry")
+        row, entry = rows.merge(entries)[["row", "entry"]].to_numpy().T
+        return row, entry, weight[row] / np.bincount(distinct, weight)[distinct[row]]
 
     def held_out(self, design: Design, number: int | None = None) -> Design:
         """The rows in one fold; by default those in every fold, in turn."""

@@ -4,8 +4,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from .._basis.group_block import group_sds
 from .._basis.kernel_block import KernelBlock
+from .._design.columns import Table
 from .._design.design import Design
 from .._design.response import Classes
 from .._families.auxiliary import Auxiliary
@@ -37,6 +40,14 @@ class Projected:
     size: int | None
 
 
+@dataclass(frozen=True)
+class Source:
+    """The whole table that a fit was made from, and any weights that came as arrays."""
+
+    table: Table
+    arrays: dict[str, Any]
+
+
 @dataclass(frozen=True, eq=False)
 class FittedModel:
     """What `train` makes, `Fit` wraps and a file stores. All is in the response's units."""
@@ -50,6 +61,8 @@ class FittedModel:
     prior: Prior | None
     seed: int
     projected: Projected | None = None
+    #: No file holds it.
+    source: Source | None = None
     #: Results that higher layers work out on demand, by name.
     cache: dict[str, Any] = field(default_factory=dict, init=False)
 
@@ -57,6 +70,30 @@ class FittedModel:
     def reference(self) -> Predictor:
         """The model that was sampled, as its likelihood has the training rows."""
         return self.projected.reference if self.projected else self.predictor.in_sample
+
+    @property
+    def source_rows(self) -> tuple[Table, Array]:
+        """As much of the user's table as is known, and the training rows in it."""
+        training = self.design.training
+        if self.source is None or training.positions is None:
+            return training.table, np.arange(len(training.rows))
+        return self.source.table, training.positions
+
+    @property
+    def array_of_weights(self) -> str | None:
+        """The argument of `rvm` that was given an array of weights, if one was."""
+        design, spec = self.design, self.spec
+        if not design.has_rows:
+            kept: str | None = self.cache["array_of_weights"]
+            return kept
+        if self.source or spec is None:
+            return next(iter(self.source.arrays), None) if self.source else None
+        if design.sampling and design.sampling.is_weighted:
+            return None if spec.sampling_weights else "sampling_weights"
+        weight, strata = design.rows.weight, design.strata
+        if design.sampling and design.family.is_ordered:  # Prevalence alone weights each grade.
+            weight = weight / weight[np.unique(strata, return_index=True)[1]][strata]
+        return "weights" if spec.weights is None and not np.allclose(weight, 1) else None
 
     @property
     def response_scale(self) -> ResponseScale:
@@ -103,9 +140,8 @@ class FittedModel:
     def task(self) -> Classifier | Regressor:
         """What makes its predictions."""
         design, response = self.design, self.design.response
-        for_classes = design.family.has_classes
-        check = ExtrapolationCheck.of(
-            design.rows, design.encoder.layout, for_classes=for_classes
+        check = self.cache.get("extrapolation") or ExtrapolationCheck.of(
+            design.rows, design.encoder.layout, for_classes=design.family.has_classes
         )
         check = replace(check, title=self.bar_title("Predicting"))
         if isinstance(response, Classes):

@@ -74,6 +74,22 @@ class Spec:
         ENGINES[spec.engine].check_control(spec.settings.control)
         return spec
 
+    def arguments(self) -> dict[str, Any]:
+        """What `checked` would make this from, less the formula."""
+        settings = self.settings
+        timeout = {} if settings.timeout is None else {"timeout": settings.timeout}
+        own = "prior basis engine weights missing new_levels sampling_weights prevalence"
+        return {
+            **{name: getattr(self, name) for name in own.split()},
+            "kernel": self.kernel or "auto",
+            **vars(self.response),
+            **{
+                n: getattr(settings, n)
+                for n in ("chains", "warmup", "draws", "seed", "progress")
+            },
+            "control": {**settings.control, **timeout},
+        }
+
     def encode(
         self, frame: pd.DataFrame, weights: Any = None, sampling_weights: Any = None
     ) -> design.Design:

@@ -103,7 +103,7 @@ def _trained(spec: Spec, design: Design, settings: Settings, *, is_refit: bool) 
         posterior = scale.restored(posterior, basis, family, rows)
         predictor = _predictor(design, basis, posterior.draws)
     if choice.uncertainty:
-        drawn = choice.uncertainty.drawn(len(predictor.w), scale.unit)
+        drawn = choice.uncertainty.on_blended_centres().drawn(len(predictor.w), scale.unit)
         predictor = replace(predictor, kernel_draws=drawn)
     in_force = None if engine.prunes else prior
     return FittedModel(spec, design, predictor, posterior, in_force, settings.seed)

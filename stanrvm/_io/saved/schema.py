@@ -19,7 +19,7 @@ from ..._basis.pooling import Pooling
 from ..._basis.scaling import Scaling
 from ..._basis.uncertainty import KernelDraws, KernelUncertainty, Moves
 from ..._design.columns import Table
-from ..._design.design import Design, Labelled
+from ..._design.design import Design, Labelled, Withheld
 from ..._design.encoder import Encoder
 from ..._design.grouping import Grouping
 from ..._design.response import Classes, Numbers, ResponseOptions
@@ -27,6 +27,7 @@ from ..._design.sampling import Sampling
 from ..._design.times import Calendar
 from ..._engines.settings import Settings
 from ..._evaluation.validation import Validation
+from ..._explain.shapley import Background
 from ..._families import registry
 from ..._families.family import Family
 from ..._model.blocks import Basis, Intercept, NormalPrior
@@ -34,14 +35,16 @@ from ..._model.diagnostics import Correction, Diagnostics
 from ..._model.layout import GroupTerm, Layout
 from ..._model.posterior import Draws, Posterior, StanInput, Trace
 from ..._model.rows import Rows
+from ..._prediction.extrapolation import ExtrapolationCheck
 from ..._prediction.predictor import Predictor
 from ..._prediction.scores import Scores
 from ..._prediction.unknown import Donors
+from ..._report.sections import Facts
 from ..._training.folds import Folds
 from ..._training.model import FittedModel, Projected
 from ..._training.spec import Spec
 from . import expressions
-from .records import Converted, OneOf, Record, optional, tuple_of
+from .records import PLAIN, Converted, Form, OneOf, Record, optional, tuple_of
 
 Document = dict[str, Any]
 
@@ -226,6 +229,13 @@ _VALIDATION = optional(
         scores=Record(Scores, "mean link log_density cdf survival"),
     )
 )
+#: What a fit that is saved without its training rows keeps in their place.
+_DIGEST: dict[str, Form] = {
+    "overview": Record(Facts, "title items"),
+    "extrapolation": Record(ExtrapolationCheck, "low high landmarks radius", scaling=_SCALING),
+    "background": Record(Background, "values turn weight baseline centre"),
+    **dict.fromkeys(("vectors", "relevance", "labels", "array_of_weights"), PLAIN),
+}
 
 
 def write(model: FittedModel) -> Document:
@@ -239,8 +249,11 @@ def write(model: FittedModel) -> Document:
         "predictor": shared | _PREDICTOR.write(model.predictor),
         "training": {
             "formula": design.formula,
-            "frame": design.frame,
-            "rows": _ROWS.write(design.rows),
+            "frame": design.frame if design.has_rows else None,
+            "rows": _ROWS.write(design.rows) if design.has_rows else None,
+            "digest": None if design.has_rows else {
+                name: form.write(model.cache[name]) for name, form in _DIGEST.items()
+            },
             "dropped": design.dropped,
             "sampling": _SAMPLING.write(design.sampling),
         },
@@ -266,7 +279,9 @@ def read_predictor(stored: Document) -> Predictor:
 def read(document: Document) -> FittedModel:
     predictor, training = read_predictor(document["predictor"]), document["training"]
     encoder, response = predictor.encoder, predictor.response
-    labelled = Labelled(Table.of(training["frame"]), _ROWS.read(training["rows"]))
+    labelled: Labelled | Withheld = Withheld()
+    if (digest := training["digest"]) is None:
+        labelled = Labelled(Table.of(training["frame"]), _ROWS.read(training["rows"]))
     if sparse := document["projected"]:
         reference = _PREDICTOR.read(sparse["reference"], encoder=encoder, response=response)
         sparse = Projected(reference, sparse["kl"], sparse["explained"], sparse["size"])
@@ -284,4 +299,6 @@ def read(document: Document) -> FittedModel:
     )
     if validation := _VALIDATION.read(document["validation"]):
         model.cache["validation"] = validation
+    if digest:
+        model.cache.update({name: form.read(digest[name]) for name, form in _DIGEST.items()})
     return model

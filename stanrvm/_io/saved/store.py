@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ... import kernels
+from ..._explain.shapley import Background
 from ..._prediction.predictor import average
 from ..._support.arrays import Array
 from ..._support.errors import RVMValueError
@@ -22,6 +23,9 @@ _PROBED_ROWS = 20
 def _probe(model: FittedModel) -> Array:
     """Some training rows' mean linear predictors, from the user's own columns."""
     design = model.design
+    if not design.has_rows:
+        inputs = design.encoder.inputs(Background.of(model).reading(design.encoder))
+        return average(model.predictor.in_sample.link(inputs))
     rows = slice(None, None, 1 + len(design.rows) // _PROBED_ROWS)
     inputs = design.encoder.encode(design.training.table.take(rows, design.encoder.kinds))
     return average(model.predictor.in_sample.link(inputs))

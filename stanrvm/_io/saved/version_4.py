@@ -1,6 +1,7 @@
 """The upgrade from format 4 to format 5, on plain values.
 
-Format 4 had no linear or group terms, no grades and no lifetimes.
+Format 4 had no linear or group terms, no grades and no lifetimes, and always held the
+training rows.
 """
 
 import numpy as np
@@ -26,6 +27,7 @@ def upgraded(fit: Document) -> Document:
         "predictor": _predictor(predictor) | shared,
         "projected": sparse and sparse | {"reference": _predictor(sparse["reference"])},
         "posterior": posterior | {"draws": _draws(posterior["draws"]), "trace": trace},
+        "training": fit["training"] | {"digest": None},
         "validation": found,
     }
 

@@ -1,24 +1,31 @@
 """Whatever a user passes as data, as a pandas DataFrame."""
 
 import os
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import pandas as pd
 
-from ..._support.errors import RVMTypeError
+from ..._support.errors import RVMTypeError, RVMValueError
 from ..._support.extras import require
 from .reader import Options, read
 
-#: A pandas, Polars or Arrow table, or a file's path.
+#: A pandas, Polars or Arrow table, a dict, a list of dicts, or a file's path.
 Data = Any
+#: The levels of each column that holds text.
+Labels = dict[str, frozenset[str]]
 
 
-def as_frame(data: Data, like: pd.DataFrame | None = None) -> pd.DataFrame:
-    """`like` is the training data, whose text columns stay text when read from a file."""
+def as_frame(data: Data, labels: Callable[[], Labels] = dict) -> pd.DataFrame:
+    """The columns that have `labels` stay text when they are read from a file."""
     if isinstance(data, pd.DataFrame):
         return data
     if isinstance(data, str | os.PathLike):
-        return read(data, Options(labels={} if like is None else labels_of(like)))
+        return read(data, Options(labels=labels()))
+    if isinstance(data, Mapping):
+        return _of_columns(data)
+    if isinstance(data, list | tuple) and data and all(isinstance(r, Mapping) for r in data):
+        return pd.DataFrame(list(map(dict, data)))
     library = type(data).__module__.partition(".")[0]
     if (
         library in ("polars", "pyarrow")
@@ -32,13 +39,24 @@ def as_frame(data: Data, like: pd.DataFrame | None = None) -> pd.DataFrame:
         "LazyFrame": " Call .collect() on it first.",
     }
     raise RVMTypeError(
-        "data must be a pandas DataFrame, a Polars or Arrow table, or a file's path, not "
-        f"{type(data).__name__}.{hints.get(type(data).__name__, '')}"
+        "data must be a pandas DataFrame, a Polars or Arrow table, a dict, a list of dicts, "
+        f"or a file's path, not {type(data).__name__}.{hints.get(type(data).__name__, '')}"
     )
 
 
-def labels_of(frame: pd.DataFrame) -> dict[str, frozenset[str]]:
-    """The levels of each column that holds text."""
+def _of_columns(data: Mapping[Any, Any]) -> pd.DataFrame:
+    """A dict of single values is one row."""
+    if not any(map(pd.api.types.is_list_like, data.values())):
+        return pd.DataFrame([dict(data)])
+    try:
+        return pd.DataFrame(dict(data))
+    except (TypeError, ValueError) as error:
+        raise RVMValueError(
+            f"A dict must hold one value for each column, or lists of one length: {error}."
+        ) from None
+
+
+def labels_of(frame: pd.DataFrame) -> Labels:
     columns = (
         (name, column) for name, column in frame.items() if column.dtype.kind not in "biuf"
     )

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ..._support.wording import printable
 
 if TYPE_CHECKING:
@@ -17,7 +19,6 @@ _MARKERS = "o^sDvP*X<>"
 MAIN, ACCENT = _COLOURS[:2]
 GUIDE: dict[str, Any] = {"color": "0.45", "linestyle": ":", "linewidth": 1}
 RING: dict[str, Any] = {"s": 110, "facecolors": "none", "edgecolors": "black", "zorder": 4}
-_LONGEST = 30
 
 
 def line(series: int) -> dict[str, Any]:
@@ -28,10 +29,11 @@ def point(series: int) -> dict[str, Any]:
     return {"color": _COLOURS[series % 7], "marker": _MARKERS[series % 10]}
 
 
-def text(value: Any) -> str:
+def text(value: Any, longest: int = 30) -> str:
     """A user's name or label, which must not be read as mathematics or hidden."""
     plain = printable(str(value))
-    plain = plain if len(plain) <= _LONGEST else f"{plain[:14]}..{plain[-14:]}"
+    half = longest // 2 - 1
+    plain = plain if len(plain) <= longest else f"{plain[:half]}..{plain[-half:]}"
     return (f" {plain}" if plain.startswith("_") else plain).replace("$", r"\$")
 
 
@@ -66,3 +68,26 @@ def name_ticks(axis: Any, names: list[Any]) -> None:
     crowded = axis.axis_name == "x" and max(map(len, labels)) * len(labels) > 36
     slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     axis.set_ticks(range(len(labels)), labels, **slant)
+
+
+def log_axis(ax: Axes) -> None:
+    """A log scale across, with plain numbers at its ticks."""
+    from matplotlib import ticker
+
+    ax.set_xscale("log")
+    low, high = ax.get_xlim()
+    ticks = ticker.LogLocator(subs=(1, 2, 5) if high / low < 1e3 else (1,))
+    ax.xaxis.set_major_locator(ticks if high / low > 6 else ticker.MaxNLocator(6))
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.xaxis.set_minor_locator(ticker.NullLocator())
+
+
+def root_axes(ax: Axes, top: float) -> None:
+    """Square-root scales from 0 to `top`, which spread small probabilities out."""
+    ticks = sorted({float(f"{top * share**2:.1g}") for share in (0, 0.15, 0.3, 0.5, 0.7, 0.93)})
+    for set_scale, axis in ((ax.set_xscale, ax.xaxis), (ax.set_yscale, ax.yaxis)):
+        set_scale(
+            "function",
+            functions=(lambda p: np.sign(p) * np.abs(p) ** 0.5, lambda r: r * np.abs(r)),
+        )
+        axis.set_ticks(ticks, [f"{tick:g}" for tick in ticks])

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import datetime
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
-from ..._explain import effects
+from ..._explain import surfaces
+from ..._explain.effects import Comparisons
 from ..._explain.relevance_vectors import ranked_positions
+from ..._explain.sample import leading_columns
 from ..._support.arguments import one_of
 from ..._support.arrays import Array
+from ..._support.errors import RVMValueError
 from ..._support.subsampling import balanced_sample
-from ..._support.wording import quoted
+from ..._support.wording import counted, quoted
 from ..._training.model import FittedModel
+from ..overview import mean_in_words
 from ..sections import percent
 from . import canvas
 from .canvas import text
@@ -21,7 +27,7 @@ from .scores import scatter_responses
 if TYPE_CHECKING:
     from .canvas import Axes
 
-_POINTS = 2_000
+_POINTS, _MOST_LEVELS = 2_000, 15
 #: More circles than this would hide the data; the most relevant are kept.
 _MOST_RINGS = 30
 
@@ -48,8 +54,8 @@ def decision_surface(
     model: FittedModel, x: Any = None, y: Any = None, prob: float = 0.9, ax: Axes | None = None
 ) -> Axes:
     labels = model.classes_for("decision_surface").by_code
-    names = effects.continuous(model, [x, y])
-    *grids, band = effects.surface(model, names[0], names[1], prob)
+    names = surfaces.continuous(model, [x, y])
+    *grids, band = surfaces.surface(model, names[0], names[1], prob)
     ax = canvas.axes(ax, "Decision surface" + _held(model, 2), *map(text, names))
     if len(labels) == 2:
         shade, title = band.mean, f"P({text(quoted(labels[1]))})"
@@ -57,14 +63,14 @@ def decision_surface(
         ax.plot([], [], "k--", linewidth=1, label=f"{percent(prob)} band of the boundary")
     else:
         shade, title = band.mean.max(axis=2), "P(most probable class)"
-        level, edges = 0.0, [(margin, "-") for margin in effects.class_boundaries(band)]
+        level, edges = 0.0, [(margin, "-") for margin in surfaces.class_boundaries(band)]
     filled = ax.contourf(*grids, shade, np.linspace(0, 1, 11), cmap="Greys", vmax=2.2)
     ax.figure.colorbar(filled, ax=ax, label=title)
     for values, dashes in edges:
         if values.min() < level < values.max():
             width = 1.6 if dashes == "-" else 0.9
             ax.contour(*grids, values, [level], colors="k", linestyles=dashes, linewidths=width)
-    across, up = (effects.numbers(model, name) for name in names)
+    across, up = (surfaces.numbers(model, name) for name in names)
     shown = _shown_rows(model)
     for code, label in enumerate(labels):
         at = shown[model.design.rows.y[shown] == code]
@@ -77,8 +83,8 @@ def regression_band(
     model: FittedModel, x: Any = None, prob: float = 0.9, ax: Axes | None = None
 ) -> Axes:
     model.require_numbers("regression_band", "effect")
-    (name,) = effects.continuous(model, [x])
-    grid, band, new = effects.regression_curve(model, name, prob)
+    (name,) = surfaces.continuous(model, [x])
+    grid, band, new = surfaces.regression_curve(model, name, prob)
     title = f"Fit, with {percent(prob)} bands" + _held(model, 1)
     ax = canvas.axes(ax, title, text(name), text(model.design.response.name))
     style: dict[str, Any] = {"color": canvas.MAIN, "linewidth": 0}
@@ -86,7 +92,7 @@ def regression_band(
         ax.fill_between(grid, new[0], new[1], alpha=0.15, label="new observation", **style)
     ax.fill_between(grid, band.lower, band.upper, alpha=0.4, label="mean", **style)
     ax.plot(grid, band.mean, color=canvas.MAIN)
-    across, shown = effects.numbers(model, name), _shown_rows(model)
+    across, shown = surfaces.numbers(model, name), _shown_rows(model)
     up = model.design.family.observed(model.design.rows.y)
     scatter_responses(model, ax, across[shown], model.design.rows.y[shown], "0.25")
     _ring(model, ax, across, up)
@@ -96,36 +102,43 @@ def regression_band(
 def effect(
     model: FittedModel, feature: Any = None, prob: float = 0.9, ax: Axes | None = None
 ) -> Axes:
-    known, response = effects.leading(model), model.design.response
+    known, own = leading_columns(model), Comparisons.of(model, None)
+    if not known:
+        raise RVMValueError("effect() needs a feature, and this fit has none.")
     name = known[0] if feature is None else one_of("feature", str(feature), known)
-    values, band = effects.partial_dependence(model, name, prob)
-    labels, is_number = response.by_code, effects.is_continuous(model, name)
-    smooth, axis = is_number or effects.is_time(model, name), text(name)
-    if effects.is_time(model, name):
-        values, unit = effects.plottable(values)
-        axis += unit
-    meaning = "probability" if labels else text(response.name)
-    meaning = f"P({text(quoted(response.event))})" if len(labels) == 2 else meaning
-    ax = canvas.axes(ax, f"Mean effect, with {percent(prob)} intervals", axis, meaning)
-    outputs = band.mean.shape[1]
-    for k in range(outputs):
-        mean, lower, upper = band.mean[:, k], band.lower[:, k], band.upper[:, k]
-        label, colour = text(labels[k]) if outputs > 1 else None, canvas.line(k)["color"]
-        if smooth:
+    table, sample = own.curve(name, prob, _MOST_LEVELS), own.typical
+    is_smooth, axis = sample.is_smooth(name), text(name)
+    curves = table.groupby("class", sort=False) if "class" in table else [(None, table)]
+    if is_smooth and pd.api.types.is_timedelta64_dtype(table["value"]):
+        table["value"], axis = table["value"].dt.total_seconds() / 86_400, f"{axis} (days)"
+    elif is_smooth and isinstance(table["value"][0], datetime.time):
+        hours = [t.hour + t.minute / 60 + t.second / 3600 for t in table["value"]]
+        table["value"], axis = hours, f"{axis} (hour)"
+    elif not is_smooth and (levels := len(sample.levels(name))) > _MOST_LEVELS:
+        axis += f": the commonest {_MOST_LEVELS} of {levels:,}"
+    if partners := own.ties.partners(name):
+        axis += f", with {counted(len(partners), 'tied column')}"
+    title = f"Mean effect, with {percent(prob)} intervals"
+    ax = canvas.axes(ax, title, axis, text(mean_in_words(model)))
+    for k, (label, curve) in enumerate(curves):
+        label, colour = None if label is None else text(label), canvas.line(k)["color"]
+        values, mean, lower, upper = (curve[n] for n in ("value", "estimate", "lower", "upper"))
+        if is_smooth:
             ax.fill_between(values, lower, upper, color=colour, alpha=0.2, linewidth=0)
             ax.plot(values, mean, label=label, **canvas.line(k))
         else:
-            at = np.arange(len(values)) + 0.6 * ((k + 0.5) / outputs - 0.5)
+            at = np.arange(len(values)) + 0.6 * ((k + 0.5) / len(curves) - 0.5)
             ax.vlines(at, lower, upper, colour)
             ax.scatter(at, mean, label=label, **canvas.point(k))
-    if is_number:
-        rug = effects.numbers(model, name)[:: 1 + len(model.design.rows) // 300]
+    if sample.is_number(name):
+        rug = surfaces.numbers(model, name)[:: 1 + len(model.design.rows) // 300]
+        rug = rug[(rug >= values.min()) & (rug <= values.max())]
         ax.plot(
             rug, np.full(len(rug), 0.015), "|", color="0.3", transform=ax.get_xaxis_transform()
         )
-    elif smooth:
+    elif is_smooth:
         ax.xaxis.set_tick_params(labelrotation=30)
     else:
-        canvas.name_ticks(ax.xaxis, values)
+        canvas.name_ticks(ax.xaxis, list(values))
         ax.set_xlim(-0.5, len(values) - 0.5)
     return canvas.legend(ax)

@@ -1,7 +1,8 @@
-"""Six plots that suit a fit."""
+"""The plots that suit a fit, as one figure."""
 
 from __future__ import annotations
 
+import io
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -9,19 +10,50 @@ import pandas as pd
 
 from ..._evaluation.loo import has_enough_draws
 from ..._evaluation.scoring import is_imbalanced
-from ..._explain import effects
+from ..._explain.effects import leading_effects
+from ..._explain.sample import Sample, leading_columns
 from ..._training.model import FittedModel
-from . import canvas, features, posterior, scores
+from . import canvas, explanations, features, posterior, scores
 
 if TYPE_CHECKING:
     from .canvas import Figure
 
 
-def overview(model: FittedModel, frame: pd.DataFrame | None, *, managed: bool = True) -> Figure:
-    if frame is None and not has_enough_draws(model):
-        frame = model.design.frame
-    names, has_classes = effects.leading(model), model.design.family.has_classes
-    numeric = sum(effects.is_continuous(model, name) for name in names)
+def overview(model: FittedModel, frame: pd.DataFrame | None) -> Figure:
+    return _drawn(model, _six(model, _scored_on(model, frame)), managed=True)
+
+
+def report_picture(model: FittedModel) -> bytes:
+    """A PNG of those six, then of the effects, one row's reasons and any decision curve."""
+    frame, picture = _scored_on(model, None), io.BytesIO()
+    plots = _six(model, frame)
+    if len(leading_effects(model, None, 0.9)):
+        plots += [explanations.forest, explanations.waterfall]
+    if len(model.design.response.classes) == 2:
+        plots.append(partial(scores.decision_curve, frame=frame))
+    _drawn(model, plots, managed=False).savefig(picture, format="png", dpi=100)
+    return picture.getvalue()
+
+
+def _scored_on(model: FittedModel, frame: pd.DataFrame | None) -> pd.DataFrame | None:
+    return model.design.frame if frame is None and not has_enough_draws(model) else frame
+
+
+def _drawn(model: FittedModel, plots: list[Any], *, managed: bool) -> Figure:
+    """The third row is laid out apart, since its labels are long."""
+    rows = [own for own in (plots[:6], plots[6:]) if own]
+    heights = [-(-len(own) // 3) for own in rows]
+    figure = canvas.figure((13.5, 4 * sum(heights)), managed=managed)
+    parts: Any = figure.subfigures(2, height_ratios=heights) if rows[1:] else [figure]
+    for part, own, height in zip(parts, rows, heights, strict=True):
+        for position, plot in enumerate(own, 1):
+            plot(model, ax=part.add_subplot(height, 3 if height > 1 else len(own), position))
+    return figure
+
+
+def _six(model: FittedModel, frame: pd.DataFrame | None) -> list[Any]:
+    names, has_classes = leading_columns(model), model.design.family.has_classes
+    numeric = sum(map(Sample.of_training(model).is_number, names))
     plots: list[Any] = [partial(features.effect, feature=name) for name in names[:2]]
     if has_classes and numeric == len(names) == 2:
         plots.insert(0, features.decision_surface)
@@ -35,7 +67,4 @@ def overview(model: FittedModel, frame: pd.DataFrame | None, *, managed: bool = 
     plots = [*plots[:2], *(partial(plot, frame=frame) for plot in scored), posterior.trace]
     plots += [posterior.predictive_check]
     plots += [partial(scores.sparsity_path, frame=frame, most=15)] * model.has_kernel
-    figure = canvas.figure((13.5, 8), managed=managed)
-    for position, plot in enumerate(plots[:6], 1):
-        plot(model, ax=figure.add_subplot(2, 3, position))
-    return figure
+    return plots[:6]

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 Frame = pd.DataFrame | None
 
 _POINTS = 3_000
+#: An event with less than this share is drawn on square-root axes.
+_RARE = 0.2
 
 
 def _source(model: FittedModel, frame: Frame) -> str:
@@ -69,21 +71,64 @@ def calibration(
         ax.plot(shares, **canvas.line(0))
         ax.plot([0, 1], [0, 1], **canvas.GUIDE)
         return ax
-    tables = curves.calibration_bins(model, frame, bins, prob)
+    found = curves.calibrations(model, frame, bins, prob)
     title = f"Calibration{_source(model, frame)}, {percent(prob)} intervals"
     ax = canvas.axes(ax, title, "predicted probability", "observed share")
     ax.plot([0, 1], [0, 1], **canvas.GUIDE)
-    for series, (label, table) in enumerate(tables.items()):
-        style = canvas.point(series)
+    for series, (label, own) in enumerate(found.items()):
+        style, table, smooth = canvas.point(series), own.bins, own.smooth
         at, lower, upper = table["predicted"], table["lower"], table["upper"]
         ax.vlines(at, lower, upper, style["color"], linewidth=1, alpha=0.6)
-        ax.scatter(at, table["observed"], label=_class(label), **style)
+        ax.scatter(at, table["observed"], 20, label=_class(label), **style)
+        ax.plot(smooth["predicted"], smooth["observed"], **canvas.line(series))
+    if len(found) == 1:
+        along, _, low, high = smooth.to_numpy().T
+        ax.fill_between(along, low, high, color=canvas.MAIN, alpha=0.15, linewidth=0)
+        top = min(1.1 * max(along.max(), table.to_numpy()[:, :2].max()), 1)
+        is_rare = np.average(own.y, weights=own.weight) < _RARE
+        if is_rare:
+            canvas.root_axes(ax, top)
+        _histogram(ax, own, top * np.linspace(0, 1, 41) ** (1 + is_rare))
+        ax.set(xlim=(0, top), ylim=(-top * 0.2 ** (1 + is_rare), top))
+        ax.set_yticks([tick for tick in ax.get_yticks() if 0 <= tick <= top])
+    return canvas.legend(ax)
+
+
+def _histogram(ax: Axes, own: curves.Calibration, edges: Array) -> None:
+    """Along the foot: the events' probabilities upwards, and the others' downwards."""
+    for outcome, sign, colour in ((1, 1, canvas.ACCENT), (0, -1, "0.55")):
+        mass = np.histogram(
+            np.minimum(own.p, edges[-1]), edges, weights=own.weight * (own.y == outcome)
+        )[0]
+        ax.stairs(
+            0.075 + sign * 0.065 * mass / max(mass.max(), 1e-300),
+            edges,
+            baseline=0.075,
+            fill=True,
+            color=colour,
+            label="events" if outcome else "others",
+            transform=ax.get_xaxis_transform(),
+        )
+
+
+def decision_curve(
+    model: FittedModel, frame: Frame, event: Any = None, ax: Axes | None = None
+) -> Axes:
+    table = curves.net_benefits(model, frame, event)
+    label = text(quoted(model.design.response.event if event is None else event))
+    title = "Decision curve" + _source(model, frame)
+    ax = canvas.axes(ax, title, f"threshold on P({label})", "net benefit per row")
+    ax.plot(table["fit"], label="flag by the fit", **canvas.line(0))
+    ax.plot(table["all"], label="flag all", **canvas.line(1))
+    ax.axhline(0, label="flag none", **canvas.GUIDE)
+    top = table["all"].iloc[0] or 1
+    ax.set(xlim=(0, table.index[-1]), ylim=(-0.25 * top, 1.1 * top))
     return canvas.legend(ax)
 
 
 def confusion_matrix(model: FittedModel, frame: Frame, decision: Any, ax: Axes | None) -> Axes:
     response = model.classes_for("confusion_matrix")
-    tables = scoring.tabulate(response, scoring.scored(model, frame), decision, 0.9)
+    tables = scoring.tabulate(response, *scoring.scored_for(decision, model, frame), 0.9)
     cells, shares = tables.confusion.to_numpy(), tables.confusion_shares
     rule = tables.decision.replace("_", " ").capitalize()
     ax = canvas.axes(ax, f"{rule} rule{_source(model, frame)}", "predicted", "true")
@@ -101,7 +146,7 @@ def cost_curve(
     model: FittedModel, frame: Frame, costs: Any, event: Any, ax: Axes | None
 ) -> Axes:
     response, cuts = model.classes_for("thresholds"), np.linspace(0, 1, 501)
-    data = scoring.scored(model, frame)
+    data, costs = scoring.scored_for(costs, model, frame)
     cost = thresholds(response, data.rows, data.scores, event, costs, cuts)["cost"]
     label = f"threshold on P({text(quoted(response.event if event is None else event))})"
     meaning = "errors per row" if costs is None else "cost per row"

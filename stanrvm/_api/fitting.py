@@ -1,0 +1,85 @@
+"""From a specification and a table to a model: the first time, and again with changes."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from .._design.columns import Table
+from .._io.tables.frames import Data, as_frame
+from .._support.errors import RVMTypeError, RVMValueError, warn
+from .._support.wording import listed
+from .._training.concerns import concerns
+from .._training.model import FittedModel, Source
+from .._training.sparsify import sparsified
+from .._training.spec import Spec
+from .._training.train import train
+
+WEIGHTS = ("weights", "sampling_weights")
+_DOT = re.compile(r"""(`[^`]*`|"[^"]*"|'[^']*')|(?<![\w.])\.(?![\w.])""")
+
+
+def fitted(spec: Spec, data: Data, weights: Any, sampling_weights: Any) -> FittedModel:
+    started = spec.settings.started()
+    design = spec.encode(frame := as_frame(data), weights, sampling_weights)
+    for concern in concerns(spec, design, frame):
+        warn(concern)
+    model = train(spec, design, started)
+    if not model.posterior.diagnostics.ok:
+        warn(model.posterior.diagnostics._advice())
+    given = zip(WEIGHTS, (weights, sampling_weights), strict=True)
+    arrays = {
+        name: pd.Series(values).to_numpy(copy=True)
+        for name, values in given
+        if not isinstance(values, str | None)
+    }
+    whole = replace(model, source=Source(Table.of(frame.copy()), arrays))
+    whole.cache.update(model.cache)
+    return whole
+
+
+def updated(
+    model: FittedModel, data: Data | None, formula: str | None, changes: dict[str, Any]
+) -> FittedModel:
+    if model.spec is None:
+        raise RVMValueError(
+            "update() needs the fit's arguments, which a file of format 1 did not keep. "
+            "Call rvm() instead."
+        )
+    arguments = model.spec.arguments()
+    if unknown := [name for name in changes if name not in arguments]:
+        raise RVMTypeError(f"update() takes rvm()'s arguments, and not {listed(unknown)}.")
+    if (name := model.array_of_weights) and not changes.keys() & WEIGHTS:
+        if data is not None or model.source is None:
+            raise RVMValueError(
+                f"This fit's {name} came as an array. Pass data= and {name}= together, or "
+                f"{name}=None for none."
+            )
+        arguments[name] = model.source.arrays[name]
+    arguments |= changes
+    formula = (
+        model.design.formula if formula is None else _edited(model.design.formula, formula)
+    )
+    spec = Spec.checked(formula, **arguments)
+    try:
+        frame = model.source_rows[0].frame if data is None else data
+        new = fitted(spec, frame, *(arguments[name] for name in WEIGHTS))
+    except RVMValueError as error:
+        if data is None and model.source is None and model.design.has_rows:
+            raise RVMValueError(
+                f"{error}\nA saved fit keeps only the rows and columns that its terms used. "
+                "If more are needed, pass data=."
+            ) from None
+        raise
+    return sparsified(new, model.projected.size) if model.projected and new.has_kernel else new
+
+
+def _edited(old: str, new: str) -> str:
+    """If the left side is '.' or empty, a '.' on the right is the old right side, as in R."""
+    if not isinstance(new, str) or not (edit := re.fullmatch(r"\s*\.?\s*~(.*)", new, re.S)):
+        return new
+    left, right = re.findall(r"((?:`[^`]*`|[^~])*)~(.*)", old, re.S)[0]
+    is_first = re.fullmatch(r"\s*\.\s*([-+].*)?", edit[1], re.S)
+    terms = right.strip() if is_first else f"({right.strip()})"
+    return f"{left.strip()} ~ {_DOT.sub(lambda found: found[1] or terms, edit[1]).strip()}"

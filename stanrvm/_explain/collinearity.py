@@ -1,0 +1,127 @@
+"""Setting one column while the columns that are tied to it follow, as they do in the data.
+
+Where the other columns all but fix a column, no row has it changed alone, and the fit there
+is a guess. A column in linear() moves alone all the same: that is what its coefficient means.
+"""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse.csgraph import connected_components
+
+from .._design.encoder import Reading
+from .._design.formula import columns_of, variables_of
+from .._support.arrays import Array
+from .sample import Sample
+
+#: Columns are tied if one explains this share of the other's variance, or several do.
+_TIED = 0.9
+#: Of those that several explain, two are in one set past this partial correlation.
+_PARTIAL = 0.3
+#: A category explains nothing by having a level for every few rows.
+_ROWS_A_LEVEL, _BINS = 5, 30
+
+
+class Ties:
+    def __init__(self, sample: Sample) -> None:
+        self.sample, encoder = sample, sample.encoder
+        in_kernel = len(encoder.layout.of_kernel.terms)
+        outside = columns_of(variables_of(encoder.terms[in_kernel:]))
+        self.names = [name for name in encoder.feature_columns if name not in outside]
+        self.numbers = [name for name in self.names if not sample.has_levels(name)]
+        computed = (v for v in (*encoder.variables, *encoder.offsets) if not v.is_column)
+        #: Those that a function is taken of, which may be undefined outside their range.
+        self.bounded = set(columns_of(v for v in computed if not v.flagged))
+        self._partners: dict[str, list[str]] = {}
+
+    def partners(self, name: str) -> list[str]:
+        """The columns that follow this one."""
+        if name in self.names and name not in self._partners:
+            found = [other for other in self.names if self._follows(other, name)]
+            self._partners[name] = [other for other in found if other != name]
+        return self._partners.get(name, [])
+
+    def moved(self, rows: Reading, name: str, value: Any) -> Reading:
+        """Tied numbers keep their residuals. A tied category takes the level usual there."""
+        new = {name: np.full(len(rows.index), value, rows.values[name].dtype)}
+        for other in self.partners(name):
+            if other not in self.numbers:
+                new[other] = np.full(len(rows.index), self._usual(other, name, value), object)
+                continue
+            before, after = (self._expected(other, name, v[name]) for v in (rows.values, new))
+            new[other] = rows.values[other] + np.nan_to_num(after - before)
+            if other in self.bounded:
+                known = self.sample.present(other)[0]
+                new[other] = new[other].clip(known.min(), known.max())
+        return rows.with_values(new)
+
+    @cached_property
+    def _centred(self) -> dict[str, Array]:
+        """Each number less its mean, and 0 where it is missing or wild."""
+        found = {}
+        for name in self.numbers:
+            values, tame = self.sample.reading.values[name], self.sample.tame(name)[0]
+            mean = tame.mean() if len(tame) else 0
+            found[name] = np.where(np.isin(values, tame), values - mean, 0)
+        return found
+
+    @cached_property
+    def _sets(self) -> dict[str, int]:
+        """For each number, which set of tied ones it is in."""
+        z = np.array(list(self._centred.values()))
+        z /= np.maximum(np.linalg.norm(z, axis=1, keepdims=True), 1e-300)
+        correlation, (size, rows) = z @ z.T, z.shape
+        joined = 1 - (1 - correlation**2) * (rows - 1) / max(rows - 2, 1) > _TIED
+        if rows > 2 * size + 10:
+            np.fill_diagonal(correlation, 1 + 1e-9)
+            precision = np.linalg.inv(correlation)
+            inflation = np.diag(precision)
+            is_tied = (rows - 1) / (rows - size) / inflation < 1 - _TIED
+            partial = np.abs(precision) / np.sqrt(np.outer(inflation, inflation))
+            joined |= (partial > _PARTIAL) & np.outer(is_tied, is_tied)
+        return dict(zip(self.numbers, connected_components(joined)[1], strict=True))
+
+    @cached_property
+    def _codes(self) -> dict[str, Array]:
+        """Each column's level or bin, from 0."""
+        found = {}
+        for name in self.names:
+            values = self.sample.reading.values[name]
+            if name in self.numbers and len(np.unique(values)) > _BINS:
+                values = np.digitize(
+                    values, self.sample.quantiles(name, np.arange(_BINS) / _BINS)
+                )
+            found[name] = pd.factorize(values, use_na_sentinel=False)[0]
+        return found
+
+    def _follows(self, other: str, name: str) -> bool:
+        if name in self.numbers and other in self.numbers:
+            return self._sets[name] == self._sets[other]
+        codes, own = self._codes[name], self._codes[other]
+        counts = np.bincount(codes)
+        if len(counts) * _ROWS_A_LEVEL > len(codes):
+            return False
+        if other in self.numbers:
+            values = self._centred[other]
+            return (np.bincount(codes, values) ** 2 / counts).sum() > _TIED * values @ values
+        # Goodman and Kruskal's tau, on a category that has more than a few odd rows.
+        cells, size = np.unique(codes * len(own) + own, return_counts=True)
+        within = len(own) - (size**2 / counts[cells // len(own)]).sum()
+        total = len(own) - (np.bincount(own) ** 2).sum() / len(own)
+        return total > _ROWS_A_LEVEL and within < (1 - _TIED) * total
+
+    def _expected(self, other: str, name: str, values: Array) -> Array:
+        """The number `other` where `name` has these values, up to a constant."""
+        own = self._centred[other]
+        if name in self.numbers:
+            return values * (self._centred[name] @ own) / (self._centred[name] ** 2).sum()
+        means = pd.Series(own).groupby(self.sample.reading.values[name], sort=False).mean()
+        return means.reindex(values).to_numpy()
+
+    def _usual(self, other: str, name: str, value: Any) -> Any:
+        known, levels = (self.sample.reading.values[each] for each in (name, other))
+        distance = np.abs(known - value) if name in self.numbers else 1.0 * (known != value)
+        distance = np.where(pd.isna(levels) | np.isnan(distance), np.inf, distance)
+        return pd.Series(levels[distance == distance.min()]).value_counts().index[0]

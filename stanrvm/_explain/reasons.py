@@ -1,0 +1,73 @@
+"""`Fit.explain`'s table: a row's linear predictor by column, or by relevance vector."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._design.columns import Table
+from .._prediction.predictor import Predictor
+from .._support.arguments import one_of
+from .._support.arrays import Array, row_chunks
+from .._training.model import FittedModel
+from .relevance_vectors import ranked_centres, relevance_table
+from .shapley import column_shares, unknown_shift
+
+_BASELINE, _OTHERS = "baseline", "other terms"
+
+
+def explanation(
+    model: FittedModel, table: Table, by: str, new_levels: str | None
+) -> pd.DataFrame:
+    """With a linear predictor for each class, the columns are (class, part)."""
+    task = model.task_with(new_levels)
+    predictor, response = task.predictor, model.design.response
+    task.extrapolation.by_row(
+        predictor.at_posterior_mean(), table, lambda eta: np.zeros(len(eta))
+    )
+    if one_of("by", by, ("column", "vector")) == "column":
+        shares = column_shares(model, predictor, table)
+        names = [table.column(name).name for name in predictor.encoder.kinds]
+    else:
+        model.require_kernel("by='vector'")
+        shares, names = _vector_shares(model, predictor, table)
+    first = _BASELINE
+    while first in names:
+        first += "_"
+    columns = pd.Index([first, *names], tupleize_cols=False)
+    if shares.shape[2] == 1:
+        return pd.DataFrame(shares[..., 0], table.frame.index, columns)
+    parts = [
+        pd.DataFrame(shares[..., response.by_code.index(label)], table.frame.index, columns)
+        for label in response.classes
+    ]
+    return pd.concat(parts, axis=1, keys=response.classes, names=["class", None])
+
+
+def _vector_shares(
+    model: FittedModel, predictor: Predictor, table: Table
+) -> tuple[Array, list[Any]]:
+    """The intercept, each centre's column times its mean weight, then whatever is left."""
+    order, outputs = ranked_centres(model), predictor.family.outputs
+    w = predictor.kernel_weights.mean(axis=0).T[order]
+    shares = np.full((len(table.frame), len(order) + 2, outputs), np.nan)
+    intercept = predictor.w[:, :outputs].mean(axis=0)
+    intercept += 0 if predictor.shift is None else predictor.shift
+    for positions, inputs in predictor.encoder.batches(table):
+        for part in row_chunks(len(inputs), shares[0].size):
+            at, some = positions[part], inputs.take(part)
+            whole = predictor.mean_link(some).reshape(len(at), -1)
+            shares[at, 0] = intercept
+            shares[at, 1:-1] = predictor.kernel_block.columns(some)[:, order, None] * w
+            shares[at, -1] = (
+                whole + unknown_shift(predictor, some) - shares[at, :-1].sum(axis=1)
+            )
+    names = list(relevance_table(model).index)
+    has_others = len(predictor.basis.blocks) > 2 or predictor.encoder.offsets
+    if (
+        has_others
+        or predictor.encoder.fills is not None
+        or not predictor.encoder.refuse_new_levels
+    ):
+        return shares, [*names, _OTHERS]
+    return shares[:, :-1], names

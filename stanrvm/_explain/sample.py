@@ -1,0 +1,123 @@
+"""Weighted rows in the user's own columns, and what is typical of each column."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._basis.wild_values import are_wild
+from .._design.columns import Table, level_text, ordered_levels
+from .._design.encoder import Encoder, Reading
+from .._evaluation.parameters import kernel_table
+from .._model.layout import Role
+from .._support.arrays import Array, interpolated_quantiles
+from .._support.errors import RVMValueError, warn
+from .._support.subsampling import weighted_sample
+from .._support.wording import counted
+from .._training.model import FittedModel
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A value is as a `Reading` has it: a float, which for a date is days, or a label."""
+
+    encoder: Encoder
+    table: Table
+    reading: Reading
+    weight: Array
+
+    @classmethod
+    def of_training(cls, model: FittedModel) -> "Sample":
+        if "sample" not in model.cache:
+            design, table = model.design, model.design.training.table
+            reading = design.encoder.read(table)
+            model.cache["sample"] = cls(
+                design.encoder, table, reading, design.population.weight
+            )
+        sample: Sample = model.cache["sample"]
+        return sample
+
+    @classmethod
+    def of_table(cls, encoder: Encoder, table: Table) -> "Sample":
+        """The rows that can be predicted, with a warning of any others."""
+        usable = encoder.usable(table)
+        if not len(usable):
+            raise RVMValueError("The data has no row that can be predicted.")
+        if left_out := len(table.frame) - len(usable):
+            warn(f"Left out {counted(left_out, 'incomplete row')} of {len(table.frame):,}.")
+        table = Table.of(table.frame.iloc[usable])
+        return cls(encoder, table, encoder.read(table), np.ones(len(usable)))
+
+    def take(self, rows: Array) -> "Sample":
+        table = Table.of(self.table.frame.iloc[rows])
+        return Sample(self.encoder, table, self.reading.take(rows), self.weight[rows])
+
+    def thinned(self, most: int) -> "Sample":
+        """About `most` rows, weighted to stand for all."""
+        order = np.random.default_rng(0).permutation(len(self.weight))
+        at, chance = weighted_sample(self.weight[order], most)
+        some = self.take(order[at])
+        return Sample(self.encoder, some.table, some.reading, some.weight / chance)
+
+    def present(self, name: str) -> tuple[Array, Array]:
+        """A column's values and weights, less its gaps."""
+        rows = ~self.reading.gaps[name] if name in self.reading.gaps else slice(None)
+        return self.reading.values[name][rows], self.weight[rows]
+
+    def tame(self, name: str) -> tuple[Array, Array]:
+        """A numeric column less its wild values too."""
+        values, weight = self.present(name)
+        is_tame = ~are_wild(values, weight) if len(values) else slice(None)
+        return values[is_tame], weight[is_tame]
+
+    def has_levels(self, name: str) -> bool:
+        is_factor = any(v.columns == [name] for v in self.encoder.levels)
+        return is_factor or self.encoder.kinds[name] == "label"
+
+    def is_smooth(self, name: str) -> bool:
+        """Whether a column can take any value in its range."""
+        return not self.has_levels(name) and len(np.unique(self.present(name)[0])) > 2
+
+    def is_number(self, name: str) -> bool:
+        """Whether it is smooth, and no date or time."""
+        return self.is_smooth(name) and name not in self.encoder.calendars
+
+    def quantiles(self, name: str, levels: Any) -> Array:
+        return interpolated_quantiles(*self.tame(name), np.asarray(levels, float))
+
+    def levels(self, name: str) -> pd.Series:
+        """The total weight of each of a column's values, in their own order."""
+        values, weight = self.present(name)
+        declared = getattr(self.table.column(name).dtype, "categories", ())
+        order = pd.Index(ordered_levels(values, declared), dtype=object)
+        return pd.Series(np.bincount(order.get_indexer(values), weight), order)
+
+    def as_given(self, name: str, values: Any) -> list[Any]:
+        """Values, in the form that the user's column has."""
+        if calendar := self.encoder.calendars.get(name):
+            return calendar.values(np.asarray(values, float))
+        if pd.api.types.is_bool_dtype(self.table.column(name).dtype):
+            return list(map(bool, values))
+        return list(values)
+
+    def texts(self, name: str, values: Any) -> list[str]:
+        """Numbers have four digits, or as many as tell them apart."""
+        given = self.as_given(name, values)
+        if self.has_levels(name) or not all(isinstance(v, float) for v in given):
+            return [level_text(value).removesuffix(" 00:00:00") for value in given]
+        for digits in range(4, 18):
+            texts = [level_text(float(f"{value:.{digits}g}")) for value in given]
+            if len(set(texts)) == len(set(given)):
+                break
+        return texts
+
+
+def leading_columns(model: FittedModel) -> list[str]:
+    """The feature columns: those in linear(), then the kernel's, strongest first."""
+    encoder, layout = model.design.encoder, model.design.encoder.layout
+    by_label = dict(zip(layout.terms, encoder.terms, strict=True))
+    terms = [encoder.terms[t] for t in layout.term[layout.role == Role.LINEAR]]
+    terms += [by_label[label] for label in kernel_table(model).index]
+    names = [name for term in terms for variable in term for name in variable.columns]
+    return list(dict.fromkeys([*names, *encoder.feature_columns]))

@@ -1,0 +1,105 @@
+"""Predictions over one or two numeric columns, with the others held at typical values."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._design.encoder import Reading
+from .._prediction.predictor import Predictor
+from .._prediction.regressor import interval_ends
+from .._support.arguments import one_of
+from .._support.arrays import Array, central_interval
+from .._support.errors import RVMValueError
+from .._training.model import FittedModel
+from .sample import Sample, leading_columns
+
+_DRAWS = 500
+
+
+@dataclass(frozen=True)
+class Band:
+    """A posterior mean and its central interval, as arrays of one shape."""
+
+    mean: Array
+    lower: Array
+    upper: Array
+
+    @classmethod
+    def of(cls, draws: Array, prob: float) -> "Band":
+        """The draws are along the second axis."""
+        return cls(draws.mean(axis=1), *central_interval(draws, prob, 1))
+
+
+def numbers(model: FittedModel, name: str) -> Array:
+    """A numeric column on every training row; NaN in a gap."""
+    return Sample.of_training(model).reading.values[name]
+
+
+def continuous(model: FittedModel, asked: list[Any]) -> list[str]:
+    """The names asked for, with each None replaced by a leading numeric feature."""
+    usable = list(filter(Sample.of_training(model).is_number, leading_columns(model)))
+    spare = [name for name in usable if name not in map(str, asked)]
+    if len(usable) < len(asked) or len({*asked, None}) + asked.count(None) <= len(asked):
+        raise RVMValueError(
+            f"This plot needs {len(asked)} distinct numeric features. Use effect() for one."
+        )
+    spare = sorted(spare[: asked.count(None)], key=list(model.design.encoder.kinds).index)
+    return [spare.pop(0) if n is None else one_of("A feature", str(n), usable) for n in asked]
+
+
+def _grid(model: FittedModel, name: str, size: int) -> Array:
+    low, high = Sample.of_training(model).quantiles(name, [0, 1])
+    return np.linspace(low, high, size)
+
+
+def _link(predictor: Predictor, base: Reading, values: dict[str, Array]) -> Array:
+    """Linear predictors of `base`, with these columns replaced."""
+    return predictor.link(predictor.encoder.inputs(base.with_values(values)))
+
+
+def _typical_rows(model: FittedModel, size: int) -> Reading:
+    """Copies of a row with each column at its median or commonest level, in a new group."""
+    sample, typical = Sample.of_training(model), {}
+    for name, values in sample.reading.values.items():
+        if name in model.design.encoder.group_columns and values.dtype == object:
+            value = None
+        elif sample.is_smooth(name):
+            value = sample.quantiles(name, [0.5])[0]
+        else:
+            value = sample.levels(name).idxmax()
+        typical[name] = np.full(size, value, values.dtype)
+    return Reading({}, {}, pd.RangeIndex(size)).with_values(typical)
+
+
+def surface(model: FittedModel, x: str, y: str, prob: float) -> tuple[Array, Array, Band]:
+    """Grids for two columns, and the probabilities as (y, x) with the others typical."""
+    predictor, across, up = (
+        model.predictor.thinned(_DRAWS),
+        _grid(model, x, 70),
+        _grid(model, y, 70),
+    )
+    base = _typical_rows(model, len(across))
+    links = (
+        _link(predictor, base, {x: across, y: np.full(len(across), value)}) for value in up
+    )
+    bands = [vars(Band.of(predictor.mean(eta), prob)).values() for eta in links]
+    return across, up, Band(*map(np.array, zip(*bands, strict=True)))
+
+
+def class_boundaries(band: Band) -> list[Array]:
+    """For many classes: each one's mean probability less the largest of the others'."""
+    classes = range(band.mean.shape[-1])
+    return [band.mean[..., k] - np.delete(band.mean, k, -1).max(axis=-1) for k in classes]
+
+
+def regression_curve(model: FittedModel, name: str, prob: float) -> tuple[Array, Band, Array]:
+    """Along a column, with the others typical: a grid, the mean, an observation's interval."""
+    predictor, grid = model.predictor.thinned(_DRAWS), _grid(model, name, 300)
+    eta = _link(predictor, _typical_rows(model, len(grid)), {name: grid})
+    return (
+        grid,
+        Band.of(predictor.mean(eta), prob),
+        interval_ends(predictor, eta, prob, "observation"),
+    )

@@ -1,0 +1,134 @@
+"""The predictor in ONNX, with every draw. Linear predictors are (row, draw, output)."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..._basis.group_block import GroupBlock
+from ..._design.response import Classes
+from ..._families.family import Family
+from ..._prediction.predictor import Predictor
+from ..._prediction.unknown import MATCHED_DRAWS, NEWTON_STEPS
+from ..._support.errors import RVMValueError
+from ..._support.files import replacing
+from .basis import block_columns, residual_columns, uncertainty_columns
+from .graph import Graph, Tensor
+from .terms import Encoded, Terms
+
+_OUTPUT = "prediction"
+#: ONNX has no matrix inverse, so a softmax's means are matched by proportional fitting.
+_FITTING_STEPS = 40
+
+
+def write_onnx(predictor: Predictor, path: Path) -> None:
+    encoder, response, family = predictor.encoder, predictor.response, predictor.family
+    if _OUTPUT in encoder.kinds or "" in encoder.kinds:
+        raise RVMValueError(
+            f"In ONNX a column cannot be named {_OUTPUT!r}, as the output is, or be nameless. "
+            "Rename it, and fit again."
+        )
+    if family.link == "identity":  # The mean is then linear in the draws.
+        predictor = predictor.at_posterior_mean()
+    graph = Graph(list(encoder.kinds))
+    rows = Terms(graph, encoder).encoded()
+    eta = _link(predictor, rows)
+    if predictor.donors and (encoder.fills is not None or not encoder.refuse_new_levels):
+        eta = _widened(predictor, rows, eta)
+    mean = _mean(predictor, eta if predictor.shift is None else eta + predictor.shift).mean(1)
+    if isinstance(response, Classes):
+        mean = graph.joined([1 - mean, mean]) if _has_one_mean(predictor) else mean
+        mean = mean.take(response.codes)
+    notes = {"classes": json.dumps(list(map(str, response.classes)))}
+    width = max(len(response.classes), 1)
+    content = graph.serialised(rows.is_refused.where(np.nan, mean), _OUTPUT, width, notes)
+    with replacing(path) as scratch:
+        scratch.write_bytes(content)
+
+
+def _has_one_mean(predictor: Predictor) -> bool:
+    return predictor.family.outputs == 1 and not predictor.family.is_ordered
+
+
+def _link(predictor: Predictor, rows: Encoded) -> Tensor:
+    """With several sets of features for each row, and one draw, they take the draws' place."""
+    x, table = rows.x, predictor.weights
+    parts = [block_columns(b, x, rows.unknown) for b in predictor.basis.blocks if b.size]
+    if predictor.residual:
+        parts.append(residual_columns(predictor.residual, x))
+    if predictor.kernel_draws:
+        parts.append(uncertainty_columns(predictor.kernel_draws.uncertainty, x))
+    eta = x.graph.joined(parts) @ table.reshape(len(table), -1) + rows.offset
+    if (block := GroupBlock.of(predictor.basis)) and (draws := predictor.group_draws):
+        for k, (term, codes) in enumerate(zip(block.terms, block.codes, strict=True)):
+            new = draws.sd[k] * draws.normal[k]
+            effects = np.vstack(
+                [draws.known[block.starts[k] :][: len(codes)], new - new.mean()]
+            )
+            at = rows.groups[term.factor].position_in(codes.tolist()).reshaped(0, 1)
+            eta += at.looked_up(effects) * (1 if term.column is None else x.take(term.column))
+    return eta.reshaped(0, *table.shape[1:]) if table.shape[1] > 1 else eta
+
+
+def _widened(predictor: Predictor, rows: Encoded, eta: Tensor) -> Tensor:
+    """As `Donors.widened`. A row that lacks nothing has no moves."""
+    donors, one, family = (
+        predictor.donors,
+        predictor.in_sample.at_posterior_mean(),
+        predictor.family,
+    )
+    assert donors
+    donated = rows.unknown.take(donors.term).where(donors.x, rows.x)
+    moves = _link(one, replace(rows, x=donated)) - _link(one, rows)
+    is_new = (rows.unknown * ~donors.is_learnt).sum()
+    shift, draws = is_new.where(moves.mean(1), 0), np.arange(len(predictor.w))
+    moves = moves.take(draws % len(donors.x), 1)
+    wider = eta + moves - moves.mean(1) + shift
+    if family.link == "identity":
+        return wider
+    before, after = (each.take(draws[:MATCHED_DRAWS], 1) for each in (eta, wider))
+    return wider + is_new.where(0, _mean_matching_shift(family, before, after))
+
+
+def _mean_matching_shift(family: Family, before: Tensor, after: Tensor) -> Tensor:
+    shift = 0 * before.mean(1)
+    if family.is_ordered or family.has_censoring:
+        return before.mean(1) - after.mean(1)
+    if family.outputs > 1 and not family.has_independent_outputs:
+        target = before.apply("Softmax").mean(1) + 1e-300
+        for _ in range(_FITTING_STEPS):
+            shift += (target / ((after + shift).apply("Softmax").mean(1) + 1e-300)).apply("Log")
+        return shift
+    is_log = family.link == "log"
+    inverse: Any = _exp if is_log else Tensor.expit
+    target = inverse(before).mean(1)
+    for _ in range(NEWTON_STEPS):
+        mean = inverse(after + shift)
+        slope = (mean if is_log else mean * (1 - mean)).mean(1) + 1e-300
+        shift += ((target - mean.mean(1)) / slope).clip(-1, 1)
+    return shift
+
+
+def _exp(eta: Tensor) -> Tensor:
+    return eta.apply("Min", 300).apply("Exp")
+
+
+def _mean(predictor: Predictor, eta: Tensor) -> Tensor:
+    family = predictor.family
+    if family.link == "identity":
+        return eta
+    if family.link == "log":
+        return _exp(eta) * predictor.mean(np.zeros((1, len(predictor.w)))).T
+    if family.is_ordered:
+        at_most = (family.cutpoints(predictor.aux) - eta).expit()
+        steps = np.eye(family.class_count)
+        return at_most @ (steps[:-1] - steps[1:]) + steps[-1]
+    if family.outputs == 1:
+        return eta.expit()
+    return (
+        eta.expit() / eta.expit().sum()
+        if family.has_independent_outputs
+        else eta.apply("Softmax")
+    )

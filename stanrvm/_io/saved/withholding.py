@@ -1,0 +1,67 @@
+"""A model less its training rows, with what it needs of them worked out beforehand."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from ..._design.design import Withheld
+from ..._explain.relevance_vectors import relevance, relevance_table
+from ..._explain.shapley import Background
+from ..._report.overview import overview
+from ..._support.errors import RVMValueError
+from ..._training.model import FittedModel
+from ..tables.frames import Labels, labels_of
+
+
+def text_labels(model: FittedModel) -> Labels:
+    """The levels of the training columns that hold text."""
+    if model.design.has_rows:
+        return labels_of(model.design.frame)
+    return {name: frozenset(values) for name, values in model.cache["labels"].items()}
+
+
+def without_rows(model: FittedModel) -> FittedModel:
+    if not model.design.has_rows:
+        return model
+    if model.spec is None:
+        raise RVMValueError(
+            "A fit from a file of format 1 has training values among its own numbers. Fit it "
+            "again, and save that with training_rows=False."
+        )
+    sparse = model.projected
+    bare = replace(
+        model,
+        design=replace(model.design, training=Withheld()),
+        posterior=replace(model.posterior, files={}, stan=None),
+        projected=sparse and replace(sparse, reference=model.predictor),
+        source=None,
+    )
+    bare.cache.update(
+        overview=overview(model),
+        vectors=_vectors(model),
+        relevance=relevance(model),
+        extrapolation=model.task.extrapolation.by_range_alone(),
+        background=Background.of(model),
+        labels=_modelled_labels(model),
+        array_of_weights=model.array_of_weights,
+    )
+    return bare
+
+
+def _vectors(model: FittedModel) -> pd.DataFrame:
+    """Neither a categorical column nor the index keeps values that only other rows have."""
+    table = relevance_table(model)
+    for name, column in table.select_dtypes("category").items():
+        table[name] = column.cat.remove_unused_categories()
+    for method in ("remove_unused_levels", "remove_unused_categories"):
+        table.index = getattr(table.index, method, table.index.copy)()
+    return table
+
+
+def _modelled_labels(model: FittedModel) -> dict[str, list[str]]:
+    """Only those that the model names anyway."""
+    encoder = model.design.encoder
+    groups = (level for each in encoder.groupings for level in each.levels)
+    levels = (*encoder.levels.values(), model.design.response.classes, *groups)
+    known = {value for each in levels for value in each}
+    return {name: sorted(values & known) for name, values in text_labels(model).items()}

@@ -1,0 +1,128 @@
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+import pytest
+
+from stanrvm import RBF, RVMError, kernels, load, rvm
+from stanrvm._design import functions
+from tests.examples import RESPONSE, VISITED, expected, quick, responses, visited, visits
+from tests.kept import FOLDER, ROWS, cosine
+
+EVIDENCE = {"engine": "evidence", "seed": 1}
+
+
+def run(fit, data, folder):
+    fit.to_onnx(path := folder / "fit.onnx")
+    onnx.checker.check_model(path, full_check=True)
+    session, feed = onnxruntime.InferenceSession(path), {}
+    for given in session.get_inputs():
+        column, is_text = data[[given.name]], given.type == "tensor(string)"
+        feed[given.name] = (
+            column.fillna("").to_numpy(object) if is_text else column.to_numpy(float)
+        )
+    return session.run(["prediction"], feed)[0]
+
+
+def agree(fit, data, folder, tolerance=1e-6):
+    wanted = expected(fit, data).reshape(len(data), -1)
+    np.testing.assert_allclose(run(fit, data, folder), wanted, rtol=tolerance, atol=tolerance)
+
+
+def test_full_and_sparse_fits_agree(each_fit, tmp_path):
+    for fit in (each_fit, each_fit.sparsify(1)):
+        agree(fit, responses(40, seed=5), tmp_path)
+
+
+def holed(data):
+    return data.assign(
+        x1=data.x1.mask(data.index % 4 == 0),
+        x2=data.x2.mask(data.index % 3 == 0),
+        region=data.region.mask(data.index % 5 == 0).mask(data.index % 7 == 0, "north"),
+    )
+
+
+@pytest.mark.parametrize("family", RESPONSE)
+def test_gaps_and_new_levels_agree(family, tmp_path):
+    data = responses(120).assign(x1=lambda d: d.x1.mask(d.index % 8 == 0))
+    options = {"prevalence": 0.03} if family == "bernoulli" else {}
+    fit = quick(family, "nuts", data, missing="keep", new_levels="neutral", **options)
+    agree(fit, holed(responses(60, seed=5)), tmp_path, 1e-4)
+
+
+@pytest.mark.parametrize("family", VISITED)
+def test_linear_and_group_terms_agree(family, tmp_path):
+    data = visits().assign(x1=lambda d: d.x1.mask(d.index % 8 == 0))
+    terms = "x1 + linear(region) + (x2 || clinic) + (1 | clinic:arm) + offset(n / 20)"
+    fit = visited(family, terms, data, missing="keep", new_levels="neutral", draws=100)
+    agree(fit, holed(visits(60, clinics=30, seed=5)), tmp_path, 1e-4)
+
+
+def test_a_row_that_the_fit_would_not_predict_gets_nan(tmp_path):
+    fit = rvm("cost ~ x1 + log(x2) + region", responses(), **EVIDENCE)
+    rows = responses(4).assign(x1=[np.nan, 0, 0, 0], x2=[1, -1, 1, 1])
+    rows.loc[2, "region"] = "north"
+    assert np.isnan(run(fit, rows, tmp_path)[:, 0]).tolist() == [True, True, True, False]
+
+
+def test_every_function_and_operator_agrees(tmp_path):
+    special = {"c", "ifelse", "pmax", "pmin", "is.na", "sign"}
+    terms = [f"{name}(x2 / 9)" for name in functions.ROWWISE if name not in special]
+    terms += [
+        "sign(x1)",
+        "pmax(x1, 0)",
+        "pmin(x1, x2)",
+        "round(x1, 1)",
+        "log(x2, 3)",
+        "scale(x1)",
+    ]
+    terms += [
+        "center(x2)",
+        "I(x1 %% 0.7)",
+        "I(x1 %/% -0.7)",
+        "I(-x1^2 - mean(x1))",
+        "region:x1",
+    ]
+    terms += ['ifelse(region %in% c("east", "west") & !(x1 > 0), 1, x2)', "factor(calls > 3)"]
+    terms += ['I(region != "east" | x1 <= 0.5)', "region:factor(calls > 3):x2", "flag", "grade"]
+    data = responses(200).assign(
+        flag=lambda d: d.x1 > 1, grade=pd.Categorical(np.arange(200) % 3), x2=lambda d: d.x2 + 2
+    )
+    agree(rvm(f"cost ~ {' + '.join(terms)}", data, kernel=RBF(8), **EVIDENCE), data, tmp_path)
+
+
+def test_every_kernel_agrees(tmp_path):
+    definite = 2 * RBF(1) * kernels.Linear() + kernels.Matern(1, 2.5) + kernels.Polynomial(2)
+    definite += kernels.Exponential([1, 2, 3]) + kernels.Matern(2)
+    for kernel in (definite, kernels.Sigmoid() + kernels.LinearSpline()):
+        agree(quick("bernoulli", "nuts", kernel=kernel), responses(40, seed=5), tmp_path)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "1-bernoulli-nuts",
+        "3-wild-values",
+        "4-steps-and-contrasts",
+        "4-pooled-levels",
+        "4-raw-nuts",
+    ],
+)
+def test_kept_files_agree(name, tmp_path):
+    agree(load(FOLDER / f"{name}.rvm"), ROWS, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("terms", "options", "message"),
+    [
+        ("bs(x1, df=4)", {}, r"'bs\(x1, df=4\)'"),
+        ("x1 + day", {}, "'day', a column of dates"),
+        ("x1", {"kernel": cosine}, r"own kernel, cosine\(\)"),
+        ("prediction", {}, "named 'prediction'"),
+    ],
+)
+def test_what_it_cannot_express_is_refused_by_name(terms, options, message, tmp_path):
+    data = responses().assign(day=pd.date_range("2020", periods=90), prediction=lambda d: d.x1)
+    with pytest.raises(RVMError, match=message):
+        rvm(f"cost ~ {terms}", data, **EVIDENCE, **options).to_onnx(tmp_path / "fit.onnx")
+    assert not list(tmp_path.iterdir())
