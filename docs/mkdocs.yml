@@ -39,6 +39,8 @@ nav:
   - Using it:
       - docs/interface.md
       - docs/formulas.md
+      - docs/explaining.md
+      - docs/deployment.md
       - docs/files.md
       - docs/other-tools.md
       - docs/from-r.md

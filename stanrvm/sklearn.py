@@ -9,6 +9,7 @@ import pandas as pd
 from ._api.fit import model_of, table_for
 from ._api.rvm import rvm
 from ._families import registry
+from ._io.tables.frames import as_frame, is_arrow_table
 from ._prediction.regressor import observation_sd
 from ._support.arguments import one_of
 from ._support.arrays import Array
@@ -24,6 +25,10 @@ from sklearn.utils.validation import check_array, check_is_fitted, check_X_y  # 
 from sklearn.utils.validation import validate_data as _validate  # noqa: E402
 
 __all__ = ["RVMClassifier", "RVMRegressor"]
+
+
+def _are_numbers(dtypes: Any) -> bool:
+    return all(dtype.kind in "biufc" for dtype in dtypes)
 
 
 class _Adapter(BaseEstimator):
@@ -66,8 +71,12 @@ class _Adapter(BaseEstimator):
         one_of("missing", self.missing, ("error", "keep"))
         if not reset:
             check_is_fitted(self)
-        if isinstance(X, pd.DataFrame) and any(t.kind not in "biufc" for t in X.dtypes):
+        X = as_frame(X) if is_arrow_table(X) else X
+        has_labels = not reset and not _are_numbers(getattr(self, "_dtypes", ()))
+        if has_labels or (isinstance(X, pd.DataFrame) and not _are_numbers(X.dtypes)):
             frame = _validate(self, X, reset=reset, skip_check_array=True)
+            if not isinstance(frame, pd.DataFrame):
+                frame = self._like_training(frame)
             if self.missing != "keep" and frame.isna().any(axis=None):
                 gaps = list(frame.columns[frame.isna().any()])
                 raise RVMValueError(
@@ -86,8 +95,17 @@ class _Adapter(BaseEstimator):
                 ensure_all_finite=finite,
             )
             frame = pd.DataFrame(array, X.index if isinstance(X, pd.DataFrame) else None)
+        if reset:
+            self._dtypes = list(frame.dtypes)
         numbered = [f"x{j}" for j in range(self.n_features_in_)]
         return frame.set_axis(list(getattr(self, "feature_names_in_", numbered)), axis=1)
+
+    def _like_training(self, X: Any) -> pd.DataFrame:
+        """An array that mixes text and numbers holds them all as objects, or all as text."""
+        frame = pd.DataFrame(check_array(X, dtype=object, ensure_all_finite=False))
+        return frame.astype(
+            {j: float for j, own in enumerate(self._dtypes) if _are_numbers([own])}
+        )
 
     def _fit(self, frame: pd.DataFrame, y: Array, sample_weight: Any, family: str) -> None:
         name = "y"

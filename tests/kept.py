@@ -12,6 +12,8 @@ from tests.examples import expected
 FOLDER = Path(__file__).parent / "io" / "saved" / "versions"
 ROWS = pd.read_csv(FOLDER / "rows.csv")
 ROWS["day"] = pd.date_range("2020-06-01", periods=len(ROWS), freq="500h", tz="UTC")
+ROWS["clinic"] = 3 * np.arange(len(ROWS))
+ROWS["arm"] = np.resize(["control", "treated"], len(ROWS))
 
 
 def cosine(a, b):
@@ -32,7 +34,10 @@ def outputs(fit):
             "coefficients": fit.relevance_vectors.coefficient,
         }
         if model_of(fit).cache.get("validation"):
-            numbers["saved validation"] = fit.evaluate().overall.dropna()
+            overall = fit.evaluate().overall.dropna()
+            numbers["saved validation"] = overall[~overall.index.str.startswith("calibration")]
+        if not model_of(fit).design.has_rows:
+            numbers["explanation"] = fit.explain(ROWS)
         names = {
             "predicted": fit.predict(ROWS).tolist() if fit.classes else [],
             "parameters": list(fit.draws()),

@@ -15,13 +15,19 @@ import pandas as pd
 
 from stanrvm import RBF, Fit, Hierarchical, kernels, load
 from stanrvm._io.saved.archive import VERSION
-from tests.examples import CASES, quick, responses
+from tests.examples import CASES, VISITED, quick, responses, visited, visits
 from tests.kept import FOLDER, cosine, outputs
 
 
 def validated(fit: Fit) -> Fit:
     fit.evaluate()
     return fit
+
+
+def grouped(family: str) -> Fit:
+    terms = "x1 + linear(arm) + (x2 || clinic)"
+    short = {"chains": 2, "draws": 50, "warmup": 60, "basis": 5, "control": {"step_up": False}}
+    return visited(family, terms, visits(60, clinics=6), engine="nuts", **short)
 
 
 def fits() -> dict[str, Callable[[], Fit]]:
@@ -46,7 +52,12 @@ def fits() -> dict[str, Callable[[], Fit]]:
     shops = responses(1_240).assign(x2=shop / 8, cost=lambda d: d.cost + 9 * np.sin(shop))
     dated = responses(60).assign(day=pd.date_range("2020", periods=60, freq="400h", tz="CET"))
     return {
-        "upgraded": partial(load, FOLDER / "3-gaussian-nuts.rvm"),
+        "upgraded": partial(load, FOLDER / "4-gaussian-nuts.rvm"),
+        **{f"{name}-groups": partial(grouped, name) for name in VISITED},
+        "linear-only": lambda: validated(visited("gaussian", "linear(x1 + region)", draws=50)),
+        "lifetimes-validated": lambda: validated(grouped("weibull").sparsify(2)),
+        "without-rows": lambda: few("bernoulli", "nuts", data=holed, missing="keep"),
+        "sparse-without-rows": lambda: grouped("ordinal").sparsify(2),
         "kept-gaps": lambda: validated(few("gaussian", "nuts", data=holed, missing="keep")),
         "steps-and-contrasts": partial(
             few, "gaussian", "nuts", data=stepped, features='x1 + factor(region == "west")'
@@ -92,7 +103,8 @@ if __name__ == "__main__":
         path = FOLDER / f"{VERSION}-{name}.rvm"
         if not path.exists():
             fit = make()
-            fit.save(path)
+            fit.save(path, training_rows=(is_whole := not name.endswith("without-rows")))
+            fit = fit if is_whole else load(path)
             path.with_suffix(".json").write_text(json.dumps(outputs(fit)) + "\n", "utf-8")
             if name == "gaussian-nuts":
                 path.with_suffix(".pickle").write_bytes(pickle.dumps(fit, protocol=5))

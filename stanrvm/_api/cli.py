@@ -3,10 +3,10 @@
 import argparse
 import contextlib
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -15,11 +15,13 @@ from .._design.formula import parse
 from .._design.response import FAMILIES, Classes
 from .._engines.registry import ENGINES
 from .._explain.effects import SCALES
-from .._io.saved.withholding import text_labels
+from .._io.saved.withholding import known_of
 from .._io.tables.frames import labels_of
+from .._io.tables.options import Known
 from .._io.tables.reader import Options, read
 from .._io.tables.writer import write_csv, write_table
 from .._support.errors import RVMError, RVMValueError, RVMWarning
+from .._support.files import as_path, is_stream
 from .._support.version import __version__
 from .._training.spec import MISSING, NEW_LEVELS
 from . import doctor
@@ -50,7 +52,7 @@ def _parser() -> argparse.ArgumentParser:
         sub = commands.add_parser(run.__name__[1:], help=run.__doc__, description=run.__doc__)
         sub.set_defaults(run=run)
         meanings = {
-            "data": "a table: CSV, TSV, xlsx, Parquet, KEEL or ARFF",
+            "data": "a table: CSV, TSV, xlsx, Parquet, KEEL, ARFF, Stata, SPSS, SAS or R",
             "formula": 'as in R, such as "y ~ ."',
             "fit": "a file that `stanrvm fit --save` wrote",
         }
@@ -63,6 +65,16 @@ def _parser() -> argparse.ArgumentParser:
             reading.add_argument("--decimal", choices=[".", ","], metavar="MARK", help=". or ,")
             reading.add_argument("--encoding", help="such as cp1251")
             reading.add_argument("--header", type=int, help="the line of column names, from 1")
+            reading.add_argument(
+                "--no-header",
+                action="store_const",
+                const=False,
+                dest="header",
+                help="name them V1, V2...",
+            )
+            reading.add_argument(
+                "--footer", type=int, help="how many rows at the end are notes"
+            )
             reading.add_argument("--sheet", help="a workbook's sheet")
             reading.add_argument(
                 "--missing", action="append", metavar="WORD", help="a spelling of missing"
@@ -128,17 +140,26 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _table(given: argparse.Namespace, fit: Fit | None = None) -> pd.DataFrame:
-    labels = text_labels(model_of(fit)) if fit else {}
+    known = known_of(model_of(fit)) if fit else Known()
     sep = "\t" if given.sep in ("\\t", "tab") else given.sep
-    asked = (given.decimal, given.encoding, given.header, given.sheet, given.missing)
-    return read(given.data, Options.checked(sep, *asked, labels))
+    asked = (
+        given.decimal,
+        given.encoding,
+        given.header,
+        given.sheet,
+        given.missing,
+        given.footer,
+    )
+    return read(given.data, Options.checked(sep, *asked, known))
 
 
 def _check_outputs(inputs: Sequence[str], outputs: Sequence[str | None]) -> None:
     """Before the work, so that none is lost and no input is overwritten."""
-    taken = [Path(name).resolve() for name in inputs]
+    taken = [as_path(name).resolve() for name in inputs]
     for name in filter(None, outputs):
-        path = Path(name).expanduser().resolve()
+        path = as_path(name).resolve()
+        if is_stream(as_path(name)):
+            continue
         if path in taken:
             raise RVMValueError(f"{name} is named twice. Give each output a file of its own.")
         if path.is_dir() or not os.access(path.parent, os.W_OK):
@@ -261,14 +282,24 @@ def _doctor(given: argparse.Namespace) -> int:
 
 def _tell(message: object, kind: str = "") -> None:
     message = str(message).replace("missing='keep'", "--gaps keep")
+    message = message.replace("read_table header=False", "--no-header")
+    message = re.sub(
+        r"(?:read_table (?:its |one as )?)?\b(sep|decimal|encoding|header|sheet|footer)=",
+        r"--\1 ",
+        message,
+    )
     print(f"stanrvm: {kind}{message}", file=sys.stderr, flush=True)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Returns 0; 1 after an error; 130 after Ctrl-C. Wrong usage exits with 2."""
     given = _parser().parse_args(arguments)
-    if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    if sys.stdout is None:
+        _tell("Standard output is closed.", "error: ")
+        return 1
+    if hasattr(sys.stdout, "reconfigure"):  # Windows would write a redirected CSV in cp1252.
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.simplefilter("default", RVMWarning)
         warnings.showwarning = lambda message, *place, **more: _tell(message, "warning: ")

@@ -88,15 +88,10 @@ def cross_validate(
     design = Spec.checked(formula, **options).encode(
         frame, options["weights"], options["sampling_weights"]
     )
-    table = Table.of(frame)
-    names = [
-        *design.encoder.needed,
-        *design.encoder.group_columns,
-        *design.response.expression.columns,
-    ]
     argument = "weights" if options["sampling_weights"] is None else "sampling_weights"
-    weight = case_weights(weights := options[argument], table)
-    used = table.complete(names) & (weight > 0)
+    weight = case_weights(weights := options[argument], Table.of(frame))
+    used, names = np.zeros(len(frame), bool), design.response.expression.columns
+    used[design.training.positions] = True
     if isinstance(weights, str) and weights not in [*names, *design.encoder.kinds]:
         frame = frame.iloc[:, [j for j, name in enumerate(frame) if str(name) != weights]]
 

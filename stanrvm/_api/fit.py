@@ -29,7 +29,7 @@ from .._io import stan_files
 from .._io.arviz import to_arviz
 from .._io.onnx.export import write_onnx
 from .._io.saved import store
-from .._io.saved.withholding import text_labels, without_rows
+from .._io.saved.withholding import known_of, without_rows
 from .._io.tables.frames import Data, as_frame
 from .._io.tables.writer import write_table
 from .._model.diagnostics import Diagnostics
@@ -434,7 +434,7 @@ def model_of(fit: Fit) -> FittedModel:
 
 def table_for(fit: Fit, data: Data) -> Table:
     """The user's data. In a file, a column that was text in training stays text."""
-    return Table.of(as_frame(data, partial(text_labels, model_of(fit))))
+    return Table.of(as_frame(data, partial(known_of, model_of(fit))))
 
 
 def frame_for(fit: Fit, data: Data | None) -> pd.DataFrame | None:

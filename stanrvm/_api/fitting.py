@@ -2,12 +2,16 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from .._design.columns import Table
+from .._io.saved.withholding import known_of
 from .._io.tables.frames import Data, as_frame
+from .._io.tables.options import HOW_READ
 from .._support.errors import RVMTypeError, RVMValueError, warn
 from .._support.wording import listed
 from .._training.concerns import concerns
@@ -22,10 +26,20 @@ _DOT = re.compile(r"""(`[^`]*`|"[^"]*"|'[^']*')|(?<![\w.])\.(?![\w.])""")
 
 def fitted(spec: Spec, data: Data, weights: Any, sampling_weights: Any) -> FittedModel:
     started = spec.settings.started()
-    design = spec.encode(frame := as_frame(data), weights, sampling_weights)
+    frame = as_frame(data).copy()
+    how_read = frame.attrs.pop(HOW_READ, {})
+    design = spec.encode(frame, weights, sampling_weights)
     for concern in concerns(spec, design, frame):
         warn(concern)
-    model = train(spec, design, started)
+    try:
+        model = train(spec, design, started)
+    except np.linalg.LinAlgError as error:
+        if (noise := spec.response.noise) is None:
+            raise
+        raise RVMValueError(
+            f"noise={noise:g} is too small for these rows to be fitted so closely. Raise it, or "
+            "leave it to be inferred."
+        ) from error
     if not model.posterior.diagnostics.ok:
         warn(model.posterior.diagnostics._advice())
     given = zip(WEIGHTS, (weights, sampling_weights), strict=True)
@@ -34,7 +48,7 @@ def fitted(spec: Spec, data: Data, weights: Any, sampling_weights: Any) -> Fitte
         for name, values in given
         if not isinstance(values, str | None)
     }
-    whole = replace(model, source=Source(Table.of(frame.copy()), arrays))
+    whole = replace(model, how_read=how_read, source=Source(Table.of(frame), arrays))
     whole.cache.update(model.cache)
     return whole
 
@@ -63,7 +77,11 @@ def updated(
     )
     spec = Spec.checked(formula, **arguments)
     try:
-        frame = model.source_rows[0].frame if data is None else data
+        frame = (
+            model.source_rows[0].frame
+            if data is None
+            else as_frame(data, partial(known_of, model))
+        )
         new = fitted(spec, frame, *(arguments[name] for name in WEIGHTS))
     except RVMValueError as error:
         if data is None and model.source is None and model.design.has_rows:
@@ -72,6 +90,7 @@ def updated(
                 "If more are needed, pass data=."
             ) from None
         raise
+    new.how_read.update({} if new.how_read else model.how_read)
     return sparsified(new, model.projected.size) if model.projected and new.has_kernel else new
 
 

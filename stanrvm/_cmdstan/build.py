@@ -2,9 +2,9 @@
 
 import functools
 import hashlib
+import json
 import os
 import platform
-import re
 import shutil
 import sys
 import tempfile
@@ -13,6 +13,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
+from .._support import platforms
 from .._support.errors import StanError, warn
 from .._support.files import replacing
 from .._support.processes import workspace
@@ -22,7 +23,6 @@ from .toolchain import MAIN, Toolchain, users_own
 #: A platform wheel's programs, which need no toolchain.
 SHIPPED = Path(__file__).parents[1] / "_programs"
 
-_SUFFIX = ".exe" if sys.platform == "win32" else ""
 #: --O1 lets Stan differentiate whole vectors at once, which halves a gradient's time.
 _STANC_FLAGS = "--O1"
 
@@ -66,12 +66,20 @@ def executable(program: Program, tell: Callable[[str], None]) -> Path:
 
 def ready(program: Program) -> Path | None:
     """An undamaged executable of the program that needs no compiling, if there is one."""
-    shipped = SHIPPED / program.key / f"{program.name}{_SUFFIX}"
+    shipped = SHIPPED / program.key / f"{program.name}{platforms.HERE.executable_suffix}"
     if tuning.runs_shipped() and os.access(shipped, os.X_OK):
         return shipped
     toolchains = filter(None, [*users_own(), install.installed()])
     paths = (cached_path(program, toolchain) for toolchain in toolchains)
     return next(filter(_is_whole, paths), None)
+
+
+def library_folders(executable: Path) -> list[Path]:
+    """Those that a compiled program needs on its PATH."""
+    try:
+        return list(map(Path, json.loads(executable.with_suffix(".json").read_bytes())))
+    except FileNotFoundError:
+        return []
 
 
 def cached_path(program: Program, toolchain: Toolchain) -> Path:
@@ -83,7 +91,12 @@ def cached_path(program: Program, toolchain: Toolchain) -> Path:
         repr(tuning.tuning_for(toolchain, program.needs_distributions)),
     ]
     key = hashlib.sha256("\0".join([*parts, sys.platform, platform.machine()]).encode())
-    return cache.root() / "programs" / key.hexdigest()[:16] / f"{program.name}{_SUFFIX}"
+    return (
+        cache.root()
+        / "programs"
+        / key.hexdigest()[:16]
+        / f"{program.name}{platforms.HERE.executable_suffix}"
+    )
 
 
 def _is_whole(program: Path) -> bool:
@@ -105,6 +118,9 @@ def _store(program: Program, toolchain: Toolchain, tell: Callable[[str], None]) 
     tell(f"Compiling {program.title}, once. This takes about {program.wait}.")
     target = cached_path(program, toolchain)
     compile_to(target, program, toolchain)
+    if folders := list(map(str, toolchain.library_folders)):
+        with replacing(target.with_suffix(".json")) as scratch:
+            scratch.write_text(json.dumps(folders))
     with replacing(target.with_suffix(".sha256")) as scratch:
         scratch.write_bytes(_checksum.__wrapped__(target))
     return target
@@ -121,7 +137,10 @@ def compile_to(target: Path, program: Program, toolchain: Toolchain) -> None:
     is_built = toolchain.has_main_object
     keep = [f"--old-file={MAIN}.o", f"--old-file={MAIN}.d"] if is_built else []
     alone = nullcontext() if is_built else cache.locked("make")
-    with alone, workspace(_plain_temporary_folder()) as (folder, guard):
+    with (
+        alone,
+        workspace(platforms.HERE.build_folder(tempfile.gettempdir())) as (folder, guard),
+    ):
         built = folder / target.name
         built.with_suffix(".stan").write_text(program.code, "utf-8")
         tuned = tuning.tuning_for(toolchain, program.needs_distributions)
@@ -133,17 +152,11 @@ def compile_to(target: Path, program: Program, toolchain: Toolchain) -> None:
         child = guard.start(
             [make, "--silent", *variables, *keep, built.as_posix()],
             cwd=toolchain.home,
-            env=toolchain.environment() | {"TMPDIR": str(folder)},
+            env=toolchain.environment() | dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(folder)),
         )
         said = child.communicate()[0].decode(errors="replace")
         if child.returncode:
             last = "\n".join(line[:300] for line in said.strip().splitlines()[-12:])
-            raise StanError(f"{failure}:\n{last}")
-        with replacing(target, make_folder=True) as scratch:
+            raise StanError(f"{failure}. {platforms.HERE.ending(child.returncode)}\n{last}")
+        with replacing(target, make_folder=True, is_program=True) as scratch:
             shutil.copy(built, scratch)
-
-
-def _plain_temporary_folder() -> str:
-    """make cannot build a target whose path has spaces or symbols."""
-    usual = tempfile.gettempdir()
-    return usual if os.name != "posix" or re.fullmatch(r"[\w./-]+", usual) else "/tmp"

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from .._support import platforms
 from .._support.errors import StanError
 from .._support.processes import Guard, workspace
 from . import cache
@@ -42,6 +43,7 @@ def install(tell: Callable[[str], None]) -> Toolchain:
                 f"one. Unset it, or set CMDSTAN to a CmdStan {OLDEST[0]}.{OLDEST[1]} or "
                 "newer that has make and a C++ compiler."
             )
+        platforms.HERE.check_compiler()
         shutil.rmtree(_prefix(), ignore_errors=True)
         with workspace(str(cache.root())) as (downloads, guard):
             said = _fetch(downloads, guard, tell)
@@ -59,14 +61,16 @@ def install(tell: Callable[[str], None]) -> Toolchain:
 
 def _escape_spaces() -> None:
     """conda writes its prefix, unquoted, into two files that split words at spaces."""
-    plain, escaped = str(_prefix()), str(_prefix()).replace(" ", "\\ ")
+    plain, escaped = _prefix().as_posix(), _prefix().as_posix().replace(" ", "\\ ")
     local = in_prefix(_prefix()).home / "make" / "local"
     places = [
         (local, "TBB_INC="),
         *((p, "-rpath ") for p in _prefix().glob("lib/gcc/*/*/specs")),
     ]
     for path, before in places if plain != escaped else []:
-        path.write_text(path.read_text().replace(before + plain, before + escaped))
+        if path.exists():
+            old, new = os.fsencode(before + plain), os.fsencode(before + escaped)
+            path.write_bytes(path.read_bytes().replace(old, new))
 
 
 def repair(tell: Callable[[str], None]) -> bool:
@@ -95,7 +99,7 @@ def _fetch(downloads: Path, guard: Guard, tell: Callable[[str], None]) -> str | 
     script = Path(__file__).with_name("fetch.py")
     arguments = [_CHANNEL, f"cmdstan {VERSION}.*", str(_prefix()), str(downloads)]
     child = guard.start(
-        [sys.executable, "-P", str(script), *arguments],
+        [sys.executable, "-P", "-X", "utf8", str(script), *arguments],
         env=os.environ | {"TMPDIR": str(downloads), "PYTHONPATH": os.pathsep.join(sys.path)},
     )
     last = ""
@@ -107,4 +111,4 @@ def _fetch(downloads: Path, guard: Guard, tell: Callable[[str], None]) -> str | 
                 f"{last.removeprefix('solved: ')}, about 1 GB unpacked, into {_prefix()}. "
                 "STANRVM_CACHE moves it; STANRVM_NO_INSTALL=1 forbids it."
             )
-    return last if child.wait() else None
+    return f"{last} {platforms.HERE.ending(code)}" if (code := child.wait()) else None

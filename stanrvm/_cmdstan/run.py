@@ -5,7 +5,6 @@ docs/architecture.md says why cmdstanpy does not start the process.
 
 import os
 import re
-import signal
 import threading
 from collections import deque
 from collections.abc import Iterable, Mapping
@@ -16,8 +15,10 @@ from typing import Any
 import stanio
 from tqdm.auto import tqdm
 
+from .._support import platforms
 from .._support.errors import RVMTimeoutError, StanError
 from .._support.processes import Guard, workspace
+from .build import library_folders
 from .output import Output
 
 _PROGRESS = re.compile(rb"(?:Chain \[(\d+)\] )?Iteration:\s+(\d+)")
@@ -79,6 +80,8 @@ def _follow(
 ) -> None:
     """Run the command to its end, with a progress bar for each of `bars` chains."""
     environment = {k: v for k, v in os.environ.items() if k != "STAN_NUM_THREADS"}
+    if folders := library_folders(Path(command[0])):
+        environment = platforms.HERE.with_path(environment, folders)
     child, late = guard.start(command, cwd=folder, env=environment), threading.Event()
     assert child.stdout is not None
 
@@ -110,12 +113,5 @@ def _follow(
 def _cause(code: int, last: Iterable[bytes]) -> str:
     said = b"".join(last).decode(errors="replace").strip()
     if "iostream error" in said:
-        return f": its output was cut short. {_FULL_DISK}"
-    if code > 0:
-        return f":\n{said}"
-    hints = {
-        "SIGKILL": " The system may have run out of memory: try a smaller basis= or draws=.",
-        "SIGXFSZ": " Its output passed the limit on a file's size.",
-    }
-    name = signal.Signals(-code).name
-    return f": it was stopped by {name}.{hints.get(name, '')} Nothing was kept; fit again."
+        return f": its output was cut short. {platforms.HERE.ending(code)} {_FULL_DISK}"
+    return f". {platforms.HERE.ending(code)} Nothing was kept; fit again.\n{said}".strip()

@@ -7,6 +7,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from .._support import platforms
+
 OLDEST = (2, 37)
 #: The part of every program that CmdStan supplies, less its suffix.
 MAIN = "src/cmdstan/main_threads"
@@ -43,14 +45,16 @@ class Toolchain:
         env = {k: v for k, v in os.environ.items() if k not in ("MAKEFLAGS", "MFLAGS")}
         if self.prefix is None:
             return env
-        folders = [self.home.parent, self.prefix / "Library" / "usr" / "bin"]
-        env["PATH"] = os.pathsep.join([*map(str, folders), env.get("PATH", os.defpath)])
-        for pattern in ("*-conda-*-g++", "*-apple-*-clang++", "*-mingw32-g++.exe"):
-            for compiler in self.home.parent.glob(pattern):
-                env["CXX"] = compiler.name
-                for flags in ("CXXFLAGS", "CPPFLAGS", "LDFLAGS"):
-                    env.pop(flags, None)
+        env = platforms.HERE.with_path(env, platforms.HERE.build_folders(self.prefix))
+        for compiler in self.home.parent.glob(platforms.HERE.compiler):
+            env["CXX"] = compiler.name
+            for flags in ("CXXFLAGS", "CPPFLAGS", "LDFLAGS"):
+                env.pop(flags, None)
         return env
+
+    @property
+    def library_folders(self) -> list[Path]:
+        return platforms.HERE.library_folders(self.home, self.prefix)
 
     def identity(self) -> list[str]:
         """All that an executable built here depends on, apart from its source."""
@@ -71,8 +75,7 @@ class Toolchain:
 
 def in_prefix(prefix: Path) -> Toolchain:
     """Where conda-forge's package puts CmdStan in an environment."""
-    base = prefix / "Library" if sys.platform == "win32" else prefix
-    return Toolchain(base / "bin" / "cmdstan")
+    return Toolchain(platforms.HERE.conda_folder(prefix) / "cmdstan")
 
 
 def users_own() -> list[Toolchain]:

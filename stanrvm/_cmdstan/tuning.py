@@ -5,11 +5,11 @@ builds that object in its own folder, where these settings must not reach.
 """
 
 import platform
-import sys
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from .._support import platforms
 from .toolchain import Toolchain
 
 #: The settings for GCC and AVX2 are checked up to this CmdStan. A newer one does without.
@@ -55,7 +55,7 @@ def tuning_for(toolchain: Toolchain, needs_distributions: bool = True) -> Tuning
     if not toolchain.has_main_object:
         return Tuning()
     flags, headers = [_PORTABLE], ["printing.hpp"]
-    if sys.platform == "linux" and toolchain.version[:2] <= NEWEST_TUNED:
+    if platforms.HERE.tunes_gcc and toolchain.version[:2] <= NEWEST_TUNED:
         flags += _GCC if needs_distributions else [*_GCC, _NO_DISTRIBUTIONS]
         if has_avx2():
             flags.append(_AVX2)
@@ -76,5 +76,5 @@ def has_avx2() -> bool:
 
 
 def runs_shipped() -> bool:
-    """Whether a platform wheel's programs can run. Those for x86-64 need AVX2."""
-    return platform.machine() != "x86_64" or has_avx2()
+    """Whether a platform wheel's programs can run. Linux's for x86-64 need AVX2."""
+    return not platforms.HERE.tunes_gcc or platform.machine() != "x86_64" or has_avx2()

@@ -1,15 +1,32 @@
 """The algebra of + - : * / ^ and `.` on plain symbols, which formulaic does."""
 
 import math
+from functools import reduce
+from operator import mul
 from typing import Any
 
 from formulaic.errors import FormulaicError
-from formulaic.parser import DefaultFormulaParser
+from formulaic.parser import DefaultFormulaParser, DefaultOperatorResolver
+from formulaic.parser.types import Operator, OrderedSet
 
 from .._support import limits
 from .._support.errors import RVMValueError
 
 OPERATORS = {"+", "-", ":", "*", "/", "^", "**", "(", ")", "%in%"}
+
+
+class _Operators(DefaultOperatorResolver):
+    """formulaic takes b %in% a as a / b. In R it is a:b alone, and binds between * and :."""
+
+    @property
+    def operators(self) -> list[Operator]:
+        def within(inner: Any, outer: Any) -> Any:
+            return OrderedSet(reduce(mul, outer, term) for term in inner)
+
+        usual = {each.symbol: each.precedence for each in super().operators}
+        between = (usual["*"] + usual[":"]) / 2
+        own = Operator("in", arity=2, precedence=between, associativity="left", to_terms=within)
+        return [*(each for each in super().operators if each.symbol != "in"), own]
 
 
 def expand(words: list[str], dot: list[str], text: str) -> tuple[list[list[str]], bool]:
@@ -20,11 +37,11 @@ def expand(words: list[str], dot: list[str], text: str) -> tuple[list[list[str]]
             "models interactions by itself, so few need to be written out."
         )
     try:
-        parsed: Any = DefaultFormulaParser().get_terms(
+        parsed: Any = DefaultFormulaParser(operator_resolver=_Operators()).get_terms(
             " ".join(words), context={"__formulaic_variables_available__": dot}
         )
         terms = [[factor.expr for factor in term.factors] for term in parsed]
-        if not {s for term in terms for s in term} <= {"1", *dot, *words} - {"in"}:
+        if not {s for term in terms for s in term} <= {"1", *dot, *words} - OPERATORS:
             raise TypeError("an operator or a number stands where a term should")
     except (FormulaicError, TypeError, StopIteration, RecursionError):
         raise RVMValueError(

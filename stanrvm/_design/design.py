@@ -15,9 +15,9 @@ from .._support.arrays import Array
 from .._support.errors import RVMValueError, warn
 from .._support.wording import counted, located, quoted
 from . import freezing, response, sampling
-from .columns import Table
-from .encoder import Encoder
-from .expression import Expression
+from .columns import Table, kind_of
+from .encoder import Encoder, Reading
+from .expression import Expression, State
 from .formula import needed_columns, parse
 from .response import Classes, Response, ResponseOptions
 from .sampling import Prevalence, Sampling
@@ -146,7 +146,10 @@ class Design:
         weights = design.column if design and is_survey else weights
         encoder, outcome = self.encoder, self.response.expression
         names = [*outcome.columns, *encoder.kinds]
-        at, weight = _usable(table, names, encoder.needed, outcome, weights, title, None)
+        more = encoder.gaps_of_terms(table) | _gaps_of_response(
+            outcome, table, self.response.state
+        )
+        at, weight = _usable(table, names, encoder.needed, more, outcome, weights, title, None)
         table = table.take(at, names)
         rows = _labelled(table, self.encoder.encode(table), self.response, weight).rows
         strata, unit = self.family.strata(rows.y), np.ones(max(len(self.response.classes), 1))
@@ -204,14 +207,17 @@ def encode(
     names, keeps_gaps = [*parsed.input_columns, *parsed.response.columns], missing == "keep"
     needed = needed_columns(parsed.variables, parsed.offsets, keeps_gaps=keeps_gaps)
     needed += parsed.group_columns
-    at, weight = _usable(whole, names, needed, parsed.response, weights, title, missing)
+    state, of_response = State(), State()
+    more = freezing.gaps_of_terms(parsed, whole, state, keeps_gaps=keeps_gaps)
+    more |= _gaps_of_response(parsed.response, whole, of_response)
+    at, weight = _usable(whole, names, needed, more, parsed.response, weights, title, missing)
     table = whole.take(at, names)
     features = freezing.freeze(
-        parsed, table, refuse_new_levels=new_levels == "error", keeps_gaps=keeps_gaps
+        parsed, table, state, refuse_new_levels=new_levels == "error", keeps_gaps=keeps_gaps
     )
     inputs = features.encode(table)
     count = np.ones(len(weight)) if is_survey else weight
-    outcome = response.freeze(parsed.response, table, inputs.x, count, options)
+    outcome = response.freeze(parsed.response, table, of_response, inputs.x, count, options)
     if features.layout.pooled.any() and outcome.family.outputs > 1:
         features = features.with_pooled_width(min(outcome.family.outputs, _MOST_POOLED))
         inputs = features.encode(table)
@@ -293,10 +299,18 @@ def _check_offset(label: str, offset: Array, outcome: Response) -> None:
         )
 
 
+def _gaps_of_response(outcome: Expression, table: Table, state: State) -> dict[str, Array]:
+    if outcome.pair or not outcome.makes_gaps:
+        return {}
+    kinds = {name: kind_of(name, table.present(name)) for name in outcome.columns}
+    return Reading.of(table, kinds, {}).gaps_of([outcome], state)
+
+
 def _usable(
     table: Table,
     names: list[str],
     needed: list[str],
+    of_terms: dict[str, Array],
     outcome: Expression,
     weights: Any,
     title: str,
@@ -310,7 +324,11 @@ def _usable(
     for name in names:
         table.column(name)
     gaps = table.gaps(name for name in names if name in needed or name in outcome.columns)
-    in_features = bool(gaps.keys() - outcome.columns) and missing in ("drop", "error")
+    gaps |= of_terms
+    in_features = bool(gaps.keys() - {*outcome.columns, outcome.label}) and missing in (
+        "drop",
+        "error",
+    )
     weight = case_weights(weights, table, title)
     if np.isnan(weight).any():
         gaps[weights if isinstance(weights, str) else title] = np.isnan(weight)

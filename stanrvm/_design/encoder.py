@@ -1,6 +1,6 @@
 """A formula's terms as numeric columns, replayed on any rows as training froze them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -60,14 +60,30 @@ class Reading:
 
     def evaluated(self, variable: Expression, state: State) -> tuple[Array, Array | slice]:
         """A variable's values on the rows that have what it needs, and which those are."""
-        masks = [self.gaps[name] for name in variable.needed if name in self.gaps]
-        if not masks:
-            return variable.evaluate(self.values, self.index, state), slice(None)
-        rows = np.flatnonzero(~np.any(masks, axis=0))
-        if not len(rows):
-            return np.empty(0), rows
-        some = {name: self.values[name][rows] for name in variable.columns}
-        return variable.evaluate(some, self.index[rows], state), rows
+        masks, rows = (
+            [self.gaps[name] for name in variable.needed if name in self.gaps],
+            slice(None),
+        )
+        if not masks and not variable.makes_gaps:
+            return variable.evaluate(self.values, self.index, state), rows
+        at = np.flatnonzero(~np.any([np.zeros(len(self.index), bool), *masks], axis=0))
+        if not len(at):
+            return np.empty(0), at
+        some = {name: self.values[name][at] for name in variable.columns}
+        values = variable.evaluate(some, self.index[at], state, with_gaps=variable.makes_gaps)
+        is_known = pd.notna(values).reshape(len(at), -1).all(axis=1)
+        return values[is_known], slice(None) if not masks and is_known.all() else at[is_known]
+
+    def gaps_of(self, variables: Iterable[Expression], state: State) -> dict[str, Array]:
+        """By label, where any of these is missing though its columns are not."""
+        found = {}
+        for variable in variables:
+            mask = np.ones(len(self.index), bool)
+            mask[self.evaluated(variable, state)[1]] = False
+            for name in set(variable.needed) & self.gaps.keys():
+                mask &= ~self.gaps[name]
+            found[variable.label] = mask
+        return {label: mask for label, mask in found.items() if mask.any()}
 
     def labels(self, variable: Expression, state: State) -> Array:
         """A variable's values on every row, as objects, with None where it is unknown."""
@@ -131,7 +147,15 @@ class Encoder:
         """The positions of the rows that can be predicted."""
         for name in self.kinds:
             table.column(name)
-        return np.flatnonzero(table.complete(self.needed))
+        gaps = self.gaps_of_terms(table).values()
+        return np.flatnonzero(table.complete(self.needed) & ~np.any(list(gaps), axis=0))
+
+    def gaps_of_terms(self, table: Table) -> dict[str, Array]:
+        """Those that rule a row out, beyond its columns' own."""
+        needed = (*self.offsets, *(self.variables if self.fills is None else ()))
+        if not (makers := [variable for variable in needed if variable.makes_gaps]):
+            return {}
+        return self.read(table).gaps_of(makers, self.state)
 
     def batches(self, table: Table) -> Iterator[tuple[Array, Inputs]]:
         """The positions and inputs of the usable rows, in pieces of bounded size."""
@@ -195,7 +219,8 @@ class Encoder:
         present = expanded(variable, present, self.calendars)
         if isinstance(rows, slice):
             return present, False
-        assert self.fills is not None
+        if self.fills is None:
+            raise RVMValueError(f"{variable.title} is missing on some of these rows.")
         values = np.tile(self.fills[variable], (len(reading.index), 1))
         values[rows] = present.reshape(len(rows), values.shape[1])
         return values, np.bincount(rows, minlength=len(values)) == 0

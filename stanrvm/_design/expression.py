@@ -1,10 +1,9 @@
 """One variable of a formula, such as `x` or `log(x + 1)`, and its evaluation."""
 
 import ast
-import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,34 +11,11 @@ import pandas as pd
 
 from .._support.arrays import Array
 from .._support.errors import RVMValueError
-from .._support.wording import listed, located
+from .._support.wording import located
 from . import functions
+from .interpreter import Interpreter, State
 
-#: What summaries and stateful transforms learnt in training, by the text of the call.
-State = dict[str, Any]
-
-_ARITHMETIC: dict[type, Callable[..., Any]] = {
-    ast.Add: np.add,
-    ast.Sub: np.subtract,
-    ast.Mult: np.multiply,
-    ast.Div: np.divide,
-    ast.FloorDiv: np.floor_divide,
-    ast.Mod: np.mod,
-    ast.Pow: np.power,
-    ast.USub: np.negative,
-    ast.UAdd: np.positive,
-    ast.And: np.logical_and,
-    ast.Or: np.logical_or,
-    ast.Not: np.logical_not,
-}
-_COMPARISONS: dict[type, Callable[..., Any]] = {
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-}
+__all__ = ["Expression", "State"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +48,30 @@ class Expression:
         """The columns in which a gap leaves it unknown: those that it never asks is.na() of."""
         asked = {_asked_about(node) for node in ast.walk(self.tree)}
         return [name for name in self.columns if name not in asked]
+
+    @cached_property
+    def makes_gaps(self) -> bool:
+        """Whether it can be missing where its columns are not: by NA, or outside a cut()."""
+        return any(
+            (isinstance(node, ast.Constant) and node.value is None)
+            or (isinstance(node, ast.Call) and getattr(node.func, "id", "") == "cut")
+            for node in ast.walk(self.tree)
+        )
+
+    @cached_property
+    def converted(self) -> list[str]:
+        """The columns that it asks as.numeric() of."""
+        calls = (node for node in ast.walk(self.tree) if isinstance(node, ast.Call))
+        own = (c for c in calls if getattr(c.func, "id", "") in functions.CONVERSIONS)
+        return [name for c in own for each in c.args if (name := getattr(each, "id", None))]
+
+    def levels_in_order(self, state: State) -> list[Any]:
+        """Those that it declares, or the intervals of a cut() that has been evaluated."""
+        learnt = (state.get(ast.unparse(node)) for node in ast.walk(self.tree))
+        cuts = (
+            each["labels"] for each in learnt if isinstance(each, dict) and "labels" in each
+        )
+        return self.declared_levels or (next(cuts, []) if self.makes_gaps else [])
 
     @property
     def flagged(self) -> str | None:
@@ -110,28 +110,35 @@ class Expression:
             *self.tree.args[1:],
             *(k.value for k in self.tree.keywords if k.arg == "levels"),
         ]
-        return np.ravel(_Interpreter({}, {}).value(given[0])).tolist() if given else []
+        return np.ravel(Interpreter({}, {}).value(given[0])).tolist() if given else []
 
     @property
     def title(self) -> str:
         """How a message begins when it is about this variable."""
         return f"{'Column' if self.is_column else 'Term'} {self.label!r}"
 
-    def evaluate(self, columns: Mapping[str, Array], index: pd.Index, state: State) -> Array:
+    def evaluate(
+        self,
+        columns: Mapping[str, Array],
+        index: pd.Index,
+        state: State,
+        *,
+        with_gaps: bool = False,
+    ) -> Array:
         """Its value on each row. What `state` lacks is learnt from these rows."""
         try:
             with np.errstate(all="ignore"):
-                values = np.asarray(_Interpreter(columns, state).value(self.tree))
+                values = np.asarray(Interpreter(columns, state).value(self.tree))
         except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
             raise RVMValueError(
                 f"{self.title} cannot be computed: {str(error).rstrip('.')}."
             ) from None
         if values.shape[:1] != (len(index),):
             raise RVMValueError(f"{self.title} does not give one value for each row.")
-        if values.dtype.kind in "OU":
-            return values.astype(object)
-        finite = np.isfinite(values).reshape(len(index), -1).all(axis=1)
-        if not finite.all():
+        values = values.astype(object) if values.dtype.kind in "OU" else values
+        is_valid = pd.notna(values) if values.dtype == object else np.isfinite(values)
+        is_valid = is_valid | pd.isna(values) if with_gaps else is_valid
+        if not (finite := is_valid.reshape(len(index), -1).all(axis=1)).all():
             raise RVMValueError(
                 f"{self.title} is infinite or undefined ({located(index, ~finite)}). "
                 "Change the term, or mark those values as missing."
@@ -144,101 +151,3 @@ def _asked_about(node: ast.AST) -> str | None:
         case ast.Call(func=ast.Name(id=functions.IS_NA), args=[ast.Name(id=name)]):
             return name
     return None
-
-
-@dataclass
-class _Interpreter:
-    columns: Mapping[str, Array]
-    state: State
-
-    def value(self, node: ast.expr) -> Any:
-        match node:
-            case ast.Name(id=name):
-                return self.columns[name]
-            case ast.Constant(value=constant):
-                return constant
-            case ast.BinOp(left=left, op=ast.MatMult(), right=right):
-                return _is_in(self.value(left), self.value(right))
-            case ast.BinOp(left=left, op=op, right=right):
-                return _ARITHMETIC[type(op)](self.number(left), self.number(right))
-            case ast.UnaryOp(op=op, operand=operand):
-                return _ARITHMETIC[type(op)](self.number(operand))
-            case ast.BoolOp(op=op, values=operands):
-                return reduce(_ARITHMETIC[type(op)], map(self.number, operands))
-            case ast.Compare(left=left, ops=[op], comparators=[right]):
-                return _compare(type(op), self.value(left), self.value(right))
-            case ast.Call():
-                return self.call(node)
-        raise ValueError("it is not an expression that formulas allow")
-
-    def number(self, node: ast.expr) -> Array:
-        values = np.asarray(self.value(node))
-        if _is_text(values):
-            raise TypeError("it does arithmetic on text")
-        return values.astype(float)
-
-    def call(self, node: ast.Call) -> Any:
-        arguments = node.args
-        if isinstance(node.func, ast.Attribute):
-            name, arguments = node.func.attr, [node.func.value, *arguments]
-        else:
-            name = getattr(node.func, "id", "")
-        if name not in functions.NAMES or not arguments:
-            raise ValueError("it is not a call that formulas allow")
-        takes_text = name in ("I", "c", "ifelse", functions.IS_NA, *functions.FACTORS)
-        first = (self.value if takes_text else self.number)(arguments[0])
-        rest = [self.value(argument) for argument in arguments[1:]]
-        named = {str(keyword.arg): self.value(keyword.value) for keyword in node.keywords}
-        if name in functions.FACTORS:
-            return _within_levels(first, *rest, **named)
-        if name == functions.IS_NA and _asked_about(node) is None:
-            raise ValueError("is.na() takes a column's name")
-        if name in functions.ROWWISE:
-            return functions.ROWWISE[name](first, *rest, **named)
-        key = ast.unparse(node)
-        if name in functions.SUMMARIES:
-            if key not in self.state:
-                self.state[key] = float(functions.SUMMARIES[name](first, *rest, **named))
-            return self.state[key]
-        if any(np.ndim(option) for option in (*rest, *named.values())):
-            raise ValueError(f"{name}() takes one variable")
-        learnt = self.state.setdefault(key, {})
-        result = functions.STATEFUL[name](first, *rest, **named, _state=learnt)
-        result = getattr(result, "__wrapped__", result)
-        return np.column_stack([*result.values()]) if isinstance(result, dict) else result
-
-
-def _within_levels(values: Array, *levels: Any, **named: Any) -> Array:
-    """R would make a value that is not among the levels missing, and say nothing."""
-    levels = (*levels, *([named.pop("levels")] if "levels" in named else []))
-    if len(levels) > 1 or set(named) - {"ordered"}:
-        raise ValueError("it takes one argument, and perhaps levels = c(...)")
-    if levels and (
-        others := [v for v in pd.unique(values) if v not in np.ravel(levels[0]).tolist()]
-    ):
-        raise ValueError(f"its levels leave out {listed(others)}")
-    return values
-
-
-def _is_text(values: Any) -> bool:
-    values = np.asarray(values)
-    if values.dtype.kind == "O":
-        return any(isinstance(value, str) for value in values.ravel())
-    return values.dtype.kind == "U"
-
-
-def _compare(op: type, left: Any, right: Any) -> Any:
-    """A comparison, refused where it would be silently false or alphabetical."""
-    if _is_text(left) != _is_text(right):
-        raise TypeError("it compares text with a number")
-    if _is_text(left) and op not in (ast.Eq, ast.NotEq):
-        raise TypeError("text has no order; use == or %in%")
-    if np.any(pd.isna(left)) or np.any(pd.isna(right)):
-        raise ValueError("it compares a value that is undefined")
-    return _COMPARISONS[op](left, right)
-
-
-def _is_in(values: Array, choices: Any) -> Array:
-    """R's %in%."""
-    matches = (_compare(ast.Eq, values, choice) for choice in np.atleast_1d(choices))
-    return reduce(np.logical_or, matches)

@@ -154,9 +154,9 @@ def _check(formula: Formula) -> None:
         )
 
 
-def variable(text: str) -> Expression:
-    """One variable, from the label that `parse` gave it."""
-    return _expression(tokenize(text), text, ())
+def variable_of_format_1(text: str) -> Expression:
+    """One variable, from the label that a file of format 1 has for it."""
+    return Expression(text, to_tree(tokenize(text), text, (), as_in_format_1=True))
 
 
 def _source(tokens: list[Token], text: str) -> str:
@@ -209,7 +209,7 @@ class _Reader:
             elif token.text in ("0", "1", ".", *algebra.OPERATORS) or (
                 token.text.isdecimal() and words[-1:] in (["^"], ["**"])
             ):
-                words.append("in" if token.text == "%in%" else token.text)
+                words.append(token.text)
             else:
                 raise RVMValueError(
                     f"The formula {self.text!r} has {token.text!r} between its terms. "

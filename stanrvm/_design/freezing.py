@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from .._model.layout import GroupTerm, Layout, Role
 from .._support import limits
@@ -16,7 +15,7 @@ from .._support.arrays import Array
 from .._support.blurring import blurred
 from .._support.errors import RVMValueError, warn
 from .._support.wording import counted, listed
-from . import columns
+from . import columns, unusable
 from .columns import Kind, Table
 from .contrasts import contrasted
 from .encoder import Encoder, Reading, expanded
@@ -25,9 +24,7 @@ from .formula import Formula, Grouped, Term, columns_of, label_of, variables_of
 from .grouping import Grouping
 from .times import Calendar
 
-_FEWEST_IDENTIFIERS = 10
 _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|index|row|key)$|^unnamed)|[a-z]I[dD]$")
-_LIKE_A_DATE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4}\b")
 
 
 @dataclass(frozen=True)
@@ -70,27 +67,48 @@ def without_empty_columns(formula: Formula, table: Table) -> Formula:
     return replace(formula, terms=terms, linear=linear)
 
 
+def gaps_of_terms(
+    formula: Formula, table: Table, state: State, *, keeps_gaps: bool
+) -> dict[str, Array]:
+    """As the encoder's. As in R, such a term learns its `state` before any row is left out."""
+    needed = (*formula.offsets, *(() if keeps_gaps else formula.variables))
+    if not (makers := [variable for variable in needed if variable.makes_gaps]):
+        return {}
+    return Reading.of(table, *_kinds(formula, table)).gaps_of(makers, state)
+
+
 def freeze(
-    formula: Formula, table: Table, *, refuse_new_levels: bool, keeps_gaps: bool
+    formula: Formula, table: Table, state: State, *, refuse_new_levels: bool, keeps_gaps: bool
 ) -> Encoder:
     """If gaps are kept, each column that has any also gets the term is.na(column)."""
+    try:
+        return _frozen(formula, table, state, refuse_new_levels, keeps_gaps)
+    except RVMValueError:
+        unusable.refuse_all(formula, table)
+        raise
+
+
+def _frozen(
+    formula: Formula, table: Table, state: State, refuse_new_levels: bool, keeps_gaps: bool
+) -> Encoder:
     kinds, calendars = _kinds(formula, table)
     reading = Reading.of(table, kinds, calendars)
     placed = _placed(formula, reading)
     terms = tuple(each.term for each in placed)
-    state: State = {}
     levels: dict[Expression, tuple[Any, ...]] = {}
     fills: dict[Expression, Array] = {}
     made: dict[Expression, _Columns] = {}
     for variable in variables_of(terms):
         for name in variable.needed:
-            if kinds[name] == "label" and not variable.is_factor:
+            if name in variable.converted:
+                unusable.refuse_converted_levels(variable, table.column(name))
+            elif kinds[name] == "label" and not variable.is_factor:
                 columns.refuse_numbers_as_text(name, table.present(name))
         value = reading.evaluated(variable, state)[0]
         if not len(value):
             raise RVMValueError(f"{variable.title} has a value in none of the rows.")
         if variable.is_factor or value.dtype == object:
-            levels[variable] = _levels(variable, value, table, terms)
+            levels[variable] = _levels(variable, value, table, terms, state)
             made[variable] = _of_levels(variable, levels[variable])
             continue
         if variable.label in formula.implied and variable.label not in calendars:
@@ -182,23 +200,18 @@ def _of_numbers(
 
 
 def _levels(
-    variable: Expression, values: Array, table: Table, terms: tuple[Term, ...]
+    variable: Expression, values: Array, table: Table, terms: tuple[Term, ...], state: State
 ) -> tuple[Any, ...]:
     if values.ndim > 1:
         raise RVMValueError(f"{variable.title} needs one value for each row.")
     dtype = table.column(variable.columns[0]).dtype
     levels = columns.ordered_levels(
-        values, variable.declared_levels or getattr(dtype, "categories", [])
+        values, variable.levels_in_order(state) or getattr(dtype, "categories", [])
     )
-    remedy = "Group its rare levels, or leave it out"
-    if variable.is_column:
-        remedy += f" with '- {columns.spelt(variable.label)}'"
-    if _LIKE_A_DATE.match(str(levels[0])):
-        remedy += ". If it holds dates, convert it with pandas.to_datetime"
     found = f"{variable.title} has {len(levels):,} levels in {len(values):,} rows"
     is_pooled = len(levels) > limits.LEVELS
-    if (is_pooled or not variable.is_factor) and _are_mostly_single(values, len(levels)):
-        raise RVMValueError(f"{found}, so it looks like an identifier. {remedy}.")
+    if is_pooled or not variable.is_factor:
+        unusable.refuse_identifier(variable, values)
     if is_pooled and any(variable in term and len(term) > 1 for term in terms):
         raise RVMValueError(
             f"{found}; in a product of terms the limit is {limits.LEVELS}. Write it as a term "
@@ -208,15 +221,8 @@ def _levels(
     return levels
 
 
-def _are_mostly_single(values: Array, levels: int) -> bool:
-    """Whether most rows have a level that no other row has."""
-    if levels <= max(_FEWEST_IDENTIFIERS, len(values) / 2):
-        return False
-    return bool((np.bincount(pd.factorize(values)[0]) == 1).sum() > len(values) / 2)
-
-
 def _warn_of_identifier(name: str, values: Array) -> None:
-    if len(values) <= _FEWEST_IDENTIFIERS or (values != np.round(values)).any():
+    if len(values) <= unusable.FEWEST_IDENTIFIERS or (values != np.round(values)).any():
         return
     steps = np.diff(np.sort(values))
     if steps.min() > 0 and (steps.max() == 1 or _IDENTIFIER_NAME.search(name)):

@@ -188,6 +188,7 @@ class Classes:
 
 
 Response = Numbers | Classes
+_NOISE_RANGE = 1e40
 
 
 @dataclass(frozen=True)
@@ -212,10 +213,14 @@ def evaluate(expression: Expression, table: Table, state: State) -> pd.Series:
 
 
 def freeze(
-    expression: Expression, table: Table, x: Array, weight: Array, options: ResponseOptions
+    expression: Expression,
+    table: Table,
+    state: State,
+    x: Array,
+    weight: Array,
+    options: ResponseOptions,
 ) -> Response:
     """Settle the family and the coding on training rows that have no gaps."""
-    state: State = {}
     kind = registry.FAMILIES.get(options.family)
     if expression.pair or (kind and kind.has_censoring):
         return _paired(expression, table, weight, options)
@@ -244,10 +249,13 @@ def freeze(
         raise RVMValueError(f"noise= is for regression with a sigma, but {name!r} {taken}.")
     if not family.has_classes:
         _check_numbers(name, column, choice)
+        _check_noise(name, column, options.noise)
         return Numbers(expression, state, family)
     _check_classes(name, column, distinct, family)
     values = column.to_numpy(dtype=object)
-    declared = expression.declared_levels or list(getattr(column.dtype, "categories", ()))
+    declared = expression.levels_in_order(state) or list(
+        getattr(column.dtype, "categories", ())
+    )
     classes = columns.ordered_levels(values, declared)
     columns.warn_of_twins(f"The response {name!r}", classes)
     codes = columns.level_codes(values, classes)
@@ -266,6 +274,15 @@ def freeze(
             event = _position(options.event, classes, name)
         order = np.array([1 - event, event])
     return Classes(expression, state, family, labels, order, totals[order])
+
+
+def _check_noise(name: str, column: pd.Series, noise: float | None) -> None:
+    spread = float(np.ptp(column.to_numpy(float)))
+    if noise is not None and not _NOISE_RANGE**-1 <= noise / spread <= _NOISE_RANGE:
+        raise RVMValueError(
+            f"noise={noise:g} is out of all proportion to {name!r}, whose range is "
+            f"{spread:.3g}. Give it in the response's units."
+        )
 
 
 def _paired(

@@ -1,28 +1,50 @@
-"""R's expression syntax, translated to a Python syntax tree that is never executed."""
+"""R's expression syntax, parsed into a Python syntax tree that is never executed."""
 
 import ast
+import math
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
 from .._support import limits
 from .._support.errors import RVMValueError
-from .._support.wording import listed, nearest
-from . import functions
+from . import advice, functions
 
 _TOKEN = re.compile(
     r"""(?P<space>\s+)
       | (?P<quoted>`[^`]+`)
       | (?P<text>"[^"]*"|'[^']*')
-      | (?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)
+      | (?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?:L\b)?)
       | (?P<name>[^\W\d][\w.]*|\.[^\W\d][\w.]*)
       | (?P<symbol>%in%|%/%|%%|\*\*|[<>=!]=|[-+*/^:~|&!<>=(),.])""",
     re.VERBOSE,
 )
-# R's & | ! bind more loosely than comparisons, as Python's words do. %in% binds
-# tightly, so it borrows @.
-_OPERATORS = {"^": "**", "&": "and", "|": "or", "!": "not", "%%": "%", "%/%": "//", "%in%": "@"}
-_CONSTANTS = {"TRUE": "True", "FALSE": "False", "True": "True", "False": "False"}
+_NOT, _COMPARISON, _PRODUCT, _SPECIAL, _SIGN = 3, 4, 6, 7, 9
+#: Each binary operator's precedence in R, and its node. %in% borrows @.
+_BINARY: dict[str, tuple[int, type]] = {
+    "|": (1, ast.Or),
+    "&": (2, ast.And),
+    "==": (_COMPARISON, ast.Eq),
+    "!=": (_COMPARISON, ast.NotEq),
+    "<": (_COMPARISON, ast.Lt),
+    "<=": (_COMPARISON, ast.LtE),
+    ">": (_COMPARISON, ast.Gt),
+    ">=": (_COMPARISON, ast.GtE),
+    "+": (5, ast.Add),
+    "-": (5, ast.Sub),
+    "*": (_PRODUCT, ast.Mult),
+    "/": (_PRODUCT, ast.Div),
+    "%%": (_SPECIAL, ast.Mod),
+    "%/%": (_SPECIAL, ast.FloorDiv),
+    "%in%": (_SPECIAL, ast.MatMult),
+    ":": (8, range),
+    "^": (10, ast.Pow),
+    "**": (10, ast.Pow),
+}
+_UNARY = {"!": (_NOT, ast.Not), "-": (_SIGN, ast.USub), "+": (_SIGN, ast.UAdd)}
+_CONSTANTS = {"TRUE": True, "FALSE": False, "True": True, "False": False}
+#: These are constants unless the data has a column of that name.
+_UNLESS_COLUMNS = {"T": True, "F": False, "NA": None, "Inf": math.inf, "pi": math.pi}
 
 
 @dataclass(frozen=True)
@@ -45,7 +67,7 @@ def tokenize(source: str) -> list[Token]:
         if not match:
             raise RVMValueError(
                 f"Cannot read the formula from {source[start : start + 20]!r}. "
-                "Put backticks round a column name that has spaces or symbols."
+                + advice.for_syntax(source[start])
             )
         if match.lastgroup != "space":
             tokens.append(Token(str(match.lastgroup), match.group(), start))
@@ -64,75 +86,176 @@ def tokenize(source: str) -> list[Token]:
 
 
 def to_tree(
-    tokens: list[Token], source: str, columns: Collection[str], *, is_response: bool = False
+    tokens: list[Token],
+    source: str,
+    columns: Collection[str],
+    *,
+    is_response: bool = False,
+    as_in_format_1: bool = False,
 ) -> ast.expr:
-    """A tree in which each Name's id is a column's or a function's own name."""
-    names: dict[str, str] = {}
+    """A tree in which each Name's id is a column's or a function's own name.
 
-    def alias(name: str) -> str:
-        return names.setdefault(name, f"n{len(names)}")
-
-    words = []
-    for position, token in enumerate(tokens):
-        after = tokens[position + 1].text if position + 1 < len(tokens) else ""
-        if token.kind == "quoted":
-            words.append(alias(token.text[1:-1]))
-        elif token.kind == "text":
-            words.append(repr(token.text[1:-1]))
-        elif token.kind != "name":
-            words.append(_OPERATORS.get(token.text, token.text))
-        elif after == "(" and is_response and not position and token.text in functions.PAIRS:
-            words.append(alias(token.text))
-        elif after == "(":
-            owner, function = _function(token.text, source, columns)
-            if owner is None:
-                words.append(alias(function))
-            else:
-                words.append(f"{alias(owner) if owner else ''}.{function}")
-        elif after == "=":
-            words.append(token.text)
-        else:
-            words.append(_CONSTANTS.get(token.text) or alias(token.text))
+    Files of format 1 hold a term as text, from when %%, %/% and %in% bound as * does.
+    """
+    parser = _Parser(tokens, source, columns, is_response, as_in_format_1)
     try:
-        tree = ast.parse(" ".join(words), mode="eval").body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        raise RVMValueError(
-            f"Cannot read {source!r} in the formula. Put backticks round a column "
-            "name that has spaces or symbols."
-        ) from None
+        tree = parser.expression(0)
+        parser.expect("")
+    except RecursionError:
+        raise _too_deep() from None
     level: list[ast.AST] = [tree]
     for _ in range(limits.EXPRESSION_DEPTH):
         level = [child for node in level for child in ast.iter_child_nodes(node)]
     if level:
-        raise RVMValueError(
-            f"A term of the formula chains over {limits.EXPRESSION_DEPTH} operations. "
-            "Compute it as a column of the data."
-        )
-    originals = {short: name for name, short in names.items()}
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Name):
-            node.id = originals[node.id]
+        raise _too_deep()
     return tree
 
 
-def _function(name: str, source: str, columns: Collection[str]) -> tuple[str | None, str]:
-    """Split `x.mean` into its owner and its function; a plain function has no owner."""
-    if name in functions.NAMES:
-        return None, name
-    owner, dot, last = name.rpartition(".")
-    if owner in ("np", "numpy"):
-        if last in functions.NAMES and last != "std":  # NumPy's std is not R's sd.
-            return None, last
-    elif dot and last in functions.SUMMARIES:
-        return owner, last
-    if name in ("offset", "linear"):
-        raise RVMValueError(f"{name}() must be a term of its own, and not inside another.")
-    if name in functions.PAIRS:
-        raise RVMValueError(f"{name}() can only be the whole response, to the left of '~'.")
-    if source in columns:
-        raise RVMValueError(f"Write the column {source!r} in backticks: `{source}`.")
-    raise RVMValueError(
-        f"The formula calls {name}() in {source!r}, which cannot be frozen and replayed"
-        f" on new rows.{nearest(name, functions.NAMES)}\nCompute it as a column of the "
-        f"data, or use one of {listed(sorted(functions.NAMES, key=str.lower), 50)}."
+def _too_deep() -> RVMValueError:
+    return RVMValueError(
+        f"A term of the formula chains over {limits.EXPRESSION_DEPTH} operations. "
+        "Compute it as a column of the data."
     )
+
+
+def _name(name: str) -> ast.Name:
+    return ast.Name(name, ast.Load())
+
+
+@dataclass
+class _Parser:
+    """By precedence climbing."""
+
+    tokens: list[Token]
+    source: str
+    columns: Collection[str]
+    is_response: bool
+    as_in_format_1: bool
+    at: int = 0
+
+    def peek(self, ahead: int = 0) -> Token:
+        there = self.tokens[self.at + ahead : self.at + ahead + 1]
+        return there[0] if there else Token("end", "", len(self.source))
+
+    def take(self) -> Token:
+        self.at += 1
+        return self.peek(-1)
+
+    def expect(self, text: str) -> None:
+        if self.take().text != text:
+            raise self.unreadable()
+
+    def unreadable(self) -> RVMValueError:
+        return RVMValueError(
+            f"Cannot read {self.source!r} in the formula. {advice.for_syntax(self.source)}"
+        )
+
+    def expression(self, above: int) -> ast.expr:
+        """As far as the operators bind more tightly than `above`."""
+        left, last = self.operand(), None
+        while self.peek().text in _BINARY:
+            precedence, kind = _BINARY[self.peek().text]
+            precedence = (
+                _PRODUCT if self.as_in_format_1 and precedence == _SPECIAL else precedence
+            )
+            if precedence <= above:
+                break
+            if precedence == last == _COMPARISON:
+                raise RVMValueError(f"{self.source!r} chains comparisons. Join them with &.")
+            self.take()
+            right = self.expression(precedence - (kind is ast.Pow))
+            if isinstance(left, ast.BoolOp) and precedence == last:
+                left.values.append(right)
+            elif issubclass(kind, ast.boolop):
+                left = ast.BoolOp(kind(), [left, right])
+            elif issubclass(kind, ast.cmpop):
+                left = ast.Compare(left, [kind()], [right])
+            elif issubclass(kind, ast.operator):
+                left = ast.BinOp(left, kind(), right)
+            else:
+                left = ast.Call(_name("seq"), [left, right], [])
+            last = precedence
+        return left
+
+    def operand(self) -> ast.expr:
+        if (token := self.take()).text in _UNARY:
+            precedence, kind = _UNARY[token.text]
+            return ast.UnaryOp(kind(), self.expression(precedence))
+        value = self.atom(token)
+        while self.peek().kind == "name" and self.peek().text[1:] in functions.SUMMARIES:
+            if (method := self.take().text)[0] != ".":
+                raise self.unreadable()
+            value = self.call(ast.Attribute(value, method[1:], ast.Load()))
+        return value
+
+    def atom(self, token: Token) -> ast.expr:
+        text = token.text
+        if text == "(":
+            value = self.expression(0)
+            self.expect(")")
+            return value
+        if token.kind == "number":
+            text = text.removesuffix("L")
+            return ast.Constant(
+                int(text) if text.isdecimal() and len(text) < 300 else float(text)
+            )
+        if token.kind in ("text", "quoted"):
+            return ast.Constant(text[1:-1]) if token.kind == "text" else _name(text[1:-1])
+        if token.kind != "name":
+            raise self.unreadable()
+        if self.peek().text == "(":
+            return self.call(self.function(text))
+        if text in _CONSTANTS:
+            return ast.Constant(_CONSTANTS[text])
+        is_column = self.as_in_format_1 or text in self.columns or len(self.tokens) == 1
+        if text in _UNLESS_COLUMNS and not is_column:
+            return ast.Constant(_UNLESS_COLUMNS[text])
+        return _name(text)
+
+    def function(self, name: str) -> ast.expr:
+        """`x.mean` is a method of its owner."""
+        if name in functions.NAMES or (
+            name in functions.PAIRS and self.is_response and self.at == 1
+        ):
+            return _name(name)
+        owner, dot, last = name.rpartition(".")
+        if owner in ("np", "numpy"):
+            if last in functions.NAMES and last != "std":  # NumPy's std is not R's sd.
+                return _name(last)
+        elif owner and dot and last in functions.SUMMARIES:
+            return ast.Attribute(_name(owner), last, ast.Load())
+        if self.source in self.columns:
+            raise RVMValueError(
+                f"Write the column {self.source!r} in backticks: `{self.source}`."
+            )
+        raise RVMValueError(advice.for_function(name, self.source))
+
+    def call(self, function: ast.expr) -> ast.expr:
+        call = ast.Call(function, [], [])
+        self.expect("(")
+        while self.peek().text != ")":
+            if self.peek().kind == "name" and self.peek(1).text == "=":
+                name, _ = self.take().text, self.take()
+                if name in (each.arg for each in call.keywords):
+                    raise RVMValueError(f"{self.source!r} gives {name}= twice.")
+                call.keywords.append(ast.keyword(name, self.expression(0)))
+            else:
+                call.args.append(self.expression(0))
+            if self.peek().text != ")":
+                self.expect(",")
+        self.take()
+        return call if self.as_in_format_1 else _as_r_means_it(call)
+
+
+def _as_r_means_it(call: ast.Call) -> ast.Call:
+    """Saved fits hold calls that meant something else, so R's meaning has a tree of its own."""
+    name, named = getattr(call.func, "id", ""), [each.value for each in call.keywords]
+    if name == "round":
+        return ast.Call(_name(functions.ROUND), call.args, call.keywords)
+    if name == "bs" and len(call.args) > 2:
+        later = map(ast.keyword, ("knots", "degree", "intercept"), call.args[2:])
+        return ast.Call(call.func, call.args[:2], [*later, *call.keywords])
+    match name, call.args + named, [each.arg for each in call.keywords]:
+        case "log", [x, ast.Constant(value=2 | 10 as base)], [] | ["base"]:
+            return ast.Call(_name(f"log{base:.0f}"), [x], [])
+    return call

@@ -138,8 +138,11 @@ def _run(model: FittedModel) -> str:
 def mean_in_words(model: FittedModel) -> str:
     """What a prediction is of."""
     response, family = model.design.response, model.design.family
+    if len(response.classes) == 2:
+        subject = "" if isinstance(response.event, str) else f"{response.name} = "
+        return f"P({subject}{quoted(response.event)})"
     if response.classes:
-        return f"P({quoted(response.event)})" if len(response.classes) == 2 else "probability"
+        return "probability"
     if family.has_trials:
         return "P(success)"
     return "mean lifetime" if family.has_censoring else f"mean {response.name}"

@@ -24,8 +24,6 @@ class Grid:
     rows: Sequence[Sequence[str]]
     note: str = ""
     naming: int = 1
-    #: In plain text, a longer cell is shortened.
-    widest: int = 26
 
 
 Section = Facts | Grid

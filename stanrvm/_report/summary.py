@@ -17,7 +17,6 @@ from . import overview
 from .evaluation import Evaluation, decisions, evaluation, performance
 from .printable import Printable
 from .sections import Facts, Grid, Section, cell, number, percent, with_interval
-from .text import WIDTH
 
 _EFFECTS, _VECTORS, _COLUMNS = 6, 3, 3
 
@@ -82,10 +81,7 @@ class Summary(Printable):
         ]
         title = "Leading effects" if len(shown) < len(self.effects) else "Effects"
         title += f": average change in {self._mean}, with {percent(self.prob)} intervals"
-        others = (max(len(row[j]) for row in rows) + 2 for j in range(len(rows[0])) if j != 1)
-        return Grid(
-            title, [], rows, naming=names.shape[1], widest=max(WIDTH - 2 - sum(others), 22)
-        )
+        return Grid(title, [], rows, naming=names.shape[1])
 
     def _posterior(self) -> Grid:
         hidden = set(() if self.group_effects is None else self.group_effects.index)

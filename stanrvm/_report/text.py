@@ -9,6 +9,7 @@ from .._support.wording import printable
 from .sections import Facts, Grid, Section
 
 WIDTH = 88
+_WIDEST_CELL = 26
 _INTERVAL = re.compile(r"[-+.e\d]{1,11} \[[-+.e\d]{1,11}, [-+.e\d]{1,11}\]")
 _GAP = "  "
 _FILLER = "\0"
@@ -60,8 +61,12 @@ def _cell(text: str, widest: int) -> str:
 
 def _grid(grid: Grid) -> list[str]:
     """Columns that do not fit go into further panels, each with the row names."""
-    rows = [[_cell(text, grid.widest) for text in row] for row in (*grid.header, *grid.rows)]
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    has_panels = len((*grid.header, *grid.rows)[0]) > grid.naming + 1
+    for widest in [_WIDEST_CELL] if has_panels else range(WIDTH // 2, 8, -1):
+        rows = [[_cell(text, widest) for text in row] for row in (*grid.header, *grid.rows)]
+        widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+        if sum(widths) + len(_GAP) * len(widths) <= WIDTH:
+            break
     lines = _wrap(grid.title)
     for turn, panel in enumerate(_panels(widths, grid.naming)):
         if turn:

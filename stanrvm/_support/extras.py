@@ -12,7 +12,8 @@ _SOURCES = {
     "onnx": ("onnx", "onnx"),
     "openpyxl": ("openpyxl", "files"),
     "polyagamma": ("polyagamma", "gibbs"),
-    "pyarrow": ("pyarrow", "files"),
+    "pyreadstat": ("pyreadstat", "files"),
+    "rdata": ("rdata", "files"),
     "sklearn": ("scikit-learn", "sklearn"),
 }
 

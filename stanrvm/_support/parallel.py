@@ -1,6 +1,7 @@
 """Running independent jobs side by side."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
@@ -51,6 +52,8 @@ def mapped(
 
     None leaves `n_jobs` to the backend.
     """
+    if n_jobs in (None, 1) and not sys.modules.get("joblib"):  # So no backend has been chosen.
+        return map(work, jobs)
     joblib = require("joblib", "Running fits in parallel")
     backend = joblib.parallel.get_active_backend()[0]
     form = "generator" if backend.supports_return_generator else "list"

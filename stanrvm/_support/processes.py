@@ -15,6 +15,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from . import platforms
+
 _GUARD = """
 trap '' INT TERM HUP
 read line
@@ -35,7 +37,7 @@ class Guard:
         self._group: dict[str, Any] = {}
 
     def __enter__(self) -> "Guard":
-        if os.name == "posix":
+        if platforms.HERE.has_process_groups:
             shell = subprocess.Popen(
                 ["/bin/sh", "-c", _GUARD, "stanrvm-guard", *self._paths],
                 stdin=subprocess.PIPE,
@@ -67,6 +69,11 @@ class Guard:
                 os.killpg(self._group["process_group"], signal.SIGKILL)
         for child in self._children:
             with child:
+                if child.poll() is None and (
+                    command := platforms.HERE.command_to_end(child.pid)
+                ):
+                    with contextlib.suppress(OSError):
+                        subprocess.run(command, capture_output=True)
                 child.kill()
         for path in self._paths:
             if path.is_dir():

@@ -61,6 +61,8 @@ class FittedModel:
     prior: Prior | None
     seed: int
     projected: Projected | None = None
+    #: How the training file was read, if the data came from one.
+    how_read: dict[str, Any] = field(default_factory=dict)
     #: No file holds it.
     source: Source | None = None
     #: Results that higher layers work out on demand, by name.

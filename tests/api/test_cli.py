@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import numpy as np
+import onnx
 import pytest
 
 from stanrvm import load, read_table
@@ -72,3 +73,21 @@ def test_doctor_reports_what_is_ready_and_what_is_not(programs, tmp_path, monkey
     assert (done.returncode, done.stderr) == (1, "")
     assert "not compiled yet" in done.stdout
     assert not (tmp_path / "empty").exists()
+
+
+def test_effects_explain_and_export_agree_with_python(table, capsys):
+    main(["fit", "data.csv", "kind ~ x1 + region", "--engine", "evidence", "--save", "fit.rvm"])
+    fit = load("fit.rvm")
+    assert main(["export", "fit.rvm", "--onnx", "fit.onnx", "--without-rows", "bare.rvm"]) == 0
+    assert [each.name for each in onnx.load("fit.onnx").graph.input] == ["x1", "region"]
+    assert main(["effects", "fit.rvm", "--term", "x1", "--by", "region", "-o", "e.csv"]) == 0
+    wanted = fit.effects(terms="x1", by="region").estimate
+    np.testing.assert_array_equal(read_table("e.csv").estimate, wanted)
+    assert main(["explain", "bare.rvm", "data.csv", "-o", "why.csv"]) == 0
+    np.testing.assert_allclose(
+        read_table("why.csv")["x1[mid]"], fit.explain(table)["mid", "x1"]
+    )
+    capsys.readouterr()
+    assert main(["summary", "fit.rvm", "--format", "latex"]) == 0
+    assert capsys.readouterr().out == fit.summary().to_latex()
+    assert main(["effects", "bare.rvm"]) == main(["export", "fit.rvm"]) == 1

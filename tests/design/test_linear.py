@@ -3,10 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
 
 from stanrvm import RVMError, RVMWarning, plots, rvm
-from tests.examples import encode, visited, visits
+from stanrvm._basis.confounding import Propensities
+from tests.examples import encode, normal_features, visited, visits
 
 DATA = visits(300, sd=0)
 
@@ -137,3 +139,20 @@ def test_a_column_may_have_a_parameters_name():
 def test_a_misplaced_linear_term_is_refused(terms, options, message):
     with pytest.raises(RVMError, match=message):
         visited("gaussian", terms, DATA, **options)
+
+
+def test_the_propensity_takes_out_most_of_the_confounding_that_shrinkage_leaves(monkeypatch):
+    rng = np.random.default_rng(0)
+    data = normal_features(rng, 150, 25)
+    confounding = data.sum(axis=1) / 5
+    data = data.assign(dose=confounding + rng.normal(0, 0.4, 150))
+    # The noise is orthogonal to every column, so least squares gives dose exactly 0.
+    noise = sm.OLS(rng.normal(size=150), sm.add_constant(data)).fit().resid
+    data["y"] = confounding + noise
+
+    def bias():
+        return rvm("y ~ linear(dose) + .", data, seed=1).coefficients().loc["dose", "mean"]
+
+    corrected = bias()
+    monkeypatch.setattr(Propensities, "of", lambda *_: None)
+    assert abs(corrected) < 0.3 * bias()

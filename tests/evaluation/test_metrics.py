@@ -36,7 +36,8 @@ def test_metrics_match_scikit_learn(fit, decision, weighted):
         "log_loss": sk.log_loss(event, p, **by),
         "brier": sk.brier_score_loss(event, p, **by),
     }
-    assert result.overall.to_dict() == pytest.approx(expected)
+    others = ["calibration_slope", "calibration_intercept"]
+    assert result.overall.drop(others).to_dict() == pytest.approx(expected)
     assert result.overall.between(*result.overall_intervals.T.to_numpy()).all()
 
 
@@ -54,6 +55,8 @@ def test_an_undefined_metric_is_missing_not_zero(fit, data):
         "mcc",
         "roc_auc",
         "average_precision",
+        "calibration_slope",
+        "calibration_intercept",
     ]
     never = fit.evaluate(data, decision=1.0)
     assert never.confusion["fraud"].sum() == 0

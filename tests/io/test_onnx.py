@@ -66,10 +66,11 @@ def test_a_row_that_the_fit_would_not_predict_gets_nan(tmp_path):
 
 
 def test_every_function_and_operator_agrees(tmp_path):
-    special = {"c", "ifelse", "pmax", "pmin", "is.na", "sign"}
-    terms = [f"{name}(x2 / 9)" for name in functions.ROWWISE if name not in special]
+    special = {"c", "ifelse", "pmax", "pmin", "is.na", "sign", "seq", functions.ROUND}
+    terms = [f"{name}(x2 / 5)" for name in functions.ROWWISE if name not in special]
     terms += [
         "sign(x1)",
+        "I(calls %in% 2:4)",
         "pmax(x1, 0)",
         "pmin(x1, x2)",
         "round(x1, 1)",

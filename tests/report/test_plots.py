@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 from scipy import stats
 from sklearn import metrics
 
-from stanrvm import Generic, RVMError, plots
-from tests.examples import quick, responses
+from stanrvm import Generic, RVMError, plots, rvm
+from tests.examples import logistic_rows, quick, responses
 
 TEST = responses(100, seed=1)
 REFUSED = {
@@ -18,9 +18,10 @@ REFUSED = {
         "roc",
         "precision_recall",
         "cost_curve",
+        "decision_curve",
     },
     "bernoulli": {"regression_band", "predicted"},
-    "categorical": {"regression_band", "predicted", "cost_curve"},
+    "categorical": {"regression_band", "predicted", "cost_curve", "decision_curve"},
 }
 REFUSED["poisson"] = REFUSED["gaussian"]
 
@@ -98,3 +99,39 @@ def test_a_users_text_is_never_mathematics_or_hidden(ax):
     ax.figure.savefig(io.BytesIO())
     shown = {text.get_text().strip() for text in ax.get_legend().get_texts()}
     assert shown == {"_low", r"\$\oops\$", r"a\nb"}
+
+
+def test_a_waterfall_runs_from_the_baseline_to_the_rows_linear_predictor(fit, ax):
+    shares = fit.explain(TEST[3:4]).iloc[0]
+    bars = plots.waterfall(fit, TEST.iloc[3].to_dict(), ax=ax).patches
+    assert bars[0].get_x() == pytest.approx(shares.baseline)
+    assert bars[-1].get_x() + bars[-1].get_width() == pytest.approx(shares.sum())
+    with pytest.raises(RVMError, match="one row, and was given 100"):
+        plots.waterfall(fit, TEST)
+
+
+def test_a_forest_plot_draws_the_effects(fit, ax):
+    options = {"terms": "x1", "by": "region", "scale": "odds_ratio"}
+    ends = np.array(plots.forest(fit, ax=ax, **options).collections[0].get_segments())[..., 0]
+    np.testing.assert_allclose(ends, fit.effects(**options)[["lower", "upper"]])
+    assert ax.get_yticklabels()[0].get_text().endswith("region east")
+
+
+def test_a_decision_curve_draws_the_net_benefit(fit, ax):
+    cuts, drawn = plots.decision_curve(fit, TEST, ax=ax).lines[0].get_xydata().T
+    np.testing.assert_allclose(drawn, fit.thresholds(TEST, at=cuts).net_benefit)
+
+
+def test_a_rare_outcomes_calibration_fills_its_axes(ax):
+    data = logistic_rows(np.random.default_rng(0), 1_500, -6).assign(x0=lambda d: d.x1 / 2)
+    plots.calibration(rvm("y ~ x0", data, engine="evidence", seed=1), ax=ax)
+    points = (ax.transData + ax.transAxes.inverted()).transform(ax.collections[1].get_offsets())
+    assert len(points) >= 6
+    assert np.ptp(points[:, 0]) > 0.5
+
+
+def test_only_the_commonest_of_many_levels_are_drawn(ax):
+    data = responses(400).assign(town=[f"t{n % 79}" for n in range(400)])
+    plots.effect(quick("gaussian", "evidence", data, "x1 + town"), "town", ax=ax)
+    assert len(ax.get_xticklabels()) == 15
+    assert "of 79" in ax.get_xlabel()

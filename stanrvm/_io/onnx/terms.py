@@ -15,6 +15,7 @@ from ..._design.columns import level_text
 from ..._design.encoder import Encoder
 from ..._design.expression import Expression
 from ..._design.grouping import Grouping
+from ..._design.interpreter import Interpreter
 from ..._support.errors import RVMValueError
 from .graph import Graph, Tensor
 
@@ -42,6 +43,9 @@ _COMPARISONS = {
 _OWN_OPERATORS = ("abs", "exp", "floor", "sign", "sin", "sqrt", "tanh")
 _FUNCTIONS: dict[str, Callable[..., Tensor]] = {
     "asinh": Tensor.asinh,
+    "as.integer": lambda x: _truncated(x),
+    "as.numeric": lambda x: x,
+    functions.ROUND: lambda x, digits=0: _rounded(x, x.graph("Pow", 10, digits)),
     "ceiling": lambda x: -(-x).apply("Floor"),
     "cos": Tensor.cos,
     "expm1": lambda x: x.apply("Exp") - 1,
@@ -54,7 +58,24 @@ _FUNCTIONS: dict[str, Callable[..., Tensor]] = {
     "pmin": lambda x, y: x.apply("Min", y),
     "round": lambda x, digits=0: (x * (ten := x.graph("Pow", 10, digits))).apply("Round") / ten,
     "tan": lambda x: x.apply("Sin") / x.cos(),
+    "trunc": lambda x: _truncated(x),
 }
+
+
+def _truncated(x: Tensor) -> Tensor:
+    return x.apply("Sign") * x.apply("Abs").apply("Floor")
+
+
+def _rounded(x: Tensor, unit: Tensor) -> Tensor:
+    """As R does."""
+    size, truth = x.apply("Abs"), x.graph.truth
+    whole = (size * unit).apply("Floor")
+    below, above = whole / unit, -(-size * unit).apply("Floor") / unit
+    sides = size - below, above - size
+    goes_up = truth("Equal", *sides).where(
+        whole.apply("Mod", 2, fmod=1), truth("Greater", *sides)
+    )
+    return x.apply("Sign") * goes_up.where(above, below)
 
 
 def _remainder(a: Tensor, b: Tensor) -> Tensor:
@@ -189,12 +210,20 @@ class Terms:
         match node:
             case ast.Name(id=name):
                 return self.columns[name]
+            case ast.Constant(value=None):
+                raise _InexpressibleError("it has no form for NA")
             case ast.Constant(value=constant):
                 return constant if isinstance(constant, str) else self.graph.constant(constant)
             case ast.BinOp(left=left, op=ast.MatMult(), right=right):
-                is_list = isinstance(right, ast.Call) and getattr(right.func, "id", "") == "c"
-                choices = right.args if is_list and isinstance(right, ast.Call) else [right]
-                return reduce(add, (self._equal(left, each) for each in choices)).where(1, 0)
+                try:
+                    choices = np.ravel(
+                        Interpreter({}, self.encoder.state).value(right)
+                    ).tolist()
+                except KeyError:
+                    raise _InexpressibleError("%in% needs constants on its right") from None
+                return reduce(add, (self._equal(left, ast.Constant(c)) for c in choices)).where(
+                    1, 0
+                )
             case ast.BinOp(left=left, op=op, right=right):
                 return _OPERATORS[type(op)](self._tensor(left), self._tensor(right))
             case ast.UnaryOp(op=op, operand=operand):
@@ -242,6 +271,8 @@ class Terms:
             return self._tensor(arguments[0]).apply(name.capitalize())
         if name not in _FUNCTIONS:
             raise _InexpressibleError(f"it has no form for {name}()")
+        if any(keyword.arg == "na.rm" for keyword in node.keywords):
+            raise _InexpressibleError(f"it has no form for {name}() with na.rm")
         named = {str(keyword.arg): self._tensor(keyword.value) for keyword in node.keywords}
         return _FUNCTIONS[name](*map(self._tensor, arguments), **named)
 

@@ -255,6 +255,7 @@ def write(model: FittedModel) -> Document:
                 name: form.write(model.cache[name]) for name, form in _DIGEST.items()
             },
             "dropped": design.dropped,
+            "how_read": model.how_read,
             "sampling": _SAMPLING.write(design.sampling),
         },
         "posterior": _POSTERIOR.write(model.posterior),
@@ -296,6 +297,7 @@ def read(document: Document) -> FittedModel:
         prior=_PRIOR.read(document["prior"]),
         seed=document["seed"],
         projected=sparse,
+        how_read=training["how_read"],
     )
     if validation := _VALIDATION.read(document["validation"]):
         model.cache["validation"] = validation

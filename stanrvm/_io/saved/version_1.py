@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..._design.expression import Expression
-from ..._design.formula import variable
+from ..._design.formula import variable_of_format_1
 from ..._support.arrays import Array, row_chunks, squared_distances, weighted_quantiles
 from . import expressions, version_2, version_3
 from .schema import BLOCK, Document
@@ -72,7 +72,7 @@ def _expression(stored: tuple[str, str]) -> Document:
     """Format 1 held the text, which the parser must still read as it did."""
     tag, label = stored
     return expressions.write(
-        Expression.of_column(label) if tag == "column" else variable(label)
+        Expression.of_column(label) if tag == "column" else variable_of_format_1(label)
     )
 
 

@@ -27,7 +27,7 @@ def upgraded(fit: Document) -> Document:
         "predictor": _predictor(predictor) | shared,
         "projected": sparse and sparse | {"reference": _predictor(sparse["reference"])},
         "posterior": posterior | {"draws": _draws(posterior["draws"]), "trace": trace},
-        "training": fit["training"] | {"digest": None},
+        "training": fit["training"] | {"digest": None, "how_read": {}},
         "validation": found,
     }
 

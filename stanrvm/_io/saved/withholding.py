@@ -11,9 +11,14 @@ from ..._report.overview import overview
 from ..._support.errors import RVMValueError
 from ..._training.model import FittedModel
 from ..tables.frames import Labels, labels_of
+from ..tables.options import Known
 
 
-def text_labels(model: FittedModel) -> Labels:
+def known_of(model: FittedModel) -> Known:
+    return Known(_text_labels(model), list(model.design.encoder.kinds), model.how_read)
+
+
+def _text_labels(model: FittedModel) -> Labels:
     """The levels of the training columns that hold text."""
     if model.design.has_rows:
         return labels_of(model.design.frame)
@@ -64,4 +69,4 @@ def _modelled_labels(model: FittedModel) -> dict[str, list[str]]:
     groups = (level for each in encoder.groupings for level in each.levels)
     levels = (*encoder.levels.values(), model.design.response.classes, *groups)
     known = {value for each in levels for value in each}
-    return {name: sorted(values & known) for name, values in text_labels(model).items()}
+    return {name: sorted(values & known) for name, values in _text_labels(model).items()}

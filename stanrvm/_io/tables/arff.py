@@ -1,52 +1,115 @@
-"""Weka's ARFF and KEEL's .dat, which declare their columns and then hold CSV.
+"""Weka's ARFF and KEEL's .dat, which declare their columns.
 
 scipy.io.arff reads neither KEEL's ranges, text attributes nor anything but ASCII.
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
+from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ..._support.errors import RVMValueError
-from ..._support.wording import listed
-from . import text
-from .cells import typed
-from .layout import Cells
+from ..._support.wording import counted, listed
+from .cells import Column, labels
 from .options import Options
 
 _FLAGS = re.IGNORECASE | re.MULTILINE
-_ATTRIBUTE = re.compile(r"""^[ \t]*@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)[ \t]*(.*)""", _FLAGS)
-_NUMERIC = ("real", "integer", "numeric")
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_ATTRIBUTE = re.compile(rf"^[ \t]*@attribute\s+({_QUOTED}|[^\s{{]+)[ \t]*(.*)", _FLAGS)
+#: A cell, and what ends it: in a line with commas, and in one without.
+_BETWEEN_COMMAS = re.compile(rf"\s*({_QUOTED}|(?:[^,%'\"][^,%]*+)?)\s*(,|%.*|$)")
+_BETWEEN_SPACES = re.compile(rf"\s*({_QUOTED}|[^\s%'\"][^\s%]*+)(\s*%.*|\s*$|\s)")
+_NUMERIC, _GAPS, _BATCH = ("real", "integer", "numeric"), ("?", "<null>"), 10_000
 
 
-def is_arff(content: str) -> bool:
-    return bool(re.match(r"(?:\s|%[^\r\n]*+)*+@(relation|attribute)\b", content, _FLAGS))
+def is_arff(content: bytes) -> bool:
+    return bool(re.match(rb"(?:\s|%[^\r\n]*+)*+@(relation|attribute)\b", content, _FLAGS))
 
 
-def read(content: str, options: Options) -> pd.DataFrame:
-    content = re.sub(r"^[ \t]*%.*", "", re.sub(r"\r\n?", "\n", content), flags=_FLAGS)
-    if not (start := re.search(r"^[ \t]*@data[ \t]*$", content, _FLAGS)):
+def read(content: bytes, options: Options) -> pd.DataFrame:
+    text = re.sub(r"\r\n?", "\n", content.decode())
+    if not (start := re.search(r"^[ \t]*@data[ \t]*(%.*)?$", text, _FLAGS)):
         raise RVMValueError("It declares attributes but has no @data line.")
-    head, body = content[: start.end()], content[start.end() :]
-    declared = [(name.strip("'\""), kind.strip()) for name, kind in _ATTRIBUTE.findall(head)]
-    if re.search(r"^\s*\{", body, _FLAGS):
-        raise RVMValueError("It is sparse ARFF, which is not supported. Save it as dense ARFF.")
-    quote = "'" if re.search(r"(^|,)\s*'", body, _FLAGS) else '"'
-    rows = list(text.lines(body, ",", quote, head.count("\n") + 1, escape="\\"))
-    cells = Cells.of([name for name, _ in declared], rows)
-    missing = {"?", "<null>"} if options.missing is None else options.missing
-    frame = typed(cells, replace(options, decimal=".", missing=missing))
-    for name, kind in declared:
-        numbers = frame[name].dtype.kind in "iuf"
-        if kind.startswith("{") and numbers:
-            frame[name] = frame[name].astype("category")
-        elif kind.lower().startswith(_NUMERIC) and not numbers:
-            values = pd.to_numeric(frame[name], errors="coerce")
-            if len(odd := frame[name][values.isna() & frame[name].notna()]):
-                raise RVMValueError(
-                    f"Column {name!r} is declared numeric, but line "
-                    f"{cells.lines[odd.index[0]]} has {listed(odd[:1])}."
-                )
-            frame[name] = values
-    return frame
+    head = text[: start.end()]
+    declared = [
+        (_unquoted(name), kind.strip().lower()) for name, kind in _ATTRIBUTE.findall(head)
+    ]
+    if len(dict(declared)) < max(len(declared), 1):
+        raise RVMValueError("It must declare attributes, each with a name of its own.")
+    body = enumerate((each[0] for each in re.finditer(r"(?m)^.*$", text)), 1)
+    rows = _rows(islice(body, head.count("\n") + 1, None), len(declared))
+    lines, chunks = list[int](), [list[Any]() for _ in declared]
+    while batch := dict(islice(rows, _BATCH)):
+        lines += batch
+        for own, cells in zip(chunks, zip(*batch.values(), strict=True), strict=True):
+            own.append(pa.array(cells))
+    if not lines:
+        raise RVMValueError("It has column names but no rows.")
+    options = replace(options, missing=options.missing or ())
+    table = {
+        name: _typed(Column.of(name, own, options, "."), kind, lines, options)
+        for (name, kind), own in zip(declared, chunks, strict=True)
+    }
+    return pd.DataFrame(table)[_in_use(head, list(table))]
+
+
+def _unquoted(cell: str) -> str:
+    if not cell.startswith(("'", '"')):
+        return cell.strip()
+    escapes = {"n": "\n", "t": "\t", "r": "\r"}
+    return re.sub(r"\\(.)", lambda found: escapes.get(found[1], found[1]), cell[1:-1])
+
+
+def _rows(lines: Iterator[tuple[int, str]], width: int) -> Iterator[tuple[int, list[str]]]:
+    for number, line in lines:
+        if line.lstrip()[:1] in ("", "%"):
+            continue
+        if line.lstrip()[0] == "{":
+            raise RVMValueError(
+                "It is sparse ARFF, which is not supported. Save it as dense ARFF."
+            )
+        has_commas = "," in re.sub(f"{_QUOTED}|%.*", "", line) or width == 1
+        pattern, cells, at = _BETWEEN_COMMAS if has_commas else _BETWEEN_SPACES, [], 0
+        while found := pattern.match(line, at):
+            cells.append("" if found[1].strip() in _GAPS else _unquoted(found[1]))
+            if (at := found.end()) == len(line) and found[2] != ",":
+                break
+        else:
+            raise RVMValueError(f"Line {number} has a quote that is not closed.")
+        if len(cells) < width or any(cells[width:]):
+            raise RVMValueError(
+                f"Line {number} has {counted(len(cells), 'cell')}, but "
+                f"{counted(width, 'attribute')} are declared."
+            )
+        yield number, cells[:width]
+
+
+def _typed(column: Column, kind: str, lines: list[int], options: Options) -> Any:
+    """Nominal values are numbers only if that keeps them apart."""
+    if kind.startswith(_NUMERIC):
+        if column.readings:
+            return column.numbers(".")
+        values = pd.to_numeric(np.where(column.absent, "nan", column.distinct), errors="coerce")
+        if (odd := np.isnan(values)[~column.absent]).any():
+            row = column.first_row(odd)
+            raise RVMValueError(
+                f"Column {column.name!r} is declared numeric, but line {lines[row]} has "
+                f"{listed([column.distinct[column.codes[row]]])}."
+            )
+        return values[column.codes]
+    if kind.startswith("{") and column.readings and pd.Index(column.readings["."]).is_unique:
+        return pd.Categorical(column.numbers("."))
+    return labels(column, options)
+
+
+def _in_use(head: str, names: list[str]) -> list[str]:
+    """KEEL lists the inputs and the outputs, and ignores any other attribute."""
+    lists = dict(re.findall(r"^[ \t]*@(input|output)s?[ \t]+(.*)", head.lower(), _FLAGS))
+    used = {_unquoted(n.strip()) for each in lists.values() for n in each.split(",")}
+    is_whole = len(lists) == 2 and used <= set(map(str.lower, names))
+    return [name for name in names if name.lower() in used] if is_whole else names

@@ -1,18 +1,19 @@
-"""Workbooks and Parquet files, through their libraries."""
+"""Typed files, each through its library: Parquet, Stata, SPSS, SAS and R's."""
 
 import io
 import warnings
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow.parquet
 
 from ..._support import limits
-from ..._support.errors import RVMError, RVMValueError
+from ..._support.errors import RVMError, RVMValueError, warn
 from ..._support.extras import require
 from ..._support.wording import listed
-from .layout import Line
 
 
 def too_large() -> RVMValueError:
@@ -23,7 +24,7 @@ def too_large() -> RVMValueError:
 
 
 @contextmanager
-def _as(kind: str) -> Iterator[None]:
+def reading(kind: str) -> Iterator[None]:
     """The libraries raise errors of many types on a damaged file."""
     try:
         yield
@@ -34,38 +35,69 @@ def _as(kind: str) -> Iterator[None]:
 
 
 def parquet(content: bytes) -> pd.DataFrame:
-    library = require("pyarrow.parquet", "Reading Parquet")
-    with _as("a Parquet file"):
-        file = library.ParquetFile(io.BytesIO(content))
+    with reading("a Parquet file"):
+        file = pyarrow.parquet.ParquetFile(io.BytesIO(content))
         if file.metadata.num_rows * file.metadata.num_columns > limits.DATA_CELLS:
             raise too_large()
         return file.read().to_pandas()
 
 
-def workbook(content: bytes, sheet: str | None) -> list[Line]:
-    """The cells of the named sheet, or of the only visible one that has any."""
-    library = require("openpyxl", "Reading xlsx")
-    with _as("an xlsx workbook"), warnings.catch_warnings():
-        # It warns of styles and extensions that it does not keep.
-        warnings.filterwarnings("ignore", module="openpyxl")
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > limits.TABLE_BYTES:
-                raise too_large()
-        book = library.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-        if sheet is not None and sheet not in book.sheetnames:
-            raise RVMValueError(f"It has no sheet {sheet!r}, only {listed(book.sheetnames)}.")
-        visible = [each for each in book.worksheets if each.sheet_state == "visible"]
-        found = {}
-        for each in visible if sheet is None else [book[sheet]]:
-            each.reset_dimensions()  # Some programs record them wrongly.
-            rows = enumerate(each.iter_rows(values_only=True), 1)
-            cells = (Line(n, ["" if v is None else str(v).strip() for v in r]) for n, r in rows)
-            if lines := [line for line in cells if any(line.cells)]:
-                found[each.title] = lines
-    if len(found) > 1:
-        raise RVMValueError(
-            f"It has the sheets {listed(found)}. Pass read_table one as sheet=."
+def statistical(
+    content: bytes, function: str, program: str, encoding: str | None
+) -> pd.DataFrame:
+    """By pyreadstat's `function`. A column whose values all have labels is categorical."""
+    read = getattr(require("pyreadstat", f"Reading a {program} file"), function)
+    with reading(f"a {program} file"):
+        table, details = read(io.BytesIO(content), encoding=encoding)
+    for name, labels in details.variable_value_labels.items():
+        if table[name].dropna().isin(list(labels)).all():
+            levels = dict.fromkeys(
+                labels[value] for value in sorted(labels, key=_numbers_first)
+            )
+            table[name] = pd.Categorical(table[name].map(labels), list(levels))
+        elif used := {
+            code: label for code, label in labels.items() if (table[name] == code).any()
+        }:
+            warn(
+                f"Column {name!r} keeps its codes, since only some have labels: {used}. If "
+                "those mean missing, replace them."
+            )
+    for name in table.columns[[pd.api.types.is_string_dtype(each) for each in table.dtypes]]:
+        table[name] = table[name].mask(table[name] == "")  # These programs have no other gap.
+    return table
+
+
+def _numbers_first(value: Any) -> tuple[bool, Any]:
+    return isinstance(value, str), value
+
+
+def of_r(content: bytes, name: str | None, *, is_workspace: bool) -> pd.DataFrame:
+    """An .rds file's data frame, or the one of this `name` in an .rda file."""
+    library = require("rdata", "Reading an R file")
+
+    def dates(unit: Any) -> Any:
+        return lambda values, _: pd.to_datetime(
+            np.ma.filled(np.ma.asarray(values, float), np.nan), unit=unit
         )
-    lines = next(iter(found.values()), [])
-    width = max((len(line.cells) for line in lines), default=0)
-    return [Line(number, cells + [""] * (width - len(cells))) for number, cells in lines]
+
+    classes = {
+        **library.conversion.DEFAULT_CLASS_MAP,
+        "Date": dates("D"),
+        "POSIXct": dates("s"),
+    }
+    with reading("an R file"), warnings.catch_warnings():
+        # It warns of each class that it does not know, such as a tibble's.
+        warnings.filterwarnings("ignore", module="rdata")
+        read = library.read_rda if is_workspace else library.read_rds
+        found = read(io.BytesIO(content), constructor_dict=classes)
+    objects = found if is_workspace else {name: found}
+    frames = {key: each for key, each in objects.items() if isinstance(each, pd.DataFrame)}
+    if not frames:
+        raise RVMValueError("It holds no data frame.")
+    if name not in frames and (name is not None or len(frames) > 1):
+        raise RVMValueError(
+            f"It has the data frames {listed(map(str, frames))}. Pass read_table one as sheet=."
+        )
+    table = frames[name] if name else next(iter(frames.values()))
+    has_row_names = table.index.dtype.kind not in "iu"
+    return (table if has_row_names else table.reset_index(drop=True)).rename(columns=str)

@@ -1,42 +1,30 @@
 """From columns of text to numbers, booleans and labels."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..._support.arrays import Array
 from ..._support.errors import RVMValueError, warn
 from ..._support.missing_tokens import MISSING, SURELY_MISSING
 from ..._support.wording import counted, listed
+from . import numbers
 from .formula_injection import unguarded
-from .layout import Cells
 from .options import Options
 
-_AFFIX = re.compile(r"([-+]?)([$€£¥]?) ?(.*?) ?([$€£¥%]?)", re.DOTALL)
-#: Full-width forms, and the minus, spaces and apostrophe of typeset numbers.
-_TYPED = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {
-    0x2212: ord("-"), 0xA0: ord(" "), 0x202F: ord(" "), 0x2019: ord("'")
-}  # fmt: skip
 #: The share of a column's rows that can be words by mistake.
 _STRAY = 0.02
-_PLAIN = re.compile(r"[-+\d.eE\n]*", re.ASCII)
-_CODE = re.compile(r"^0\d+$", re.MULTILINE)
-
-
-def _number(point: str, group: str) -> re.Pattern[str]:
-    whole = rf"\d+|[1-9]\d{{0,2}}([{group} ']\d{{3}})+"
-    digits = rf"(({whole})([{point}]\d*)?|[{point}]\d+)(e[-+]?\d+)?"
-    return re.compile(rf"[-+]?({digits}|inf|infinity)", re.IGNORECASE | re.ASCII)
-
-
-_STYLES = {".": _number(".", ","), ",": _number(",", ".")}
+#: The spellings of a gap that the quick reading of numbers knows.
+_USUAL_GAPS = ("", "NA", "NaN", "nan", "?", ".")
 
 
 @dataclass(frozen=True)
-class _Column:
+class Column:
     """A column's distinct cells, and its values under each decimal mark that fits them all."""
 
     name: str
@@ -45,94 +33,103 @@ class _Column:
     absent: Array
     readings: dict[str, Array]
 
-
-def typed(cells: Cells, options: Options, sep: str = "") -> pd.DataFrame:
-    """`sep` is the file's separator, which hints at its decimal mark."""
-    names = [unguarded(name) for name in cells.names]
-    columns = [_column(*pair, options) for pair in zip(names, cells.columns, strict=True)]
-    marks = {mark for c in columns if len(c.readings) == 1 for mark in c.readings}
-    values = {}
-    for column in columns:
-        if column.readings:
-            distinct = _numbers(column, marks, sep, cells.lines)
+    @classmethod
+    def of(cls, name: str, cells: Any, options: Options, marks: str) -> "Column":
+        """A null is a bare NA, which is a gap unless the user has listed those."""
+        cells = pa.chunked_array(cells) if isinstance(cells, list) else cells
+        cells = pc.fill_null(cells, "" if options.missing is None else "NA")
+        encoded = cells.dictionary_encode().combine_chunks()
+        stripped = pc.utf8_trim_whitespace(encoded.dictionary).dictionary_encode()
+        distinct = stripped.dictionary.to_numpy(zero_copy_only=False)
+        codes = stripped.indices.to_numpy()[encoded.indices.to_numpy()]
+        if options.missing is None:
+            absent = np.array([cell.casefold() in MISSING for cell in distinct])
         else:
-            distinct = _labels(column, options)
-            if column.name not in options.labels:
-                _warn_of_stray_words(column, cells.lines)
-        values[column.name] = distinct[column.codes]
-    return pd.DataFrame(values)
+            absent = np.array([not cell or cell in options.missing for cell in distinct])
+        marks = "" if name in options.known.labels else marks
+        return cls(
+            name, distinct, codes, absent, numbers.readings(list(distinct[~absent]), marks)
+        )
+
+    def first_row(self, present: Array) -> int:
+        """Of any of these cells that are not absent."""
+        return int(np.isin(self.codes, np.flatnonzero(~self.absent)[present]).argmax())
+
+    def numbers(self, mark: str) -> Array:
+        values = self.readings.get(mark, next(iter(self.readings.values())))
+        if self.absent.any():
+            whole = np.full(len(self.distinct), np.nan)
+            whole[~self.absent] = values
+            values = whole
+        return values[self.codes]
 
 
-def _column(name: str, cells: Sequence[str], options: Options) -> _Column:
-    codes, distinct = pd.factorize(np.array(cells, dtype=object))
-    if options.missing is None:
-        absent = np.array([cell.casefold() in MISSING for cell in distinct])
-    else:
-        absent = np.array([not cell or cell in options.missing for cell in distinct])
-    present, readings = distinct[~absent].tolist(), {}
-    # Zeros in front mark a code, such as a postcode.
-    if name not in options.labels and not _CODE.search("\n".join(present)):
-        for mark in options.decimal or ".,":
-            if (values := _read(present, mark)) is not None:
-                readings[mark] = values
-    return _Column(name, distinct, codes, absent, readings)
-
-
-def _read(cells: list[str], mark: str) -> Array | None:
-    """The cells as numbers with this decimal mark, if they all are."""
-    joined = "\n".join(cells)
-    if not (_PLAIN.fullmatch(joined) and (mark == "." or "." not in joined)):
-        plain, units = [], set()
-        for cell in cells:
-            cell = cell.translate(_TYPED)
-            cell = f"-{cell[:-1]}" if cell.endswith("-") else cell
-            cell = f"-{cell[1:-1]}" if cell[:1] + cell[-1:] == "()" else cell
-            sign, before, digits, after = _AFFIX.fullmatch(cell).groups()  # type: ignore[union-attr]
-            if not _STYLES[mark].fullmatch(sign + digits):
-                return None
-            units.add(before + after)
-            digits = re.sub("[ ',]" if mark == "." else "[ '.]", "", digits).replace(",", ".")
-            plain.append(sign + digits + "e-2" * (after == "%"))
-        if len(units) > 1:
-            return None
-        cells = plain
-    for kind in (np.int64, float):
-        try:
-            return np.array(cells, dtype=object).astype(kind)
-        except (ValueError, OverflowError):
+def typed(
+    columns: Iterable[tuple[str, Any]], lines: Array, options: Options, sep: str
+) -> tuple[dict[str, Any], str | None]:
+    """Each column's values, and the decimal mark if the file or the user has shown it."""
+    found: dict[str, Any] = {}
+    shown = set(options.decimal or "")
+    for name, cells in columns:
+        if options.decimal != "," and (quick := _quickly(name, cells, options)):
+            found[name] = quick[0]
+            shown.update("." * quick[1])
             continue
-    return None
+        found[name] = column = Column.of(name, cells, options, options.decimal or ".,")
+        # Between commas, "1,2" is as likely a list as a number.
+        if len(column.readings) == 1 and not (sep == "," and "," in column.readings):
+            shown.update(column.readings)
+    mark = (
+        shown.pop()
+        if len(shown) == 1
+        else None
+        if shown
+        else options.known.how_read.get("decimal")
+    )
+    for name, column in found.items():
+        if isinstance(column, Column) and column.readings:
+            _check_mark(column, mark, sep, lines)
+            found[name] = column.numbers(mark or ".")
+        elif isinstance(column, Column):
+            if name not in options.known.labels:
+                _warn_of_stray_words(column, lines)
+            found[name] = labels(column, options)
+    return found, mark
 
 
-def _numbers(column: _Column, marks: set[str], sep: str, lines: Sequence[int]) -> Array:
-    """`marks` are those that the file's other columns need."""
+def _quickly(name: str, cells: Any, options: Options) -> tuple[Array, bool] | None:
+    if name in options.known.labels or (options.missing is not None and cells.null_count):
+        return None
+    if options.missing is None and (found := numbers.plain(cells)):
+        return found
+    gaps = pa.array(_USUAL_GAPS if options.missing is None else ["", *options.missing])
+    return numbers.plain(pc.if_else(pc.is_in(cells, gaps), None, cells))
+
+
+def _check_mark(column: Column, mark: str | None, sep: str, lines: Array) -> None:
     readings = column.readings
-    values = next(iter(readings.values()))
-    if len(readings) > 1 and (differs := readings["."] != readings[","]).any():
-        first = np.flatnonzero(~column.absent)[differs.argmax()]
-        cell = column.distinct[first]
-        if len(marks) == 1:
-            values = readings[min(marks)]
-        elif "," in cell or sep == ";":
-            raise RVMValueError(
-                f"{cell!r}, in column {column.name!r} on line "
-                f"{lines[int((column.codes == first).argmax())]}, could have a decimal mark or "
-                "a thousands mark. Pass read_table decimal='.' or decimal=','."
-            )
-    if not column.absent.any():
-        return values
-    whole = np.full(len(column.distinct), np.nan)
-    whole[~column.absent] = values
-    return whole
+    if sep == "," and mark != "," and [*readings] == [","]:
+        warn(
+            f"Column {column.name!r} is read as numbers with a decimal comma. Pass read_table "
+            "decimal=',' to confirm that, or decimal='.' to keep it as text."
+        )
+    if mark or len(readings) < 2 or not (differs := readings["."] != readings[","]).any():
+        return
+    cell = column.distinct[column.codes[row := column.first_row(differs)]]
+    if "," in cell or sep == ";":
+        raise RVMValueError(
+            f"{cell!r}, in column {column.name!r} on line {lines[row]}, could have a decimal "
+            "mark or a thousands mark. Pass read_table decimal='.' or decimal=','."
+        )
 
 
-def _warn_of_stray_words(column: _Column, lines: Sequence[int]) -> None:
+def _warn_of_stray_words(column: Column, lines: Array) -> None:
     """A unit or a slip among numbers makes the whole column text."""
 
     def reads(cell: str) -> bool:
-        return any(_read([cell], mark) is not None for mark in _STYLES)
+        return bool(numbers.readings([cell.lstrip("0") or "0"], ".,"))
 
-    if not any(map(reads, column.distinct[:10])):
+    if not any(map(reads, filter(None, column.distinct[:10]))):
         return
     is_word = [not reads(cell) for cell in column.distinct]
     rows = np.flatnonzero((is_word & ~column.absent)[column.codes])
@@ -144,14 +141,15 @@ def _warn_of_stray_words(column: _Column, lines: Sequence[int]) -> None:
         )
 
 
-def _labels(column: _Column, options: Options) -> Array:
+def labels(column: Column, options: Options) -> Any:
     """Among text, a word such as 'None' may be meant. It is kept, and reported."""
     values = np.array([unguarded(cell) for cell in column.distinct], dtype=object)
-    absent, known = column.absent.copy(), options.labels.get(column.name)
+    absent, known = column.absent.copy(), options.known.labels.get(column.name)
     truths = {cell.casefold() for cell in values[~absent]}
     if known is None and truths and truths <= {"true", "false"}:
         flags = np.array([cell.casefold() == "true" for cell in values])
-        return np.where(absent, None, flags) if absent.any() else flags  # type: ignore[call-overload]
+        flags = np.where(absent, None, flags) if absent.any() else flags  # type: ignore[call-overload]
+        return flags[column.codes]
     if options.missing is None:
         meant = np.array([cell in (known or ()) for cell in values])
         absent &= ~meant
@@ -166,4 +164,4 @@ def _labels(column: _Column, options: Options) -> Array:
             )
         absent &= ~doubtful
     values[absent] = np.nan
-    return values
+    return pd.Series(values).array.take(column.codes)

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ..._support.errors import RVMTypeError, RVMValueError
-from ..._support.extras import require
+from .options import Known
 from .reader import Options, read
 
 #: A pandas, Polars or Arrow table, a dict, a list of dicts, or a file's path.
@@ -16,23 +16,17 @@ Data = Any
 Labels = dict[str, frozenset[str]]
 
 
-def as_frame(data: Data, labels: Callable[[], Labels] = dict) -> pd.DataFrame:
-    """The columns that have `labels` stay text when they are read from a file."""
+def as_frame(data: Data, known: Callable[[], Known] = Known) -> pd.DataFrame:
+    """A file is read in the light of what is `known`."""
     if isinstance(data, pd.DataFrame):
         return data
     if isinstance(data, str | os.PathLike):
-        return read(data, Options(labels=labels()))
+        return read(data, Options.for_fit(known()))
     if isinstance(data, Mapping):
         return _of_columns(data)
     if isinstance(data, list | tuple) and data and all(isinstance(r, Mapping) for r in data):
         return pd.DataFrame(list(map(dict, data)))
-    library = type(data).__module__.partition(".")[0]
-    if (
-        library in ("polars", "pyarrow")
-        and hasattr(data, "schema")
-        and hasattr(data, "to_pandas")
-    ):
-        require("pyarrow", "A Polars table")
+    if is_arrow_table(data):
         return data.to_pandas()
     hints = {
         "Series": " For one row, use data.iloc[[i]] with two brackets.",
@@ -41,6 +35,14 @@ def as_frame(data: Data, labels: Callable[[], Labels] = dict) -> pd.DataFrame:
     raise RVMTypeError(
         "data must be a pandas DataFrame, a Polars or Arrow table, a dict, a list of dicts, "
         f"or a file's path, not {type(data).__name__}.{hints.get(type(data).__name__, '')}"
+    )
+
+
+def is_arrow_table(data: Any) -> bool:
+    """Of Polars or PyArrow."""
+    library = type(data).__module__.partition(".")[0]
+    return library in ("polars", "pyarrow") and all(
+        hasattr(data, n) for n in ("schema", "to_pandas")
     )
 
 

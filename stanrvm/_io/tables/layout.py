@@ -1,114 +1,118 @@
-"""Finding the table among a file's lines: its header, its rows, and what is neither."""
+"""Finding the table in a grid: its header, its rows, and what is neither."""
 
-import re
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any
 
+import numpy as np
+
+from ..._support.arrays import Array
 from ..._support.errors import RVMValueError, warn
+from ..._support.missing_tokens import MISSING
 from ..._support.wording import counted, listed
+from .formula_injection import unguarded
+from .grid import NUMBER, Grid, Row, is_word
+from .notes import end_of_rows
+from .options import Options
 
+#: Rows that are searched for the header.
 _SEARCHED = 60
-_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
-_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
-
-
-class Line(NamedTuple):
-    number: int
-    cells: list[str]
 
 
 @dataclass(frozen=True)
-class Cells:
-    """A table of text, column by column, with each row's line in the file."""
+class Layout:
+    """The grid's columns by name, and the rows that hold data."""
 
-    names: Sequence[str]
-    columns: Sequence[Sequence[str]]
-    lines: Sequence[int]
+    columns: dict[str, int]
+    rows: Array
+    has_header: bool
 
-    @classmethod
-    def of(cls, names: Sequence[str], rows: Sequence[Line]) -> "Cells":
-        if not rows:
-            raise RVMValueError("It has column names but no rows.")
-        for row in rows:
-            if len(row.cells) < len(names) or any(row.cells[len(names) :]):
-                raise RVMValueError(
-                    f"Line {row.number} has {counted(len(row.cells), 'cell')}, but there are "
-                    f"{counted(len(names), 'column name')}. Look for a missing cell, or a "
-                    "separator inside a cell that has no quotes; or pass read_table its "
-                    "sep= and header=."
-                )
-        columns = list(zip(*(row.cells[: len(names)] for row in rows), strict=True))
-        used = [j for j, name in enumerate(names) if name or any(columns[j])]
-        named = [names[j] or f"Unnamed: {j}" for j in used]
-        if repeated := [name for name, times in Counter(named).items() if times > 1]:
-            raise RVMValueError(
-                f"More than one column is named {listed(repeated)}. Rename them."
-            )
-        return cls(named, [columns[j] for j in used], [row.number for row in rows])
+    def of(self, column: Any) -> Any:
+        """An Arrow column's cells in those rows."""
+        is_run = self.rows[-1] - self.rows[0] == len(self.rows) - 1
+        return column.slice(self.rows[0], len(self.rows)) if is_run else column.take(self.rows)
 
 
-def laid_out(lines: list[Line], header: int | None) -> Cells:
-    """`header` is the number of the line of names, if the user gave it."""
-    if not lines:
+def laid_out(grid: Grid, options: Options) -> Layout:
+    head = {k: row for k, row in enumerate(grid.rows(0, _SEARCHED)) if any(row)}
+    if not head and not options.header:
         raise RVMValueError("It is empty.")
-    at = _header(lines) if header is None else _numbered(lines, header)
-    names = list(lines[at].cells)
-    rows = [line for line in lines[at + 1 :] if line.cells != names]
-    while not names[-1] and all(len(row.cells) < len(names) for row in rows):
-        names.pop()
-    # R's write.table gives the rows' names no heading.
-    if rows and all(
-        len(row.cells) == len(names) + 1 and row.cells[0] == str(n) and row.cells[-1]
-        for n, row in enumerate(rows, 1)
-    ):
-        names.insert(0, "")
-    while len(rows) > 1 and _is_footer(rows, len(names)):
-        last = rows.pop()
-        warn(
-            f"Left out line {last.number}, which looks like a note or a total and not a row: "
-            f"{listed(filter(None, last.cells), 3)}."
-        )
-    return Cells.of(names, rows)
+    at = _header_row(grid, head, options)
+    start, width = 0 if at is None else at + 1, len(grid.columns)
+    body = grid.rows(start, start + _SEARCHED)
+    if not body:
+        raise RVMValueError("It has column names but no rows.")
+    names = _names(grid, at, body)
+    numeric = [j for j in range(width) if _is_numeric([row[j : j + 1] for row in body])]
+    if at is not None and options.header is None and options.missing is None:
+        _refuse_second_header(body, numeric, grid.lines[start])
+    rows = np.arange(start, end_of_rows(grid, start, numeric, options.footer))
+    if at is not None and len(again := grid.where(grid.rows(at, start)[0], start)):
+        rows = np.setdiff1d(rows, again)
+        if not numeric:
+            warn(
+                f"Left out line {grid.lines[again[0]]}, and any other that repeats the header."
+            )
+    if not len(rows):
+        raise RVMValueError("It has column names but no rows.")
+    _refuse_ragged(grid, rows, names)
+    return Layout(_named_columns(grid, names, rows), rows, at is not None)
 
 
-def _numbered(lines: list[Line], header: int) -> int:
-    numbers = [line.number for line in lines]
-    if header not in numbers:
-        raise RVMValueError(f"Line {header}, given as header=, is blank or past the end.")
-    return numbers.index(header)
+def _header_row(grid: Grid, head: dict[int, Row], options: Options) -> int | None:
+    if options.header == 0:
+        return None
+    if options.header is not None:
+        if options.header not in grid.lines:
+            raise RVMValueError(
+                f"Line {options.header}, given as header=, is blank or past the end."
+            )
+        return int(np.searchsorted(grid.lines, options.header))
+    if needed := set(options.known.names):
+        for at, row in head.items():
+            if needed <= set(map(unguarded, row)):
+                return at
+    if options.known.how_read.get("header") is False:
+        return None
+    return [*head][_header([*head.values()], grid.lines[[*head]])]
 
 
-def _header(lines: list[Line]) -> int:
-    """The first line that has about as many cells as the table has columns."""
-    filled = [sum(map(bool, line.cells)) for line in lines[:_SEARCHED]]
-    width = max(
-        n
-        for n, times in Counter(filled).items()
-        if times > 1 or len(set(filled)) == len(filled)
-    )
-    for at, line in enumerate(lines[:_SEARCHED]):
+def _header(rows: list[Row], lines: Array) -> int:
+    """The first row that has about as many cells as the table has columns."""
+    filled = [sum(map(bool, row)) for row in rows]
+    is_varied = len(set(filled)) == len(filled)
+    width = max(n for n, times in Counter(filled).items() if times > 1 or is_varied)
+    for at, row in enumerate(rows):
         # A table's first column often has no name.
-        is_comment = line.cells[0].startswith(("# ", "//")) and filled[at] != width
-        if not is_comment and filled[at] + (not line.cells[0] and filled[at] > 1) >= width:
+        is_comment = row[0].startswith(("# ", "//")) and filled[at] != width
+        is_short = filled[at] > 1 and (not row[0] or _has_row_names(row, rows[at + 1 :]))
+        if not is_comment and filled[at] + is_short >= width:
             break
-    numbers = [cell for cell in lines[at].cells if _NUMBER.fullmatch(cell)]
-    below = (cell for line in lines[at + 1 : at + 4] for cell in line.cells)
-    has_names = not numbers or _are_names(numbers) or not any(map(_NUMBER.fullmatch, below))
-    if has_names and not (at and _is_like_a_row(lines[at], lines[at + 1 : _SEARCHED])):
-        return at
-    # The line above is then a header that leaves some columns unnamed.
-    if (
-        at
-        and 2 * filled[at - 1] > width
-        and not any(map(_NUMBER.fullmatch, lines[at - 1].cells))
-    ):
-        return at - 1
-    raise RVMValueError(
-        f"Line {lines[at].number} should hold the column names, but looks like a row: "
-        f"{listed(lines[at].cells, 4)}. Add a line of names, or pass read_table its header=."
+    row, below = rows[at], rows[at + 1 :]
+    numbers = [cell for cell in row if NUMBER.fullmatch(cell)]
+    heads_numbers = any(NUMBER.fullmatch(cell) for each in below[:3] for cell in each)
+    is_row = (numbers and heads_numbers and not _are_names(numbers)) or _is_like_a_row(
+        row, below
     )
+    # The row above may be a header that leaves some columns unnamed.
+    could_be = (
+        at and 2 * filled[at - 1] > width and not any(map(NUMBER.fullmatch, rows[at - 1]))
+    )
+    if could_be and (is_row or (not heads_numbers and len(rows[at - 1]) == len(row))):
+        return at - 1
+    if is_row:
+        raise RVMValueError(
+            f"Line {lines[at]} should hold the column names, but looks like a row: "
+            f"{listed(row, 4)}. If the file has no names, pass read_table header=False. "
+            f"Otherwise give their line, as in header={lines[at]}."
+        )
+    return at
+
+
+def _has_row_names(header: Row, below: list[Row]) -> bool:
+    """R's write.table gives them no heading."""
+    is_longer = all(len(row) == len(header) + 1 for row in below) and any(r[-1] for r in below)
+    return is_longer and len({row[0] for row in below}) == len(below)
 
 
 def _are_names(numbers: list[str]) -> bool:
@@ -119,22 +123,74 @@ def _are_names(numbers: list[str]) -> bool:
     return len(values) > 2 and values == list(range(values[0], values[0] + len(values)))
 
 
-def _is_like_a_row(line: Line, below: list[Line]) -> bool:
+def _is_like_a_row(row: Row, below: list[Row]) -> bool:
     """Whether most of its cells come again in their own columns."""
-    others = [row.cells for row in below if row.cells != line.cells]
+    others = [each for each in below if each != row]
     again = [
-        any(cells[j : j + 1] == [cell] for cells in others) for j, cell in enumerate(line.cells)
+        any(each[j : j + 1] == [cell] for each in others) for j, cell in enumerate(row) if cell
     ]
     return 2 * sum(again) > len(again)
 
 
-def _is_footer(rows: list[Line], width: int) -> bool:
-    cells = [cell for cell in rows[-1].cells if cell]
-    at = rows[-1].cells.index(cells[0])
-    if _NUMBER.fullmatch(cells[0]) or any(
-        row.cells[at : at + 1] == cells[:1] for row in rows[:-1]
-    ):
-        return False
-    return bool(_TOTAL.fullmatch(cells[0])) or (
-        width > 1 and len(cells) == 1 and " " in cells[0]
-    )
+def _is_numeric(cells: list[Row]) -> bool:
+    present = [each[0] for each in cells if each and each[0].casefold() not in MISSING]
+    return 2 * sum(map(is_word, present)) < len(present)
+
+
+def _names(grid: Grid, at: int | None, body: list[Row]) -> Row:
+    if at is None:
+        return [f"V{j + 1}" for j in range(len(grid.columns))]
+    names = list(map(unguarded, grid.rows(at, at + 1)[0]))
+    while names and not names[-1] and len(names) > len(grid.columns):
+        names.pop()
+    return ["", *names] if _has_row_names(names, body) else names
+
+
+def _refuse_second_header(body: list[Row], numeric: list[int], line: int) -> None:
+    def words(row: Row) -> Row:
+        return [row[j] for j in numeric if j < len(row) and is_word(row[j])]
+
+    first, is_alone = words(body[0]), not any(map(words, body[1:4]))
+    has_number = any(NUMBER.fullmatch(body[0][j]) for j in numeric if j < len(body[0]))
+    if len(body) > 3 and is_alone and first and not has_number:
+        raise RVMValueError(
+            f"Line {line} has words above numbers, as a second header or a row of units does. "
+            f"If it holds the names, pass read_table header={line}. To read its words as gaps, "
+            f"pass missing={sorted(set(first))}."
+        )
+
+
+def _refuse_ragged(grid: Grid, rows: Array, names: Row) -> None:
+    odd = {k: grid.ragged[k] for k in np.intersect1d(list(grid.ragged), rows).tolist()}
+    if len(names) > len(grid.columns):
+        odd = {int(k): grid.rows(k, k + 1)[0] for k in np.setdiff1d(rows, list(odd))[:1]} or odd
+    for j in range(len(names), len(grid.columns)):
+        filled = np.setdiff1d(rows, _empty_rows(grid, j))
+        odd |= {int(k): grid.rows(k, k + 1)[0] for k in filled[:1]}
+    for k, cells in sorted(odd.items()):
+        is_lacking = len(cells) < len(names) or len(names) > len(grid.columns)
+        if any(map(str.strip, cells)) and (
+            is_lacking or any(map(str.strip, cells[len(names) :]))
+        ):
+            raise RVMValueError(
+                f"Line {grid.lines[k]} has {counted(len(cells), 'cell')}, but there are "
+                f"{counted(len(names), 'column name')}. Look for a missing cell, or a "
+                "separator inside a cell that has no quotes; or pass read_table its sep=, "
+                "header= or footer=."
+            )
+
+
+def _empty_rows(grid: Grid, column: int) -> Array:
+    return Grid([grid.columns[column]], grid.lines).where([""], 0)
+
+
+def _named_columns(grid: Grid, names: Row, rows: Array) -> dict[str, int]:
+    """Less any that has neither a name nor a value."""
+    used = [
+        (name or f"Unnamed: {j}", j)
+        for j, name in enumerate(names[: len(grid.columns)])
+        if name or not np.isin(rows, _empty_rows(grid, j)).all()
+    ]
+    if repeated := [name for name, times in Counter(n for n, _ in used).items() if times > 1]:
+        raise RVMValueError(f"More than one column is named {listed(repeated)}. Rename them.")
+    return dict(used)

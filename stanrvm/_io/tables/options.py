@@ -1,4 +1,4 @@
-"""What the user said about a file, where its contents alone could be read in two ways."""
+"""What is known of a file, where its contents alone could be read in two ways."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -6,6 +6,20 @@ from typing import Any
 
 from ..._support.arguments import one_of, whole
 from ..._support.errors import RVMTypeError, RVMValueError
+
+#: The key under which a frame's `attrs` say how its file was read.
+HOW_READ = "stanrvm"
+
+
+@dataclass(frozen=True)
+class Known:
+    """What a fit knows from its training data. It settles only what a new file leaves open."""
+
+    #: The columns that held text, with their levels; and all that a prediction needs.
+    labels: Mapping[str, Collection[str]] = field(default_factory=dict)
+    names: Collection[str] = ()
+    #: The training file's `sep`, `decimal`, `encoding`, `sheet`, `missing` and `header`.
+    how_read: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -18,8 +32,8 @@ class Options:
     header: int | None = None
     sheet: str | None = None
     missing: Collection[str] | None = None
-    #: Columns that are known to hold text, with the levels that are known to be meant.
-    labels: Mapping[str, Collection[str]] = field(default_factory=dict)
+    footer: int | None = None
+    known: Known = field(default_factory=Known)
 
     @classmethod
     def checked(
@@ -30,16 +44,26 @@ class Options:
         header: Any,
         sheet: Any,
         missing: Any,
-        labels: Any,
+        footer: Any,
+        known: Known,
     ) -> "Options":
+        """A `header` of False becomes 0."""
         for name, value in (("sep", sep), ("encoding", encoding), ("sheet", sheet)):
             if not isinstance(value, str | None):
                 raise RVMTypeError(f"{name} must be text, not {value!r}.")
-        if sep is not None and (len(sep) != 1 or sep in '"\r\n'):
+        if sep is not None and (len(sep) != 1 or sep in '"\r\n\0'):
             raise RVMValueError(f"sep must be one character, not {sep!r}.")
-        if missing is not None:
+        if (
+            missing := known.how_read.get("missing") if missing is None else missing
+        ) is not None:
             is_list = isinstance(missing, Collection) and not isinstance(missing, str)
             missing = frozenset(map(str, missing if is_list else [missing]))
         decimal = None if decimal is None else one_of("decimal", decimal, (".", ","))
-        header = None if header is None else whole("header", header, 1)
-        return cls(sep, decimal, encoding, header, sheet, missing, labels)
+        if header is not None:
+            header = 0 if header is False else whole("header", header, 1)
+        footer = None if footer is None else whole("footer", footer, 0)
+        return cls(sep, decimal, encoding, header, sheet, missing, footer, known)
+
+    @classmethod
+    def for_fit(cls, known: Known) -> "Options":
+        return cls.checked(None, None, None, None, None, None, None, known)

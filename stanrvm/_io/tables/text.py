@@ -1,4 +1,4 @@
-"""From bytes to lines of cells."""
+"""From bytes to a grid of cells. Arrow parses them; the csv module sees only a few lines."""
 
 import csv
 import io
@@ -6,26 +6,34 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
 from charset_normalizer import from_bytes
 
 from ..._support.errors import RVMValueError
-from .layout import Line
+from .grid import Grid
 
-#: Unless the user names one. Without this list, Western text is often taken for another's.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+#: Without a list of encodings, Western text is often taken for another's.
+_UNICODE, _WESTERN = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"], "cp1252"
 #: On a tie the earlier wins, since a comma may be a decimal mark.
 _SEPARATORS = "\t;|,"
-_SAMPLE = 200
+_SAMPLE, _BLOCK = 200, 1 << 22
+_QUOTED = rb'"(?:[^"]++|"")*+"'
 
 
-def decoded(content: bytes, encoding: str | None) -> str:
-    """In the named encoding, or else as Unicode or Western Windows text."""
+def as_utf8(content: bytes, encoding: str | None, usual: str | None) -> bytes:
+    """From the named encoding, or else from Unicode or the `usual` one, by default Western."""
+    # A file that is not Unicode is in the usual encoding, however odd its text looks there.
+    choice: dict[str, Any] = {"cp_isolation": ["utf_8", "utf_16", usual], "threshold": 1}
+    choice = choice if usual else {"cp_isolation": [*_UNICODE, _WESTERN]}
     try:
         if encoding:
-            text = content.decode(encoding)
-        elif (match := from_bytes(content, cp_isolation=_ENCODINGS).best()) is not None:
-            text = str(match)
+            content = content.decode(encoding).encode()
+        elif match := from_bytes(content, **choice).best():
+            content = content if match.encoding == "utf_8" else str(match).encode()
         else:
             raise UnicodeError
     except LookupError:
@@ -35,54 +43,123 @@ def decoded(content: bytes, encoding: str | None) -> str:
             f"It is not {encoding or 'UTF-8 or Western Windows text'}. Pass read_table its "
             "encoding=, such as 'cp1251' or 'shift_jis', or save it as UTF-8."
         ) from error
-    text = text.rstrip("\x1a\0").replace("\ufeff", "")
-    if "\0" in text:
-        raise RVMValueError("It is not text, nor xlsx, Parquet or gzip.")
-    return text
+    content = content.rstrip(b"\x1a\0").replace("\ufeff".encode(), b"")
+    if b"\0" in content:
+        raise RVMValueError("It is not text, nor any other form of table that can be read.")
+    return content
 
 
-def split(text: str, sep: str | None) -> tuple[str, list[Line]]:
-    """The separator, and each line's cells."""
-    if declared := re.match(r'"?sep=(.)"?[ \t]*(?=[\r\n])', text):
-        sep, text = sep or declared[1], text[declared.end() :]
-    sep = sep or _separator(text)
-    return sep, list(lines(text, sep))
+def split(content: bytes, sep: str | None, usual: str | None) -> tuple[str, Grid]:
+    """The separator and the cells. A blank line is no row, unless there is only one column."""
+    if declared := re.match(rb'"?sep=([!-~\t ])"?[ \t]*(?=[\r\n])', content):
+        sep, content = sep or declared[1].decode(), content[declared.end() :]
+    found = sep = sep or _separator(_start(content), usual)
+    if sep == " " or not sep.isascii():
+        gap = rb"[ \t]+" if sep == " " else re.escape(sep.encode())
+        content = re.sub(rb"(?<![^\r\n])[ \t]+|[ \t]++(?![^\r\n])", b"", content)
+        content, sep = (
+            re.sub(rb"(%b)|%b" % (_QUOTED, gap), lambda m: m[1] or b"\x1f", content),
+            "\x1f",
+        )
+    content = _well_quoted(content, sep)
+    sample = [cells for _, cells in islice(_records(_start(content), sep), _SAMPLE) if cells]
+    if not sample:
+        raise RVMValueError("It is empty.")
+    width = max(Counter(map(len, sample)).items(), key=lambda each: each[::-1])[0]
+    return found, _parsed(content, sep, width)
 
 
-def lines(
-    text: str, sep: str, quote: str = '"', first: int = 1, **dialect: str
-) -> Iterator[Line]:
-    """Each line that is not blank, by its number counted from `first`."""
-    # The csv module takes padding after a closing quote for a fault.
-    padding = " " if sep == "\t" else " \t"
-    if sep != " " and re.search(f"{quote}[{padding}]", text):
-        cell = rf"{quote}(?:[^{quote}]|{quote}{quote})*+{quote}"
-        pattern = rf"(?<![^{re.escape(sep)}\r\n]) *({cell})[{padding}]*"
-        text = re.sub(pattern, r"\1", text)
-    source = io.StringIO(text, newline="")
-    reader = csv.reader(
-        (line.strip() for line in source) if sep == " " else source,
-        delimiter=sep,
-        quotechar=quote,
-        skipinitialspace=True,
-        strict=True,
-        escapechar=dialect.get("escape"),
-    )
-    number = first
+def _start(content: bytes) -> str:
+    return content[: 1 << 20].decode(errors="ignore")
+
+
+def _records(text: str, sep: str) -> Iterator[tuple[int, list[str]]]:
+    """Each record's first line, and its cells."""
+    reader, line = csv.reader(io.StringIO(text, newline=""), delimiter=sep), 1
     try:
         for cells in reader:
-            if any(stripped := [cell.strip() for cell in cells]):
-                yield Line(number, stripped)
-            number = first + reader.line_num
+            yield line, cells
+            line = reader.line_num + 1
     except csv.Error as error:
-        raise RVMValueError(
-            f"Line {number} has a quote that is not closed, or is not doubled ({error})."
-        ) from error
+        raise RVMValueError(f"Line {line} cannot be read: {error}.") from error
 
 
-def _separator(text: str) -> str:
+def _well_quoted(content: bytes, sep: str) -> bytes:
+    """With no padding round its quotes. Arrow would take an open quote to the file's end."""
+    if b'"' not in content:
+        return content
+    edge, padding = re.escape(sep).encode() + rb"\r\n", b" " if sep == "\t" else rb" \t"
+    whole = rb"(?<![^%b])%b(?![^%b])" % (edge, _QUOTED, edge)
+
+    def fault(inner: bytes) -> int:
+        """Where the first quote is that neither wraps a cell nor lies `inner` to one."""
+        return re.match(rb'(?:[^"]++|%b|%b")*+' % (whole, inner), content).end()  # type: ignore[union-attr]
+
+    if fault(rb"(?<=[^%b%b])" % (edge, padding)) < len(content):
+        padded = rb"(?<![^%b])[%b]*+(%b)[%b]*+" % (edge, padding, _QUOTED, padding)
+        content = re.sub(padded, rb"\1", content)
+        if (at := fault(rb"(?<=[^%b])" % edge)) < len(content):
+            line = len(content[: at + 1].splitlines())
+            raise RVMValueError(
+                f"Line {line} has a quote that is not closed, or is not doubled."
+            )
+    return content
+
+
+def _parsed(content: bytes, sep: str, width: int) -> Grid:
+    ragged: dict[int, str] = {}
+
+    def keep(row: Any) -> str:
+        ragged[row.number - 1] = row.text
+        return "skip"
+
+    names, edge = list(map(str, range(width))), re.escape(sep).encode()
+    quotes_text = re.match(rb"%b(%b%b)*[\r\n]" % (_QUOTED, edge, _QUOTED), content)
+    content = content if width > 1 else content.rstrip() + b"\n"
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(content if content[-1:] in b"\r\n" else content + b"\n"),
+            pyarrow.csv.ReadOptions(use_threads=False, block_size=_BLOCK, column_names=names),
+            pyarrow.csv.ParseOptions(
+                delimiter=sep,
+                newlines_in_values=b'"' in content,
+                ignore_empty_lines=width > 1,
+                invalid_row_handler=keep,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=["NA"],
+                strings_can_be_null=bool(quotes_text),
+                quoted_strings_can_be_null=False,
+            ),
+        )
+    except pa.ArrowInvalid as error:
+        raise RVMValueError(f"It is not a table: {str(error)[:200]}") from error
+    lines = np.arange(1, 1 + (size := len(table) + len(ragged)))
+    if content.count(b"\n") + (content[-1:] != b"\n") != size:
+        records = _records(content.decode(), sep)
+        lines = np.array([line for line, cells in records if cells or width == 1])
+    if not ragged:
+        return Grid(table.columns, lines)
+    cells = {k: next(_records(text, sep))[1] for k, text in ragged.items()}
+    return _merged(table.columns, lines, cells)
+
+
+def _merged(columns: list[Any], lines: Any, ragged: dict[int, list[str]]) -> Grid:
+    """With the rows that Arrow set aside in their places, but for those of spaces alone."""
+    is_ragged = np.isin(np.arange(len(lines)), list(ragged))
+    order = np.argsort(np.argsort(is_ragged, kind="stable"))
+    blank = [k for k, cells in ragged.items() if len(cells) == 1 and not cells[0].strip()]
+    kept = np.delete(np.arange(len(lines)), blank)
+    for j, column in enumerate(columns):
+        more = pa.array([cells[j] if j < len(cells) else "" for cells in ragged.values()])
+        columns[j] = pa.chunked_array([*column.chunks, more]).take(order[kept])
+    places = np.flatnonzero(is_ragged[kept])
+    return Grid(columns, lines[kept], {int(k): ragged[kept[k]] for k in places})
+
+
+def _separator(start: str, usual: str | None) -> str:
     """The one that cuts most of the first lines into the same number of cells."""
-    start = text[: 1 << 20]
 
     def agreement(sep: str) -> int:
         reader = csv.reader(
@@ -107,7 +184,7 @@ def _separator(text: str) -> str:
         )
         return 0 if (alone and _is_one_column(start, sep)) or 2 * best < widths[1] else best
 
-    best = max(_SEPARATORS, key=agreement)
+    best = max((usual or "").strip(" ") + _SEPARATORS, key=agreement)
     return best if agreement(best) else " " if agreement(" ") > 1 else "\t"
 
 

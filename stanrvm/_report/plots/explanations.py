@@ -39,7 +39,7 @@ def forest(
         found = Comparisons.of(model, table).effects(terms, by, scale, prob)
     if found.empty:
         raise RVMValueError("forest() needs a feature that varies, and this fit has none.")
-    is_ratio, mean = scale != SCALES[0], text(mean_in_words(model))
+    is_ratio, mean = scale != SCALES[0], text(mean_in_words(model), 44)
     meaning = f"{scale.replace('_', ' ')} of {mean}" if is_ratio else f"change in {mean}"
     ax = canvas.axes(ax, f"Effects, with {percent(prob)} intervals", meaning, "comparison")
     at = np.arange(len(found))
@@ -88,7 +88,7 @@ def waterfall(
         event = totals.idxmax() if code is None else response.by_code[code]
         shares, meaning = shares[event], f"linear predictor of class {text(quoted(event))}"
     elif len(response.classes) == 2 and not response.family.is_ordered:
-        meaning = f"log-odds of {text(quoted(response.event))}"
+        meaning = f"logit of {text(mean_in_words(model), 44)}"
     baseline, shares = shares.iloc[0], shares.iloc[1:]
     shares = shares.iloc[np.argsort(-shares.abs().to_numpy(), kind="stable")]
     shown = shares.iloc[: _MOST_SHARES + (len(shares) == _MOST_SHARES + 1)]

@@ -142,7 +142,8 @@ assert "cmdstanpy" not in sys.modules
 @pytest.mark.parametrize("path", sorted(KEPT.glob("*.rvm")), ids=lambda path: path.stem)
 def test_a_file_of_every_version_still_opens(path):
     fit = load(path, kernel=kept.cosine if "own-function" in path.name else None)
-    assert "Leading relevance vectors" in str(fit.summary())
+    if "without-rows" not in path.name:
+        assert ("Leading relevance vectors" in str(fit.summary())) == model_of(fit).has_kernel
     if path.with_suffix(".txt").exists():
         then = np.loadtxt(path.with_suffix(".txt"))
         np.testing.assert_allclose(expected(fit, kept.ROWS), then, rtol=1e-8)

@@ -77,7 +77,8 @@ def test_no_value_of_another_row_is_in_the_file(tmp_path, family, size):
     raw = data.loc[is_other, ["x1", "x2", "amount", "score", "time"]].to_numpy()
     values = np.r_[raw.ravel(), block.scaling(x).ravel(), block.embed(x).ravel()]
     distinct, count = np.unique(values[np.isfinite(values)], return_counts=True)
-    own = distinct[(count <= 2) & ~np.isin(distinct, block.centres)]
+    is_apart = np.abs(distinct[:, None] - block.centres.ravel()).min(axis=1) > 1e-12
+    own = distinct[(count <= 2) & is_apart]
     assert traces(tmp_path / "whole.rvm", own).sum() > 300
     assert not traces(tmp_path / "bare.rvm", own).any()
     with zipfile.ZipFile(tmp_path / "bare.rvm") as archive:

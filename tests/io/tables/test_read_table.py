@@ -1,4 +1,6 @@
+import bz2
 import gzip
+import lzma
 
 import numpy as np
 import openpyxl
@@ -45,7 +47,12 @@ FORMS = {
     "old mac": CLEAN.replace("\n", "\r"),
     **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")},
     "titles": "Survey of towns\nExported:,2026-01-05,,\n\n" + CLEAN,
-    "blank rows": CLEAN.replace("\n", "\n\n,,,\n"),
+    "blank lines": CLEAN.replace("\n", "\n\n \n"),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "spaces": CLEAN.replace("\n,", "\nNA,")
+    .replace("Saint Lô", '"Saint Lô"')
+    .replace(",", "  "),
     "padding": CLEAN.replace(",", " ,\xa0 ")
     .replace("Saint Lô", "Saint Lô ")
     .replace("yes", "yes  "),
@@ -131,9 +138,17 @@ def test_a_level_named_none_or_na_is_kept_and_reported(read):
     assert read(content, missing=["NA"]).cover.isna().tolist() == [False, True, False]
 
 
-def test_a_row_of_units_is_pointed_out(read):
-    with pytest.warns(RVMWarning, match="'age' is read as text.*line 2 has 'years'"):
-        read("age,y\nyears,\n" + "1,a\n2,b\n" * 3)
+def test_a_second_header_is_named_with_remedies_that_work(read):
+    content = "age,y\nyears,kind\n" + "1,a\n2,b\n" * 3
+    with pytest.raises(RVMError, match=r"Line 2 has words.*header=2.*missing=\['years'\]"):
+        read(content)
+    assert list(read(content, header=2)) == ["years", "kind"]
+    assert read(content, missing=["years"]).age.sum() == 9
+
+
+def test_a_stray_word_is_pointed_out(read):
+    with pytest.warns(RVMWarning, match="'age' is read as text.*line 5 has 'old'"):
+        read("age,y\n\n1,a\n2,b\nold,a\n" + "1,a\n2,b\n" * 3)
 
 
 def test_a_total_is_left_out_aloud(read):

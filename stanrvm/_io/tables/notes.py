@@ -1,0 +1,66 @@
+"""Notes and totals below a table. Each is left out with a warning."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from ..._support.errors import warn
+from ..._support.missing_tokens import MISSING
+from ..._support.wording import listed
+from .grid import Grid, Row, is_word
+
+_MOST_NOTES, _FEWEST_SUMMED = 30, 4
+_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
+_KEEP = "If it belongs to the table, pass read_table footer=0."
+
+
+def end_of_rows(grid: Grid, start: int, numeric: list[int], footer: int | None) -> int:
+    """Where the rows from `start` stop. `numeric` are the columns that hold numbers."""
+    if footer is not None:
+        return max(len(grid) - footer, start)
+    first = max(start + 1, len(grid) - _MOST_NOTES)
+    tail, end = dict(enumerate(grid.rows(first, len(grid)), first)), len(grid)
+    gaps = [k for k in tail if not any(tail[k]) or grid.lines[k] > grid.lines[k - 1] + 1]
+    for k, row in reversed(tail.items()):
+        is_apart = len(row) < len(grid.columns) or any(gap <= k for gap in gaps)
+        if any(row) and not _is_note(grid, start, row, numeric, is_apart=is_apart):
+            break
+        end = k if any(row) or end < len(grid) else end
+    if notes := [k for k in range(end, len(grid)) if any(tail[k])]:
+        after = f" and the {len(notes) - 1} after it" * (len(notes) > 1)
+        warn(
+            f"Left out line {grid.lines[notes[0]]}{after}, as a note or a total and not a row: "
+            f"{listed(filter(None, tail[notes[0]]), 3)}. {_KEEP}"
+        )
+    return end
+
+
+def _is_note(grid: Grid, start: int, row: Row, numeric: list[int], *, is_apart: bool) -> bool:
+    """It starts with a word that no other row does, and is a total or has no number."""
+    label, filled = next(filter(None, row)), sum(map(bool, row))
+    own = [row[j] for j in numeric if j < len(row) and row[j].casefold() not in MISSING]
+    is_prose = " " in label and filled == 1 < len(grid.columns)
+    is_misplaced = bool(own) and 2 * filled <= len(grid.columns)
+    is_text = all(map(is_word, own)) and (
+        is_prose or is_misplaced or (is_apart and bool(numeric))
+    )
+    if not is_word(label) or not (is_text or _TOTAL.fullmatch(label)):
+        return False
+    return len(grid.where(row[: row.index(label) + 1], start)) == 1
+
+
+def without_unlabelled_total(table: pd.DataFrame, line: int) -> pd.DataFrame:
+    """Less a last row that has no text, and holds the sums of the rows above."""
+    last = table.iloc[-1:].dropna(axis=1)
+    if len(table) <= _FEWEST_SUMMED or table.shape[1] < 2 or last.empty:
+        return table
+    for name, own in last.items():
+        if own.dtype.kind not in "if":
+            return table
+        above, total = np.nan_to_num(table[name].to_numpy(float)[:-1]), float(own.iloc[0])
+        with np.errstate(all="ignore"):
+            if not np.isclose(above.sum(), total, 1e-9, 0) or np.count_nonzero(above) < 2:
+                return table
+    warn(f"Left out line {line}, which holds the totals of the rows above it. {_KEEP}")
+    return table.iloc[:-1]

@@ -1,0 +1,85 @@
+"""Numbers as people write them: with thousands marks, currencies and a ledger's signs."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..._support.arrays import Array
+
+_AFFIX = re.compile(r"([-+(]?) ?([$€£¥]?) *([-(]?)(.*?)(\)?) ?([$€£¥%]?)([-)]?)", re.DOTALL)
+_SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
+#: Full-width forms, and the minus, spaces and apostrophe of typeset numbers.
+_TYPED = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {
+    0x2212: ord("-"), 0xA0: ord(" "), 0x202F: ord(" "), 0x2019: ord("'")
+}  # fmt: skip
+_CODE = re.compile(r"^0\d+$", re.MULTILINE)
+_GROUPED = r"^[-+]?([1-9]\d{0,2}\.\d{3}|\d+)$"
+
+
+def _number(point: str, group: str) -> re.Pattern[str]:
+    """Indian digits are in pairs, before the last three."""
+    whole = rf"\d+|[1-9]\d{{0,2}}([{group} ']\d{{3}})+|[1-9]\d?({group}\d\d)+{group}\d{{3}}"
+    digits = rf"(({whole})([{point}]\d*)?|[{point}]\d+)(e[-+]?\d+)?"
+    return re.compile(rf"{digits}|inf|infinity", re.IGNORECASE | re.ASCII)
+
+
+_STYLES = {".": _number(".", ","), ",": _number(",", "\\.")}
+
+
+def plain(cells: Any) -> tuple[Array, bool] | None:
+    """Arrow's quick reading of text with nulls, and whether it shows that '.' is the decimal
+    mark. None unless every cell is a plain number, and can mean only one."""
+    try:
+        some = cells[:100].cast(pa.float64()).to_numpy(zero_copy_only=False)
+        is_whole = not pc.any(pc.match_substring_regex(cells[:100], r"[^-\d]")).as_py()
+        if is_whole and not pc.any(pc.match_substring_regex(cells, r"^0.|[^-\d]")).as_py():
+            return np.array(cells.cast(pa.int64())), False
+        values = np.array(cells.cast(pa.float64()))
+    except pa.ArrowInvalid:
+        return None
+    for part, own in ((cells[:100], some), (cells, values)):
+        has_point = pc.and_not(
+            pc.match_substring(part, "."), pc.match_substring_regex(part, _GROUPED)
+        )
+        if pc.any(has_point).as_py() and not np.isnan(own).all():
+            return values, True
+    return None
+
+
+def readings(cells: list[str], marks: str) -> dict[str, Array]:
+    """The cells as numbers, under each of these decimal marks that fits them all."""
+    if _CODE.search("\n".join(cells)):  # Zeros in front mark a code, such as a postcode.
+        return {}
+    return {mark: values for mark in marks if (values := _read(cells, mark)) is not None}
+
+
+def _read(cells: list[str], mark: str) -> Array | None:
+    if re.fullmatch(rf"[-+\d{mark}eE\n]*", "\n".join(cells), re.ASCII):
+        found = _converted([cell.replace(",", ".") for cell in cells])
+        if found is not None:
+            return found
+    bare, units = [], set()
+    for cell in cells:
+        parts = _AFFIX.fullmatch(cell.translate(_TYPED)).groups()  # type: ignore[union-attr]
+        before, currency, inner, digits, closing, unit, after = parts
+        sign = before + inner + closing + after
+        if currency + unit and sign == "-" and not digits:  # An accountant's zero.
+            sign, digits = "", "0"
+        if sign not in _SIGNS or not _STYLES[mark].fullmatch(digits):
+            return None
+        units.add(currency + unit)
+        digits = re.sub("[ ',]" if mark == "." else "[ '.]", "", digits).replace(",", ".")
+        bare.append(_SIGNS[sign] + digits + "e-2" * (unit == "%"))
+    return None if len(units) > 1 else _converted(bare)
+
+
+def _converted(cells: list[str]) -> Array | None:
+    for kind in (np.int64, float):
+        try:
+            return np.array(cells, dtype=object).astype(kind)
+        except (ValueError, OverflowError):
+            continue
+    return None
