@@ -37,8 +37,8 @@ def fitted(spec: Spec, data: Data, weights: Any, sampling_weights: Any) -> Fitte
         if (noise := spec.response.noise) is None:
             raise
         raise RVMValueError(
-            f"noise={noise:g} is too small for these rows to be fitted so closely. Raise it, or "
-            "leave it to be inferred."
+            f"noise={noise:g} is too small for these rows to be fitted so closely. Raise it, "
+            "or leave it to be inferred."
         ) from error
     if not model.posterior.diagnostics.ok:
         warn(model.posterior.diagnostics._advice())

@@ -1,6 +1,5 @@
 """From columns of text to numbers, booleans and labels."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +11,7 @@ import pyarrow.compute as pc
 from ..._support.arrays import Array
 from ..._support.errors import RVMValueError, warn
 from ..._support.missing_tokens import MISSING, SURELY_MISSING
+from ..._support.parallel import on_threads_if_large
 from ..._support.wording import counted, listed
 from . import numbers
 from .formula_injection import unguarded
@@ -35,9 +35,8 @@ class Column:
 
     @classmethod
     def of(cls, name: str, cells: Any, options: Options, marks: str) -> "Column":
-        """A null is a bare NA, which is a gap unless the user has listed those."""
         cells = pa.chunked_array(cells) if isinstance(cells, list) else cells
-        cells = pc.fill_null(cells, "" if options.missing is None else "NA")
+        cells = pc.fill_null(cells, "")
         encoded = cells.dictionary_encode().combine_chunks()
         stripped = pc.utf8_trim_whitespace(encoded.dictionary).dictionary_encode()
         distinct = stripped.dictionary.to_numpy(zero_copy_only=False)
@@ -65,20 +64,27 @@ class Column:
 
 
 def typed(
-    columns: Iterable[tuple[str, Any]], lines: Array, options: Options, sep: str
+    columns: dict[str, Any], lines: Array, options: Options, sep: str
 ) -> tuple[dict[str, Any], str | None]:
-    """Each column's values, and the decimal mark if the file or the user has shown it."""
-    found: dict[str, Any] = {}
-    shown = set(options.decimal or "")
-    for name, cells in columns:
+    """Each column's values, and the decimal mark if the file or the user has shown it.
+
+    `columns` is emptied.
+    """
+    names, shown = list(columns), set(options.decimal or "")
+
+    def read(position: int) -> Array | Column:
+        cells = columns.pop(name := names[position])
         if options.decimal != "," and (quick := _quickly(name, cells, options)):
-            found[name] = quick[0]
             shown.update("." * quick[1])
-            continue
-        found[name] = column = Column.of(name, cells, options, options.decimal or ".,")
+            return quick[0]
+        column = Column.of(name, cells, options, options.decimal or ".,")
         # Between commas, "1,2" is as likely a list as a number.
         if len(column.readings) == 1 and not (sep == "," and "," in column.readings):
             shown.update(column.readings)
+        return column
+
+    each = on_threads_if_large(read, len(names), len(lines) * len(names))
+    found: dict[str, Any] = dict(zip(names, each, strict=True))
     mark = (
         shown.pop()
         if len(shown) == 1
@@ -98,12 +104,16 @@ def typed(
 
 
 def _quickly(name: str, cells: Any, options: Options) -> tuple[Array, bool] | None:
-    if name in options.known.labels or (options.missing is not None and cells.null_count):
+    if name in options.known.labels:
         return None
     if options.missing is None and (found := numbers.plain(cells)):
         return found
     gaps = pa.array(_USUAL_GAPS if options.missing is None else ["", *options.missing])
-    return numbers.plain(pc.if_else(pc.is_in(cells, gaps), None, cells))
+
+    def known(some: Any) -> Any:
+        return pc.if_else(pc.is_in(some, gaps), None, some)
+
+    return numbers.plain(known(cells)) if numbers.could_be_plain(known(cells[:100])) else None
 
 
 def _check_mark(column: Column, mark: str | None, sep: str, lines: Array) -> None:

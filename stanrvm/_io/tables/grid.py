@@ -25,7 +25,7 @@ def is_word(cell: str) -> bool:
 
 @dataclass
 class Grid:
-    #: Arrow arrays. A bare NA in a file that quotes its text, as R's do, is null.
+    #: Arrow arrays. An empty cell may be null.
     columns: list[Any]
     #: Each row's line in the file.
     lines: Array
@@ -46,14 +46,16 @@ class Grid:
         found = (
             self.ragged.get(k, row) for k, row in enumerate(zip(*parts, strict=True), start)
         )
-        return [["NA" if cell is None else cell.strip() for cell in row] for row in found]
+        return [["" if cell is None else cell.strip() for cell in row] for row in found]
 
     def where(self, cells: Sequence[str], start: int) -> Array:
         """The rows from `start` on that begin with these cells."""
         at = None
         for column, cell in zip(self.columns, cells, strict=False):
             some = column[start:] if at is None else column.take(at)
-            found = pc.indices_nonzero(pc.equal(pc.utf8_trim_whitespace(some), cell)).to_numpy()
+            found = pc.indices_nonzero(
+                pc.equal(pc.utf8_trim_whitespace(pc.fill_null(some, "")), cell)
+            ).to_numpy()
             at = start + found.astype(np.intp) if at is None else at[found]
             if not len(at):
                 break

@@ -48,7 +48,7 @@ def laid_out(grid: Grid, options: Options) -> Layout:
         _refuse_second_header(body, numeric, grid.lines[start])
     rows = np.arange(start, end_of_rows(grid, start, numeric, options.footer))
     if at is not None and len(again := grid.where(grid.rows(at, start)[0], start)):
-        rows = np.setdiff1d(rows, again)
+        rows = rows[~np.isin(rows, again)]
         if not numeric:
             warn(
                 f"Left out line {grid.lines[again[0]]}, and any other that repeats the header."
@@ -161,11 +161,17 @@ def _refuse_second_header(body: list[Row], numeric: list[int], line: int) -> Non
 
 
 def _refuse_ragged(grid: Grid, rows: Array, names: Row) -> None:
-    odd = {k: grid.ragged[k] for k in np.intersect1d(list(grid.ragged), rows).tolist()}
+    odd = {
+        k: cells
+        for k, cells in grid.ragged.items()
+        if k in rows[np.searchsorted(rows, k) :][:1]
+    }
     if len(names) > len(grid.columns):
-        odd = {int(k): grid.rows(k, k + 1)[0] for k in np.setdiff1d(rows, list(odd))[:1]} or odd
+        odd = {
+            int(k): grid.rows(k, k + 1)[0] for k in rows[~np.isin(rows, list(odd))][:1]
+        } or odd
     for j in range(len(names), len(grid.columns)):
-        filled = np.setdiff1d(rows, _empty_rows(grid, j))
+        filled = rows[~np.isin(rows, _empty_rows(grid, j))]
         odd |= {int(k): grid.rows(k, k + 1)[0] for k in filled[:1]}
     for k, cells in sorted(odd.items()):
         is_lacking = len(cells) < len(names) or len(names) > len(grid.columns)

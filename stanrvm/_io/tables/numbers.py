@@ -1,5 +1,6 @@
 """Numbers as people write them: with thousands marks, currencies and a ledger's signs."""
 
+import contextlib
 import re
 from typing import Any
 
@@ -16,7 +17,7 @@ _TYPED = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {
     0x2212: ord("-"), 0xA0: ord(" "), 0x202F: ord(" "), 0x2019: ord("'")
 }  # fmt: skip
 _CODE = re.compile(r"^0\d+$", re.MULTILINE)
-_GROUPED = r"^[-+]?([1-9]\d{0,2}\.\d{3}|\d+)$"
+_GROUPED = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
 
 
 def _number(point: str, group: str) -> re.Pattern[str]:
@@ -29,24 +30,35 @@ def _number(point: str, group: str) -> re.Pattern[str]:
 _STYLES = {".": _number(".", ","), ",": _number(",", "\\.")}
 
 
+def could_be_plain(cells: Any) -> bool:
+    try:
+        cells.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return False
+    return True
+
+
 def plain(cells: Any) -> tuple[Array, bool] | None:
     """Arrow's quick reading of text with nulls, and whether it shows that '.' is the decimal
     mark. None unless every cell is a plain number, and can mean only one."""
-    try:
-        some = cells[:100].cast(pa.float64()).to_numpy(zero_copy_only=False)
-        is_whole = not pc.any(pc.match_substring_regex(cells[:100], r"[^-\d]")).as_py()
-        if is_whole and not pc.any(pc.match_substring_regex(cells, r"^0.|[^-\d]")).as_py():
-            return np.array(cells.cast(pa.int64())), False
-        values = np.array(cells.cast(pa.float64()))
-    except pa.ArrowInvalid:
+    if not could_be_plain(cells[:100]):
         return None
-    for part, own in ((cells[:100], some), (cells, values)):
-        has_point = pc.and_not(
-            pc.match_substring(part, "."), pc.match_substring_regex(part, _GROUPED)
-        )
-        if pc.any(has_point).as_py() and not np.isnan(own).all():
-            return values, True
+    with contextlib.suppress(pa.ArrowInvalid):
+        if not pc.any(pc.match_substring(cells[:100], ".")).as_py():
+            whole = cells.cast(pa.int64())
+            padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))
+            return None if pc.any(padded).as_py() else (_writable(whole), False)
+    with contextlib.suppress(pa.ArrowInvalid):
+        values = cells.cast(pa.float64())
+        for part in (cells[:100], cells):
+            is_grouped = pc.match_substring_regex(part, _GROUPED)
+            if pc.any(pc.and_not(pc.match_substring(part, "."), is_grouped)).as_py():
+                return _writable(values), True
     return None
+
+
+def _writable(values: Any) -> Array:
+    return np.require(np.asarray(values), requirements="W")
 
 
 def readings(cells: list[str], marks: str) -> dict[str, Array]:

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import re
 import zlib
 from collections.abc import Collection
@@ -92,6 +93,10 @@ def _content(path: str | PathLike[str]) -> bytes:
         with as_path(path).open("rb") as file:
             start, content = file.peek(8), io.BytesIO()
             packer = next((p for mark, p in _PACKERS.items() if re.match(mark, start)), None)
+            if not packer and (size := os.fstat(file.fileno()).st_size):
+                if size > limits.TABLE_BYTES:
+                    raise binary.too_large()
+                return file.read()
             source = packer.open(file) if packer else file
             while part := source.read(1 << 22):
                 if content.write(part) and content.tell() > limits.TABLE_BYTES:
@@ -122,12 +127,12 @@ def _parsed(path: str | PathLike[str], options: Options) -> tuple[pd.DataFrame, 
     content = text.as_utf8(content, options.encoding, usual.get("encoding"))
     if arff.is_arff(content):
         return arff.read(content, options), {}
-    sep, grid = text.split(content, options.sep, usual.get("sep"))
+    sep, grid = text.split(content, options)
     del content
     layout = laid_out(grid, options)
-    lines, left = grid.lines[layout.rows], dict(enumerate(grid.columns))
+    lines = grid.lines[layout.rows]
+    columns = {name: layout.of(grid.columns[j]) for name, j in layout.columns.items()}
     del grid  # Each column's text then goes as soon as it has been read.
-    columns = ((name, layout.of(left.pop(j))) for name, j in layout.columns.items())
     values, decimal = typed(columns, lines, options, sep)
     table = pd.DataFrame(values, copy=False)
     pa.default_memory_pool().release_unused()

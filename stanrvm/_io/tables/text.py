@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -13,8 +14,10 @@ import pyarrow as pa
 import pyarrow.csv
 from charset_normalizer import from_bytes
 
+from ..._support.arrays import row_chunks
 from ..._support.errors import RVMValueError
 from .grid import Grid
+from .options import Options
 
 #: Without a list of encodings, Western text is often taken for another's.
 _UNICODE, _WESTERN = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"], "cp1252"
@@ -43,14 +46,16 @@ def as_utf8(content: bytes, encoding: str | None, usual: str | None) -> bytes:
             f"It is not {encoding or 'UTF-8 or Western Windows text'}. Pass read_table its "
             "encoding=, such as 'cp1251' or 'shift_jis', or save it as UTF-8."
         ) from error
-    content = content.rstrip(b"\x1a\0").replace("\ufeff".encode(), b"")
+    content = content.rstrip(b"\x1a\0")
+    content = content.replace(BOM_UTF8, b"") if BOM_UTF8[0] in content else content
     if b"\0" in content:
         raise RVMValueError("It is not text, nor any other form of table that can be read.")
     return content
 
 
-def split(content: bytes, sep: str | None, usual: str | None) -> tuple[str, Grid]:
+def split(content: bytes, options: Options) -> tuple[str, Grid]:
     """The separator and the cells. A blank line is no row, unless there is only one column."""
+    sep, usual = options.sep, options.known.how_read.get("sep")
     if declared := re.match(rb'"?sep=([!-~\t ])"?[ \t]*(?=[\r\n])', content):
         sep, content = sep or declared[1].decode(), content[declared.end() :]
     found = sep = sep or _separator(_start(content), usual)
@@ -66,7 +71,10 @@ def split(content: bytes, sep: str | None, usual: str | None) -> tuple[str, Grid
     if not sample:
         raise RVMValueError("It is empty.")
     width = max(Counter(map(len, sample)).items(), key=lambda each: each[::-1])[0]
-    return found, _parsed(content, sep, width)
+    # R quotes all text, and leaves a missing value as a bare NA.
+    names = rb"%b(%b%b)*[\r\n]" % (_QUOTED, re.escape(sep).encode(), _QUOTED)
+    is_from_r = options.missing is None and re.match(names, content)
+    return found, _parsed(content, sep, width, ["", "NA"] if is_from_r else [""])
 
 
 def _start(content: bytes) -> str:
@@ -106,37 +114,45 @@ def _well_quoted(content: bytes, sep: str) -> bytes:
     return content
 
 
-def _parsed(content: bytes, sep: str, width: int) -> Grid:
-    ragged: dict[int, str] = {}
+def _parsed(content: bytes, sep: str, width: int, gaps: list[str]) -> Grid:
+    content = content if width > 1 else content.rstrip()
+    content = content if content.endswith((b"\r", b"\n")) else content + b"\n"
+    names, ragged = list(map(str, range(width))), dict[int, str]()
 
     def keep(row: Any) -> str:
         ragged[row.number - 1] = row.text
         return "skip"
 
-    names, edge = list(map(str, range(width))), re.escape(sep).encode()
-    quotes_text = re.match(rb"%b(%b%b)*[\r\n]" % (_QUOTED, edge, _QUOTED), content)
-    content = content if width > 1 else content.rstrip() + b"\n"
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(content if content[-1:] in b"\r\n" else content + b"\n"),
-            pyarrow.csv.ReadOptions(use_threads=False, block_size=_BLOCK, column_names=names),
+    def parse(handler: Any) -> Any:
+        """Arrow numbers the rows for a handler only if it works on one thread."""
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(content),
+            pyarrow.csv.ReadOptions(
+                use_threads=not handler, block_size=_BLOCK, column_names=names
+            ),
             pyarrow.csv.ParseOptions(
                 delimiter=sep,
                 newlines_in_values=b'"' in content,
                 ignore_empty_lines=width > 1,
-                invalid_row_handler=keep,
+                invalid_row_handler=handler,
             ),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()),
-                null_values=["NA"],
-                strings_can_be_null=bool(quotes_text),
+                null_values=gaps,
+                strings_can_be_null=True,
                 quoted_strings_can_be_null=False,
             ),
         )
+
+    try:
+        try:
+            table = parse(None)
+        except pa.ArrowInvalid:
+            table = parse(keep)
     except pa.ArrowInvalid as error:
         raise RVMValueError(f"It is not a table: {str(error)[:200]}") from error
-    lines = np.arange(1, 1 + (size := len(table) + len(ragged)))
-    if content.count(b"\n") + (content[-1:] != b"\n") != size:
+    lines, codes = np.arange(1, 1 + len(table) + len(ragged)), np.frombuffer(content, np.uint8)
+    if sum(np.count_nonzero(codes[at] == 10) for at in row_chunks(len(codes), 1)) != len(lines):
         records = _records(content.decode(), sep)
         lines = np.array([line for line, cells in records if cells or width == 1])
     if not ragged:

@@ -188,6 +188,13 @@ def as_arff(table):
     )
 
 
+def as_rds(table):
+    text = {
+        n: c.astype(object).where(c.notna(), None) for n, c in table.items() if c.dtype != float
+    }
+    rdata.write_rds("t", table.assign(**text))
+
+
 WRITERS = {
     "csv": lambda t: t.to_csv("t", index=False),
     "european": lambda t: t.to_csv(
@@ -207,9 +214,7 @@ WRITERS = {
     "sas": lambda t: pyreadstat.write_xport(
         t.fillna({n: "" for n in t if t[n].dtype != float}), "t"
     ),
-    "rds": lambda t: rdata.write_rds(
-        "t", t.astype({n: "category" for n in t if t[n].dtype != float})
-    ),
+    "rds": as_rds,
 }
 
 
