@@ -45,8 +45,11 @@ nav:
       - docs/other-tools.md
       - docs/from-r.md
       - docs/setup.md
+      - docs/upgrading.md
       - docs/reference.md
   - Trusting it:
+      - docs/choosing.md
+      - docs/model.md
       - docs/method.md
       - docs/validation.md
       - docs/benchmarks.md

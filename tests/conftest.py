@@ -13,6 +13,8 @@ from stanrvm._engines.nuts.programs import PRIORS, complete
 from tests.examples import CASES, RESPONSE, ROOT, claims, quick
 
 matplotlib.use("Agg")
+#: These tests send signals, and set limits, that Windows does not have.
+collect_ignore = ["cmdstan/test_failures.py"] if sys.platform == "win32" else []
 
 
 def pytest_addoption(parser):
@@ -92,8 +94,6 @@ def each_fit(fit_of, case):
 @pytest.fixture(scope="session")
 def platform_site(tmp_path_factory):
     """A folder into which the platform wheel is installed, with no index to fetch from."""
-    if sys.platform != "linux":
-        pytest.skip("the platform wheel is built on Linux")
     folder = tmp_path_factory.mktemp("wheel")
     subprocess.run([sys.executable, "tools/platform_wheel.py", folder], cwd=ROOT, check=True)
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-index", "--no-deps"]

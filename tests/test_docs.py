@@ -77,7 +77,7 @@ def test_the_site_builds_strictly_with_the_reference(tmp_path):
 
 
 def test_every_test_that_the_promises_name_exists():
-    named = re.findall(r"`(test_\w+)`", (ROOT / "docs" / "promises.md").read_text("utf-8"))
+    named = re.findall(r"`(test_\w+)`", (ROOT / "docs" / "contributing.md").read_text("utf-8"))
     code = "".join(path.read_text("utf-8") for path in ROOT.glob("tests/**/*.py"))
     assert len(named) > 19
     assert [name for name in named if f"def {name}(" not in code] == []

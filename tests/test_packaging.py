@@ -1,3 +1,4 @@
+import json
 import pkgutil
 import subprocess
 import sys
@@ -6,6 +7,7 @@ import pytest
 
 import stanrvm
 from tests.examples import ROOT, run_python
+from tools.platform_wheel import ship_windows
 
 USE = """
 import pathlib, stanrvm
@@ -13,6 +15,14 @@ assert pathlib.Path(stanrvm.__file__).parents[1].name == "site"
 for prior in ("hierarchical", "generic"):
     fit = stanrvm.rvm("y ~ .", data=stanrvm.datasets.load("haberman"), prior=prior, seed=1)
     print(fit.event, fit.diagnostics.ok)
+pbc = stanrvm.datasets.load("pbc").dropna(subset="stage")
+for family, response in {
+    "categorical": "stage", "one_vs_all": "stage", "ordinal": "stage", "poisson": "stage",
+    "negative_binomial": "time", "gaussian": "albumin", "student_t": "albumin", "gamma": "bili",
+    "binomial": "cbind(stage, 4 - stage)", "weibull": "Surv(time, status == 2)",
+}.items():
+    fit = stanrvm.rvm(f"{response} ~ age", pbc[:60], family=family, basis=2, seed=1)
+    assert fit.family == family and fit.predict(pbc[:60]).notna().all()
 """
 
 
@@ -57,7 +67,9 @@ def test_the_platform_wheel_fits_with_no_compiler_and_an_empty_cache(platform_si
     done = run_python(USE, cwd=tmp_path, path=platform_site, HOME=str(tmp_path), **bare)
     assert (done.stdout, done.stderr) == ("positive True\n" * 2, "")
     assert not list(tmp_path.iterdir())
-    for program in platform_site.glob("stanrvm/_programs/*/[hg]*"):
+    for program in (
+        platform_site.glob("stanrvm/_programs/*/[hg]*") if sys.platform == "linux" else ()
+    ):
         needs = subprocess.run(["ldd", program], capture_output=True, text=True).stdout
         own = [line for line in needs.splitlines() if "tbb" in line or "stdc++" in line]
         assert [str(platform_site) in line for line in own] == [True, True]
@@ -70,3 +82,12 @@ def test_no_public_name_is_there_by_accident():
     manual = (ROOT / "docs" / "interface.md").read_text("utf-8")
     names = [*stanrvm.__all__, *(n for n in dir(stanrvm.Fit) if n[0] != "_")]
     assert [name for name in names if f"`{name}" not in manual] == []
+
+
+def test_a_wheel_takes_the_libraries_that_its_libraries_need(tmp_path):
+    needs = {"a.exe": b"tbb.dll\0KERNEL32.dll\0", "tbb.dll": b"\0libstdc++-6.dll\0tbb.dll\0"}
+    for name in (*needs, "libstdc++-6.dll", "unused.dll"):
+        (tmp_path / name).write_bytes(needs.get(name, b""))
+    (tmp_path / "a.json").write_text(json.dumps([str(tmp_path)]))
+    ship_windows({tmp_path / "out" / "a.exe": tmp_path / "a.exe"}, tmp_path / "out")
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {*needs, "libstdc++-6.dll"}

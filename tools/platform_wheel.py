@@ -1,7 +1,6 @@
-"""Build a Linux wheel with the complete programs compiled: python tools/platform_wheel.py [DIR]
+"""Build a wheel with the complete programs compiled: python tools/platform_wheel.py [DIR]
 
-Each executable is shipped beside the libraries that it needs, other than the C library's
-own. The tag names the oldest glibc that those files can run on.
+Each executable is shipped beside the libraries that it needs, other than the system's own.
 """
 
 import platform
@@ -10,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -26,28 +26,65 @@ def run(*command: object) -> str:
     return subprocess.run(words, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def ship(programs: dict[str, Path], folder: Path) -> list[Path]:
-    """Copy the programs and their libraries into `folder`, where they find each other."""
-    files = {}
-    for name, program in programs.items():
-        files[folder / complete(name).key / name] = program
+def ship_linux(programs: dict[Path, Path], folder: Path) -> str:
+    """Copy each program to its place, and its libraries into `folder`. Returns the wheel's tag,
+    which names the oldest glibc that those files can run on."""
+    files = dict(programs)
+    for program in programs.values():
         for library, path in re.findall(r"(\S+) => (/.*) \(", run("ldd", program)):
             if not _GLIBC.match(library) and "ld-linux" not in library:
                 files[folder / "lib" / library] = Path(path)
     patchelf = Path(sys.executable).with_name("patchelf")
-    for target, source in files.items():
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(source, target)
+    for target in copied(files):
         if shutil.which("strip"):
             run("strip", "--strip-unneeded", target)
         run(patchelf, "--force-rpath", "--set-rpath", "$ORIGIN/../lib", target)
-    shutil.copy(Path(__file__).with_name("NOTICES.md"), folder)
+    needed = (re.findall(rb"GLIBC_2\.(\d+)", file.read_bytes()) for file in files)
+    minor = max(_OLDEST_MANYLINUX, *(int(v) for versions in needed for v in versions))
+    return f"manylinux_2_{minor}_{platform.machine()}"
+
+
+def ship_macos(programs: dict[Path, Path], folder: Path) -> str:
+    listing = "".join(run("otool", "-l", program) for program in programs.values())
+    places = list(map(Path, re.findall(r"path (/.*) \(offset", listing)))
+    found = libraries(programs.values(), rb"@rpath/([\w+.-]+\.dylib)", places)
+    copied({folder / "lib" / each.name: each for each in found})
+    for target in copied(programs):
+        run("install_name_tool", "-add_rpath", "@loader_path/../lib", target)
+        run("codesign", "--force", "--sign", "-", target)
+    return f"macosx_{platform.mac_ver()[0].partition('.')[0]}_0_{platform.machine()}"
+
+
+def ship_windows(programs: dict[Path, Path], folder: Path) -> str:
+    """Windows looks for a DLL beside the program first."""
+    for target, program in programs.items():
+        found = libraries([program], rb"([\w+.-]+\.dll)\0", build.library_folders(program))
+        copied({target: program} | {target.with_name(each.name): each for each in found})
+    return "win_amd64"
+
+
+def libraries(programs: Iterable[Path], named: bytes, places: list[Path]) -> set[Path]:
+    """Those in `places` whose names the programs hold, and theirs in turn."""
+    waiting, found = list(programs), set[Path]()
+    while waiting:
+        for name in set(re.findall(named, waiting.pop().read_bytes())):
+            paths = (place / name.decode() for place in places)
+            if (path := next(filter(Path.is_file, paths), None)) and path not in found:
+                found.add(path)
+                waiting.append(path)
+    return found
+
+
+def copied(files: dict[Path, Path]) -> list[Path]:
+    for target, source in files.items():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(source, target)
     return list(files)
 
 
 def main(destination: Path) -> None:
-    if sys.platform != "linux" or not tuning.runs_shipped():
-        sys.exit("The platform wheel is built on Linux; on x86-64, with AVX2.")
+    if not tuning.runs_shipped():
+        sys.exit("On Linux x86-64 the platform wheel is built with AVX2.")
     with ThreadPoolExecutor() as pool:
         paths = pool.map(lambda name: build.executable(complete(name), print), PRIORS)
         programs = dict(zip(PRIORS, paths, strict=True))
@@ -56,12 +93,13 @@ def main(destination: Path) -> None:
         run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", scratch)
         run(*wheel, "unpack", "-d", scratch, *Path(scratch).glob("*.whl"))
         (tree,) = Path(scratch).glob("*/")
-        files = ship(programs, tree / "stanrvm" / build.SHIPPED.name)
-        needed = (re.findall(rb"GLIBC_2\.(\d+)", file.read_bytes()) for file in files)
-        minor = max(_OLDEST_MANYLINUX, *(int(v) for versions in needed for v in versions))
+        folder = tree / "stanrvm" / build.SHIPPED.name
+        ship = {"darwin": ship_macos, "win32": ship_windows}.get(sys.platform, ship_linux)
+        tag = ship({folder / complete(n).key / p.name: p for n, p in programs.items()}, folder)
+        shutil.copy(Path(__file__).with_name("NOTICES.md"), folder)
         (record,) = tree.glob("*.dist-info/WHEEL")
         text = record.read_text().replace("Purelib: true", "Purelib: false")
-        record.write_text(text.replace("-any", f"-manylinux_2_{minor}_{platform.machine()}"))
+        record.write_text(text.replace("-any", f"-{tag}"))
         destination.mkdir(parents=True, exist_ok=True)
         print(run(*wheel, "pack", "-d", destination, tree), end="")
 
