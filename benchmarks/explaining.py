@@ -45,13 +45,16 @@ def _truth(d: pd.DataFrame) -> pd.Series:
     return np.sin(1.5 * d.x0) + 0.4 * d.x1**2 + 0.5 * d.x2 * (1 + d.x0) + 0.6 * (d.g == "b") - 1
 
 
-def coverage(family: str, seed: int) -> harness.Record:
+def coverage(family: str, engine: str, seed: int) -> harness.Record:
     """Whether each default effect's 90% interval holds the truth. x3 and x4 do nothing."""
     rng = np.random.default_rng(seed)
     data, mean = _table(rng, 400, 5), expit if family == "bernoulli" else np.asarray
     f = _truth(data)
     y = 1 * (rng.logistic(size=400) < f) if family == "bernoulli" else f + rng.normal(size=400)
-    table, found = rvm("y ~ .", data.assign(y=y), seed=seed, progress=False).effects(), {}
+    table, found = (
+        rvm("y ~ .", data.assign(y=y), engine=engine, seed=seed, progress=False).effects(),
+        {},
+    )
     for name, lower, upper in zip(table.term, table.lower, table.upper, strict=True):
         values = ("a", "b") if name == "g" else data[name].quantile([0.25, 0.75])
         before, after = (mean(_truth(data.assign(**{name: v}))).mean() for v in values)
@@ -123,9 +126,14 @@ def main() -> None:
         return table.set_index(table.pop("path").map(lambda path: Path(path).stem))
 
     if "coverage" in given.parts:
-        jobs = [{"family": f, "seed": seed} for f in families for seed in range(100)]
+        jobs = [
+            {"family": f, "engine": e, "seed": seed}
+            for e in ("nuts", "evidence")
+            for f in families
+            for seed in range(100)
+        ]
         table = harness.run("explaining-coverage", coverage, jobs, 2).drop(columns="seed")
-        table = table.groupby("family").mean()
+        table = table.groupby(["engine", "family"]).mean()
         harness.show("Coverage of effects", table.assign(all=table.mean(axis=1)))
     if "onnx" in given.parts:
         harness.show("ONNX", by_set(onnx, "field"), 7)

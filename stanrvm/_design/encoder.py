@@ -124,6 +124,10 @@ class Encoder:
         return columns_of(self.variables)
 
     @property
+    def kernel_columns(self) -> list[str]:
+        return columns_of(variables_of(self.terms[: len(self.layout.of_kernel.terms)]))
+
+    @property
     def group_columns(self) -> list[str]:
         return columns_of(v for each in self.groupings for v in each.variables)
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from .._design.columns import Table
 from .._design.encoder import Reading
+from .._model.rows import Inputs
 from .._prediction.predictor import Predictor
 from .._support.arguments import one_of
 from .._support.arrays import Array, central_interval
@@ -19,6 +20,7 @@ from .._support.wording import counted, listed
 from .._training.model import FittedModel
 from .collinearity import Ties
 from .sample import Sample, leading_columns
+from .unpruned import unpruned
 
 SCALES = ("difference", "ratio", "odds_ratio")
 _DRAWS, _ROWS, _ROWS_FOR_TIES = 1_000, 1_000, 5_000
@@ -33,7 +35,8 @@ _PAIRS = ((0.25, 0.75), (0.1, 0.9), (0.01, 0.99), (0, 1))
 @dataclass(frozen=True)
 class Comparisons:
     model: FittedModel
-    predictor: Predictor
+    #: The fit's own, and then any other whose intervals its own must hold.
+    predictors: tuple[Predictor, ...]
     #: The rows that are averaged over, and those that say what is typical of a column.
     rows: Sample
     typical: Sample
@@ -46,7 +49,10 @@ class Comparisons:
         rows = Sample.of_training(model) if table is None else Sample.of_table(encoder, table)
         typical = Sample.of_training(model) if model.design.has_rows else rows
         ties = Ties(typical.thinned(_ROWS_FOR_TIES))
-        return cls(model, model.predictor.thinned(_DRAWS), rows, typical, ties)
+        predictors = (
+            each.thinned(_DRAWS) for each in (model.predictor, unpruned(model)) if each
+        )
+        return cls(model, tuple(predictors), rows, typical, ties)
 
     def effects(
         self, terms: Any, by: Any, scale: str, prob: float, most: int = MOST_LEVELS
@@ -62,7 +68,11 @@ class Comparisons:
                         "term": self._label(name),
                         "contrast": self._contrast(name, base, other),
                     }
-                    table = self._summarised(_compared(first, draws, scale), prob, scale)
+                    table = self._summarised(
+                        [_compared(*pair, scale) for pair in zip(first, draws, strict=True)],
+                        prob,
+                        scale,
+                    )
                     parts.append(pd.DataFrame(labels | own | table))
         if not parts:
             raise RVMValueError("effects() needs a feature that varies, and was given none.")
@@ -187,28 +197,33 @@ class Comparisons:
             labels = dict(zip(titles, key, strict=True))
             yield labels, rows.take(own.index.to_numpy()).thinned(_ROWS)
 
-    def _means(self, rows: Sample, name: str, values: list[Any]) -> list[Array]:
-        """For each value, draws of the mean prediction, as (draw, class or 1)."""
-        share, predictor = rows.weight / rows.weight.sum(), self.predictor
-        self.ties.partners(name)
+    def _means(self, rows: Sample, name: str, values: list[Any]) -> list[list[Array]]:
+        """For each value and predictor, draws of the mean prediction, as (draw, class or 1)."""
+        share, encoder = rows.weight / rows.weight.sum(), self.model.design.encoder
+        self.ties.partners(name)  # Worked out here, so that the threads only read it.
 
-        def mean_at(number: int) -> Array:
-            inputs = predictor.encoder.inputs(
-                self.ties.moved(rows.reading, name, values[number])
-            )
+        def mean(predictor: Predictor, inputs: Inputs) -> Array:
             chunks = predictor.link_chunks(inputs)
             total = sum(np.tensordot(share[at], predictor.mean(eta), 1) for at, eta in chunks)
             return np.reshape(total, (len(predictor.w), -1))
 
-        return on_threads(mean_at, len(values))
+        def means_at(number: int) -> list[Array]:
+            inputs = encoder.inputs(self.ties.moved(rows.reading, name, values[number]))
+            return [mean(predictor, inputs) for predictor in self.predictors]
 
-    def _summarised(self, draws: Array, prob: float, scale: str = SCALES[0]) -> dict[str, Any]:
+        return on_threads(means_at, len(values))
+
+    def _summarised(
+        self, draws: list[Array], prob: float, scale: str = SCALES[0]
+    ) -> dict[str, Any]:
         """A ratio's estimate is its geometric mean, so that a reversal inverts it."""
         response, labels = self.model.design.response, {}
-        if draws.shape[1] > 1:
+        if draws[0].shape[1] > 1:
             labels = {"class": list(response.classes)}
-            draws = draws[:, [response.by_code.index(label) for label in response.classes]]
-        figures = [draws.mean(axis=0), *central_interval(draws, prob)]
+            codes = [response.by_code.index(label) for label in response.classes]
+            draws = [each[:, codes] for each in draws]
+        ends = np.concatenate([central_interval(each, prob) for each in draws])
+        figures = [draws[0].mean(axis=0), ends.min(axis=0), ends.max(axis=0)]
         figures = figures if scale == SCALES[0] else list(np.exp(figures))
         return labels | dict(zip(("estimate", "lower", "upper"), figures, strict=True))
 

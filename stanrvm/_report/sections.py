@@ -66,4 +66,6 @@ def cell(value: object) -> str:
     """A value from the user's table."""
     if pd.isna(value) is True:
         return "missing"
+    if isinstance(value, float) and 1e4 <= abs(value) < 1e10:
+        return f"{value:.0f}"
     return f"{value:.4g}" if isinstance(value, float) else str(value).removesuffix(" 00:00:00")

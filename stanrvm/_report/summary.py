@@ -11,7 +11,7 @@ from .._explain.effects import leading_effects
 from .._explain.leading_vectors import leading_table
 from .._explain.relevance_vectors import relevance_table
 from .._explain.sample import leading_columns
-from .._support.wording import counted
+from .._support.wording import counted, quoted
 from .._training.model import FittedModel
 from . import overview
 from .evaluation import Evaluation, decisions, evaluation, performance
@@ -75,6 +75,8 @@ class Summary(Printable):
     def _effects(self) -> Grid:
         shown = self.effects.iloc[:_EFFECTS]
         names, figures = shown.iloc[:, :-3], shown.iloc[:, -3:].to_numpy()
+        if "class" in names:
+            names = names.assign(**{"class": [f"class {quoted(c)}" for c in names["class"]]})
         rows = [
             [*map(str, own), with_interval(*each)]
             for own, each in zip(names.to_numpy(), figures, strict=True)
@@ -129,6 +131,10 @@ def summary(model: FittedModel, prob: float) -> Summary:
         notes, run = [*notes, *run], []
     run.append(("Engine", f"{model.posterior.method}; seed {model.seed}"))
 
+    effects, encoder = leading_effects(model, None, prob), model.design.encoder
+    by_effect = dict.fromkeys([*map(str, effects.get("term", ())), *leading_columns(model)])
+    in_kernel = encoder.kernel_columns
+
     def table_of(draws: Any) -> pd.DataFrame:
         return parameters.posterior_table(draws(model), prob)
 
@@ -144,9 +150,9 @@ def summary(model: FittedModel, prob: float) -> Summary:
             Facts(f"{last.title}, and the run", [*last.items, *run]),
         ),
         overview.mean_in_words(model),
-        leading_columns(model),
+        [name for name in by_effect if name in in_kernel],
         table_of(coefficients.coefficients) if coefficients.has_coefficients(model) else None,
         table_of(coefficients.group_effects) if model.design.encoder.groupings else None,
-        leading_effects(model, None, prob),
+        effects,
         leading_table(model),
     )

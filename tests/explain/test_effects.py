@@ -121,3 +121,10 @@ def test_values_beyond_the_data_are_warned_of(fit_of):
 def test_a_bad_request_is_named(fit_of, options, message):
     with pytest.raises(RVMError, match=message):
         fit_of("gaussian", "evidence").effects(**options)
+
+
+@pytest.mark.parametrize("engine", ["evidence", "nuts"])
+def test_a_few_vectors_do_not_make_an_idle_columns_effect_seem_sure(engine):
+    fit = visited("binomial", "x1 + x2 + linear(arm) + (1 | clinic)", engine=engine).sparsify(3)
+    own = fit.effects(terms="x2").iloc[0]
+    assert own.lower < 0 < own.upper

@@ -52,7 +52,7 @@ def axes(ax: Axes | None, title: str, xlabel: str, ylabel: str) -> Axes:
     """`ax`, or new axes, labelled."""
     ax = figure((5.5, 4.2)).subplots() if ax is None else ax
     ax.set(xlabel=xlabel, ylabel=ylabel)
-    ax.set_title(title, fontsize="medium")
+    ax.set_title(title, fontsize="medium", wrap=True)
     return ax
 
 

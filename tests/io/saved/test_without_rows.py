@@ -1,6 +1,7 @@
 import pickle
 import re
 import zipfile
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -23,13 +24,16 @@ def test_it_predicts_and_explains_as_the_whole_fit_does(each_fit, tmp_path):
         lambda fit: fit.predict_interval(data),
         lambda fit: fit.explain(data),
         lambda fit: fit.explain(data, by="vector"),
-        lambda fit: fit.effects(data, terms={"x1": (0, 1)}),
         lambda fit: fit.evaluate(data).overall_intervals,
         lambda fit: fit.relevance_vectors,
         lambda fit: fit.draws(),
     ):
         pd.testing.assert_frame_equal(ask(own), ask(each_fit))
     assert "without its training rows" in str(own)
+    is_sampled = each_fit.prior is not None
+    with nullcontext() if is_sampled else pytest.warns(RVMWarning, match="too narrow"):
+        effects = [fit.effects(data, terms={"x1": (0, 1)}) for fit in (own, each_fit)]
+    np.testing.assert_array_equal(effects[0].estimate, effects[1].estimate)
 
 
 @pytest.mark.parametrize(
