@@ -24,6 +24,8 @@ from .widths import Joint, slopes
 _COLUMNS = 16
 #: The widths that count, beyond which a term's is too slight to matter.
 _MOST_WIDTHS = 100
+#: Blended centres must match the moves at training rows this much more closely than elsewhere.
+_AT_ROWS = 30.0
 
 
 @dataclass(frozen=True)
@@ -123,10 +125,13 @@ class KernelUncertainty:
         old, new = self.centres, blended(self.centres)
         points = np.vstack([old, new])
         before, after = mixture(points, old), mixture(points, new)
+        weight = np.repeat([_AT_ROWS, 1.0], len(old))
         no_additive = np.zeros((len(points), len(self.moves[0].additive)))
 
         def fitted(target: Array) -> Array:
-            return np.linalg.lstsq(after, target, rcond=1e-9)[0]
+            return np.linalg.lstsq(after * weight[:, None], (target.T * weight).T, rcond=1e-9)[
+                0
+            ]
 
         def moved(own: Moves) -> Moves:
             rest = replace(own, mean=fitted(before @ own.mean), joint=0 * own.joint)

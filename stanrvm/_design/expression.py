@@ -13,7 +13,7 @@ from .._support.arrays import Array
 from .._support.errors import RVMValueError
 from .._support.wording import located
 from . import functions
-from .interpreter import Interpreter, State
+from .interpreter import Interpreter, State, makes_gaps
 
 __all__ = ["Expression", "State"]
 
@@ -51,12 +51,7 @@ class Expression:
 
     @cached_property
     def makes_gaps(self) -> bool:
-        """Whether it can be missing where its columns are not: by NA, or outside a cut()."""
-        return any(
-            (isinstance(node, ast.Constant) and node.value is None)
-            or (isinstance(node, ast.Call) and getattr(node.func, "id", "") == "cut")
-            for node in ast.walk(self.tree)
-        )
+        return makes_gaps(self.tree)
 
     @cached_property
     def converted(self) -> list[str]:

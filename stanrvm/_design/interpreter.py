@@ -100,6 +100,10 @@ class Interpreter:
             getattr(arguments[0], "func", None), "id", ""
         ) in (*functions.FACTORS, "cut"):
             raise ValueError("for the positions of levels, make a column with .cat.codes + 1")
+        if name == functions.IS_NA and not (
+            isinstance(arguments[0], ast.Name) or makes_gaps(node)
+        ):
+            raise ValueError("is.na() takes a column's name, or a term that has NA or cut()")
         if name in functions.LISTS and any(map(_varies_by_row, arguments)):
             raise ValueError(f"{name}() and : take constants, and not columns")
         if name in functions.ROWWISE:
@@ -117,6 +121,15 @@ class Interpreter:
         result = functions.STATEFUL[name](first, *rest, **named, _state=learnt)
         result = getattr(result, "__wrapped__", result)
         return np.column_stack([*result.values()]) if isinstance(result, dict) else result
+
+
+def makes_gaps(tree: ast.expr) -> bool:
+    """Whether it can be missing where its columns are not: by NA, or outside a cut()."""
+    return any(
+        (isinstance(node, ast.Constant) and node.value is None)
+        or (isinstance(node, ast.Call) and getattr(node.func, "id", "") == "cut")
+        for node in ast.walk(tree)
+    )
 
 
 def _varies_by_row(node: ast.AST) -> bool:

@@ -21,12 +21,15 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
-def on_threads(work: Callable[[int], _Result], jobs: int, title: str = "") -> list[_Result]:
+def on_threads(
+    work: Callable[[int], _Result], jobs: int, title: str = "", *, is_small: bool = False
+) -> list[_Result]:
     """Each numbered job's result. With one BLAS thread each, none depends on the cores.
 
-    With a title, a long wait shows a bar.
+    With a title, a long wait shows a bar. Small jobs are mostly Python's own work, which a
+    second thread only slows.
     """
-    pool, context = ThreadPoolExecutor(usable_cores()), copy_context()
+    pool, context = ThreadPoolExecutor(1 if is_small else usable_cores()), copy_context()
 
     def within_stage(job: int) -> _Result:
         return context.copy().run(work, job)

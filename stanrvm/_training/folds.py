@@ -1,7 +1,9 @@
 """Cutting the training rows into folds, and making the fit again without each."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,6 +23,7 @@ from .train import is_approximated, retrain
 _FOLDS = ((2_000, 10), (20_000, 5), (np.inf, 3))
 #: NumPy deals out fewer than 1e9 observations. Past this many, they go in bundles.
 _MOST_DEALT = 10**8
+_FEWEST_THREADED_CELLS = 2_500
 
 
 @dataclass(frozen=True)
@@ -133,7 +136,7 @@ def refits(model: FittedModel, folds: Folds) -> list[Refit]:
     # By their folds, since a file's were cut by the release that wrote it.
     made: dict[str, list[Refit]] = model.cache.setdefault("refits", {})
     if (key := folds.key) not in made:
-        made[key] = on_threads(refit, len(folds), model.bar_title("Validating"))
+        made[key] = _for_each_fold(refit, model, folds)
     return made[key]
 
 
@@ -149,5 +152,10 @@ def fold_predictors(model: FittedModel, folds: Folds) -> list[Predictor]:
         return sparse_predictor(full.predictor, rows, sparse.size, full.vectors_kept)
 
     if (key := f"fold predictors {folds.key}") not in model.cache:
-        model.cache[key] = on_threads(project, len(folds), model.bar_title("Validating"))
+        model.cache[key] = _for_each_fold(project, model, folds)
     return list(model.cache[key])
+
+
+def _for_each_fold(work: Callable[[int], Any], model: FittedModel, folds: Folds) -> list[Any]:
+    is_small = model.design.rows.x.size < _FEWEST_THREADED_CELLS
+    return on_threads(work, len(folds), model.bar_title("Validating"), is_small=is_small)

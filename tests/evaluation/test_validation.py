@@ -50,7 +50,7 @@ def test_pure_noise_shows_no_skill(noise_fits, engine, sparse):
 
 def test_on_noise_no_column_size_or_engine_stands_out(noise_fits):
     fit = noise_fits[0]["nuts"]
-    table = fit.importance()
+    table = pd.concat([each["nuts"].importance() for each in noise_fits])
     assert ((table.lower > 0) | (table.upper < 0)).mean() <= 0.1
     path = fit.sparsity_path(most=4).log_loss
     assert path.min() > 0.97 * path[0]

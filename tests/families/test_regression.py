@@ -81,15 +81,19 @@ def test_metrics_match_scikit_learn_and_scipy(curve):
     said, result = curve.predict(test), curve.evaluate(test, weights="n", prob=0.8)
     f, sigma = curve.predict_draws(test).reshape(-1, 200), curve.draws().sigma.to_numpy()
     density = np.log(stats.norm.pdf(test.y, f, sigma[:, None]).mean(axis=0))
-    ends = curve.predict_interval(test, 0.8)
+    # The coverage is by the exact predictive distribution, and an interval by draws from it.
+    least, most = (
+        np.average(test.y.between(ends.lower, ends.upper), weights=test.n)
+        for ends in (curve.predict_interval(test, prob) for prob in (0.79, 0.81))
+    )
+    assert least <= result.overall.coverage <= most
     wanted = {
         "rmse": metrics.root_mean_squared_error(test.y, said, sample_weight=test.n),
         "mae": metrics.mean_absolute_error(test.y, said, sample_weight=test.n),
         "r2": metrics.r2_score(test.y, said, sample_weight=test.n),
         "log_predictive_density": np.average(density, weights=test.n),
-        "coverage": np.average(test.y.between(ends.lower, ends.upper), weights=test.n),
     }
-    assert result.overall.to_dict() == pytest.approx(wanted)
+    assert result.overall.drop("coverage").to_dict() == pytest.approx(wanted)
     assert result.overall.between(*result.overall_intervals.T.to_numpy(), "neither").all()
 
 

@@ -15,7 +15,9 @@ EVIDENCE = {"engine": "evidence", "seed": 1}
 def run(fit, data, folder):
     fit.to_onnx(path := folder / "fit.onnx")
     onnx.checker.check_model(path, full_check=True)
-    session, feed = onnxruntime.InferenceSession(path), {}
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session, feed = onnxruntime.InferenceSession(path, options), {}
     for given in session.get_inputs():
         column, is_text = data[[given.name]], given.type == "tensor(string)"
         feed[given.name] = (

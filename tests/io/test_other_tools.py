@@ -105,7 +105,7 @@ for work in [
     lambda: importlib.import_module("stanrvm.sklearn"),
     quick("bernoulli", "evidence").to_arviz,
     lambda: stanrvm.read_table("t.xlsx"),
-    lambda: stanrvm.cross_validate("y ~ x1", responses()),
+    lambda: stanrvm.cross_validate("y ~ x1", responses(), n_jobs=2),
     lambda: quick("bernoulli", "gibbs"),
 ]:
     try:

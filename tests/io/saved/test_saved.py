@@ -7,13 +7,14 @@ import pickle
 import pickletools
 import warnings
 import zipfile
+from contextlib import nullcontext
 from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from stanrvm import RBF, Fit, Generic, RVMError, kernels, load
+from stanrvm import RBF, Fit, Generic, RVMError, RVMWarning, kernels, load
 from stanrvm._api.fit import model_of
 from stanrvm._basis.nystrom import NystromResidual
 from stanrvm._design import syntax
@@ -143,7 +144,11 @@ assert "cmdstanpy" not in sys.modules
 def test_a_file_of_every_version_still_opens(path):
     fit = load(path, kernel=kept.cosine if "own-function" in path.name else None)
     if "without-rows" not in path.name:
-        assert ("Leading relevance vectors" in str(fit.summary())) == model_of(fit).has_kernel
+        is_too_sure = model_of(fit).spec is None and fit.prior is None
+        with pytest.warns(RVMWarning, match="too narrow") if is_too_sure else nullcontext():
+            assert ("Leading relevance vectors" in str(fit.summary())) == model_of(
+                fit
+            ).has_kernel
     if path.with_suffix(".txt").exists():
         then = np.loadtxt(path.with_suffix(".txt"))
         np.testing.assert_allclose(expected(fit, kept.ROWS), then, rtol=1e-8)
