@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ._api.fit import Fit, frame_for, model_of, table_for
+from ._api.fit import Fit, frame_for, model_of, table_if_any
 from ._report.plots import explanations, features, posterior, scores
 from ._support import limits
 from ._support.arguments import between, whole
@@ -79,7 +79,7 @@ def forest(
     ax: Axes | None = None,
 ) -> Axes:
     """`Fit.effects`, with the same arguments; by default the largest effects, in order."""
-    table = None if data is None else table_for(fit, data)
+    table = table_if_any(fit, data)
     prob = between("prob", prob, 0, 1)
     return explanations.forest(model_of(fit), table, terms, by, scale, prob, ax)
 
@@ -89,7 +89,7 @@ def waterfall(fit: Fit, row: Any = None, *, event: Any = None, ax: Axes | None =
 
     With many classes it is for `event`, by default the row's most probable.
     """
-    table = None if row is None else table_for(fit, row)
+    table = table_if_any(fit, row)
     return explanations.waterfall(model_of(fit), table, event, ax)
 
 

@@ -296,18 +296,14 @@ class Fit(Printable):
             scale: "difference", "ratio" or "odds_ratio", of the two means.
             prob: The intervals' probability.
         """
-        own = Comparisons.of(
-            self._fitted_model, None if data is None else table_for(self, data)
-        )
+        own = Comparisons.of(self._fitted_model, table_if_any(self, data))
         return own.effects(terms, by, scale, between("prob", prob, 0, 1))
 
     def effect_curve(
         self, term: Any, data: Data | None = None, *, prob: float = 0.9
     ) -> pd.DataFrame:
         """The mean prediction at each `value` of a column: `estimate`, `lower` and `upper`."""
-        own = Comparisons.of(
-            self._fitted_model, None if data is None else table_for(self, data)
-        )
+        own = Comparisons.of(self._fitted_model, table_if_any(self, data))
         own.warn_of_ties(term)
         return own.curve(term, between("prob", prob, 0, 1))
 
@@ -406,8 +402,9 @@ class Fit(Printable):
 
     def to_html(self, path: str | PathLike[str]) -> None:
         """Write the summary and its plots as one page that needs no other file."""
-        target, sections = as_path(path), list(self.summary()._sections())
-        page = html.page(self.formula, sections, report_picture(self._fitted_model))
+        target, own = as_path(path), self.summary()
+        picture = report_picture(self._fitted_model, has_effects=not own.effects.empty)
+        page = html.page(self.formula, list(own._sections()), picture)
         with replacing(target) as scratch:
             scratch.write_text(page, "utf-8")
 
@@ -435,6 +432,10 @@ def model_of(fit: Fit) -> FittedModel:
 def table_for(fit: Fit, data: Data) -> Table:
     """The user's data. In a file, a column that was text in training stays text."""
     return Table.of(as_frame(data, partial(known_of, model_of(fit))))
+
+
+def table_if_any(fit: Fit, data: Data | None) -> Table | None:
+    return None if data is None else table_for(fit, data)
 
 
 def frame_for(fit: Fit, data: Data | None) -> pd.DataFrame | None:

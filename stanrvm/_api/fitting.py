@@ -90,7 +90,8 @@ def updated(
                 "If more are needed, pass data=."
             ) from None
         raise
-    new.how_read.update({} if new.how_read else model.how_read)
+    if not new.how_read:
+        new.how_read.update(model.how_read)
     return sparsified(new, model.projected.size) if model.projected and new.has_kernel else new
 
 

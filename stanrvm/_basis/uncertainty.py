@@ -129,9 +129,8 @@ class KernelUncertainty:
         no_additive = np.zeros((len(points), len(self.moves[0].additive)))
 
         def fitted(target: Array) -> Array:
-            return np.linalg.lstsq(after * weight[:, None], (target.T * weight).T, rcond=1e-9)[
-                0
-            ]
+            weighted = (target.T * weight).T
+            return np.linalg.lstsq(after * weight[:, None], weighted, rcond=1e-9)[0]
 
         def moved(own: Moves) -> Moves:
             rest = replace(own, mean=fitted(before @ own.mean), joint=0 * own.joint)

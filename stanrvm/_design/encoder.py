@@ -60,12 +60,9 @@ class Reading:
 
     def evaluated(self, variable: Expression, state: State) -> tuple[Array, Array | slice]:
         """A variable's values on the rows that have what it needs, and which those are."""
-        masks, rows = (
-            [self.gaps[name] for name in variable.needed if name in self.gaps],
-            slice(None),
-        )
+        masks = [self.gaps[name] for name in variable.needed if name in self.gaps]
         if not masks and not variable.makes_gaps:
-            return variable.evaluate(self.values, self.index, state), rows
+            return variable.evaluate(self.values, self.index, state), slice(None)
         at = np.flatnonzero(~np.any([np.zeros(len(self.index), bool), *masks], axis=0))
         if not len(at):
             return np.empty(0), at

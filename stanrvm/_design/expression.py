@@ -13,7 +13,7 @@ from .._support.arrays import Array
 from .._support.errors import RVMValueError
 from .._support.wording import located
 from . import functions
-from .interpreter import Interpreter, State, makes_gaps
+from .interpreter import Interpreter, State, function_name, makes_gaps
 
 __all__ = ["Expression", "State"]
 
@@ -57,7 +57,7 @@ class Expression:
     def converted(self) -> list[str]:
         """The columns that it asks as.numeric() of."""
         calls = (node for node in ast.walk(self.tree) if isinstance(node, ast.Call))
-        own = (c for c in calls if getattr(c.func, "id", "") in functions.CONVERSIONS)
+        own = (c for c in calls if function_name(c) in functions.CONVERSIONS)
         return [name for c in own for each in c.args if (name := getattr(each, "id", None))]
 
     def levels_in_order(self, state: State) -> list[Any]:

@@ -84,11 +84,7 @@ class Interpreter:
         return values.astype(float)
 
     def call(self, node: ast.Call) -> Any:
-        arguments = node.args
-        if isinstance(node.func, ast.Attribute):
-            name, arguments = node.func.attr, [node.func.value, *arguments]
-        else:
-            name = getattr(node.func, "id", "")
+        name, arguments = function_name(node), arguments_of(node)
         if name not in functions.NAMES or not arguments:
             raise ValueError("it is not a call that formulas allow")
         first = (self.value if name in _TAKE_TEXT else self.number)(arguments[0])
@@ -96,9 +92,8 @@ class Interpreter:
         named = {str(k.arg).replace(".", "_"): self.value(k.value) for k in node.keywords}
         if name in functions.FACTORS:
             return _within_levels(first, *rest, **named)
-        if name in functions.CONVERSIONS and getattr(
-            getattr(arguments[0], "func", None), "id", ""
-        ) in (*functions.FACTORS, "cut"):
+        makes_levels = function_name(arguments[0]) in (*functions.FACTORS, "cut")
+        if name in functions.CONVERSIONS and makes_levels:
             raise ValueError("for the positions of levels, make a column with .cat.codes + 1")
         if name == functions.IS_NA and not (
             isinstance(arguments[0], ast.Name) or makes_gaps(node)
@@ -123,18 +118,29 @@ class Interpreter:
         return np.column_stack([*result.values()]) if isinstance(result, dict) else result
 
 
+def function_name(node: ast.AST) -> str:
+    """Of a call, written as mean(x) or as x.mean(). Empty for any other node."""
+    if not isinstance(node, ast.Call):
+        return ""
+    return getattr(node.func, "id", getattr(node.func, "attr", ""))
+
+
+def arguments_of(call: ast.Call) -> list[ast.expr]:
+    """The positional ones. In x.mean(), x is the first."""
+    return [call.func.value, *call.args] if isinstance(call.func, ast.Attribute) else call.args
+
+
 def makes_gaps(tree: ast.expr) -> bool:
     """Whether it can be missing where its columns are not: by NA, or outside a cut()."""
     return any(
-        (isinstance(node, ast.Constant) and node.value is None)
-        or (isinstance(node, ast.Call) and getattr(node.func, "id", "") == "cut")
+        (isinstance(node, ast.Constant) and node.value is None) or function_name(node) == "cut"
         for node in ast.walk(tree)
     )
 
 
 def _varies_by_row(node: ast.AST) -> bool:
     if isinstance(node, ast.Call):
-        if getattr(node.func, "id", getattr(node.func, "attr", "")) in functions.SUMMARIES:
+        if function_name(node) in functions.SUMMARIES:
             return False
         return any(map(_varies_by_row, (*node.args, *node.keywords)))
     return isinstance(node, ast.Name) or any(map(_varies_by_row, ast.iter_child_nodes(node)))

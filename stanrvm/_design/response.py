@@ -277,8 +277,10 @@ def freeze(
 
 
 def _check_noise(name: str, column: pd.Series, noise: float | None) -> None:
+    if noise is None:
+        return
     spread = float(np.ptp(column.to_numpy(float)))
-    if noise is not None and not _NOISE_RANGE**-1 <= noise / spread <= _NOISE_RANGE:
+    if not _NOISE_RANGE**-1 <= noise / spread <= _NOISE_RANGE:
         raise RVMValueError(
             f"noise={noise:g} is out of all proportion to {name!r}, whose range is "
             f"{spread:.3g}. Give it in the response's units."

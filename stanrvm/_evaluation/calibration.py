@@ -71,9 +71,8 @@ def slope_and_intercept(
 def smooth_curve(y: Array, p: Array, weight: Array, unit: Array, prob: float) -> pd.DataFrame:
     """`observed`, `lower` and `upper` against `predicted`, by a restricted cubic spline."""
     logit = _logit(p)
-    mass = weight * (
-        1 + y * weight.sum() / max(weight @ y, 1e-300)
-    )  # Knots follow rare events.
+    # Events get half the mass, so that the knots follow a rare class.
+    mass = weight * (1 + y * weight.sum() / max(weight @ y, 1e-300))
     knots = np.unique(weighted_quantiles(logit, mass, np.array(_KNOTS)))
     low, high = np.quantile(logit, [0.005, 0.995])
     grid = np.linspace(low, high, _POINTS)

@@ -75,10 +75,13 @@ def scored(model: FittedModel, frame: pd.DataFrame | None, weights: Any = None) 
 def scored_for(
     costs: Any, model: FittedModel, frame: pd.DataFrame | None, weights: Any = None
 ) -> tuple[Scored, Any]:
-    """The scored rows; and a decision or a table of costs, with any that vary as theirs."""
-    if not decisions.varies_by_row(costs):
-        return scored(model, frame, weights), costs
+    """The scored rows, and `costs` with each that varies by row as an array over those rows.
+
+    Any other decision comes back as it is.
+    """
     data = scored(model, frame, weights)
+    if not decisions.varies_by_row(costs):
+        return data, costs
     if frame is not None:
         assert data.positions is not None
         return data, decisions.on_rows(costs, Table.of(frame), data.positions)

@@ -20,7 +20,7 @@ from .sample import Sample
 _TIED = 0.9
 #: Of those that several explain, two are in one set past this partial correlation.
 _PARTIAL = 0.3
-#: A category explains nothing by having a level for every few rows.
+#: A category with fewer rows per level would fit anything. Numbers get this many bins.
 _ROWS_A_LEVEL, _BINS = 5, 30
 
 

@@ -15,7 +15,7 @@ from ..._design.columns import level_text
 from ..._design.encoder import Encoder
 from ..._design.expression import Expression
 from ..._design.grouping import Grouping
-from ..._design.interpreter import Interpreter
+from ..._design.interpreter import Interpreter, arguments_of, function_name
 from ..._support.errors import RVMValueError
 from .graph import Graph, Tensor
 
@@ -253,9 +253,7 @@ class Terms:
         return self.graph.truth("Equal", self._tensor(left), self._tensor(right))
 
     def _call(self, node: ast.Call) -> Any:
-        name, arguments = getattr(node.func, "id", ""), node.args
-        if isinstance(node.func, ast.Attribute):
-            name, arguments = node.func.attr, [node.func.value, *arguments]
+        name, arguments = function_name(node), arguments_of(node)
         if name in ("I", *functions.FACTORS):
             return self._value(arguments[0])
         if name == functions.IS_NA:

@@ -75,8 +75,10 @@ def typed(
     def read(position: int) -> Array | Column:
         cells = columns.pop(name := names[position])
         if options.decimal != "," and (quick := _quickly(name, cells, options)):
-            shown.update("." * quick[1])
-            return quick[0]
+            values, has_decimal_point = quick
+            if has_decimal_point:
+                shown.add(".")
+            return values
         column = Column.of(name, cells, options, options.decimal or ".,")
         # Between commas, "1,2" is as likely a list as a number.
         if len(column.readings) == 1 and not (sep == "," and "," in column.readings):
@@ -85,13 +87,9 @@ def typed(
 
     each = on_threads_if_large(read, len(names), len(lines) * len(names))
     found: dict[str, Any] = dict(zip(names, each, strict=True))
-    mark = (
-        shown.pop()
-        if len(shown) == 1
-        else None
-        if shown
-        else options.known.how_read.get("decimal")
-    )
+    mark = options.known.how_read.get("decimal")
+    if shown:  # The file's own evidence comes first, and settles nothing if it conflicts.
+        mark = shown.pop() if len(shown) == 1 else None
     for name, column in found.items():
         if isinstance(column, Column) and column.readings:
             _check_mark(column, mark, sep, lines)

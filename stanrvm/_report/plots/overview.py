@@ -10,7 +10,6 @@ import pandas as pd
 
 from ..._evaluation.loo import has_enough_draws
 from ..._evaluation.scoring import is_imbalanced
-from ..._explain.effects import leading_effects
 from ..._explain.sample import Sample, leading_columns
 from ..._training.model import FittedModel
 from . import canvas, explanations, features, posterior, scores
@@ -23,11 +22,11 @@ def overview(model: FittedModel, frame: pd.DataFrame | None) -> Figure:
     return _drawn(model, _six(model, _scored_on(model, frame)), managed=True)
 
 
-def report_picture(model: FittedModel) -> bytes:
+def report_picture(model: FittedModel, *, has_effects: bool) -> bytes:
     """A PNG of those six, then of the effects, one row's reasons and any decision curve."""
     frame, picture = _scored_on(model, None), io.BytesIO()
     plots = _six(model, frame)
-    if len(leading_effects(model, None, 0.9)):
+    if has_effects:
         plots += [explanations.forest, explanations.waterfall]
     if len(model.design.response.classes) == 2:
         plots.append(partial(scores.decision_curve, frame=frame))
