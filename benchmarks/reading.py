@@ -4,9 +4,11 @@ python -m benchmarks.reading [--megabytes 100]
 """
 
 import argparse
+import csv
 import resource
 import tempfile
 import time
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -16,15 +18,25 @@ from stanrvm import read_table
 
 from . import harness
 
+KINDS = ("full precision", "mixed", "quoted, with identifiers")
+_ROWS = 5_000
 
-def _block(kind: str) -> pd.DataFrame:
-    rng, rows = np.random.default_rng(0), 5_000
-    numbers = pd.DataFrame(rng.normal(size=(rows, 20))).add_prefix("x")
-    if kind == "full precision":
-        return numbers
-    whole = pd.DataFrame(rng.integers(1_000, size=(rows, 5))).add_prefix("n")
-    text = pd.DataFrame(rng.choice(["east", "west", "Orléans"], (rows, 5))).add_prefix("g")
-    return pd.concat([numbers.iloc[:, :10].round(4).mask(numbers > 2), whole, text], axis=1)
+
+def _block(kind: str, number: int) -> bytes:
+    """Some rows as CSV. The first block has the header."""
+    rng = np.random.default_rng(number)
+    table = numbers = pd.DataFrame(rng.normal(size=(_ROWS, 20))).add_prefix("x")
+    if kind != "full precision":
+        whole = pd.DataFrame(rng.integers(1_000, size=(_ROWS, 5))).add_prefix("n")
+        text = pd.DataFrame(rng.choice(["east", "west", "Orléans"], (_ROWS, 5))).add_prefix("g")
+        table = pd.concat(
+            [numbers.iloc[:, :10].round(4).mask(numbers > 2), whole, text], axis=1
+        )
+    if kind != "quoted, with identifiers":
+        return table.to_csv(index=False, header=not number).encode()
+    table["id"] = [f"P{number * _ROWS + row:08}" for row in range(_ROWS)]
+    as_r = {"quoting": csv.QUOTE_NONNUMERIC, "na_rep": "NA"}
+    return table.to_csv(index=False, header=not number, **as_r).replace('"NA"', "NA").encode()
 
 
 def _read(path: Path, ours: bool) -> tuple[float, float]:
@@ -38,12 +50,14 @@ def _read(path: Path, ours: bool) -> tuple[float, float]:
 
 
 def reading(kind: str, megabytes: int) -> harness.Record:
-    head, body = _block(kind).to_csv(index=False).encode().split(b"\n", 1)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
-        path.write_bytes(head + b"\n" + body * (megabytes * 10**6 // len(body)))
+        with path.open("wb") as file:
+            blocks = (_block(kind, number) for number in count())
+            while file.tell() < megabytes * 10**6:
+                file.write(next(blocks))
         ours, theirs = (
-            np.min([harness.within(600, _read, path, own) for _ in range(3)], axis=0)
+            np.min([harness.within(600, _read, path, own) for _ in range(5)], axis=0)
             for own in (True, False)
         )
     figures = np.c_[ours, theirs, ours / theirs].ravel().tolist()
@@ -55,8 +69,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=int, nargs="+", default=[100])
     sizes = parser.parse_args().megabytes
-    jobs = [{"kind": k, "megabytes": n} for n in sizes for k in ("full precision", "mixed")]
-    harness.show("Reading", harness.run("reading", reading, jobs).set_index("kind"), 1)
+    jobs = [{"kind": k, "megabytes": n} for n in sizes for k in KINDS]
+    harness.show("Reading", harness.run("reading", reading, jobs).set_index("kind"), 2)
 
 
 if __name__ == "__main__":

@@ -94,12 +94,13 @@ def _typed(column: Column, kind: str, lines: list[int], options: Options) -> Any
     if kind.startswith(_NUMERIC):
         if column.readings:
             return column.numbers(".")
-        values = pd.to_numeric(np.where(column.absent, "nan", column.distinct), errors="coerce")
+        cells = np.where(column.absent, "nan", column.distinct.to_pylist())
+        values = pd.to_numeric(cells, errors="coerce")
         if (odd := np.isnan(values)[~column.absent]).any():
             row = column.first_row(odd)
             raise RVMValueError(
                 f"Column {column.name!r} is declared numeric, but line {lines[row]} has "
-                f"{listed([column.distinct[column.codes[row]]])}."
+                f"{listed([column.cell(row)])}."
             )
         return values[column.codes]
     if kind.startswith("{") and column.readings and pd.Index(column.readings["."]).is_unique:

@@ -1,10 +1,10 @@
 """From columns of text to numbers, booleans and labels."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -14,12 +14,12 @@ from ..._support.missing_tokens import MISSING, SURELY_MISSING
 from ..._support.parallel import on_threads_if_large
 from ..._support.wording import counted, listed
 from . import numbers
-from .formula_injection import unguarded
+from .formula_injection import all_unguarded
+from .grid import Body
 from .options import Options
 
 #: The share of a column's rows that can be words by mistake.
 _STRAY = 0.02
-#: The spellings of a gap that the quick reading of numbers knows.
 _USUAL_GAPS = ("", "NA", "NaN", "nan", "?", ".")
 
 
@@ -28,7 +28,8 @@ class Column:
     """A column's distinct cells, and its values under each decimal mark that fits them all."""
 
     name: str
-    distinct: Array
+    #: An Arrow array.
+    distinct: Any
     codes: Array
     absent: Array
     readings: dict[str, Array]
@@ -36,19 +37,22 @@ class Column:
     @classmethod
     def of(cls, name: str, cells: Any, options: Options, marks: str) -> "Column":
         cells = pa.chunked_array(cells) if isinstance(cells, list) else cells
-        cells = pc.fill_null(cells, "")
-        encoded = cells.dictionary_encode().combine_chunks()
-        stripped = pc.utf8_trim_whitespace(encoded.dictionary).dictionary_encode()
-        distinct = stripped.dictionary.to_numpy(zero_copy_only=False)
-        codes = stripped.indices.to_numpy()[encoded.indices.to_numpy()]
+        encoded = pc.fill_null(cells, "").dictionary_encode().combine_chunks()
+        distinct, codes = encoded.dictionary, encoded.indices.to_numpy()
+        if not (stripped := pc.utf8_trim_whitespace(distinct)).equals(distinct):
+            encoded = stripped.dictionary_encode()
+            distinct, codes = encoded.dictionary, encoded.indices.to_numpy()[codes]
         if options.missing is None:
-            absent = np.array([cell.casefold() in MISSING for cell in distinct])
+            absent = _among(pc.utf8_lower(distinct), MISSING)
         else:
-            absent = np.array([not cell or cell in options.missing for cell in distinct])
+            absent = _among(distinct, ["", *options.missing])
         marks = "" if name in options.known.labels else marks
         return cls(
-            name, distinct, codes, absent, numbers.readings(list(distinct[~absent]), marks)
+            name, distinct, codes, absent, numbers.readings(distinct.filter(~absent), marks)
         )
+
+    def cell(self, row: int) -> str:
+        return str(self.distinct[self.codes[row]].as_py())
 
     def first_row(self, present: Array) -> int:
         """Of any of these cells that are not absent."""
@@ -63,21 +67,29 @@ class Column:
         return values[self.codes]
 
 
-def typed(
-    columns: dict[str, Any], lines: Array, options: Options, sep: str
-) -> tuple[dict[str, Any], str | None]:
+def _among(cells: Any, values: Collection[str]) -> Array:
+    return np.asarray(pc.is_in(cells, pa.array(values, cells.type)))
+
+
+def typed(body: Body, options: Options) -> tuple[dict[str, Any], str | None]:
     """Each column's values, and the decimal mark if the file or the user has shown it.
 
-    `columns` is emptied.
+    The body's columns are taken out of it, so that each one's text goes once it is read.
     """
+    columns, lines, sep = body.columns, body.lines, body.sep
     names, shown = list(columns), set(options.decimal or "")
 
     def read(position: int) -> Array | Column:
         cells = columns.pop(name := names[position])
-        if options.decimal != "," and (quick := _quickly(name, cells, options)):
-            values, has_decimal_point = quick
-            if has_decimal_point:
-                shown.add(".")
+        if cells.type == pa.float64():
+            shown.add(".")
+            return numbers.joined(cells)
+        has_commas = sep != "," and numbers.has(cells[: numbers.SAMPLE], ",")
+        likely = options.decimal or ("," if has_commas else ".")
+        if quick := _quickly(name, cells, options, likely):
+            values, is_shown = quick
+            if is_shown:
+                shown.add(likely)
             return values
         column = Column.of(name, cells, options, options.decimal or ".,")
         # Between commas, "1,2" is as likely a list as a number.
@@ -101,17 +113,30 @@ def typed(
     return found, mark
 
 
-def _quickly(name: str, cells: Any, options: Options) -> tuple[Array, bool] | None:
+def has_decimal_points(name: str, cells: Any, options: Options) -> bool:
+    """Whether these are plain numbers, which show that the decimal mark is a point."""
+    found = None if options.decimal == "," else _quickly(name, cells, options, ".")
+    return found is not None and found[1]
+
+
+def gaps_among_numbers(options: Options) -> list[str]:
+    """Those that the quick reading knows."""
+    return [*_USUAL_GAPS] if options.missing is None else ["", *options.missing]
+
+
+def _quickly(name: str, cells: Any, options: Options, mark: str) -> tuple[Array, bool] | None:
     if name in options.known.labels:
         return None
-    if options.missing is None and (found := numbers.plain(cells)):
+    if options.missing is None and (found := numbers.plain(cells, mark)):
         return found
-    gaps = pa.array(_USUAL_GAPS if options.missing is None else ["", *options.missing])
+    gaps = pa.array(gaps_among_numbers(options))
 
     def known(some: Any) -> Any:
         return pc.if_else(pc.is_in(some, gaps), None, some)
 
-    return numbers.plain(known(cells)) if numbers.could_be_plain(known(cells[:100])) else None
+    if not numbers.could_be_plain(known(cells[: numbers.SAMPLE]), mark):
+        return None
+    return numbers.plain(known(cells), mark)
 
 
 def _check_mark(column: Column, mark: str | None, sep: str, lines: Array) -> None:
@@ -123,7 +148,7 @@ def _check_mark(column: Column, mark: str | None, sep: str, lines: Array) -> Non
         )
     if mark or len(readings) < 2 or not (differs := readings["."] != readings[","]).any():
         return
-    cell = column.distinct[column.codes[row := column.first_row(differs)]]
+    cell = column.cell(row := column.first_row(differs))
     if "," in cell or sep == ";":
         raise RVMValueError(
             f"{cell!r}, in column {column.name!r} on line {lines[row]}, could have a decimal "
@@ -133,43 +158,38 @@ def _check_mark(column: Column, mark: str | None, sep: str, lines: Array) -> Non
 
 def _warn_of_stray_words(column: Column, lines: Array) -> None:
     """A unit or a slip among numbers makes the whole column text."""
-
-    def reads(cell: str) -> bool:
-        return bool(numbers.readings([cell.lstrip("0") or "0"], ".,"))
-
-    if not any(map(reads, filter(None, column.distinct[:10]))):
+    if not any(map(numbers.is_number, filter(None, column.distinct[:10].to_pylist()))):
         return
-    is_word = [not reads(cell) for cell in column.distinct]
+    is_word = [not numbers.is_number(cell) for cell in column.distinct.to_pylist()]
     rows = np.flatnonzero((is_word & ~column.absent)[column.codes])
     if 0 < len(rows) <= max(1, _STRAY * len(lines)) < len(lines) / 3:
         warn(
             f"Column {column.name!r} is read as text, though it holds numbers, because line "
-            f"{lines[rows[0]]} has {column.distinct[column.codes[rows[0]]]!r}. Correct that, "
+            f"{lines[rows[0]]} has {column.cell(rows[0])!r}. Correct that, "
             "or pass it to read_table in missing=."
         )
 
 
 def labels(column: Column, options: Options) -> Any:
     """Among text, a word such as 'None' may be meant. It is kept, and reported."""
-    values = np.array([unguarded(cell) for cell in column.distinct], dtype=object)
-    absent, known = column.absent.copy(), options.known.labels.get(column.name)
-    truths = {cell.casefold() for cell in values[~absent]}
-    if known is None and truths and truths <= {"true", "false"}:
-        flags = np.array([cell.casefold() == "true" for cell in values])
+    values = all_unguarded(column.distinct)
+    lower, absent = pc.utf8_lower(values), column.absent
+    known = options.known.labels.get(column.name)
+    if known is None and not absent.all() and _among(lower, ["true", "false"])[~absent].all():
+        flags = _among(lower, ["true"])
         flags = np.where(absent, None, flags) if absent.any() else flags  # type: ignore[call-overload]
         return flags[column.codes]
     if options.missing is None:
-        meant = np.array([cell in (known or ()) for cell in values])
-        absent &= ~meant
-        doubtful = absent & [cell.casefold() not in SURELY_MISSING for cell in values]
+        absent = absent & ~_among(values, known or ())
+        doubtful = absent & ~_among(lower, SURELY_MISSING)
         # One more sign beside a lone sign, as with '+' and '-', is a coding.
-        if doubtful.any() and set(values) != {"+", "-"}:
+        if doubtful.any() and set(values[:3].to_pylist()) != {"+", "-"}:
             rows = counted(int(doubtful[column.codes].sum()), "row")
+            words = listed(values.filter(doubtful).to_pylist())
             warn(
-                f"Column {column.name!r} has {listed(values[doubtful])} ({rows}), kept as a "
-                f"level. If that means missing, use read_table(..., missing=["
-                f"{listed(values[doubtful])}]); missing=[] keeps it without this warning."
+                f"Column {column.name!r} has {words} ({rows}), kept as a level. If that means "
+                f"missing, use read_table(..., missing=[{words}]); missing=[] keeps it without "
+                "this warning."
             )
-        absent &= ~doubtful
-    values[absent] = np.nan
-    return pd.Series(values).array.take(column.codes)
+        absent = absent & ~doubtful
+    return values.to_pandas().mask(absent).array.take(column.codes)

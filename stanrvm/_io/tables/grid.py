@@ -23,6 +23,17 @@ def is_word(cell: str) -> bool:
     return cell.casefold() not in MISSING and not NUMBER.fullmatch(digits)
 
 
+@dataclass(frozen=True)
+class Body:
+    """A table's cells by column name, without its header or notes."""
+
+    #: Arrow's chunked arrays: of text, or of doubles that were written with a decimal point.
+    columns: dict[str, Any]
+    lines: Array
+    sep: str
+    has_header: bool
+
+
 @dataclass
 class Grid:
     #: Arrow arrays. An empty cell may be null.

@@ -26,6 +26,8 @@ class Layout:
     columns: dict[str, int]
     rows: Array
     has_header: bool
+    #: The positions of the columns whose first rows hold numbers.
+    numeric: list[int]
 
     def of(self, column: Any) -> Any:
         """An Arrow column's cells in those rows."""
@@ -56,7 +58,7 @@ def laid_out(grid: Grid, options: Options) -> Layout:
     if not len(rows):
         raise RVMValueError("It has column names but no rows.")
     _refuse_ragged(grid, rows, names)
-    return Layout(_named_columns(grid, names, rows), rows, at is not None)
+    return Layout(_named_columns(grid, names, rows), rows, at is not None, numeric)
 
 
 def _header_row(grid: Grid, head: dict[int, Row], options: Options) -> int | None:

@@ -37,17 +37,23 @@ def end_of_rows(grid: Grid, start: int, numeric: list[int], footer: int | None) 
 
 
 def _is_note(grid: Grid, start: int, row: Row, numeric: list[int], *, is_apart: bool) -> bool:
-    """It starts with a word that no other row does, and is a total or has no number."""
+    """It looks like one, and no other row starts as it does."""
+    if not looks_like_a_note(row, len(grid.columns), numeric, is_apart=is_apart):
+        return False
+    first = next(j for j, cell in enumerate(row) if cell)
+    return len(grid.where(row[: first + 1], start)) == 1
+
+
+def looks_like_a_note(row: Row, width: int, numeric: list[int], *, is_apart: bool) -> bool:
+    """It starts with a word, and is a total or has no number."""
     label, filled = next(filter(None, row)), sum(map(bool, row))
     own = [row[j] for j in numeric if j < len(row) and row[j].casefold() not in MISSING]
-    is_prose = " " in label and filled == 1 < len(grid.columns)
-    is_misplaced = bool(own) and 2 * filled <= len(grid.columns)
+    is_prose = " " in label and filled == 1 < width
+    is_misplaced = bool(own) and 2 * filled <= width
     is_text = all(map(is_word, own)) and (
         is_prose or is_misplaced or (is_apart and bool(numeric))
     )
-    if not is_word(label) or not (is_text or _TOTAL.fullmatch(label)):
-        return False
-    return len(grid.where(row[: row.index(label) + 1], start)) == 1
+    return is_word(label) and (is_text or bool(_TOTAL.fullmatch(label)))
 
 
 def without_unlabelled_total(table: pd.DataFrame, line: int) -> pd.DataFrame:

@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 
 from ..._support.arrays import Array
 
+#: The cells that are tried first, so that a column of words is soon known to be one.
+SAMPLE = 100
 _AFFIX = re.compile(r"([-+(]?) ?([$€£¥]?) *([-(]?)(.*?)(\)?) ?([$€£¥%]?)([-)]?)", re.DOTALL)
 _SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
 #: Full-width forms, and the minus, spaces and apostrophe of typeset numbers.
@@ -30,39 +32,61 @@ def _number(point: str, group: str) -> re.Pattern[str]:
 _STYLES = {".": _number(".", ","), ",": _number(",", "\\.")}
 
 
-def could_be_plain(cells: Any) -> bool:
+def plain(cells: Any, mark: str) -> tuple[Array, bool] | None:
+    """Arrow's quick reading of text with nulls, and whether it shows `mark` to be the decimal
+    mark. None unless every cell is a plain number, and can mean only one."""
+    if not could_be_plain(cells[:SAMPLE], mark):
+        return None
+    if mark == "," and has(cells, "."):
+        return None
+    cells = _with_points(cells, mark)
+    with contextlib.suppress(pa.ArrowInvalid):
+        if not has(cells[:SAMPLE], "."):
+            whole = cells.cast(pa.int64())
+            padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))
+            return None if pc.any(padded).as_py() else (joined(whole), False)
+    with contextlib.suppress(pa.ArrowInvalid):
+        values = cells.cast(pa.float64())
+        for part in (cells[:SAMPLE], cells):
+            is_grouped = pc.match_substring_regex(part, _GROUPED)
+            if pc.any(pc.and_not(pc.match_substring(part, "."), is_grouped)).as_py():
+                return joined(values), True
+    return None
+
+
+def could_be_plain(cells: Any, mark: str) -> bool:
     try:
-        cells.cast(pa.float64())
+        _with_points(cells, mark).cast(pa.float64())
     except pa.ArrowInvalid:
         return False
     return True
 
 
-def plain(cells: Any) -> tuple[Array, bool] | None:
-    """Arrow's quick reading of text with nulls, and whether it shows that '.' is the decimal
-    mark. None unless every cell is a plain number, and can mean only one."""
-    if not could_be_plain(cells[:100]):
-        return None
-    with contextlib.suppress(pa.ArrowInvalid):
-        if not pc.any(pc.match_substring(cells[:100], ".")).as_py():
-            whole = cells.cast(pa.int64())
-            padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))
-            return None if pc.any(padded).as_py() else (_writable(whole), False)
-    with contextlib.suppress(pa.ArrowInvalid):
-        values = cells.cast(pa.float64())
-        for part in (cells[:100], cells):
-            is_grouped = pc.match_substring_regex(part, _GROUPED)
-            if pc.any(pc.and_not(pc.match_substring(part, "."), is_grouped)).as_py():
-                return _writable(values), True
-    return None
+def has(cells: Any, mark: str) -> bool:
+    return bool(pc.any(pc.match_substring(cells, mark)).as_py())
 
 
-def _writable(values: Any) -> Array:
-    return np.require(np.asarray(values), requirements="W")
+def _with_points(cells: Any, mark: str) -> Any:
+    return cells if mark == "." else pc.replace_substring(cells, mark, ".")
 
 
-def readings(cells: list[str], marks: str) -> dict[str, Array]:
-    """The cells as numbers, under each of these decimal marks that fits them all."""
+def joined(values: Any) -> Array:
+    """Arrow's chunks as one writable array, with NaN for a null."""
+    return np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in values.chunks])
+
+
+def readings(cells: Any, marks: str) -> dict[str, Array]:
+    """An Arrow array's text as numbers, under each of these decimal marks that fits it all."""
+    marks = "".join(_readings(cells[:SAMPLE].to_pylist(), marks))
+    return _readings(cells.to_pylist(), marks) if marks else {}
+
+
+def is_number(cell: str) -> bool:
+    """Under either mark, and even with zeros in front."""
+    return bool(_readings([cell.lstrip("0") or "0"], ".,"))
+
+
+def _readings(cells: list[str], marks: str) -> dict[str, Array]:
     if _CODE.search("\n".join(cells)):  # Zeros in front mark a code, such as a postcode.
         return {}
     return {mark: values for mark in marks if (values := _read(cells, mark)) is not None}

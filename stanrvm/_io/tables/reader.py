@@ -17,8 +17,9 @@ import pyarrow as pa
 from ..._support import limits
 from ..._support.errors import RVMOSError, RVMValueError
 from ..._support.files import as_path
-from . import arff, binary, text, workbook
+from . import arff, binary, regular, text, workbook
 from .cells import typed
+from .grid import Body
 from .layout import laid_out
 from .notes import without_unlabelled_total
 from .options import HOW_READ, Known, Options
@@ -96,7 +97,7 @@ def _content(path: str | PathLike[str]) -> bytes:
             if not packer and (size := os.fstat(file.fileno()).st_size):
                 if size > limits.TABLE_BYTES:
                     raise binary.too_large()
-                return file.read()
+                return file.read(size)  # Without a size it would copy the whole once more.
             source = packer.open(file) if packer else file
             while part := source.read(1 << 22):
                 if content.write(part) and content.tell() > limits.TABLE_BYTES:
@@ -109,6 +110,8 @@ def _content(path: str | PathLike[str]) -> bytes:
 
 
 def _parsed(path: str | PathLike[str], options: Options) -> tuple[pd.DataFrame, dict[str, Any]]:
+    if body := regular.read(as_path(path), options):
+        return _table(body, options)
     content, usual = _content(path), options.known.how_read
     if content.startswith(b"PAR1"):
         return binary.parquet(content), {}
@@ -130,12 +133,16 @@ def _parsed(path: str | PathLike[str], options: Options) -> tuple[pd.DataFrame, 
     sep, grid = text.split(content, options)
     del content
     layout = laid_out(grid, options)
-    lines = grid.lines[layout.rows]
     columns = {name: layout.of(grid.columns[j]) for name, j in layout.columns.items()}
-    del grid  # Each column's text then goes as soon as it has been read.
-    values, decimal = typed(columns, lines, options, sep)
+    body = Body(columns, grid.lines[layout.rows], sep, layout.has_header)
+    del grid
+    return _table(body, options)
+
+
+def _table(body: Body, options: Options) -> tuple[pd.DataFrame, dict[str, Any]]:
+    values, decimal = typed(body, options)
     table = pd.DataFrame(values, copy=False)
     pa.default_memory_pool().release_unused()
     if options.footer is None:
-        table = without_unlabelled_total(table, lines[-1])
-    return table, {"sep": sep, "decimal": decimal, "header": layout.has_header}
+        table = without_unlabelled_total(table, body.lines[-1])
+    return table, {"sep": body.sep, "decimal": decimal, "header": body.has_header}

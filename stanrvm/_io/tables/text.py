@@ -22,8 +22,10 @@ from .options import Options
 #: Without a list of encodings, Western text is often taken for another's.
 _UNICODE, _WESTERN = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"], "cp1252"
 #: On a tie the earlier wins, since a comma may be a decimal mark.
-_SEPARATORS = "\t;|,"
-_SAMPLE, _BLOCK = 200, 1 << 22
+SEPARATORS = "\t;|,"
+#: The records and the bytes that are sampled, and the bytes that Arrow parses at a time.
+_SAMPLE, START, BLOCK = 200, 1 << 20, 1 << 22
+R_GAPS = ["", "NA"]
 _QUOTED = rb'"(?:[^"]++|"")*+"'
 
 
@@ -46,6 +48,11 @@ def as_utf8(content: bytes, encoding: str | None, usual: str | None) -> bytes:
             f"It is not {encoding or 'UTF-8 or Western Windows text'}. Pass read_table its "
             "encoding=, such as 'cp1251' or 'shift_jis', or save it as UTF-8."
         ) from error
+    return without_marks(content)
+
+
+def without_marks(content: bytes) -> bytes:
+    """UTF-8 less its byte-order marks, and any mark of the file's end."""
     content = content.rstrip(b"\x1a\0")
     content = content.replace(BOM_UTF8, b"") if BOM_UTF8[0] in content else content
     if b"\0" in content:
@@ -71,14 +78,24 @@ def split(content: bytes, options: Options) -> tuple[str, Grid]:
     if not sample:
         raise RVMValueError("It is empty.")
     width = max(Counter(map(len, sample)).items(), key=lambda each: each[::-1])[0]
-    # R quotes all text, and leaves a missing value as a bare NA.
+    gaps = R_GAPS if is_from_r(content, sep, options) else [""]
+    return found, _parsed(content, sep, width, gaps)
+
+
+def is_from_r(content: bytes, sep: str, options: Options) -> bool:
+    """R quotes all text, and leaves a missing value as a bare NA."""
     names = rb"%b(%b%b)*[\r\n]" % (_QUOTED, re.escape(sep).encode(), _QUOTED)
-    is_from_r = options.missing is None and re.match(names, content)
-    return found, _parsed(content, sep, width, ["", "NA"] if is_from_r else [""])
+    return options.missing is None and bool(re.match(names, content))
+
+
+def line_feeds(content: bytes) -> int:
+    """Several times as fast as `bytes.count`."""
+    codes = np.frombuffer(content, np.uint8)
+    return sum(int(np.count_nonzero(codes[at] == 10)) for at in row_chunks(len(codes), 1))
 
 
 def _start(content: bytes) -> str:
-    return content[: 1 << 20].decode(errors="ignore")
+    return content[:START].decode(errors="ignore")
 
 
 def _records(text: str, sep: str) -> Iterator[tuple[int, list[str]]]:
@@ -94,7 +111,7 @@ def _records(text: str, sep: str) -> Iterator[tuple[int, list[str]]]:
 
 def _well_quoted(content: bytes, sep: str) -> bytes:
     """With no padding round its quotes. Arrow would take an open quote to the file's end."""
-    if b'"' not in content:
+    if has_regular_quotes(content, sep):
         return content
     edge, padding = re.escape(sep).encode() + rb"\r\n", b" " if sep == "\t" else rb" \t"
     whole = rb"(?<![^%b])%b(?![^%b])" % (edge, _QUOTED, edge)
@@ -114,6 +131,20 @@ def _well_quoted(content: bytes, sep: str) -> bytes:
     return content
 
 
+def has_regular_quotes(content: bytes, sep: str) -> bool:
+    """Whether every quote opens a cell, closes one, or is doubled inside one."""
+    if b'"' not in content:
+        return True
+    codes = np.frombuffer(content, np.uint8)
+    quotes = np.concatenate(
+        [at.start + np.flatnonzero(codes[at] == ord('"')) for at in row_chunks(len(codes), 1)]
+    )
+    may_adjoin = np.isin(np.arange(256), list(f'{sep}"\r\n'.encode()))
+    # At either end of the file, clipping makes a quote its own neighbour.
+    neighbours = (codes.take(at, mode="clip") for at in (quotes[::2] - 1, quotes[1::2] + 1))
+    return len(quotes) % 2 == 0 and all(may_adjoin[each].all() for each in neighbours)
+
+
 def _parsed(content: bytes, sep: str, width: int, gaps: list[str]) -> Grid:
     content = content if width > 1 else content.rstrip()
     content = content if content.endswith((b"\r", b"\n")) else content + b"\n"
@@ -128,7 +159,7 @@ def _parsed(content: bytes, sep: str, width: int, gaps: list[str]) -> Grid:
         return pyarrow.csv.read_csv(
             pa.BufferReader(content),
             pyarrow.csv.ReadOptions(
-                use_threads=not handler, block_size=_BLOCK, column_names=names
+                use_threads=not handler, block_size=BLOCK, column_names=names
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=sep,
@@ -151,8 +182,8 @@ def _parsed(content: bytes, sep: str, width: int, gaps: list[str]) -> Grid:
             table = parse(keep)
     except pa.ArrowInvalid as error:
         raise RVMValueError(f"It is not a table: {str(error)[:200]}") from error
-    lines, codes = np.arange(1, 1 + len(table) + len(ragged)), np.frombuffer(content, np.uint8)
-    if sum(np.count_nonzero(codes[at] == 10) for at in row_chunks(len(codes), 1)) != len(lines):
+    lines = np.arange(1, 1 + len(table) + len(ragged))
+    if line_feeds(content) != len(lines):
         records = _records(content.decode(), sep)
         lines = np.array([line for line, cells in records if cells or width == 1])
     if not ragged:
@@ -200,7 +231,7 @@ def _separator(start: str, usual: str | None) -> str:
         )
         return 0 if (alone and _is_one_column(start, sep)) or 2 * best < widths[1] else best
 
-    best = max((usual or "").strip(" ") + _SEPARATORS, key=agreement)
+    best = max((usual or "").strip(" ") + SEPARATORS, key=agreement)
     return best if agreement(best) else " " if agreement(" ") > 1 else "\t"
 
 
