@@ -1,6 +1,6 @@
-"""Times beside those of another checkout, such as the last release's.
+"""Predictions and many classes, alone or beside another checkout, such as a release's.
 
-    python -m benchmarks.release DATA/large CHECKOUT
+    python -m benchmarks.release DATA/large [CHECKOUT]
 
 This file is run by itself in each, so it uses nothing but the released interface.
 """
@@ -59,7 +59,7 @@ def measure(folder: str, checkout: str, part: str) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("checkout", type=Path)
+    parser.add_argument("checkout", type=Path, nargs="?")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--inside", choices=PARTS, help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -68,7 +68,9 @@ def main() -> None:
         return
     from . import harness
 
-    checkouts = {"this": Path(__file__).parents[1], "other": options.checkout.resolve()}
+    checkouts = {"this": Path(__file__).parents[1]}
+    if options.checkout:
+        checkouts["other"] = options.checkout.resolve()
     for part in options.parts:
         jobs = [
             {"folder": str(options.folder), "checkout": str(checkout), "part": part}

@@ -15,6 +15,7 @@ from ._support.arguments import one_of
 from ._support.arrays import Array
 from ._support.errors import RVMValueError
 from ._support.extras import require
+from ._support.wording import unused_name
 
 require("sklearn", "stanrvm.sklearn")
 
@@ -108,9 +109,7 @@ class _Adapter(BaseEstimator):
         )
 
     def _fit(self, frame: pd.DataFrame, y: Array, sample_weight: Any, family: str) -> None:
-        name = "y"
-        while name in frame:
-            name += "_"
+        name = unused_name("y", frame.columns)
         if sample_weight is not None:
             sample_weight = check_array(
                 sample_weight, ensure_2d=False, input_name="sample_weight"

@@ -11,6 +11,7 @@ from .._design.columns import level_text
 from .._design.response import Classes
 from .._model.convergence import convergence
 from .._support.arrays import Array
+from .._support.wording import unused_name
 from .._training.model import FittedModel
 
 _INTERCEPT = "Intercept"
@@ -125,9 +126,7 @@ def _contrasts(model: FittedModel) -> dict[str, Array]:
 
 
 def _unique(name: str, taken: set[str]) -> str:
-    while name in taken:
-        name += "_"
-    taken.add(name)
+    taken.add(name := unused_name(name, taken))
     return name
 
 

@@ -1,6 +1,5 @@
 """Average comparisons: how the mean prediction over some rows changes as a column is set."""
 
-import contextlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,7 +15,7 @@ from .._support.arguments import one_of
 from .._support.arrays import Array, central_interval
 from .._support.errors import RVMValueError, warn
 from .._support.parallel import on_threads
-from .._support.wording import counted, listed
+from .._support.wording import counted, listed, unused_name
 from .._training.model import FittedModel
 from .collinearity import Ties
 from .sample import Sample, leading_columns
@@ -30,6 +29,10 @@ _MOST_SUBGROUPS, _LEADING, _LEADING_LEVELS = 50, 10, 6
 _POINTS, _POINTS_IN_TIME = 50, 200
 #: Where a number's quartiles are equal, the first of the others that differ.
 _PAIRS = ((0.25, 0.75), (0.1, 0.9), (0.01, 0.99), (0, 1))
+
+
+class _NoRatioError(RVMValueError):
+    """A mean may be negative."""
 
 
 @dataclass(frozen=True)
@@ -192,7 +195,7 @@ class Comparisons:
                 f"{_MOST_SUBGROUPS}. Cut it into bands first, as with pandas.cut."
             )
         taken = ("term", "contrast", "class", "estimate", "lower", "upper")
-        titles = [f"{name}_" if name in taken else name for name in names]
+        titles = [unused_name(name, taken) for name in names]
         for key, own in groups:
             labels = dict(zip(titles, key, strict=True))
             yield labels, rows.take(own.index.to_numpy()).thinned(_ROWS)
@@ -239,15 +242,17 @@ def leading_effects(
     for name in names:
         if len(chosen) < _LEADING and not set(own.ties.partners(name)).intersection(chosen):
             chosen.append(name)
-    parts = {}
+    parts, scale = [], own.checked(scale)
     for name in chosen:
-        # A term such as log(a - b) may be undefined with one column set; effects() says so.
-        with contextlib.suppress(RVMValueError):
-            parts[name] = own.effects([name], None, own.checked(scale), prob, _LEADING_LEVELS)
+        try:
+            parts.append(own.effects([name], None, scale, prob, _LEADING_LEVELS))
+        except _NoRatioError:
+            raise
+        except RVMValueError:
+            continue  # A term such as log(a - b) may be undefined with one column set.
     if not parts:
-        own.checked(scale)
         return pd.DataFrame()
-    found = pd.concat(parts.values(), ignore_index=True)
+    found = pd.concat(parts, ignore_index=True)
     size = np.abs(found.estimate if scale == SCALES[0] else np.log(found.estimate))
     is_kernel = found.term.map(str).isin(own.ties.names)
     return found.iloc[np.lexsort((-size, is_kernel))].reset_index(drop=True)
@@ -258,7 +263,7 @@ def _compared(before: Array, after: Array, scale: str) -> Array:
     if scale == "difference":
         return after - before
     if min(before.min(), after.min()) < 0:
-        raise RVMValueError(
+        raise _NoRatioError(
             "scale='ratio' needs a mean response that is surely positive. Use 'difference'."
         )
     if scale == "odds_ratio":

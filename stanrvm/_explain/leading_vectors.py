@@ -14,7 +14,7 @@ from .._basis.feature_block import whole_kernel
 from .._design.response import Classes
 from .._support.arrays import Array
 from .._support.subsampling import by_class, weighted_sample
-from .._support.wording import quoted
+from .._support.wording import quoted, unused_name
 from .._training.model import FittedModel
 from .relevance_vectors import ranked_centres, relevance_table
 
@@ -32,9 +32,7 @@ def leading_table(model: FittedModel) -> pd.DataFrame:
     table = table.iloc[chosen].copy()
     words = [_in_words(model, pulls[at]) for at in chosen]
     for name, values in (("pull", words), ("explained", explained)):
-        while name in table.columns:
-            name += "_"
-        table[name] = values
+        table[unused_name(name, table.columns)] = values
     return table
 
 

@@ -9,6 +9,7 @@ from .._design.columns import Table
 from .._prediction.predictor import Predictor
 from .._support.arguments import one_of
 from .._support.arrays import Array, row_chunks
+from .._support.wording import unused_name
 from .._training.model import FittedModel
 from .relevance_vectors import ranked_centres, relevance_table
 from .shapley import column_shares, unknown_shift
@@ -31,10 +32,7 @@ def explanation(
     else:
         model.require_kernel("by='vector'")
         shares, names = _vector_shares(model, predictor, table)
-    first = _BASELINE
-    while first in names:
-        first += "_"
-    columns = pd.Index([first, *names], tupleize_cols=False)
+    columns = pd.Index([unused_name(_BASELINE, names), *names], tupleize_cols=False)
     if shares.shape[2] == 1:
         return pd.DataFrame(shares[..., 0], table.frame.index, columns)
     parts = [

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .._support.arrays import Array, row_chunks
+from .._support.wording import unused_name
 from .._training.model import FittedModel
 
 
@@ -63,7 +64,5 @@ def relevance_table(model: FittedModel) -> pd.DataFrame:
         "relevance": sizes[order],
     }
     for name, values in added.items():
-        while name in table.columns:
-            name += "_"
-        table[name] = values
+        table[unused_name(name, table.columns)] = values
     return table

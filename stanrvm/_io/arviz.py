@@ -11,6 +11,7 @@ from .._support import limits
 from .._support.arrays import Array
 from .._support.errors import RVMValueError
 from .._support.extras import require
+from .._support.wording import unused_name
 from .._training.model import FittedModel
 
 #: CmdStan's columns, under ArviZ's names and with their types.
@@ -69,10 +70,7 @@ def to_arviz(model: FittedModel, likelihood: bool) -> Any:
 
 def _free(name: str, *taken: Mapping[str, Any]) -> str:
     """A variable's name, which xarray does not let hold a slash."""
-    name = name.replace("/", "\N{DIVISION SLASH}")
-    while name in _RESERVED or any(name in each for each in taken):
-        name += "_"
-    return name
+    return unused_name(name.replace("/", "\N{DIVISION SLASH}"), set(_RESERVED).union(*taken))
 
 
 def _statistics(files: Mapping[str, bytes], length: int) -> dict[str, Array]:

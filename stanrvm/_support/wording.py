@@ -1,7 +1,7 @@
 """Phrases shared by messages and reports."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,13 @@ def located(index: Any, mask: Any) -> str:
     rows = np.flatnonzero(mask)
     first = "at" if len(rows) == 1 else "first at"
     return f"{counted(len(rows), 'row')}, {first} index {quoted(index[rows[0]])}"
+
+
+def unused_name(name: str, taken: Container[Any]) -> str:
+    """With as many underscores after it as keep it apart from a user's names."""
+    while name in taken:
+        name += "_"
+    return name
 
 
 def nearest(name: str, known: Iterable[str]) -> str:

@@ -5,7 +5,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy.special import expit, logit
 
-from stanrvm import RVMError, RVMWarning, rvm
+from stanrvm import RVMError, RVMWarning, plots, rvm
 from tests.examples import VISITED, expected, normal_features, responses, visited, visits
 
 EVIDENCE = {"engine": "evidence", "seed": 1}
@@ -121,6 +121,15 @@ def test_values_beyond_the_data_are_warned_of(fit_of):
 def test_a_bad_request_is_named(fit_of, options, message):
     with pytest.raises(RVMError, match=message):
         fit_of("gaussian", "evidence").effects(**options)
+
+
+def test_a_ratio_of_means_that_may_be_negative_is_refused_for_that_reason():
+    x = np.linspace(-2, 2, 60)
+    fit = rvm("y ~ x", {"x": x, "y": x + 0.1 * np.sin(40 * x)}, **EVIDENCE)
+    with pytest.raises(RVMError, match="surely positive"):
+        fit.effects(scale="ratio")
+    with pytest.raises(RVMError, match="surely positive"):
+        plots.forest(fit, scale="ratio")
 
 
 @pytest.mark.parametrize("engine", ["evidence", "nuts"])
