@@ -50,6 +50,13 @@ _PRINTED = {
     "sleepstudy": {"Intercept": (251.405, 6.825), "Days": (10.467, 1.546)},
 }  # fmt: skip
 _FAMILIES = ("binomial", "negative_binomial", "gamma", "ordinal", "weibull")
+_TREATMENT_CASES = (("curves", "gaussian"), ("curves", "bernoulli"), ("lines", "gaussian"))
+_TREATMENT_FITS: dict[str, dict[str, str]] = {
+    "hierarchical": {},
+    "generic": {"prior": "generic"},
+    "evidence": {"engine": "evidence"},
+    "GLM": {},
+}
 
 
 def table(folder: str, name: str) -> pd.DataFrame:
@@ -175,16 +182,24 @@ def kernel(folder: str, name: str) -> harness.Record:
     }
 
 
-def treatment(family: str, fit: str, seed: int) -> harness.Record:
-    """The treatment adds 0.5. Its chance and the outcome both bend with the confounders."""
-    rng = np.random.default_rng(seed)
+def _confounded(kind: str, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.Series]:
+    """Features with a treatment, and what the features add to it and to the outcome."""
+    if kind == "lines":
+        data = pd.DataFrame(rng.normal(size=(150, 25))).add_prefix("x")
+        confounding = data.sum(axis=1) / 5
+        return data.assign(treated=confounding + rng.normal(0, 0.4, 150)), confounding
     data = pd.DataFrame(rng.normal(size=(400, 4)), columns=[*"abcd"])
     confounding = np.sin(2 * data.a) + (data.b**2 - 1) / 2 + data.a * data.c / 2
-    treated = rng.logistic(size=400) < confounding
-    _, columns = simulated(family, confounding + 0.5 * treated, rng)
+    return data.assign(treated=rng.logistic(size=400) < confounding), confounding
+
+
+def treatment(confounders: str, family: str, fit: str, seed: int) -> harness.Record:
+    """The treatment adds 0.5."""
+    rng = np.random.default_rng(seed)
+    data, confounding = _confounded(confounders, rng)
+    _, columns = simulated(family, confounding + 0.5 * data.treated, rng)
     formula = "y ~ linear(.)" if fit == "GLM" else "y ~ linear(treated) + ."
-    engine = "evidence" if fit == "evidence" else "nuts"
-    fitted = rvm(formula, data.assign(treated=treated, **columns), engine=engine, seed=seed)
+    fitted = rvm(formula, data.assign(**columns), seed=seed, **_TREATMENT_FITS[fit])
     found = fitted.coefficients().loc["treated"]
     return {
         "bias": found["mean"] - 0.5,
@@ -241,9 +256,9 @@ def main() -> None:
         "published": [given | {"name": n} for n in (*_PRINTED, "insurance", "lung")],
         "kernel": [given | {"name": n} for n in (*SETS, *_FAMILIES)],
         "treatment": [
-            {"family": family, "fit": fit, "seed": seed}
-            for family in ("gaussian", "bernoulli")
-            for fit in ("NUTS", "evidence", "GLM")
+            {"confounders": confounders, "family": family, "fit": fit, "seed": seed}
+            for confounders, family in _TREATMENT_CASES
+            for fit in _TREATMENT_FITS
             for seed in range(100)
         ],
         "amounts": [

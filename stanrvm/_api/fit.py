@@ -330,16 +330,16 @@ class Fit(Printable):
         """The intercept, linear() terms, groups' sds and the family's own parameters.
 
         Each has its `mean`, `sd`, interval from `lower` to `upper`, and diagnostics, in the
-        user's units. Grades have cutpoints in place of an intercept, as in R's polr.
+        user's units. Grades have cutpoints in place of an intercept, as in R's polr. Under the
+        evidence engine, a linear() term's interval also holds that of the unpruned model.
         """
-        draws = coefficients.coefficients(self._fitted_model)
-        return parameters.posterior_table(draws, between("prob", prob, 0, 1))
+        model, prob = self._fitted_model, between("prob", prob, 0, 1)
+        return parameters.coefficient_table(model, coefficients.coefficients(model), prob)
 
     def group_effects(self, prob: float = 0.9) -> pd.DataFrame:
         """The same for each group's departure from the rest, by names such as `herd[3]`."""
         self._fitted_model.require_groups("group_effects()")
-        draws = coefficients.group_effects(self._fitted_model)
-        return parameters.posterior_table(draws, between("prob", prob, 0, 1))
+        return parameters.group_table(self._fitted_model, between("prob", prob, 0, 1))
 
     def draws(self) -> pd.DataFrame:
         """A row a draw: `chain`, `draw`, any coefficients, the paper's symbols, any groups."""

@@ -36,7 +36,7 @@ def own_columns(learner: Learner, outputs: int, *, every_line: bool) -> Array:
     determined = np.concatenate([each.determined for each in learner.scales])
     room = _MOST if outputs == 1 else _MOST_FOR_CLASSES // outputs
     is_own = np.zeros(len(additive.scales), bool)
-    is_own[additive.lines] = every_line and len(additive.lines) <= _MOST_LINES
+    is_own[additive.lines] = every_line and len(additive.lines) <= min(_MOST_LINES, room)
     groups = additive.groups
     informed = (
         sum(root**2 for root in learner.search.roots) @ additive.b**2 * additive.scales**2

@@ -8,7 +8,7 @@ import numpy as np
 from .._approximation.expectation_propagation import propagate
 from .._families.family import Family
 from .._model.blocks import Basis
-from .._model.layout import Layout
+from .._model.layout import Layout, Role
 from .._model.rows import Rows
 from .._support import limits
 from .._support.arrays import Array
@@ -74,7 +74,9 @@ class CentreSelector:
     def for_default_kernel(self, relevance: Relevance) -> Choice:
         learner = self._learner(relevance.spread)
         is_sampled = relevance.is_sampled and self.family.outputs == 1
-        own = own_columns(learner, self.family.outputs, every_line=is_sampled)
+        # A confounder may look idle beside a linear() term, yet its propensity needs the line.
+        every_line = is_sampled or Role.LINEAR in self.layout.role
+        own = own_columns(learner, self.family.outputs, every_line=every_line)
         features = feature_block(learner, self.scaling, own)
         kernel, importance = features.kernel.without(own), learner.search.importance
         uncertainty = self._uncertainty(learner, own[:0])

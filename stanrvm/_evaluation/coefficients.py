@@ -90,6 +90,22 @@ def effect_names(model: FittedModel) -> list[str]:
 
 def regression_coefficients(model: FittedModel) -> dict[str, Array]:
     """(chain, draw) by name. The intercept has linear columns at 0, the kernel's centred."""
+    family, (intercept, slopes) = model.design.family, _in_users_units(model)
+    if not family.is_ordered:
+        return _contrasted(model, {_INTERCEPT: intercept} | slopes)
+    cuts = family.cutpoints(model.predictor.aux).reshape(*intercept.shape[:2], -1) - intercept
+    pairs = pairwise(map(level_text, model.design.response.classes))
+    named = {f"{low}|{high}": cuts[..., [k]] for k, (low, high) in enumerate(pairs)}
+    return _contrasted(model, slopes | named)
+
+
+def linear_coefficients(model: FittedModel) -> dict[str, Array]:
+    """Those of `regression_coefficients` that belong to linear() terms."""
+    return _contrasted(model, _in_users_units(model)[1])
+
+
+def _in_users_units(model: FittedModel) -> tuple[Array, dict[str, Array]]:
+    """The intercept and each linear column's slope, as (chain, draw, output)."""
     predictor, family, draws = model.predictor, model.design.family, model.posterior.draws
     w = draws.w.reshape(*draws.w.shape[:2], -1, family.outputs)
     intercept, slopes = w[:, :, 0] + (0 if predictor.shift is None else predictor.shift), {}
@@ -104,11 +120,10 @@ def regression_coefficients(model: FittedModel) -> dict[str, Array]:
         *model.parameter_names,
         *family.derived(draws.scalars),
     }
-    found = {_INTERCEPT: intercept} | {_unique(name, taken): v for name, v in slopes.items()}
-    if family.is_ordered:
-        cuts = family.cutpoints(predictor.aux).reshape(*w.shape[:2], -1) - found.pop(_INTERCEPT)
-        pairs = pairwise(map(level_text, model.design.response.classes))
-        found |= {f"{low}|{high}": cuts[..., [k]] for k, (low, high) in enumerate(pairs)}
+    return intercept, {_unique(name, taken): v for name, v in slopes.items()}
+
+
+def _contrasted(model: FittedModel, found: dict[str, Array]) -> dict[str, Array]:
     return {
         name + end: v @ c for name, v in found.items() for end, c in _contrasts(model).items()
     }

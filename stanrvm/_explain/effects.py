@@ -17,9 +17,9 @@ from .._support.errors import RVMValueError, warn
 from .._support.parallel import on_threads
 from .._support.wording import counted, listed, unused_name
 from .._training.model import FittedModel
+from .._training.unpruned import unpruned
 from .collinearity import Ties
 from .sample import Sample, leading_columns
-from .unpruned import unpruned
 
 SCALES = ("difference", "ratio", "odds_ratio")
 _DRAWS, _ROWS, _ROWS_FOR_TIES = 1_000, 1_000, 5_000

@@ -136,7 +136,7 @@ def summary(model: FittedModel, prob: float) -> Summary:
     in_kernel = encoder.kernel_columns
 
     def table_of(draws: Any) -> pd.DataFrame:
-        return parameters.posterior_table(draws(model), prob)
+        return parameters.coefficient_table(model, draws(model), prob)
 
     return Summary(
         table_of(coefficients.every_parameter),
@@ -152,7 +152,7 @@ def summary(model: FittedModel, prob: float) -> Summary:
         overview.mean_in_words(model),
         [name for name in by_effect if name in in_kernel],
         table_of(coefficients.coefficients) if coefficients.has_coefficients(model) else None,
-        table_of(coefficients.group_effects) if model.design.encoder.groupings else None,
+        parameters.group_table(model, prob) if encoder.groupings else None,
         effects,
         leading_table(model),
     )

@@ -6,7 +6,7 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 
-from stanrvm import RVMError, RVMWarning, plots, rvm
+from stanrvm import RVMError, RVMWarning, load, plots, rvm
 from stanrvm._basis.confounding import Propensities
 from tests.examples import encode, normal_features, visited, visits
 
@@ -141,18 +141,37 @@ def test_a_misplaced_linear_term_is_refused(terms, options, message):
         visited("gaussian", terms, DATA, **options)
 
 
-def test_the_propensity_takes_out_most_of_the_confounding_that_shrinkage_leaves(monkeypatch):
+def confounded():
     rng = np.random.default_rng(0)
     data = normal_features(rng, 150, 25)
     confounding = data.sum(axis=1) / 5
     data = data.assign(dose=confounding + rng.normal(0, 0.4, 150))
     # The noise is orthogonal to every column, so least squares gives dose exactly 0.
     noise = sm.OLS(rng.normal(size=150), sm.add_constant(data)).fit().resid
-    data["y"] = confounding + noise
+    return data.assign(y=confounding + noise)
+
+
+@pytest.mark.parametrize("prior", ["hierarchical", "generic"])
+def test_the_propensity_takes_out_most_confounding_that_shrinkage_leaves(monkeypatch, prior):
+    data = confounded()
 
     def bias():
-        return rvm("y ~ linear(dose) + .", data, seed=1).coefficients().loc["dose", "mean"]
+        fit = rvm("y ~ linear(dose) + .", data, prior=prior, seed=1)
+        return fit.coefficients().loc["dose", "mean"]
 
     corrected = bias()
     monkeypatch.setattr(Propensities, "of", lambda *_: None)
     assert abs(corrected) < 0.3 * bias()
+
+
+def test_a_pruned_confounder_does_not_give_an_interval_that_misses(tmp_path):
+    fit = rvm("y ~ linear(dose) + .", confounded(), engine="evidence", seed=1)
+    with pytest.warns(RVMWarning, match="'dose' is far from that of the model without pruning"):
+        found, draws, summary = fit.coefficients().loc["dose"], fit.draws().dose, fit.summary()
+    assert found.lower < 0 < draws.quantile(0.05)
+    assert found["mean"] == pytest.approx(draws.mean())
+    assert found.equals(summary.coefficients.loc["dose"])
+    assert found.equals(summary.parameters.loc["dose"])
+    fit.save(tmp_path / "bare.rvm", training_rows=False)
+    with pytest.warns(RVMWarning, match="too narrow"):
+        assert load(tmp_path / "bare.rvm").coefficients().lower.dose > 0

@@ -48,7 +48,10 @@ def test_what_needs_the_rows_says_so(fit_of, tmp_path, method):
 def test_groups_and_coefficients_are_kept_and_far_rows_warned_of(tmp_path):
     fit, data = visited("weibull", "x1 + linear(arm) + (1 | clinic)"), visits()
     own = bare(fit, tmp_path)
-    pd.testing.assert_frame_equal(own.coefficients(), fit.coefficients())
+    with pytest.warns(RVMWarning, match="too narrow"):
+        kept = own.coefficients()
+    pd.testing.assert_frame_equal(kept[["mean", "sd"]], fit.coefficients()[["mean", "sd"]])
+    assert kept.lower.iloc[1] == pytest.approx(fit.draws()[kept.index[1]].quantile(0.05))
     np.testing.assert_array_equal(expected(own, data), expected(fit, data))
     with pytest.warns(RVMWarning, match="outside its range of 'x1'"):
         own.predict(data.assign(x1=9))
