@@ -36,7 +36,7 @@ def _each_class(
     the weights of one observation of the rest and of it."""
     response = model.classes_for(purpose)
     data = scored(model, frame)
-    for label in response.by_code if len(response.classes) > 2 else [response.event]:
+    for label in response.classes if len(response.classes) > 2 else [response.event]:
         unit = unit_against_rest(data.rows, data.observation_weight, response.code_of(label))
         yield label, *against_rest(response, data.rows, data.scores, label), unit
 

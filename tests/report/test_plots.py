@@ -3,7 +3,9 @@ import io
 import numpy as np
 import pytest
 from matplotlib import pyplot
+from matplotlib.colors import same_color
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from scipy import stats
 from sklearn import metrics
 
@@ -61,6 +63,19 @@ def test_curves_match_scikit_learn(fit):
     drawn = plots.precision_recall(fit, TEST, ax=Figure().subplots()).lines[0].get_xydata()
     precision, recall, _ = metrics.precision_recall_curve(event, p)
     np.testing.assert_allclose(drawn[:0:-1].T, [recall[:-1], precision[:-1]])
+
+
+@pytest.mark.parametrize(
+    "name", ["effect", "decision_surface", "roc", "precision_recall", "calibration"]
+)
+def test_a_class_has_the_same_colour_in_every_plot(name, fit_of, ax):
+    fit = fit_of("categorical", "nuts")
+    handles, labels = getattr(plots, name)(fit, ax=ax).get_legend_handles_labels()
+    reference = plots.effect(fit, "x1").get_lines()
+    for k, label in enumerate(fit.classes):
+        (own,) = (h for h, text in zip(handles, labels, strict=True) if label in text)
+        colour = own.get_color() if isinstance(own, Line2D) else own.get_facecolor()[0]
+        assert same_color(colour, reference[k].get_color())
 
 
 def test_the_confusion_matrix_shows_the_counts(fit, ax):

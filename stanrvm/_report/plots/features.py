@@ -53,7 +53,8 @@ def _ring(model: FittedModel, ax: Axes, across: Array, up: Array) -> None:
 def decision_surface(
     model: FittedModel, x: Any = None, y: Any = None, prob: float = 0.9, ax: Axes | None = None
 ) -> Axes:
-    labels = model.classes_for("decision_surface").by_code
+    response = model.classes_for("decision_surface")
+    labels = response.by_code if len(response.classes) == 2 else response.classes
     names = surfaces.continuous(model, [x, y])
     *grids, band = surfaces.surface(model, names[0], names[1], prob)
     ax = canvas.axes(ax, "Decision surface" + _held(model, 2), *map(text, names))
@@ -72,9 +73,9 @@ def decision_surface(
             ax.contour(*grids, values, [level], colors="k", linestyles=dashes, linewidths=width)
     across, up = (surfaces.numbers(model, name) for name in names)
     shown = _shown_rows(model)
-    for code, label in enumerate(labels):
-        at = shown[model.design.rows.y[shown] == code]
-        ax.scatter(across[at], up[at], 14, label=text(label), zorder=3, **canvas.point(code))
+    for k, label in enumerate(labels):
+        at = shown[model.design.rows.y[shown] == response.code_of(label)]
+        ax.scatter(across[at], up[at], 14, label=text(label), zorder=3, **canvas.point(k))
     _ring(model, ax, across, up)
     return canvas.legend(ax)
 
