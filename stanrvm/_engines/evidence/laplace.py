@@ -61,6 +61,12 @@ class Laplace:
         fit = self.problem.log_likelihood(self.family.squeezed(f), self.aux)
         return f, float(fit - self.precision @ (w - self.prior_mean) ** 2 / 2)
 
+    def restart_if_lost(self) -> None:
+        """Go back to the prior's mean, if even that is more probable than w."""
+        f, level = self._at(self.prior_mean)
+        if not self.level >= level:
+            self.w, self.f, self.level = self.prior_mean.copy(), f, level
+
     def expand(self) -> Array:
         """Expand the log posterior about w, (2.8), and return Newton's step, (2.9)."""
         count, columns = self.problem.count[:, None], self.columns

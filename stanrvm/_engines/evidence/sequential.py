@@ -127,7 +127,8 @@ def _checked_pass(model: Laplace, squares: Array | None, tolerance: float) -> fl
 def _adopt(model: Laplace, moves: "_Pass", before: State) -> None:
     """Take a pass's precisions, and its weights unless the earlier ones are more probable.
 
-    Under a log link, the expansion's own mean can lie too far out to climb back from.
+    Under a log link, the expansion's own mean can lie too far out to climb back from. So can
+    the earlier weights, once one of two that cancelled is deleted.
     """
     alpha, earlier = moves.precision[model.first :], np.zeros(model.problem.size)
     earlier[before.active] = before.w
@@ -136,6 +137,7 @@ def _adopt(model: Laplace, moves: "_Pass", before: State) -> None:
     model.use(moves.active, moves.mean, alpha)
     if model.level < level:
         model.use(moves.active, earlier[moves.active], alpha)
+    model.restart_if_lost()
 
 
 class _Pass:
