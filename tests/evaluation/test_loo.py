@@ -8,7 +8,7 @@ from stanrvm._api.fit import model_of
 from stanrvm._approximation.psis import smoothed_weights
 from stanrvm._engines.nuts import engine as nuts
 from stanrvm._evaluation.loo import leave_one_out
-from tests.examples import claims, fitted_probability, settings
+from tests.examples import claims, fitted_probability, responses, settings
 
 
 def test_leave_one_out_matches_exact_refits():
@@ -38,12 +38,13 @@ def test_the_totals_follow_from_the_rows(fit, data):
     assert loo.se == pytest.approx(np.sqrt(90) * loo.pointwise.elpd.std())
 
 
-def test_a_row_that_cannot_be_left_out_by_reweighting_is_reported(data):
-    weights = np.where(data.x1 == data.x1[data.y == "fraud"].min(), 30, 1)
-    fit = rvm("y ~ x1", data, weights=weights, seed=1)
-    with pytest.warns(RVMWarning, match="Pareto k is above its limit"):
+def test_a_row_that_cannot_be_left_out_by_reweighting_is_reported():
+    data = responses(30)
+    data.loc[16, ["x1", "cost"]] = 4, 20  # It has high leverage, and is far from the line.
+    fit = rvm("cost ~ linear(x1)", data, seed=1)
+    with pytest.warns(RVMWarning, match="Pareto k is above its limit on 1 row"):
         loo = fit.loo()
-    assert loo.pareto_k.argmax() == weights.argmax()
+    assert loo.pareto_k.idxmax() == 16
     assert "above its limit" in " ".join(str(loo).split())
 
 
