@@ -1,6 +1,7 @@
 """A fit's own figures are those of new rows."""
 
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -68,15 +69,16 @@ def test_loo_warns_where_it_flatters(noise_fits):
 
 
 @pytest.mark.parametrize("engine", ["nuts", "evidence"])
-def test_a_regression_on_wide_noise_reports_the_noise(engine, recwarn):
+def test_a_regression_on_wide_noise_reports_the_noise(engine):
     rng = np.random.default_rng(0)
     table = normal_features(rng, 60, 100).assign(y=rng.normal(size=60))
-    fit = rvm("y ~ .", table, engine=engine, seed=1)
-    own = fit.evaluate().overall
-    # sigma has a long tail towards 0 here, which not every seed and processor gets through.
-    warned = [each for each in recwarn if each.category is RVMWarning]
+    # sigma has a long tail towards 0 here, where some seeds and processors mix too slowly.
+    with warnings.catch_warnings(record=True) as warned:
+        warnings.filterwarnings("always", "The run is unhealthy", RVMWarning)
+        fit = rvm("y ~ .", table, engine=engine, seed=1)
     assert len(warned) == (not fit.diagnostics.ok)
     assert fit.diagnostics.ok or engine == "nuts"
+    own = fit.evaluate().overall
     assert own.rmse == pytest.approx(table.y.std(), rel=0.12)
     assert own.r2 < 0.1
 
