@@ -61,7 +61,7 @@ def numpyro_nuts(
         z = numpyro.sample("z", dist.Normal().expand([model.shrunk]))
         q = numpyro.sample("q", dist.Normal().expand([model.shrunk]))
         w0 = numpyro.sample("w0", dist.Normal(model.fixed_mean, model.fixed_sd))
-        eta = mu + tau * (jnp.sqrt(rho) * z0 + jnp.sqrt(1 - rho) * model.spreads * z)
+        eta = mu + tau * (jnp.sqrt(rho) * z0 + jnp.sqrt(1 - rho) * z)
         w = numpyro.deterministic("w", jnp.concatenate([w0, q * jnp.exp(-eta / 2)]))
         numpyro.factor("y", count @ jax.nn.log_sigmoid(sign * (phi @ w)))
 

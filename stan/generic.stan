@@ -12,26 +12,21 @@
  *
  * The paper's family is Bernoulli, with a logit link and no offset. Nor has it group terms,
  * which add Z * effects to the linear predictor: see functions/groups.stan.
+ * paper/generic.stan is the paper's model alone, typed plainly.
  */
 functions {
-  #include functions/linear_predictor.stan
-  #include families
-  #include functions/likelihood.stan
-  #include functions/priors.stan
+  #include functions/elementwise.stan
+  #include functions/densities.stan
   #include functions/geometry.stan
-  #include functions/generic_geometry.stan
-  // <groups>
+  #include functions/whitened.stan
   #include functions/groups.stan
-  // </groups>
 }
 data {
   real<lower=0> a;
   real<lower=0> b;
   #include data/problem.stan
   #include data/geometry.stan
-  // <groups>
   #include data/groups.stan
-  // </groups>
   vector[S] stretch;
 }
 transformed data {
@@ -49,37 +44,32 @@ transformed parameters {
   vector[G] effects = q_effects;
   {
     real log_ratio = log_curvature_ratio(u_aux, aux_power);
-    vector[P] e_fixed = following(q_fixed, u_aux, fixed_by_aux);
-    // <groups>
-    if (T > 0) {
-      e_fixed = widened_jacobian(e_fixed, log_ratio, aux, aux_centre, fixed_share);
+    real step = 0;  // There is no common precision to move.
+    vector[S] e = stretched_jacobian(q, stretch);
+    vector[S] shrunk;
+    if (whiten) {
+      shrunk = whitened_jacobian(e, rep_vector(exp(log_alpha_hat + step), S), log_ratio, H, h);
+    } else {
+      shrunk = rotated_jacobian(e, step, log_ratio, log_alpha_hat, V, Vt, lambda, kappa, pull,
+                                centre, drift);
     }
-    // </groups>
-    w = weights_jacobian(
-        e_fixed, q, log_ratio, stretch,
-        whiten, H, h, log_alpha_hat, V, Vt, lambda, kappa, pull, centre, drift,
-        fixed_centre, fixed_drift, fixed_slope, fixed_kappa, fixed_root);
-    // <groups>
-    if (T > 0) {
-      effects = effects_jacobian(q_effects, group_pull - group_coupling * w, log_ratio, aux, first,
-                                 group_lambda, ties, tie_columns, tie_starts);
-    }
-    // </groups>
+    #include weights_and_effects.stan
   }
 }
 model {
   w[P + 1:] ~ student_t_by_gamma(a, b);                                    // (3.2)
   w[:P] ~ normal_by_sd(fixed_mean, fixed_sd);
   aux ~ shifted_gamma(aux_lower, aux_shape, aux_rate);
-  // <groups>
-  if (T > 0) {  // Even a term of 0 would change the rounding of the sum.
-    effects ~ normal_by_term(aux, first);
+  effects ~ normal_by_term(aux, first);
+  vector[N] eta;  // The linear predictor. A softmax works out its own K.
+  if (K == 1) {
+    eta = plus_group_effects(offsets + Phi * w, effects, effect, Z);
   }
-  // </groups>
-  Y ~ likelihood(family, Phi, offsets, w, effects, effect, Z, aux, count, shards);  // (2.1)
+  // (2.1)
+  #include likelihood.stan
   w ~ omitted_rows(omitted_H, omitted_h);
 }
 generated quantities {
   array[S] real alpha = gamma_rng(a + 0.5, b + square(tail(w, S)) / 2);    // (3.4)
-  #include auxiliary_names
+  #include auxiliary_names.stan
 }

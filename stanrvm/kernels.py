@@ -15,7 +15,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ._model.layout import Layout
+from ._model.layout import FeatureLayout
 from ._support.arguments import between, one_of, whole
 from ._support.arrays import Array, squared_distances
 from ._support.errors import RVMTypeError, RVMValueError
@@ -81,7 +81,7 @@ class Kernel(ABC):
     def _with_width(self, width: Any) -> "Kernel":
         return self._mapped(lambda k: replace(k, width=width) if k._is_open() else k)  # type: ignore[type-var]
 
-    def _bound(self, layout: Layout) -> "Kernel":
+    def _bound(self, layout: FeatureLayout) -> "Kernel":
         """With every list or dict of widths as one width for each feature column."""
         return self._mapped(
             lambda k: k._per_column(layout) if isinstance(k, _Stationary) else k
@@ -127,7 +127,7 @@ class _Stationary(Kernel):
             return f"{self._title}, width {self.width:.3g}"
         return f"{self._title}, a width for each feature"
 
-    def _per_column(self, layout: Layout) -> Self:
+    def _per_column(self, layout: FeatureLayout) -> Self:
         width = self.width
         if width is None or isinstance(width, float | int):
             return self
@@ -377,7 +377,7 @@ class Product(_Combination):
 
 _BY_NAME: dict[str, Kernel | None] = {
     "auto": None,
-    "rbf": None,
+    "rbf": RBF(),
     "exponential": Exponential(),
     "matern": Matern(),
     "polynomial": Polynomial(),

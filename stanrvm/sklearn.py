@@ -9,6 +9,7 @@ import pandas as pd
 from ._api.fit import model_of, table_for
 from ._api.rvm import rvm
 from ._families import registry
+from ._io.saved import archive
 from ._io.tables.frames import as_frame, is_arrow_table
 from ._prediction.regressor import observation_sd
 from ._support.arguments import one_of
@@ -27,6 +28,8 @@ from sklearn.utils.validation import validate_data as _validate  # noqa: E402
 
 __all__ = ["RVMClassifier", "RVMRegressor"]
 
+_FORMAT_KEY = "_stanrvm_format"
+
 
 def _are_numbers(dtypes: Any) -> bool:
     return all(dtype.kind in "biufc" for dtype in dtypes)
@@ -37,7 +40,7 @@ class _Adapter(BaseEstimator):
         self,
         *,
         prior: Any = "hierarchical",
-        kernel: Any = "rbf",
+        kernel: Any = "auto",
         basis: str | int = "auto",
         family: str = "auto",
         engine: str = "nuts",
@@ -61,6 +64,15 @@ class _Adapter(BaseEstimator):
         self.draws = draws
         self.control = control
         self.random_state = random_state
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), _FORMAT_KEY: archive.VERSION}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """In a pickle from before format 6, which has no version, "rbf" meant "auto"."""
+        if state.pop(_FORMAT_KEY, None) is None and state["kernel"] == "rbf":
+            state["kernel"] = "auto"
+        super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

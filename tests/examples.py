@@ -19,7 +19,7 @@ from stanrvm._engines.settings import Settings
 from stanrvm._families.auxiliary import Auxiliary
 from stanrvm._families.bernoulli import Bernoulli
 from stanrvm._model.groups import Groups
-from stanrvm._model.layout import Layout
+from stanrvm._model.layout import FeatureLayout
 from stanrvm._model.problem import Problem
 from stanrvm._training.spec import Spec
 
@@ -110,7 +110,7 @@ def problem_of(phi, y, count, family, *, intercept=True, offset=None):
 
 def plain_layout(width):
     names, no = tuple(f"x{j}" for j in range(width)), np.zeros(width, bool)
-    return Layout(names, names, np.arange(width), no, no, np.zeros(width, int))
+    return FeatureLayout(names, names, np.arange(width), no, no, np.zeros(width, int))
 
 
 def groups_of(*terms):

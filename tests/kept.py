@@ -33,7 +33,7 @@ def outputs(fit):
             "mean draw": fit.draws().replace(np.inf, -1).mean(),
             "coefficients": fit.relevance_vectors.coefficient,
         }
-        if model_of(fit).cache.get("validation"):
+        if model_of(fit).cache.validation:
             overall = fit.evaluate().overall.dropna()
             numbers["saved validation"] = overall[~overall.index.str.startswith("calibration")]
         if not model_of(fit).design.has_rows:

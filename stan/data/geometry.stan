@@ -1,15 +1,15 @@
 // The geometry: see functions/geometry.stan. None of it changes the posterior.
 real log_alpha_hat;
 int R;
-matrix[S - F, R] V;
+matrix[S, R] V;
 vector[R] lambda;
 vector[R] kappa;
 vector[R] pull;
-vector[S - F] centre;
-vector[S - F] drift;
+vector[S] centre;
+vector[S] drift;
 int whiten;
-matrix[whiten * (S - F), whiten * (S - F)] H;
-vector[whiten * (S - F)] h;
+matrix[whiten * S, whiten * S] H;
+vector[whiten * S] h;
 vector[P] fixed_centre;
 vector[P] fixed_drift;
 matrix[P, S] fixed_slope;

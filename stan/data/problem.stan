@@ -3,12 +3,11 @@
 int K;
 int P;
 int S;
-int F;  // The last F of those S are features' lines: see hierarchical.stan.
 vector[P] fixed_mean;
 vector[P] fixed_sd;
 
 // The rows. Each counts `count` times: equal rows are merged, and case weights need not be
-// whole. The family's own file says what Y holds.
+// whole. likelihood.stan numbers the families, and each one's file says what Y holds.
 int family;
 int N;
 int J;
@@ -16,7 +15,6 @@ matrix[N, (P + S) %/% K] Phi;
 matrix[N, J] Y;
 vector[N] offsets;
 vector[N] count;
-int shards;
 
 // T group terms, with G effects in all. In term t, row i has Z[i, t] times effect[t, i].
 int T;

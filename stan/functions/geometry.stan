@@ -6,10 +6,6 @@
  * That approximation replaces the likelihood of the weights by exp(h'w - w'Hw / 2).
  * H and h are multiplied by exp(log_ratio) as the auxiliary parameters move: a
  * regression's grow as 1 / sigma^2.
- *
- * stanc differentiates whole vectors at once only while every vector is made from another
- * that it treats so, or by rep_vector or rep_matrix. The tests check that none is lost. Each
- * new kind of operation adds to the time to compile, so few kinds are used.
  */
 
 /** The auxiliary parameters: log(aux - low) = centre + root u. A known one's row is zero. */
@@ -37,7 +33,7 @@ real log_curvature_ratio(array[] real u, data array[] real power) {
 }
 
 /** Coordinates whose mean follows the auxiliary parameters' own. The Jacobian is 1. */
-vector following(vector q, array[] real u, data matrix slope) {
+vector following_auxiliary(vector q, array[] real u, data matrix slope) {
   vector[rows(q)] moved = q;
   for (i in 1:size(u)) {
     moved += col(slope, i) .* rep_vector(u[i], rows(q));
@@ -59,7 +55,7 @@ vector following(vector q, array[] real u, data matrix slope) {
  */
 vector rotated_jacobian(vector e, real step, real log_ratio, data real log_alpha_hat,
                         data matrix V, data matrix Vt, data vector lambda, data vector kappa,
-                        vector pull, data vector centre, data vector drift) {
+                        data vector pull, data vector centre, data vector drift) {
   int R = cols(V);
   real log_alpha = log_alpha_hat + step;
   real prior_sd = exp(-0.5 * log_alpha);
@@ -72,23 +68,17 @@ vector rotated_jacobian(vector e, real step, real log_ratio, data real log_alpha
   return drift .* rep_vector(expm1(-0.5 * step), rows(V)) + prior_sd * e + V * moved + centre;
 }
 
-// <complete>
 /**
- * Whitened geometry: weights with prior precisions alpha.
- *
- * With L L' = H + diag(alpha), the approximate posterior is normal with mean
- * (L L') \ h and precision L L'. This follows every alpha[s], at O(S^3).
+ * For the generic prior: brings a Student-t's far tails within a few steps, by sinh, which
+ * is linear near 0 and then exponential.
  */
-vector whitened_jacobian(vector e, vector alpha, real log_ratio, data matrix H, vector h) {
-  int S = rows(e);
-  matrix[S, S] precision = H .* rep_matrix(exp(log_ratio), S, S)
-                           + diag_post_multiply(identity_matrix(S), alpha);
-  matrix[S, S] L = cholesky_decompose(precision);
-  jacobian += -sum(log(diagonal(L)));
-  return mdivide_left_spd(precision, L * e + h * exp(log_ratio));
+vector stretched_jacobian(vector q, data vector stretch) {
+  vector[rows(q)] up = exp(stretch .* q);
+  vector[rows(q)] down = 1 ./ up;
+  jacobian += sum(log(up + down));
+  return (up - down) .* (0.5 ./ stretch);
 }
 
-// </complete>
 /**
  * All the weights: those with a fixed prior, from their approximate posterior given the
  * shrunk ones, then the shrunk ones. kappa has a power for each column of their

@@ -4,6 +4,15 @@
  * Term t has the effects from first[t] up to first[t + 1]. The terms' sds are the last of aux.
  */
 
+/** eta plus Z b. In term t, row i has Z[i, t] times b[effect[t, i]]. */
+vector plus_group_effects(vector eta, vector b, data array[,] int effect, data matrix Z) {
+  vector[rows(eta)] total = eta;
+  for (t in 1:size(effect)) {
+    total += col(Z, t) .* b[effect[t]];
+  }
+  return total;
+}
+
 /** Each effect is Normal(0, its term's sd). */
 real normal_by_term_lpdf(vector b, array[] real aux, data array[] int first) {
   int T = size(first) - 1;

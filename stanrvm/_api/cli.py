@@ -11,10 +11,10 @@ from typing import Any
 
 import pandas as pd
 
-from .._design.formula import parse
 from .._design.response import FAMILIES, Classes
 from .._engines.registry import ENGINES
 from .._explain.effects import SCALES
+from .._formula.formula import parse
 from .._io.saved.withholding import known_of
 from .._io.tables.frames import labels_of
 from .._io.tables.options import Known

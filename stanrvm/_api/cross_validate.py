@@ -11,12 +11,12 @@ import pandas as pd
 
 from .._design.columns import Table
 from .._design.design import Design
-from .._design.expression import State
-from .._design.formula import parse
 from .._design.response import Classes
 from .._design.weights import case_weights
 from .._evaluation.folds import Splits, assign_folds, pooled_tables, splits_by, splits_of
 from .._evaluation.scoring import rule_of, scored
+from .._formula.expression import State
+from .._formula.formula import parse
 from .._io.tables.frames import Data, as_frame
 from .._prediction.decisions import on_rows
 from .._prediction.scores import Scores

@@ -48,9 +48,7 @@ def fitted(spec: Spec, data: Data, weights: Any, sampling_weights: Any) -> Fitte
         for name, values in given
         if not isinstance(values, str | None)
     }
-    whole = replace(model, how_read=how_read, source=Source(Table.of(frame), arrays))
-    whole.cache.update(model.cache)
-    return whole
+    return replace(model, how_read=how_read, source=Source(Table.of(frame), arrays))
 
 
 def updated(

@@ -17,7 +17,7 @@ def rvm(
     data: Data,
     *,
     prior: str | priors.Generic | priors.Hierarchical = "hierarchical",
-    kernel: str | kernels.Kernel | Callable[[Any, Any], Any] = "rbf",
+    kernel: str | kernels.Kernel | Callable[[Any, Any], Any] = "auto",
     basis: str | int = "auto",
     family: str = "auto",
     event: Any = None,
@@ -44,8 +44,8 @@ def rvm(
         data: The training rows: a pandas, Polars or Arrow table, or a file's path.
         prior: "hierarchical" or "generic", scaled to the data; or a `Hierarchical` or
             `Generic` with values of your own.
-        kernel: "auto" or its alias "rbf", each feature's line and curve plus a mixture of RBF
-            kernels, all learnt from the data; "exponential", "matern", "polynomial",
+        kernel: "auto", a linear and a spline term for each feature plus a mixture of RBF
+            kernels, all learnt from the data; "rbf", "exponential", "matern", "polynomial",
             "linear", "linear_spline" or "sigmoid"; any object of `stanrvm.kernels`, for
             exactly that kernel; or a function of two arrays.
         basis: "auto"; a number of centres; or "raw", the paper's [1, K] on unscaled

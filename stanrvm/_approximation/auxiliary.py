@@ -24,15 +24,18 @@ class AuxNormal:
 
     @classmethod
     def of(
-        cls, problem: Problem, aux: Aux, eta: Array, columns: Array, root: Array, freedom: float
+        cls,
+        problem: Problem,
+        aux: Aux,
+        eta: Array,
+        columns: Array,
+        root: Array,
+        residual_dof: float,
     ) -> "AuxNormal":
-        """Given `aux`, the weights of `columns` have covariance root' root, and mean eta.
-
-        `freedom` is the residual degrees of freedom.
-        """
-        family, y, count = problem.family, problem.y, problem.count
-        own = inverse_root(family.aux_precision(y, eta, count, aux, freedom))
-        cross = root @ (columns.T @ (count[:, None] * family.aux_coupling(y, eta, aux)))
+        """Given `aux`, the weights of `columns` have covariance root' root, and mean eta."""
+        estimator, y, count = problem.estimator, problem.y, problem.count
+        own = inverse_root(estimator.precision(y, eta, count, aux, residual_dof))
+        cross = root @ (columns.T @ (count[:, None] * estimator.coupling(y, eta, aux)))
         if cross.any():
             shared, axes = np.linalg.eigh((cross @ own.T).T @ (cross @ own.T))
             own = axes / np.sqrt(np.maximum(1 - shared, _LEAST_LEFT)) @ axes.T @ own

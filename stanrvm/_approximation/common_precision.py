@@ -8,7 +8,11 @@ from .._families.sites import Sites
 from .._model.problem import Problem
 from .expectation_propagation import log_evidence, propagate
 
+#: The walk stays within this many units of the prior's mean: a factor of 20,000 in a weight's sd.
 _MOST_STEPS = 20
+#: A weak prior on the log precision of columns with unit row norm. It puts the function's sd near
+#: 2.7 on the scale of the link, give or take a factor of 4.5.
+LOG_ALPHA_MEAN, _LOG_ALPHA_SD = -2.0, 3.0
 
 
 @dataclass(frozen=True)
@@ -52,3 +56,19 @@ def maximise_evidence(problem: Problem, mean: float, sd: float) -> CommonPrecisi
         slope - information * move,
         information,
     )
+
+
+@dataclass(frozen=True)
+class BestPrecision:
+    """Over some independent problems: their mean log precision, total score, and own sites."""
+
+    log_alpha: float
+    score: float
+    sites: list[Sites]
+
+
+def at_best_precision(problems: list[Problem], mean: float = LOG_ALPHA_MEAN) -> BestPrecision:
+    """Under the weak prior, about this mean."""
+    best = [maximise_evidence(problem, mean, _LOG_ALPHA_SD) for problem in problems]
+    log_alpha = float(np.mean([each.log_alpha for each in best]))
+    return BestPrecision(log_alpha, sum(each.score for each in best), [b.sites for b in best])

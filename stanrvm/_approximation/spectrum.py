@@ -15,7 +15,7 @@ class Spectrum:
     """exp(h'w - w'Hw / 2) with the fixed-prior weights integrated out; H = V diag(values) V'.
 
     Given the shrunk weights w, the fixed-prior ones have mean centre + slope w, and this
-    covariance. Any lines are held at `line_centre`, and w is the other shrunk weights.
+    covariance.
     """
 
     H: Array
@@ -25,18 +25,9 @@ class Spectrum:
     centre: Array
     slope: Array
     covariance: Array
-    #: The curvature between w and the lines; and the lines' own, and their h, with w
-    #: integrated out.
-    coupling: Array
-    line_H: Array
-    line_h: Array
-    line_centre: Array
 
     @classmethod
-    def of(
-        cls, problem: Problem, sites: Sites, log_alpha: float, line_centre: Array | None = None
-    ) -> "Spectrum":
-        """By default the lines are held at their mean, under this common log precision."""
+    def of(cls, problem: Problem, sites: Sites) -> "Spectrum":
         curvature, pull = quadratic(problem, sites)
         precision, shift = problem.prior(0.0)
         curvature, pull = curvature + np.diag(precision), pull + shift
@@ -46,25 +37,15 @@ class Spectrum:
         slope = -covariance @ curvature[:p, p:]
         reduced = curvature[p:, p:] + curvature[p:, :p] @ slope
         reduced = (reduced + reduced.T) / 2
-        h, s = pull[p:] + slope.T @ pull[:p], problem.shrunk - len(problem.lines)
-        values, vectors = np.linalg.eigh(reduced[:s, :s])
-        values, coupling, alpha = np.maximum(values, 0), reduced[:s, s:], np.exp(log_alpha)
-        response = vectors @ (vectors.T @ coupling / (values + alpha)[:, None])
-        line_H, line_h = reduced[s:, s:] - coupling.T @ response, h[s:] - h[:s] @ response
-        if line_centre is None:
-            line_centre = np.linalg.solve(line_H + np.diag(alpha * problem.lines), line_h)
+        values, vectors = np.linalg.eigh(reduced)
         return cls(
-            H=reduced[:s, :s],
-            h=h[:s] - coupling @ line_centre,
-            values=values,
+            H=reduced,
+            h=pull[p:] + slope.T @ pull[:p],
+            values=np.maximum(values, 0),
             V=vectors,
             centre=covariance @ pull[:p],
             slope=slope,
             covariance=covariance,
-            coupling=coupling,
-            line_H=line_H,
-            line_h=line_h,
-            line_centre=line_centre,
         )
 
     def determined(self, log_alpha: float) -> Array:
@@ -74,4 +55,4 @@ class Spectrum:
     def mean(self, log_alpha: float) -> tuple[Array, Array]:
         """The approximate posterior mean of the fixed-prior weights, and of the shrunk ones."""
         w = self.V @ (self.V.T @ self.h / (self.values + np.exp(log_alpha)))
-        return self.centre + self.slope @ np.r_[w, self.line_centre], w
+        return self.centre + self.slope @ w, w

@@ -1,1 +1,1 @@
-"""The columns of the kernel and of the features, and how they are chosen from the rows."""
+"""Selecting the centres, and building the columns of Phi from a learnt kernel."""

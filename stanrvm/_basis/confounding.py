@@ -12,10 +12,10 @@ import numpy as np
 
 from .._model.blocks import Basis
 from .._model.convergence import convergence
+from .._model.linear_block import LinearBlock
 from .._model.posterior import Posterior
 from .._model.problem import Problem
 from .._support.arrays import Array, row_chunks
-from .linear_block import LinearBlock
 
 #: The ridge regression's ratios of prior variance to noise variance that are tried.
 _RATIOS = np.r_[0, np.geomspace(1e-3, 1e3, 25)]

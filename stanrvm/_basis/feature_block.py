@@ -1,14 +1,17 @@
-"""The block in which features' lines, curves, steps and levels have columns of their own."""
+"""The block in which linear terms, splines, steps and levels have explicit columns."""
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from .._kernel.default_kernel import DefaultKernel
+from .._kernel.fitted_kernel import FittedKernel
+from .._kernel.learning import LearntKernel
+from .._kernel.scaling import Scaling
 from .._model.blocks import Basis, Block
 from .._model.rows import Inputs
 from .._support.arrays import Array
-from .default_kernel import DefaultKernel
-from .fitted_kernel import FittedKernel
 from .kernel_block import KernelBlock
-from .scaling import Scaling
 
 
 @dataclass(frozen=True)
@@ -25,9 +28,16 @@ class FeatureBlock(Block):
     names: tuple[str, ...]
     mean: Array
     scales: Array
-    #: How many, at the end, are lines whose relevance the sampler finds.
-    sampled: int = 0
     name = "features"
+
+    @classmethod
+    def explicit(cls, learnt: LearntKernel) -> "FeatureBlock | None":
+        """Uncentred, and at the learnt scales, so that their weights are standard normal."""
+        kernel = learnt.kernel
+        if not (learnt.explicit and isinstance(kernel, DefaultKernel)):
+            return None
+        own, names = np.array(list(learnt.explicit)), tuple(learnt.explicit.values())
+        return cls(learnt.scaling, kernel, own, names, np.zeros(len(own)), kernel.scales[own])
 
     @classmethod
     def of(cls, basis: Basis) -> "FeatureBlock | None":
@@ -38,9 +48,14 @@ class FeatureBlock(Block):
         return list(self.names)
 
     def columns(self, inputs: Inputs) -> Array:
-        return (
-            self.kernel.expanded(self.scaling(inputs.x), self.own) - self.mean
-        ) * self.scales
+        b = self.kernel.expanded(self.scaling(inputs.x), self.own)
+        return (b - self.mean) * self.scales
+
+
+def kernel_for_centres(learnt: LearntKernel) -> FittedKernel:
+    """The part of the kernel that has no explicit columns."""
+    features = FeatureBlock.explicit(learnt)
+    return features.kernel.without(features.own) if features else learnt.kernel
 
 
 def whole_kernel(basis: Basis) -> FittedKernel:

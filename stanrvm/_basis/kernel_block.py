@@ -5,12 +5,13 @@ from typing import Self
 
 import numpy as np
 
+from .._kernel.fitted_kernel import FittedKernel, UserKernel
+from .._kernel.scaling import Scaling
 from .._model.blocks import Basis, Block
 from .._model.rows import Inputs
+from .._model.training_set import TrainingSet
 from .._support.arrays import Array, row_chunks
 from ..kernels import Linear
-from .fitted_kernel import FittedKernel, UserKernel
-from .scaling import Scaling
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,11 @@ class KernelBlock(Block):
     def plain(cls, scaling: Scaling, kernel: FittedKernel, x: Array, at: Array) -> Self:
         """K itself, with the encoded rows `x` as centres. They stand at positions `at`."""
         return cls(scaling, kernel, kernel.embed(scaling(x)), at, np.zeros(len(x)), None)
+
+    @classmethod
+    def at(cls, scaling: Scaling, kernel: FittedKernel, centres: TrainingSet) -> Self:
+        """K itself, with these training rows as centres."""
+        return cls.plain(scaling, kernel, centres.rows.x, centres.positions)
 
     @classmethod
     def empty(cls) -> Self:

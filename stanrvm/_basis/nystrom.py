@@ -11,7 +11,7 @@ import numpy as np
 
 from .._model.rows import Inputs, Rows
 from .._support.arrays import Array, row_chunks, squared_distances
-from .._support.blurring import blended
+from .._support.disclosure import microaggregated
 from .kernel_block import KernelBlock
 
 _FREQUENCIES = 16
@@ -63,9 +63,9 @@ class NystromResidual:
         total = sum(rows.weight[at] @ whole._variance(block.embed(rows.x[at])) for at in chunks)
         return replace(whole, absorbed=float(total / rows.weight.sum()))
 
-    def on_blended_centres(self) -> "NystromResidual":
+    def on_masked_centres(self) -> "NystromResidual":
         """Nearly the same for new rows, from centres that are no training rows."""
-        centres, none = blended(self.block.centres), np.arange(0)
+        centres, none = microaggregated(self.block.centres), np.arange(0)
         values, axes = np.linalg.eigh(self.block.kernel(centres, centres))
         kept = values > _SMALLEST * values[-1]
         block = replace(self.block, centres=centres, positions=none, mean=none, mixing=None)

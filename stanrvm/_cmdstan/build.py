@@ -16,8 +16,8 @@ from pathlib import Path
 from .._support import platforms
 from .._support.errors import StanError, warn
 from .._support.files import replacing
-from .._support.processes import workspace
-from . import cache, install, tuning
+from .._support.processes import Guard, workspace
+from . import cache, flags, install
 from .toolchain import MAIN, Toolchain, users_own
 
 #: A platform wheel's programs, which need no toolchain.
@@ -29,19 +29,30 @@ _STANC_FLAGS = "--O1"
 
 @dataclass(frozen=True)
 class Program:
-    """A Stan program as one file. `name` is the stem of its executable and of its output."""
+    """A Stan file, and the folders in which stanc is to find what it includes."""
 
-    name: str
-    code: str
+    source: Path
+    #: Relative to the source's own folder, which is searched last.
+    include_paths: tuple[str, ...] = ()
     #: For the notice of a compile: what it is, and about how long that takes.
     title: str = "a Stan program"
     wait: str = "a minute"
-    #: Whether it calls any of Stan's own distributions.
-    needs_distributions: bool = True
+
+    @property
+    def name(self) -> str:
+        """The stem of its executable and of its output."""
+        return self.source.stem
 
     @property
     def key(self) -> str:
-        return hashlib.sha256(self.code.encode()).hexdigest()[:16]
+        """A hash of its name, its include path and every Stan file in its folder."""
+        digest = hashlib.sha256(repr((self.name, self.include_paths)).encode())
+        folder = self.source.parent
+        for name in sorted(
+            path.relative_to(folder).as_posix() for path in folder.rglob("*.stan")
+        ):
+            digest.update(name.encode() + b"\0" + (folder / name).read_bytes())
+        return digest.hexdigest()[:16]
 
 
 def executable(program: Program, tell: Callable[[str], None]) -> Path:
@@ -67,15 +78,20 @@ def executable(program: Program, tell: Callable[[str], None]) -> Path:
 def ready(program: Program) -> Path | None:
     """An undamaged executable of the program that needs no compiling, if there is one."""
     shipped = SHIPPED / program.key / f"{program.name}{platforms.HERE.executable_suffix}"
-    if tuning.runs_shipped() and os.access(shipped, os.X_OK):
+    if os.access(shipped, os.X_OK):
         return shipped
     toolchains = filter(None, [*users_own(), install.installed()])
     paths = (cached_path(program, toolchain) for toolchain in toolchains)
     return next(filter(_is_whole, paths), None)
 
 
+def code_of(executable: Path) -> str:
+    """The program as one file, with all that it includes written in by stanc."""
+    return executable.with_suffix(".stan").read_text("utf-8")
+
+
 def library_folders(executable: Path) -> list[Path]:
-    """Those that a compiled program needs on its PATH."""
+    """The folders that a compiled program needs on its PATH."""
     try:
         return list(map(Path, json.loads(executable.with_suffix(".json").read_bytes())))
     except FileNotFoundError:
@@ -88,7 +104,7 @@ def cached_path(program: Program, toolchain: Toolchain) -> Path:
         program.key,
         *toolchain.identity(),
         _STANC_FLAGS,
-        repr(tuning.tuning_for(toolchain, program.needs_distributions)),
+        *flags.make_variables(toolchain),
     ]
     key = hashlib.sha256("\0".join([*parts, sys.platform, platform.machine()]).encode())
     return (
@@ -106,7 +122,8 @@ def _is_whole(program: Path) -> bool:
         fresh = _checksum(program, status.st_ctime_ns, status.st_size)
     except OSError:
         return False
-    return os.access(program, os.X_OK) and fresh == stored
+    has_code = program.with_suffix(".stan").exists()
+    return os.access(program, os.X_OK) and fresh == stored and has_code
 
 
 @functools.lru_cache(16)
@@ -127,11 +144,10 @@ def _store(program: Program, toolchain: Toolchain, tell: Callable[[str], None]) 
 
 
 def compile_to(target: Path, program: Program, toolchain: Toolchain) -> None:
-    """Build it in a scratch folder, and move the executable to `target` whole."""
-    failure = f"The CmdStan in {toolchain.home} could not compile {target.stem}.stan"
+    """Build it in a scratch folder, and move the executable to `target`, its code beside it."""
     make = toolchain.make()
     if make is None:
-        raise StanError(f"{failure}: there is no make on PATH.")
+        raise StanError(f"{_failure(program, toolchain)}: there is no make on PATH.")
     # conda ships CmdStan's main object, which make would spend two minutes rebuilding.
     # Any other CmdStan may build it in its own folder, so only one make runs there.
     is_built = toolchain.has_main_object
@@ -141,22 +157,47 @@ def compile_to(target: Path, program: Program, toolchain: Toolchain) -> None:
         alone,
         workspace(platforms.HERE.build_folder(tempfile.gettempdir())) as (folder, guard),
     ):
-        built = folder / target.name
-        built.with_suffix(".stan").write_text(program.code, "utf-8")
-        tuned = tuning.tuning_for(toolchain, program.needs_distributions)
-        variables = [f"STANCFLAGS+={_STANC_FLAGS} --filename-in-msg={target.stem}.stan"]
-        variables += ["STAN_THREADS=true", *tuned.variables]
-        if tuned.flags:
-            (first := folder / "first.hpp").write_text(tuned.header)
-            variables.append(f"CXXFLAGS_OPTIM={tuned.flags} -include {first.as_posix()}")
-        child = guard.start(
-            [make, "--silent", *variables, *keep, built.as_posix()],
-            cwd=toolchain.home,
-            env=toolchain.environment() | dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(folder)),
+        # make cannot take a path with a space in it, so it is given a copy of the sources.
+        copy = shutil.copytree(
+            program.source.parent, folder / "stan", copy_function=shutil.copyfile
         )
-        said = child.communicate()[0].decode(errors="replace")
-        if child.returncode:
-            last = "\n".join(line[:300] for line in said.strip().splitlines()[-12:])
-            raise StanError(f"{failure}. {platforms.HERE.ending(child.returncode)}\n{last}")
-        with replacing(target, make_folder=True, is_program=True) as scratch:
+        built = copy / f"{program.name}{platforms.HERE.executable_suffix}"
+        paths = ",".join((copy / each).as_posix() for each in (*program.include_paths, ""))
+        include = f"--include-paths={paths}"
+        variables = [
+            f"STANCFLAGS+={_STANC_FLAGS} {include} --filename-in-msg={program.source.name}",
+            "STAN_THREADS=true",
+            *flags.make_variables(toolchain),
+        ]
+        code = folder / "one_file.stan"
+        stanc = [str(toolchain.home / "bin" / "stanc"), include, f"--o={code}"]
+        for command in (
+            [make, "--silent", *variables, *keep, built.as_posix()],
+            [
+                *stanc,
+                "--auto-format",
+                "--canonicalize=includes",
+                str(built.with_suffix(".stan")),
+            ],
+        ):
+            _run(command, program, toolchain, folder, guard)
+        with replacing(target.with_suffix(".stan"), make_folder=True) as scratch:
+            shutil.copy(code, scratch)
+        with replacing(target, is_program=True) as scratch:
             shutil.copy(built, scratch)
+
+
+def _run(
+    command: list[str], program: Program, toolchain: Toolchain, scratch: Path, guard: Guard
+) -> None:
+    temporary = dict.fromkeys(("TMPDIR", "TMP", "TEMP"), str(scratch))
+    child = guard.start(command, cwd=toolchain.home, env=toolchain.environment() | temporary)
+    said = child.communicate()[0].decode(errors="replace")
+    if child.returncode:
+        last = "\n".join(line[:300] for line in said.strip().splitlines()[-12:])
+        ending = platforms.HERE.ending(child.returncode)
+        raise StanError(f"{_failure(program, toolchain)}. {ending}\n{last}")
+
+
+def _failure(program: Program, toolchain: Toolchain) -> str:
+    return f"The CmdStan in {toolchain.home} could not compile {program.source.name}"

@@ -1,117 +1,168 @@
-"""Running a compiled program, by CmdStan's documented command line.
+"""Sampling from a compiled program with cmdstanpy, leaving no process, file or setting behind.
 
-docs/architecture.md says why cmdstanpy does not start the process.
+cmdstanpy gives no handle on the process that it starts, and waits for it even after Ctrl-C. So
+it runs on a thread of its own, while the caller's thread finds the process and can end it.
 """
 
+import contextlib
 import os
 import re
 import threading
-from collections import deque
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import stanio
-from tqdm.auto import tqdm
+import psutil
 
 from .._support import platforms
+from .._support.arrays import Array
 from .._support.errors import RVMTimeoutError, StanError
 from .._support.processes import Guard, workspace
+from .._support.shared_context import SharedContext
 from .build import library_folders
-from .output import Output
 
-_PROGRESS = re.compile(rb"(?:Chain \[(\d+)\] )?Iteration:\s+(\d+)")
+if TYPE_CHECKING:
+    from cmdstanpy import CmdStanMCMC
+
 _FULL_DISK = "If the disk is full, free some space or point TMPDIR at another one."
+#: Seconds between looks for CmdStan's process, and then between checks for Ctrl-C, which does
+#: not interrupt a wait on Windows.
+_SEARCH_INTERVAL, _WAIT_INTERVAL = 0.005, 0.2
+#: CmdStan's default of 6 would round a weight whose posterior sd is a millionth of its value.
+_SIGNIFICANT_FIGURES = 9
+#: Held from the moment that cmdstanpy may change os.environ until its process has started.
+_ENVIRONMENT_LOCK = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Output:
+    """A finished run, with nothing left on disk."""
+
+    #: Each of the program's variables that is not empty, as (chain, draw, ...).
+    variables: Mapping[str, Array]
+    divergences: int
+    #: CmdStan's CSV and JSON files, by name, with the chains in order.
+    files: Mapping[str, bytes]
 
 
 def sample(
-    executable: Path,
-    data: Mapping[str, Any],
-    *,
-    seed: int,
-    chains: int = 4,
-    threads: int = 1,
-    init_radius: float = 2.0,
-    bars: bool = False,
-    timeout: float | None = None,
-    warmup: int = 1_000,
-    draws: int = 1_000,
-    metric: str = "diag_e",
-    adapt_delta: float = 0.8,
-    max_treedepth: int = 10,
+    executable: Path, data: Mapping[str, Any], *, timeout: float | None = None, **options: Any
 ) -> Output:
-    """Run NUTS: one process, with a pool of threads. The defaults are CmdStan's."""
-    total = warmup + draws
-    tables = ",".join(f"{executable.stem}_{chain}.csv" for chain in range(1, chains + 1))
-    # CmdStan copies its arguments into the output, which should name no folder.
-    command = [
-        str(executable),
-        *("id=1", "random", f"seed={seed}", "data", "file=data.json", f"init={init_radius}"),
-        *("output", f"file={tables}", f"refresh={max(total // 50, 1)}", "sig_figs=9"),
-        "save_cmdstan_config=1",
-        *("method=sample", f"num_samples={draws}", f"num_warmup={warmup}", "algorithm=hmc"),
-        *("engine=nuts", f"max_depth={max_treedepth}", f"metric={metric}"),
-        *("adapt", "engaged=1", f"delta={adapt_delta}", "save_metric=1"),
-        *(f"num_chains={chains}", f"num_threads={threads}"),
-    ]
-    try:
-        with workspace() as (folder, guard):
-            stanio.write_stan_json(str(folder / "data.json"), data)
-            _follow(guard, command, folder, timeout, chains if bars else 0, total)
-            (folder / "data.json").unlink()
-            paths = [*folder.glob("*.csv"), *folder.glob("*.json")]
-            paths.sort(key=lambda path: (path.suffix, len(path.name), path.name))
-            output = Output({path.name: path.read_bytes() for path in paths})
-    except RVMTimeoutError:
-        raise
-    except OSError as error:
-        cause = f"{error.strerror or error}. {_FULL_DISK}"
-        raise StanError(f"CmdStan failed while running {executable}: {cause}") from error
-    # CmdStan does not notice every failed write.
-    ended = [b"(Total)" in text[-200:] for n, text in output.files.items() if n.endswith("csv")]
-    if ended != [True] * chains or set(output.lengths) != {draws}:
-        raise StanError(f"CmdStan's output in {folder.parent} was cut short. {_FULL_DISK}")
-    return output
+    """Run NUTS. `options` are those of `CmdStanModel.sample`; `timeout` is in seconds."""
+    import cmdstanpy
 
-
-def _follow(
-    guard: Guard, command: list[str], folder: Path, timeout: float | None, bars: int, total: int
-) -> None:
-    """Run the command to its end, with a progress bar for each of `bars` chains."""
-    environment = {k: v for k, v in os.environ.items() if k != "STAN_NUM_THREADS"}
-    if folders := library_folders(Path(command[0])):
-        environment = platforms.HERE.with_path(environment, folders)
-    child, late = guard.start(command, cwd=folder, env=environment), threading.Event()
-    assert child.stdout is not None
-
-    def stop() -> None:
-        late.set()
-        child.kill()
-
-    last: deque[bytes] = deque(maxlen=8)
-    with ExitStack() as stack:
-        if timeout is not None:
-            timer = threading.Timer(max(timeout, 0), stop)
-            stack.callback(timer.cancel)
-            timer.start()
-        shown = [
-            stack.enter_context(tqdm(total=total, desc=f"chain {n + 1}")) for n in range(bars)
-        ]
-        for line in child.stdout:
-            if not (progress := _PROGRESS.search(line)):
-                last.append(line)
-            elif shown and (chain := int(progress[1] or 1)) <= len(shown):
-                shown[chain - 1].update(int(progress[2]) - shown[chain - 1].n)
-        code = child.wait()
-    if code and late.is_set():
+    if timeout is not None and timeout <= 0:
         raise RVMTimeoutError()
-    if code:
-        raise StanError(f"CmdStan failed while running {command[0]}{_cause(code, last)}")
+    try:
+        with _NO_LOGGING, workspace() as (folder, guard):
+            cmdstanpy.write_stan_json(str(folder / "data.json"), data)
+            fit = _supervised(executable, folder, guard, {"timeout": timeout, **options})
+            return _output(fit, folder, executable.stem)
+    except TimeoutError:
+        raise RVMTimeoutError() from None
+    except (OSError, RuntimeError, ValueError) as error:
+        raise StanError(f"CmdStan failed while running {executable}{_cause(error)}") from error
 
 
-def _cause(code: int, last: Iterable[bytes]) -> str:
-    said = b"".join(last).decode(errors="replace").strip()
-    if "iostream error" in said:
-        return f": its output was cut short. {platforms.HERE.ending(code)} {_FULL_DISK}"
-    return f". {platforms.HERE.ending(code)} Nothing was kept; fit again.\n{said}".strip()
+def _disable_logging() -> contextlib.AbstractContextManager[Any]:
+    import cmdstanpy
+
+    return cmdstanpy.disable_logging()
+
+
+#: A fit reports its own health, so cmdstanpy's notices and warnings would only repeat it.
+_NO_LOGGING = SharedContext(_disable_logging)
+
+
+def _supervised(
+    executable: Path, folder: Path, guard: Guard, options: Mapping[str, Any]
+) -> "CmdStanMCMC":
+    """cmdstanpy's result. If anything interrupts the wait for it, CmdStan is ended."""
+    import cmdstanpy
+
+    def call() -> "CmdStanMCMC":
+        return cmdstanpy.CmdStanModel(exe_file=executable).sample(
+            folder / "data.json",
+            output_dir=folder,
+            time_fmt="",
+            sig_figs=_SIGNIFICANT_FIGURES,
+            **options,
+        )
+
+    with ThreadPoolExecutor(1) as pool, contextlib.ExitStack() as on_exit:
+        with _environment_for(executable):
+            running = pool.submit(call)
+            on_exit.callback(_stop, running, folder)
+            if process := _process_of(running, folder):
+                guard.adopt(process.pid)
+        while not running.done():
+            wait([running], _WAIT_INTERVAL)
+        return running.result()
+
+
+@contextlib.contextmanager
+def _environment_for(executable: Path) -> Iterator[None]:
+    """Puts the program's libraries on PATH. Afterwards it undoes that, and cmdstanpy's changes."""
+    with _ENVIRONMENT_LOCK:
+        before = {name: os.environ.get(name) for name in ("PATH", "STAN_NUM_THREADS")}
+        try:
+            if folders := library_folders(executable):
+                os.environ["PATH"] = platforms.HERE.with_path(os.environ, folders)["PATH"]
+            yield
+        finally:
+            for name, value in before.items():
+                if value is None:
+                    os.environ.pop(name, None)
+                else:
+                    os.environ[name] = value
+
+
+def _process_of(running: Future[Any], folder: Path) -> psutil.Process | None:
+    """The child process that writes to `folder`, once it has started; None if the run is over."""
+    while wait([running], _SEARCH_INTERVAL).not_done:
+        for child in psutil.Process().children():
+            with contextlib.suppress(psutil.Error):
+                words = child.cmdline()
+                if "method=sample" in words and any(folder.name in word for word in words):
+                    return child
+    return None
+
+
+def _stop(running: Future[Any], folder: Path) -> None:
+    if process := _process_of(running, folder):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
+def _output(fit: "CmdStanMCMC", folder: Path, stem: str) -> Output:
+    variables = {
+        name: values.reshape(fit.chains, -1, *values.shape[1:])
+        for name, values in fit.stan_variables().items()
+    }
+    paths = [*folder.glob(f"{stem}*.csv"), *folder.glob(f"{stem}*.json")]
+    paths.sort(key=lambda path: (path.suffix, len(path.name), path.name))
+    # CmdStan copies its arguments into its files, which should name no folder of the user's.
+    # cmdstanpy puts a hyphen before the time in a file's name, and the time is left out.
+    own = re.compile(rb'[^\s",=][^",=\n]*' + folder.name.encode() + rb"[/\\]+")
+    with_hyphen = f"{stem}-".encode()
+
+    def cleaned(content: bytes) -> bytes:
+        end = content.rfind(folder.name.encode()) + len(folder.name) + len(with_hyphen) + 2
+        return own.sub(b"", content[:end]).replace(with_hyphen, stem.encode()) + content[end:]
+
+    files = {path.name.replace("-", ""): cleaned(path.read_bytes()) for path in paths}
+    return Output(variables, int(fit.method_variables()["divergent__"].sum()), files)
+
+
+def _cause(error: Exception) -> str:
+    """The end of a sentence that says why a run failed, and what to do."""
+    if isinstance(error, OSError):
+        return f": {error.strerror or error}. {_FULL_DISK}"
+    said, _, details = str(error).partition("Command and output files")
+    if isinstance(error, ValueError) or "iostream error" in said:
+        return f": its output was cut short ({said.strip()}). {_FULL_DISK}"
+    code = re.search(r"retcodes=\[(-?\d+)", details)
+    ending = platforms.HERE.ending(int(code[1])) if code else ""
+    return f". {ending} Nothing was kept; fit again.\n{said}".strip()

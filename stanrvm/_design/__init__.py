@@ -1,1 +1,1 @@
-"""From a formula and a frame to numbers, in a way that replays on new data."""
+"""From a parsed formula and a table to rows of numbers, frozen so that new rows match."""

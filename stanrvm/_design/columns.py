@@ -17,7 +17,7 @@ from .._support.errors import RVMValueError, warn
 from .._support.missing_tokens import MISSING
 from .._support.wording import listed, located, nearest, quoted
 
-Kind = Literal["number", "label"]
+ValueKind = Literal["number", "label"]
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _TIMES = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period"}
@@ -89,7 +89,7 @@ def _missing(column: pd.Series) -> Array:
     return column.isna().to_numpy()
 
 
-def kind_of(name: str, column: pd.Series) -> Kind:
+def kind_of(name: str, column: pd.Series) -> ValueKind:
     """Whether a column without gaps holds numbers or labels. Booleans are numbers."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return "label"
@@ -124,7 +124,7 @@ def kind_of(name: str, column: pd.Series) -> Kind:
     return "label"
 
 
-def values_of(name: str, column: pd.Series, kind: Kind) -> Array:
+def values_of(name: str, column: pd.Series, kind: ValueKind) -> Array:
     """A column without gaps as finite floats, or as an object array of labels."""
     if kind == "label":
         return column.to_numpy(dtype=object)
@@ -142,7 +142,7 @@ def values_of(name: str, column: pd.Series, kind: Kind) -> Array:
     return values
 
 
-def replayed_values(name: str, column: pd.Series, kind: Kind) -> Array:
+def replayed_values(name: str, column: pd.Series, kind: ValueKind) -> Array:
     """A new column's values, if it is of the kind that it was in training."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.astype(object)

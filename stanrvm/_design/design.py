@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from .._families.family import Family
+from .._formula.expression import Expression, State
+from .._formula.formula import needed_columns, parse
 from .._model.repeats import Units
 from .._model.rows import Inputs, Rows
 from .._support import limits
@@ -17,8 +19,6 @@ from .._support.wording import counted, located, quoted
 from . import freezing, response, sampling
 from .columns import Table, kind_of
 from .encoder import Encoder, Reading
-from .expression import Expression, State
-from .formula import needed_columns, parse
 from .response import Classes, Response, ResponseOptions
 from .sampling import Prevalence, Sampling
 from .weights import are_whole, case_weights

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._model.layout import Layout
+from .._formula.expression import Expression, State
+from .._formula.formula import Term, columns_of, label_of, needed_columns, variables_of
+from .._model.layout import FeatureLayout
 from .._model.rows import Inputs
 from .._support.arrays import Array, row_chunks
 from .._support.errors import RVMValueError
 from .._support.wording import listed, located, quoted
 from . import columns
-from .columns import Kind, Table
-from .expression import Expression, State
-from .formula import Term, columns_of, label_of, needed_columns, variables_of
+from .columns import Table, ValueKind
 from .grouping import Grouping
 from .times import Calendar
 
@@ -31,7 +31,7 @@ class Reading:
 
     @classmethod
     def of(
-        cls, table: Table, kinds: Mapping[str, Kind], calendars: Mapping[str, Calendar]
+        cls, table: Table, kinds: Mapping[str, ValueKind], calendars: Mapping[str, Calendar]
     ) -> "Reading":
         index, gaps, values = table.frame.index, table.gaps(kinds), {}
         for name, kind in kinds.items():
@@ -100,10 +100,10 @@ class Encoder:
     terms: tuple[Term, ...]
     offsets: tuple[Expression, ...]
     #: Every column that those read. One with a calendar is a number of days.
-    kinds: Mapping[str, Kind]
+    kinds: Mapping[str, ValueKind]
     state: State
     levels: Mapping[Expression, tuple[Any, ...]]
-    layout: Layout
+    layout: FeatureLayout
     #: Whether a new level is an error, or a row of zeros: none of the known levels.
     refuse_new_levels: bool
     calendars: Mapping[str, Calendar] = field(default_factory=dict)

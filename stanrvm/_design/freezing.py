@@ -9,18 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from .._model.layout import GroupTerm, Layout, Role
+from .._formula.contrasts import contrasted
+from .._formula.expression import Expression, State
+from .._formula.formula import Formula, Grouped, Term, columns_of, label_of, variables_of
+from .._model.layout import FeatureLayout, GroupTerm, Role
 from .._support import limits
 from .._support.arrays import Array
-from .._support.blurring import blurred
+from .._support.disclosure import off_single_rows
 from .._support.errors import RVMValueError, warn
 from .._support.wording import counted, listed
 from . import columns, unusable
-from .columns import Kind, Table
-from .contrasts import contrasted
+from .columns import Table, ValueKind
 from .encoder import Encoder, Reading, expanded
-from .expression import Expression, State
-from .formula import Formula, Grouped, Term, columns_of, label_of, variables_of
 from .grouping import Grouping
 from .times import Calendar
 
@@ -116,7 +116,7 @@ def _frozen(
         value = expanded(variable, value, calendars)
         made[variable] = _of_numbers(variable, value, calendars)
         own = value.reshape(len(value), -1).astype(float).T
-        fills[variable] = np.array([blurred(np.median(each), each) for each in own])
+        fills[variable] = np.array([off_single_rows(np.median(each), each) for each in own])
     layout = _layout(formula, placed, made)
     if (cells := len(table.frame) * len(layout.names)) > limits.DATA_CELLS:
         raise RVMValueError(
@@ -133,7 +133,7 @@ def _frozen(
     return Encoder(*frozen, refuse_new_levels, calendars, kept, groupings)
 
 
-def _kinds(formula: Formula, table: Table) -> tuple[dict[str, Kind], dict[str, Calendar]]:
+def _kinds(formula: Formula, table: Table) -> tuple[dict[str, ValueKind], dict[str, Calendar]]:
     """Text is read as dates only where no term works with it as text.
 
     A column that only names groups holds labels, so that no long identifier is rounded.
@@ -142,7 +142,7 @@ def _kinds(formula: Formula, table: Table) -> tuple[dict[str, Kind], dict[str, C
     every = (*formula.variables, *formula.offsets, *(v for v in factors if not v.is_column))
     used = columns_of(every)
     computed = {name for v in every if not v.is_column for name in v.needed}
-    kinds: dict[str, Kind] = {}
+    kinds: dict[str, ValueKind] = {}
     calendars = {}
     for name in formula.input_columns:
         column = table.present(name)
@@ -234,7 +234,7 @@ def _warn_of_identifier(name: str, values: Array) -> None:
 
 def _layout(
     formula: Formula, placed: list[_Placed], made: Mapping[Expression, _Columns]
-) -> Layout:
+) -> FeatureLayout:
     terms = [each.term for each in placed]
     widths = [math.prod(len(made[v].names) for v in term) for term in terms]
     if sum(widths) > limits.FEATURE_COLUMNS:
@@ -264,7 +264,7 @@ def _layout(
         slopes = (int(j) for j in np.flatnonzero(role == Role.SLOPE))
         own = (j for j in slopes if placed[term[j]].owner is each)
         groups += [GroupTerm(f"{names[j]} | {name}", factor, j) for j in own]
-    return Layout(
+    return FeatureLayout(
         names=names,
         terms=tuple(map(label_of, terms)),
         term=term,

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._formula.formula import Term, label_of
 from .._support import limits
 from .._support.arrays import Array
 from .._support.errors import RVMValueError
 from .._support.wording import listed, quoted
 from . import columns
-from .formula import Term, label_of
 
 
 @dataclass(frozen=True)

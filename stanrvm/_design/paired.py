@@ -5,13 +5,13 @@ import ast
 import numpy as np
 
 from .._families.family import Family
+from .._formula.expression import Expression, State
 from .._support.arrays import Array, weighted_quantiles
-from .._support.blurring import blurred
+from .._support.disclosure import off_single_rows
 from .._support.errors import RVMValueError
 from .._support.wording import listed, located
 from . import columns
 from .columns import Table
-from .expression import Expression, State
 
 #: The keys under which the response's state keeps what training settled.
 _EVENT_CODE, HORIZONS = "event code", "horizons"
@@ -85,4 +85,4 @@ def settle(name: str, y: Array, weight: Array, state: State, family: Family) -> 
         if not (ended := y[:, 1] > 0).any():
             raise RVMValueError(f"Every time in {name!r} is censored. A fit needs some events.")
         deciles = weighted_quantiles(y[ended, 0], weight[ended], np.arange(1, 10) / 10)
-        state[HORIZONS] = blurred(deciles, np.unique(y[ended, 0]))
+        state[HORIZONS] = off_single_rows(deciles, np.unique(y[ended, 0]))

@@ -9,13 +9,13 @@ import pandas as pd
 
 from .._families import registry
 from .._families.family import Family
+from .._formula.expression import Expression, State
 from .._support import limits
 from .._support.arrays import Array
 from .._support.errors import RVMValueError
 from .._support.wording import listed, located, quoted
 from . import columns, paired
 from .columns import Table
-from .expression import Expression, State
 
 #: The values of `family=`.
 FAMILIES = ("auto", *registry.FAMILIES)

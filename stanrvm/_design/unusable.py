@@ -5,12 +5,12 @@ import re
 import numpy as np
 import pandas as pd
 
+from .._formula.expression import Expression
+from .._formula.formula import Formula
 from .._support.arrays import Array
 from .._support.errors import RVMValueError
 from . import columns
 from .columns import Table
-from .expression import Expression
-from .formula import Formula
 from .times import Calendar
 
 #: No more values than this can look like identifiers.

@@ -5,11 +5,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from .._basis.group_block import GroupBlock, group_sds
-from .._basis.linear_block import LinearBlock
 from .._design.columns import level_text
 from .._design.response import Classes
 from .._model.convergence import convergence
+from .._model.group_block import GroupBlock, group_sds
+from .._model.linear_block import LinearBlock
 from .._support.arrays import Array
 from .._support.wording import unused_name
 from .._training.model import FittedModel

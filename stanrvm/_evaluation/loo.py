@@ -97,7 +97,8 @@ def left_out_weights(
 def leave_one_out(model: FittedModel, *, shifted: bool = False) -> LeftOut:
     """Worked out once for each model: for the sample, or `shifted` to the population."""
     shift = model.predictor.shift if shifted else None
-    if (key := "loo" if shift is None else "shifted loo") not in model.cache:
+    made, key = model.cache.leave_one_out, shift is not None
+    if key not in made:
         rows, predictor = model.design.rows, model.predictor.in_sample
         scores, inside, pareto_k = [], np.empty(len(rows)), np.empty(len(rows))
         for part, eta, weights, k in left_out_weights(model, rows):
@@ -105,8 +106,8 @@ def leave_one_out(model: FittedModel, *, shifted: bool = False) -> LeftOut:
             eta = eta if shift is None else eta + shift
             scores.append(score_chunk(predictor, rows.y[part], eta, weights))
             inside[part], pareto_k[part] = log_density(predictor, rows.y[part], eta), k
-        model.cache[key] = Scores.joined(scores), inside, pareto_k
-    return LeftOut(model, *model.cache[key])
+        made[key] = Scores.joined(scores), inside, pareto_k
+    return LeftOut(model, *made[key])
 
 
 def standard_error(pointwise: Array) -> float:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from .._basis.group_block import group_sds
-from .._basis.linear_block import LinearBlock
 from .._design.response import Classes
 from .._families.suggestion import of_overdispersion, suggestion
+from .._model.group_block import group_sds
+from .._model.linear_block import LinearBlock
 from .._support.arrays import Array, central_interval
 from .._support.errors import RVMValueError
 from .._training.model import FittedModel

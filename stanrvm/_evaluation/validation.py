@@ -4,16 +4,16 @@ Leave-one-out by importance sampling keeps the scaling, the kernel and the centr
 the rows chose, and on pure noise it finds skill. Here each fold chooses them afresh.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from .._prediction.scores import Scores, score
 from .._support.arrays import Array
 from .._support.errors import RVMError, RVMValueError
 from .._support.parallel import on_threads
-from .._training.folds import Folds, fold_predictors
+from .._training.folds import Folds
 from .._training.model import FittedModel
+from .._training.refits import fold_predictors
+from .._training.results import Validation
 from .._training.train import is_approximated
 from .loo import leave_one_out
 
@@ -22,24 +22,15 @@ from .loo import leave_one_out
 VARIANCE_INFLATION = 2.0
 
 
-@dataclass(frozen=True)
-class Validation:
-    folds: Folds
-    #: For each entry of the folds.
-    scores: Scores
-    #: How they were obtained, in a sentence.
-    method: str
-
-
 def validation(model: FittedModel) -> Validation | None:
     """Worked out once for each model. None if it cannot be: see `caveat`."""
-    if "validation" not in model.cache:
+    cache = model.cache
+    if not (cache.validation or cache.validation_obstacle):
         try:
-            model.cache["validation"] = validated(model, Folds.of(model.design))
+            cache.validation = validated(model, Folds.of(model.design))
         except RVMValueError as error:
-            model.cache.update(obstacle=str(error), validation=None)
-    found: Validation | None = model.cache["validation"]
-    return found
+            cache.validation_obstacle = str(error)
+    return cache.validation
 
 
 def stand_in(model: FittedModel) -> Scores:
@@ -54,7 +45,7 @@ def caveat(model: FittedModel) -> str:
     return (
         "These figures may be far too good: leave-one-out reuses the rows that chose the "
         f"kernel and the centres. The fit cannot be validated, because "
-        f"{model.cache['obstacle']}"
+        f"{model.cache.validation_obstacle}"
     )
 
 

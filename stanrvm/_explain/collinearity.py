@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
 from .._design.encoder import Reading
-from .._design.formula import columns_of, variables_of
+from .._formula.formula import columns_of, variables_of
 from .._support.arrays import Array
 from .sample import Sample
 

@@ -24,8 +24,8 @@ from .._support.arrays import Array
 from .._support.errors import RVMValueError, warn
 from .._support.progress import counting
 from .._support.subsampling import by_class, weighted_sample
-from .._training.folds import fold_predictors
 from .._training.model import FittedModel
+from .._training.refits import fold_predictors
 
 _MOST_ROWS = 2_000
 _MOST_SHUFFLES = 10

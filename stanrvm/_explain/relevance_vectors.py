@@ -12,9 +12,11 @@ from .._training.model import FittedModel
 
 def relevance(model: FittedModel) -> Array:
     """For each centre, its column's sd over the training rows times its mean weights' norm."""
-    if "relevance" not in model.cache:
-        model.cache["relevance"] = _relevance(model)
-    return np.asarray(model.cache["relevance"])
+    if model.digest:
+        return model.digest.relevance
+    if model.cache.relevance is None:
+        model.cache.relevance = _relevance(model)
+    return model.cache.relevance
 
 
 def _relevance(model: FittedModel) -> Array:
@@ -43,9 +45,8 @@ def relevance_table(model: FittedModel) -> pd.DataFrame:
 
     With many classes, the parameter is that of the class whose weight is largest.
     """
-    if not model.design.has_rows:
-        kept: pd.DataFrame = model.cache["vectors"]
-        return kept.copy()
+    if model.digest:
+        return model.digest.vectors.copy()
     design, predictor, sizes = model.design, model.predictor, relevance(model)
     response, block, outputs = design.response, predictor.kernel_block, design.family.outputs
     order, w = ranked_centres(model), predictor.kernel_weights.mean(axis=0)

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._basis.wild_values import are_wild
 from .._design.columns import Table, level_text, ordered_levels
 from .._design.encoder import Encoder, Reading
 from .._evaluation.parameters import kernel_table
 from .._model.layout import Role
 from .._support.arrays import Array, interpolated_quantiles
 from .._support.errors import RVMValueError, warn
+from .._support.outliers import are_outliers
 from .._support.subsampling import weighted_sample
 from .._support.wording import counted
 from .._training.model import FittedModel
@@ -29,14 +29,10 @@ class Sample:
 
     @classmethod
     def of_training(cls, model: FittedModel) -> "Sample":
-        if "sample" not in model.cache:
-            design, table = model.design, model.design.training.table
-            reading = design.encoder.read(table)
-            model.cache["sample"] = cls(
-                design.encoder, table, reading, design.population.weight
-            )
-        sample: Sample = model.cache["sample"]
-        return sample
+        design, table = model.design, model.design.training.table
+        if model.cache.reading is None:
+            model.cache.reading = design.encoder.read(table)
+        return cls(design.encoder, table, model.cache.reading, design.population.weight)
 
     @classmethod
     def of_table(cls, encoder: Encoder, table: Table) -> "Sample":
@@ -68,7 +64,7 @@ class Sample:
     def tame(self, name: str) -> tuple[Array, Array]:
         """A numeric column less its wild values too."""
         values, weight = self.present(name)
-        is_tame = ~are_wild(values, weight) if len(values) else slice(None)
+        is_tame = ~are_outliers(values, weight) if len(values) else slice(None)
         return values[is_tame], weight[is_tame]
 
     def has_levels(self, name: str) -> bool:

@@ -6,114 +6,62 @@ Shapley value. The steps add up exactly. Each share is then measured from its me
 training rows, which makes it the exact Shapley value wherever the column acts additively.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from .._design.columns import Table
-from .._design.encoder import Encoder, Reading
-from .._design.formula import columns_of
+from .._formula.formula import columns_of
 from .._model.rows import Inputs
+from .._prediction.background import Background, coalitions
 from .._prediction.predictor import Predictor, average
 from .._support.arrays import Array, row_chunks
-from .._support.blurring import blurred
+from .._support.disclosure import off_single_rows
 from .._support.errors import RVMValueError
-from .._support.parallel import on_threads
 from .._training.model import FittedModel
 from .sample import Sample
 
-#: The steps of all of a row's paths, and the fewest and most pairs of paths.
-_STEPS, _FEWEST_PAIRS, _MOST_PAIRS = 120, 1, 32
-#: The most training rows that shares are measured from, and cells on their paths.
+#: A row's paths take about this many steps in all, each of which is one prediction.
+_STEPS = 120
+#: With few columns, more pairs of paths than this would only repeat their orders.
+_MOST_PAIRS = 32
+#: Bounds on the time spent on the training rows' mean steps: in rows, and in cells on the paths.
 _MOST_ROWS, _MOST_CELLS = 5_000, 20_000_000
 
 
-@dataclass(frozen=True)
-class Background:
-    """Where the paths start. Each column is spread as in training, and shuffled apart."""
+def background_of(model: FittedModel) -> Background:
+    """Worked out once for each model."""
+    if model.digest:
+        return model.digest.background
+    if model.cache.background is None:
+        model.cache.background = _background(model.predictor, Sample.of_training(model))
+    return model.cache.background
 
-    values: dict[str, list[Any]]
-    #: (path, column): the step at which the column changes; and each path's weight.
-    turn: Array
-    weight: Array
-    #: (output,) and (column, output): the means over the training rows.
-    baseline: Array
-    centre: Array
 
-    @classmethod
-    def of(cls, model: FittedModel) -> "Background":
-        if "background" not in model.cache:
-            model.cache["background"] = cls._learnt(model.predictor, Sample.of_training(model))
-        found: Background = model.cache["background"]
-        return found
-
-    @classmethod
-    def _learnt(cls, predictor: Predictor, sample: Sample) -> "Background":
-        names, rng = list(sample.encoder.kinds), np.random.default_rng(0)
-        pairs = int(np.clip(_STEPS // (2 * len(names)), _FEWEST_PAIRS, _MOST_PAIRS))
-        turn = np.array([rng.permutation(len(names)) for _ in range(pairs)])
-        turn = np.stack([turn, len(names) - 1 - turn], axis=1).reshape(-1, len(names))
-        values = {
-            name: _spread(sample, name, (rng.permutation(pairs) + 0.5) / pairs)
-            .repeat(2)
-            .tolist()
-            for name in names
-        }
-        try:
-            sample.encoder.inputs(cls(values, turn, turn, turn, turn).reading(sample.encoder))
-        except RVMValueError:  # A term such as log(a - b) needs its columns kept together.
-            values |= _together(sample, rng.integers(len(sample.weight), size=(pairs, 3)))
-        cells = len(names) * (len(names) + len(sample.encoder.layout.names))
-        rows = sample.thinned(int(np.clip(_MOST_CELLS // cells, 2 * pairs, _MOST_ROWS)))
-        share, path = rows.weight / rows.weight.sum(), np.arange(len(rows.weight)) % len(turn)
-        weight, none = np.bincount(path, share, len(turn)), np.empty(0)
-        start = cls(values, turn, weight, none, none)
-        steps, first = start.walked(predictor, rows.reading, np.arange(len(path)), path)
-        centre = np.tensordot(share, steps, 1)
-        return replace(start, baseline=share @ first + centre.sum(axis=0), centre=centre)
-
-    def reading(self, encoder: Encoder) -> Reading:
-        """A row for each path."""
-        values = {
-            name: np.array(own, object if encoder.kinds[name] == "label" else float)
-            for name, own in self.values.items()
-        }
-        return Reading({}, {}, pd.RangeIndex(len(self.turn))).with_values(values)
-
-    def walked(
-        self, predictor: Predictor, reading: Reading, row: Array, path: Array
-    ) -> tuple[Array, Array]:
-        """For each pair of a row and a path: (column, output) steps, and where they start."""
-        size = self.turn.shape[1]
-        chunks = list(row_chunks(len(row), (size + 1) * (size + predictor.basis.size) // 4))
-
-        def walk(number: int) -> tuple[Array, Array]:
-            rows, paths = row[chunks[number]], path[chunks[number]]
-            try:
-                return self._walked(predictor, reading, rows, paths, np.arange(size))
-            except RVMValueError:  # A term such as log(a - b) is undefined on the way.
-                return self._walked(predictor, reading, rows, paths, _teams(predictor.encoder))
-
-        steps, first = zip(*on_threads(walk, len(chunks)), strict=True)
-        return np.concatenate(steps), np.concatenate(first)
-
-    def _walked(
-        self, predictor: Predictor, reading: Reading, row: Array, path: Array, team: Array
-    ) -> tuple[Array, Array]:
-        """The columns of one `team` change together, and share their step equally."""
-        turn, stages = self.turn[path][:, team], np.arange(len(team) + 1)
-        mixed = {}
-        for own, (name, values) in zip(turn.T, self.values.items(), strict=True):
-            new = reading.values[name][row, None]
-            old = np.array(values, new.dtype)[path, None]
-            mixed[name] = np.where(stages > own[:, None], new, old).ravel()
-        empty = Reading({}, {}, reading.index[row.repeat(len(stages))])
-        inputs = predictor.encoder.inputs(empty.with_values(mixed))
-        link = predictor.mean_link(inputs).reshape(len(row), len(stages), -1)
-        steps = np.take_along_axis(np.diff(link, axis=1), turn[..., None], 1)
-        return steps / np.bincount(team)[team, None], link[:, 0]
+def _background(predictor: Predictor, sample: Sample) -> Background:
+    names, rng = list(sample.encoder.kinds), np.random.default_rng(0)
+    pairs = int(np.clip(_STEPS // (2 * len(names)), 1, _MOST_PAIRS))
+    turn = np.array([rng.permutation(len(names)) for _ in range(pairs)])
+    turn = np.stack([turn, len(names) - 1 - turn], axis=1).reshape(-1, len(names))
+    values = {
+        name: _spread(sample, name, (rng.permutation(pairs) + 0.5) / pairs).repeat(2).tolist()
+        for name in names
+    }
+    cells = len(names) * (len(names) + len(sample.encoder.layout.names))
+    rows = sample.thinned(int(np.clip(_MOST_CELLS // cells, 2 * pairs, _MOST_ROWS)))
+    share = rows.weight / rows.weight.sum()
+    path = np.arange(len(share)) % len(turn)
+    weight = np.bincount(path, share, len(turn))
+    start = Background(values, turn, weight, baseline=np.empty(0), centre=np.empty(0))
+    try:
+        sample.encoder.inputs(start.reading(sample.encoder))
+    except RVMValueError:  # A term such as log(a - b) needs its columns kept together.
+        together = _together(sample, rng.integers(len(sample.weight), size=(pairs, 3)))
+        start = replace(start, values=values | together)
+    steps, first = start.steps(predictor, rows.reading, np.arange(len(path)), path)
+    centre = np.tensordot(share, steps, 1)
+    return replace(start, baseline=share @ first + centre.sum(axis=0), centre=centre)
 
 
 def _spread(sample: Sample, name: str, levels: Array) -> Array:
@@ -128,28 +76,18 @@ def _spread(sample: Sample, name: str, levels: Array) -> Array:
     totals = sample.levels(name)
     at = np.searchsorted(totals.cumsum() / totals.sum(), levels)
     chosen = totals.index.to_numpy(values.dtype)[at]
-    return blurred(chosen, values) if sample.is_smooth(name) else chosen
+    return off_single_rows(chosen, values) if sample.is_smooth(name) else chosen
 
 
 def _together(sample: Sample, rows: Array) -> dict[str, list[Any]]:
     """The columns that share an expression, with each number the mean over a few `rows`."""
-    team, found = _teams(sample.encoder), {}
-    for name, size in zip(sample.encoder.kinds, np.bincount(team)[team], strict=True):
+    coalition, found = coalitions(sample.encoder), {}
+    for name, size in zip(sample.encoder.kinds, np.bincount(coalition)[coalition], strict=True):
         if size > 1:
             values = sample.reading.values[name][rows]
             own = values.mean(axis=1) if sample.is_smooth(name) else values[:, 0]
             found[name] = own.repeat(2).tolist()
     return found
-
-
-def _teams(encoder: Encoder) -> Array:
-    """For each column, the first of those that share an expression with it."""
-    names = list(encoder.kinds)
-    team = np.arange(len(names))
-    for variable in (*encoder.variables, *encoder.offsets):
-        own = team[[names.index(name) for name in variable.columns]]
-        team[np.isin(team, own)] = own.min(initial=len(names))
-    return team
 
 
 def unknown_shift(predictor: Predictor, inputs: Inputs) -> Array:
@@ -164,7 +102,7 @@ def unknown_shift(predictor: Predictor, inputs: Inputs) -> Array:
 
 def column_shares(model: FittedModel, predictor: Predictor, table: Table) -> Array:
     """(row, 1 + column, output): the baseline, then each share. NaN for an incomplete row."""
-    start, encoder = Background.of(model), predictor.encoder
+    start, encoder = background_of(model), predictor.encoder
     names, paths = list(encoder.kinds), len(start.weight)
     reads = np.array([np.isin(names, columns_of(term)) for term in encoder.terms], float)
     shares = np.full((len(table.frame), 1 + len(names), len(start.baseline)), np.nan)
@@ -172,7 +110,7 @@ def column_shares(model: FittedModel, predictor: Predictor, table: Table) -> Arr
         for part in row_chunks(len(positions), paths * shares[0].size // 4):
             at, some = positions[part], inputs.take(part)
             row, path = np.indices((len(at), paths)).reshape(2, -1)
-            steps = start.walked(predictor, encoder.read(table.take(at, names)), row, path)[0]
+            steps = start.steps(predictor, encoder.read(table.take(at, names)), row, path)[0]
             steps = steps.reshape(len(at), paths, *start.centre.shape)
             shares[at, 0] = start.baseline
             shares[at, 1:] = np.tensordot(start.weight, steps, (0, 1)) - start.centre

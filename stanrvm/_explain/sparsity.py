@@ -13,9 +13,10 @@ from .._prediction.scores import Scores, score
 from .._support.blas_threads import ONE_BLAS_THREAD
 from .._support.errors import warn
 from .._support.parallel import on_threads
-from .._training.folds import Folds, refits
+from .._training.folds import Folds
 from .._training.model import FittedModel
-from .._training.projection import Projection, Step
+from .._training.projection import Projection, Submodel
+from .._training.refits import refits
 
 
 def own_loss(model: FittedModel, frame: pd.DataFrame | None) -> float:
@@ -50,7 +51,7 @@ def path_table(model: FittedModel, frame: pd.DataFrame | None, most: int) -> pd.
 
 def _path(
     reference: Predictor, like: Predictor, rows: Rows, most: int
-) -> Iterator[tuple[Step, Predictor]]:
+) -> Iterator[tuple[Submodel, Predictor]]:
     projection = Projection(reference, rows)
     for step in islice(projection.steps(), most + 1):
         yield step, projection.best_fit(step).shifted_like(like)

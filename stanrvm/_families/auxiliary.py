@@ -1,7 +1,7 @@
 """A family's parameters other than the linear predictor, such as sigma."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,14 @@ class Auxiliary:
     known: float | None = None
     #: Whether the likelihood's curvature in eta goes as its inverse square.
     is_spread: bool = False
+
+    def after_using(self, dof: float) -> "Auxiliary":
+        """With the prior that allows for `dof` degrees of freedom fitted outside the weights.
+
+        Each leaves the residuals short of one observation, which one more factor of a spread
+        in its prior makes up for, as in restricted maximum likelihood.
+        """
+        return replace(self, shape=self.shape + dof) if self.is_spread else self
 
     def unconstrained(self, value: Any) -> Any:
         """log(value - lower), the scale on which it is searched for and sampled."""

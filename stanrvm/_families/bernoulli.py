@@ -7,8 +7,9 @@ from scipy import special
 
 from .._support.arrays import Array
 from .auxiliary import Aux
-from .family import Family, RowArrays
-from .logistic import LARGEST_CURVATURE, LogisticSites, log_sigmoid, with_absent_classes
+from .family import Family
+from .links import Logit, log_sigmoid
+from .logistic import LARGEST_CURVATURE, LogisticSites, with_absent_classes
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Bernoulli(Family):
     name = "bernoulli"
     title = "two classes"
     link = "logit"
+    canonical = Logit()
     has_classes = True
     is_logistic = True
 
@@ -49,18 +51,11 @@ class Bernoulli(Family):
         totals = with_absent_classes(np.array([count @ (1 - y), count @ y]))
         return np.diff(np.log(totals)) - np.average(offset, weights=count)
 
-    def site_rule(self, y: Array, offset: Array, count: Array) -> LogisticSites:
+    def site_rule(
+        self, y: Array, offset: Array, count: Array, used_dof: float = 0.0
+    ) -> LogisticSites:
         start = np.full(len(y), self.intercept(y, offset, count)[0])
         return LogisticSites(2 * y - 1, offset, count, start)
 
-    def stan_rows(self, phi: Array, y: Array, offset: Array, count: Array) -> RowArrays:
-        return phi, 2 * y[:, None] - 1, offset, count
-
-    def expected_mean(self, eta: Array) -> tuple[Array, Array]:
-        p = special.expit(eta)
-        slope = (p * special.expit(-eta)).mean(axis=1)
-        return p.mean(axis=1), slope[..., None] * np.eye(eta.shape[2])
-
-    def divergence(self, mean: Array, eta: Array) -> Array:
-        cross = log_sigmoid(eta) - (1 - mean) * eta
-        return (-cross - special.entr(mean) - special.entr(1 - mean)).sum(axis=1)
+    def stan_response(self, y: Array, count: Array) -> Array:
+        return 2 * y[:, None] - 1

@@ -8,9 +8,11 @@ from scipy import special
 from .._support.arrays import Array
 from .auxiliary import Aux
 from .bernoulli import Bernoulli
-from .family import Family, RowArrays
-from .logistic import LARGEST_CURVATURE, log_sigmoid
+from .family import Family
+from .links import Logit, log_sigmoid
+from .logistic import LARGEST_CURVATURE
 
+#: Above this, rounding shows in the log likelihood.
 _MOST_TRIALS = 1e10
 
 
@@ -24,6 +26,7 @@ class Binomial(Family):
     name = "binomial"
     title = "binomial, logit link"
     link = "logit"
+    canonical = Logit()
     support = "whole numbers from 0 to 1e10"
     call = "cbind"
     has_trials = True
@@ -69,15 +72,6 @@ class Binomial(Family):
     def intercept(self, y: Array, offset: Array, count: Array) -> Array:
         outcomes, counts = np.tile([1.0, 0.0], len(y)), (count[:, None] * y).ravel()
         return Bernoulli().intercept(outcomes, np.repeat(offset, 2), counts)
-
-    def stan_rows(self, phi: Array, y: Array, offset: Array, count: Array) -> RowArrays:
-        return phi, y, offset, count
-
-    def expected_mean(self, eta: Array) -> tuple[Array, Array]:
-        return Bernoulli().expected_mean(eta)
-
-    def divergence(self, mean: Array, eta: Array) -> Array:
-        return Bernoulli().divergence(mean, eta)
 
     def information(self, y: Array, eta: Array, aux: Aux) -> Array:
         return self.derivatives(y, eta[:, None], aux)[1][:, 0, 0]

@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from .._support.arrays import Array
 from .auxiliary import Aux
-from .family import RowArrays
+from .links import Softmax, softmax
 from .logistic import LogisticSites, log_expected_sigmoid, with_absent_classes
-from .multiclass import Multiclass, log_softmax_at, softmax
+from .multiclass import Multiclass, log_softmax_at
 
 
 class _MarginSites(LogisticSites):
@@ -35,6 +34,7 @@ class Categorical(Multiclass):
 
     name = "categorical"
     title = "softmax"
+    canonical = Softmax()
 
     def log_likelihood(self, y: Array, eta: Array, aux: Aux) -> Array:
         return log_softmax_at(y, eta)
@@ -46,22 +46,12 @@ class Categorical(Multiclass):
         logs = np.log(with_absent_classes(count @ self.one_hot(y)))
         return logs - logs.mean()
 
-    def site_rule(self, y: Array, offset: Array, count: Array) -> LogisticSites:
+    def site_rule(
+        self, y: Array, offset: Array, count: Array, used_dof: float = 0.0
+    ) -> LogisticSites:
         constant = self.intercept(y, offset, count)
         margins = constant[y.astype(np.intp), None] - constant
         return _MarginSites(1.0 - self.one_hot(y), offset, count[:, None], margins)
 
-    def stan_rows(self, phi: Array, y: Array, offset: Array, count: Array) -> RowArrays:
-        return phi, self.one_hot(y).astype(float), offset, count
-
-    def expected_mean(self, eta: Array) -> tuple[Array, Array]:
-        p = softmax(eta)
-        curvature = -p.transpose(0, 2, 1) @ p / p.shape[1]
-        own = np.arange(self.classes)
-        # Each row sums to 0, which gives the diagonal without cancellation.
-        curvature[:, own, own] = 0
-        curvature[:, own, own] = -curvature.sum(axis=2)
-        return p.mean(axis=1), curvature
-
-    def divergence(self, mean: Array, eta: Array) -> Array:
-        return -(mean * special.log_softmax(eta, axis=1) + special.entr(mean)).sum(axis=1)
+    def stan_response(self, y: Array, count: Array) -> Array:
+        return self.one_hot(y).astype(float)

@@ -8,8 +8,8 @@ from scipy import special
 
 from .._support.arrays import Array
 from .auxiliary import Aux
-from .family import RowArrays
-from .log_link import LogLink, bounded_exp
+from .links import bounded_exp
+from .log_link import LogLink
 from .log_spread import LARGEST, SMALLEST, LogSpread
 
 
@@ -50,8 +50,8 @@ class Gamma(LogSpread, LogLink):
     def intercept(self, y: Array, offset: Array, count: Array) -> Array:
         return np.array([special.logsumexp(np.log(y) - offset, b=count / count.sum())])
 
-    def stan_rows(self, phi: Array, y: Array, offset: Array, count: Array) -> RowArrays:
-        return phi, np.log(y)[:, None], offset, count
+    def stan_response(self, y: Array, count: Array) -> Array:
+        return np.log(y)[:, None]
 
     def derived(self, aux: Aux) -> dict[str, Array]:
         return {"shape": aux["cv"] ** -2}

@@ -9,18 +9,21 @@ import numpy as np
 
 from .._support.arrays import Array
 from .auxiliary import Aux, Auxiliary
-from .family import Family, RowArrays
+from .estimation import Estimator
+from .family import Family
 from .sites import SiteRule, Sites
 
 #: Added in quadrature to each residual of a standardised response, in fitting. It keeps
 #: the posterior proper when the data have no noise.
 JITTER = 1e-4
-#: Each prior ends in a steep wall, which counts for this much precision in the log.
+#: What an exponential prior adds to the precision of log(sigma). Its density falls ever more
+#: steeply there, so this is its curvature at four times its mean.
 _PRIOR_PRECISION = 4.0
-#: What was spent leaves at least this share of the degrees of freedom.
-_LEAST_LEFT = 0.25
-#: One step multiplies the variance of the noise by about this at most.
-_MOST_MADE_UP = 3.0
+#: Degrees of freedom used outside the weights leave at least this share of the residual ones,
+#: which keeps the precision positive on a table that is all but interpolated.
+_LEAST_RESIDUAL_SHARE = 0.25
+#: Nor do they multiply the noise variance by more than 1 plus this in one step.
+_MOST_INFLATION = 3.0
 
 
 @dataclass(frozen=True)
@@ -28,9 +31,6 @@ class LocationScale(Family):
     """`sigma` is the noise's scale if the user fixed it; otherwise it is inferred."""
 
     sigma: float | None = None
-    #: Degrees of freedom that were fitted outside the weights. Each leaves the residuals short
-    #: of one observation, which a factor of sigma in its prior makes up for.
-    spent: float = 0.0
     link = "identity"
     is_discrete = False
 
@@ -40,7 +40,7 @@ class LocationScale(Family):
 
     @property
     def auxiliary(self) -> tuple[Auxiliary, ...]:
-        prior = Auxiliary("sigma", 1 + self.spent, rate=1, start=0.3, is_scale=True)
+        prior = Auxiliary("sigma", shape=1, rate=1, start=0.3, is_scale=True)
         return (replace(prior, known=self.sigma, is_spread=True),)
 
     @abstractmethod
@@ -82,40 +82,16 @@ class LocationScale(Family):
     def intercept(self, y: Array, offset: Array, count: Array) -> Array:
         return np.zeros(1)  # y less its offset is standardised.
 
-    def site_rule(self, y: Array, offset: Array, count: Array) -> SiteRule:
-        return _VariationalSites(self, y - offset, count)
+    def estimator(self, used_dof: float = 0.0) -> "ScaleEstimator":
+        return ScaleEstimator(self, used_dof)
 
-    def stan_rows(self, phi: Array, y: Array, offset: Array, count: Array) -> RowArrays:
-        return phi, np.column_stack([y, np.full(len(y), JITTER)]), offset, count
+    def site_rule(
+        self, y: Array, offset: Array, count: Array, used_dof: float = 0.0
+    ) -> SiteRule:
+        return _VariationalSites(self, y - offset, count, used_dof)
 
-    def updated_aux(
-        self, y: Array, mean: Array, variance: Array, count: Array, aux: Aux
-    ) -> dict[str, float]:
-        """For a Gaussian this is Tipping's sigma^2 = |y - eta|^2 / (N - sum of gamma)."""
-        if self.sigma:
-            return {**aux}
-        squares, noise = (y - mean) ** 2 + JITTER**2, aux["sigma"] ** 2
-        weight = count * self.error_precision((squares + variance) / noise, aux)
-        freedom = max(count.sum() - weight @ variance / noise, min(count.sum() / 2, 1))
-        # Taking what was spent from the freedom has the same fixed point, but overshoots.
-        made_up = min(self.spent, _MOST_MADE_UP * freedom) * noise
-        return {**aux, "sigma": float(np.sqrt((weight @ squares + made_up) / freedom))}
-
-    def aux_precision(
-        self, y: Array, eta: Array, count: Array, aux: Aux, freedom: float
-    ) -> Array:
-        of_priors = [
-            _PRIOR_PRECISION + (0 if a.is_scale else a.rate * (aux[a.name] - a.lower))
-            for a in self.auxiliary
-        ]
-        freedom = max(freedom - self.spent, _LEAST_LEFT * freedom)
-        precision = freedom * self.fisher_information(aux) + np.diag(of_priors)
-        inferred = [each.known is None for each in self.auxiliary]
-        return precision[np.ix_(inferred, inferred)]
-
-    def aux_coupling(self, y: Array, eta: Array, aux: Aux) -> Array:
-        """The error is symmetric, so its expectation is 0."""
-        return np.zeros((len(y), len(self.inferred)))
+    def stan_response(self, y: Array, count: Array) -> Array:
+        return np.column_stack([y, np.full(len(y), JITTER)])
 
     def response_scale(self, y: Array, weight: Array, *, centred: bool) -> tuple[float, float]:
         """The mean, and the root mean square about it."""
@@ -126,9 +102,6 @@ class LocationScale(Family):
     def in_units_of(self, unit: float) -> Self:
         return replace(self, sigma=self.sigma / unit) if self.sigma else self
 
-    def having_spent(self, freedom: float) -> Self:
-        return replace(self, spent=freedom)
-
     def information(self, y: Array, eta: Array, aux: Aux) -> Array:
         """A normal's, whatever the error's own distribution."""
         return np.full(len(eta), aux["sigma"] ** -2)
@@ -137,28 +110,64 @@ class LocationScale(Family):
         return {**aux, "sigma": np.sqrt(aux["sigma"] ** 2 + variance)}, 0.0
 
 
+class ScaleEstimator(Estimator):
+    """Closed forms for sigma."""
+
+    family: LocationScale
+
+    def updated(
+        self, y: Array, mean: Array, variance: Array, count: Array, aux: Aux
+    ) -> dict[str, float]:
+        """For a Gaussian this is Tipping's sigma^2 = |y - eta|^2 / (N - sum of gamma)."""
+        if self.family.sigma:
+            return {**aux}
+        squares = (y - mean) ** 2 + JITTER**2
+        noise = aux["sigma"] ** 2
+        weight = count * self.family.error_precision((squares + variance) / noise, aux)
+        residual_dof = max(count.sum() - weight @ variance / noise, min(count.sum() / 2, 1))
+        # Subtracting used_dof from residual_dof has the same fixed point, but overshoots.
+        allowance = min(self.used_dof, _MOST_INFLATION * residual_dof) * noise
+        return {**aux, "sigma": float(np.sqrt((weight @ squares + allowance) / residual_dof))}
+
+    def precision(
+        self, y: Array, eta: Array, count: Array, aux: Aux, residual_dof: float
+    ) -> Array:
+        of_priors = [
+            _PRIOR_PRECISION + (0 if a.is_scale else a.rate * (aux[a.name] - a.lower))
+            for a in self.auxiliary
+        ]
+        left = max(residual_dof - self.used_dof, _LEAST_RESIDUAL_SHARE * residual_dof)
+        precision = left * self.family.fisher_information(aux) + np.diag(of_priors)
+        inferred = [each.known is None for each in self.auxiliary]
+        return precision[np.ix_(inferred, inferred)]
+
+    def coupling(self, y: Array, eta: Array, aux: Aux) -> Array:
+        """The error is symmetric, so its expectation is 0."""
+        return np.zeros((len(y), len(self.inferred)))
+
+
 class _VariationalSites(SiteRule):
     """Exact for a Gaussian, and a variational bound otherwise. `y` is less its offset."""
 
     needs_damping = False
 
-    def __init__(self, family: LocationScale, y: Array, count: Array) -> None:
-        self.family, self.y, self.count = family, y, count
+    def __init__(self, family: LocationScale, y: Array, count: Array, used_dof: float) -> None:
+        self.family, self.y, self.count, self.used_dof = family, y, count, used_dof
+        # One more degree of freedom gives the mode of log(sigma), which is never at sigma = 0.
+        self.estimator = family.estimator(used_dof + min(count.sum() / 4, 1))
 
     def first(self) -> Sites:
-        return self._sites(self.y**2, self.family.starting_aux())
+        return self._sites(self.y**2, self.estimator.start())
 
     def updated(self, sites: Sites, mean: Array, variance: Array) -> Sites:
-        # One more degree of freedom gives the mode of log(sigma), which is never at sigma = 0.
-        family = self.family.having_spent(self.family.spent + min(self.count.sum() / 4, 1))
-        aux = family.updated_aux(self.y, mean, variance, self.count, sites.aux)
+        aux = self.estimator.updated(self.y, mean, variance, self.count, sites.aux)
         return self._sites(self._squares(aux["sigma"], mean, variance), aux)
 
     def log_normalisers(self, sites: Sites, mean: Array, variance: Array) -> Array:
         sigma = sites.aux["sigma"]
         bound = self.family.log_error_density(self._squares(sigma, mean, variance), sites.aux)
         of_site = sites.shift * mean - sites.precision * (mean**2 + variance) / 2
-        return bound - (1 - self.family.spent / self.count.sum()) * np.log(sigma) - of_site
+        return bound - (1 - self.used_dof / self.count.sum()) * np.log(sigma) - of_site
 
     def log_terms(self, sites: Sites, mean: Array, variance: Array) -> Iterator[Array]:
         for m in self.points(mean, variance):

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from .._support.arrays import Array
+from .links import log_sigmoid
 from .sites import SiteRule, Sites, cavities, log_site_mass
 
 #: The logistic function's greatest slope.
@@ -15,10 +16,6 @@ LARGEST_CURVATURE = 0.25
 # Stefanski, 1992). Its integrals against a normal then have closed forms.
 _SHARES = np.array([0.252201578098282, 0.585225059235736, 0.162573362665982])
 _SLOPES = np.array([0.907930837449693, 0.577787276140136, 0.364037729479770])
-
-
-def log_sigmoid(margin: Array) -> Array:
-    return np.minimum(margin, 0) - np.log1p(np.exp(-np.abs(margin)))
 
 
 def log_expected_sigmoid(mean: Array, variance: Array) -> tuple[Array, Array, Array]:

@@ -21,11 +21,6 @@ def log_softmax_at(y: Array, eta: Array) -> Array:
     return own - top - np.log(sum(np.exp(one - top) for one in each))
 
 
-def softmax(eta: Array) -> Array:
-    odds = np.exp(eta - np.maximum.reduce(list(np.moveaxis(eta, -1, 0)))[..., None])
-    return odds / (odds @ np.ones(eta.shape[-1]))[..., None]
-
-
 @dataclass(frozen=True)
 class Multiclass(Family):
     """Every class has a linear predictor of its own, so none is the reference."""
@@ -58,7 +53,7 @@ class Multiclass(Family):
         return (rng.random(eta.shape[:-1])[..., None] > cumulative).sum(axis=-1).astype(float)
 
     def derivatives(self, y: Array, eta: Array, aux: Aux) -> tuple[Array, Array]:
-        p, curvature = self.expected_mean(eta[:, None])
+        p, curvature = self.canonical.expected_mean(eta[:, None])
         return self.one_hot(y) - p, curvature
 
     def largest_curvature(self, y: Array, aux: Aux) -> float:

@@ -8,9 +8,8 @@ from scipy import special
 
 from .._support.arrays import Array
 from .auxiliary import Aux, Auxiliary
-from .family import RowArrays
-from .log_link import LogLink, bounded_exp
-from .logistic import log_sigmoid
+from .links import bounded_exp, log_sigmoid
+from .log_link import LogLink
 from .poisson import Poisson
 
 #: Below this bound the counts are as good as Poisson, and rounding shows in their density.
@@ -74,10 +73,10 @@ class NegativeBinomial(LogLink):
     def largest_curvature(self, y: Array, aux: Aux) -> float:
         return float(min(y.max(), aux["dispersion"] ** -2))
 
-    def stan_rows(self, phi: Array, y: Array, offset: Array, count: Array) -> RowArrays:
+    def stan_response(self, y: Array, count: Array) -> Array:
         _, first, which = np.unique(y, return_index=True, return_inverse=True)
         totals = np.bincount(first[which], count, len(y))
-        return phi, np.column_stack([y, totals]), offset, count
+        return np.column_stack([y, totals])
 
     def derived(self, aux: Aux) -> dict[str, Array]:
         return {"theta": aux["dispersion"] ** -2}

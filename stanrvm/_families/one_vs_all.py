@@ -6,9 +6,8 @@ import numpy as np
 
 from .._support.arrays import Array
 from .auxiliary import Aux
-from .bernoulli import Bernoulli
-from .logistic import log_sigmoid
-from .multiclass import Multiclass, log_softmax_at, softmax
+from .links import Logit, log_sigmoid, softmax
+from .multiclass import Multiclass, log_softmax_at
 
 
 @dataclass(frozen=True)
@@ -17,6 +16,7 @@ class OneVsAll(Multiclass):
 
     name = "one_vs_all"
     title = "one versus all"
+    canonical = Logit()
     is_logistic = True
     has_independent_outputs = True
 
@@ -32,9 +32,3 @@ class OneVsAll(Multiclass):
     def intercept(self, y: Array, offset: Array, count: Array) -> Array:
         parts = self.separated(y)
         return np.concatenate([one.intercept(own, offset, count) for one, own in parts])
-
-    def expected_mean(self, eta: Array) -> tuple[Array, Array]:
-        return Bernoulli().expected_mean(eta)
-
-    def divergence(self, mean: Array, eta: Array) -> Array:
-        return Bernoulli().divergence(mean, eta)

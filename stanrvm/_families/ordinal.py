@@ -8,8 +8,10 @@ from scipy import special
 
 from .._support.arrays import Array
 from .auxiliary import Aux, Auxiliary
-from .family import Family, RowArrays
-from .logistic import LARGEST_CURVATURE, log_sigmoid, with_absent_classes
+from .estimation import Estimator
+from .family import Family
+from .links import log_sigmoid
+from .logistic import LARGEST_CURVATURE, with_absent_classes
 
 #: A gap between cutpoints is exponential with this mean, a priori: all but flat.
 _MEAN_GAP = 4.0
@@ -52,13 +54,13 @@ class Ordinal(Family):
         )
 
     @property
-    def _sums(self) -> Array:
+    def gap_sums(self) -> Array:
         """(cutpoint, gap): how each cutpoint is made of the gaps."""
         sums = np.tri(self.classes - 1, self.classes - 2, -1)
         return sums - sums[self.anchor]
 
     def cutpoints(self, aux: Aux) -> Array:
-        return np.array([aux[each.name] for each in self.auxiliary]).T @ self._sums.T
+        return np.array([aux[each.name] for each in self.auxiliary]).T @ self.gap_sums.T
 
     def _edges(self, y: Array, aux: Aux) -> tuple[Array, Array]:
         """The cutpoints below and above each y, which are infinite beyond the end grades."""
@@ -85,27 +87,16 @@ class Ordinal(Family):
         return (latent[..., None] > self.cutpoints(aux)).sum(axis=-1).astype(float)
 
     def derivatives(self, y: Array, eta: Array, aux: Aux) -> tuple[Array, Array]:
-        higher, lower = self._beyond(y, eta, aux)
+        higher, lower = self.tail_probabilities(y, eta, aux)
         return lower - higher, (higher * (1 - higher) + lower * (1 - lower))[..., None]
 
-    def _beyond(self, y: Array, eta: Array, aux: Aux) -> tuple[Array, Array]:
+    def tail_probabilities(self, y: Array, eta: Array, aux: Aux) -> tuple[Array, Array]:
         """For eta as (row, point): the chances of a higher grade, and of a lower."""
         below, above = self._edges(y[:, None], aux)
         return special.expit(eta - above), special.expit(below - eta)
 
-    def aux_slopes(self, y: Array, eta: Array, weight: Array, aux: Aux) -> tuple[Array, Array]:
-        """The log likelihood is concave in the gaps."""
-        gaps, sums = np.array([aux[each.name] for each in self.auxiliary]), self._sums
-        higher, lower = self._beyond(y, eta, aux)
-
-        def by_grade(values: Array | float) -> Array:
-            return np.bincount(y.astype(np.intp), (weight * values).sum(axis=1), self.classes)
-
-        score = by_grade(higher)[:-1] - by_grade(lower)[1:]
-        curvature = by_grade(higher * (1 - higher))[:-1] + by_grade(lower * (1 - lower))[1:]
-        inside, odds = by_grade(1.0)[1:-1], 1 / np.expm1(np.minimum(gaps, 300))
-        curvature = sums.T * curvature @ sums + np.diag(inside * odds * (1 + odds))
-        return gaps * (score @ sums + inside * odds), curvature * np.outer(gaps, gaps)
+    def estimator(self, used_dof: float = 0.0) -> Estimator:
+        return _GapEstimator(self)
 
     def largest_curvature(self, y: Array, aux: Aux) -> float:
         return 2 * LARGEST_CURVATURE
@@ -114,11 +105,32 @@ class Ordinal(Family):
         totals = with_absent_classes(np.bincount(y > self.anchor, count, 2))
         return np.diff(np.log(totals)) - np.average(offset, weights=count)
 
-    def stan_rows(self, phi: Array, y: Array, offset: Array, count: Array) -> RowArrays:
+    def stan_response(self, y: Array, count: Array) -> Array:
         grade = y.astype(np.intp)
-        above = np.vstack([self._sums, self._sums[-1]])[grade]
+        above = np.vstack([self.gap_sums, self.gap_sums[-1]])[grade]
         own = grade[:, None] == np.arange(1, self.classes - 1)
-        return phi, np.c_[grade > 0, grade < self.classes - 1, above, own], offset, count
+        return np.c_[grade > 0, grade < self.classes - 1, above, own]
 
     def information(self, y: Array, eta: Array, aux: Aux) -> Array:
         return (1 - (self.mean(eta, aux) ** 3).sum(axis=-1)) / 3
+
+
+class _GapEstimator(Estimator):
+    """The log likelihood is concave in the gaps, and its derivatives have a closed form."""
+
+    family: Ordinal
+
+    def slopes(self, y: Array, eta: Array, weight: Array, aux: Aux) -> tuple[Array, Array]:
+        gaps, sums = np.array([aux[each.name] for each in self.auxiliary]), self.family.gap_sums
+        higher, lower = self.family.tail_probabilities(y, eta, aux)
+
+        def by_grade(values: Array | float) -> Array:
+            return np.bincount(
+                y.astype(np.intp), (weight * values).sum(axis=1), self.family.classes
+            )
+
+        score = by_grade(higher)[:-1] - by_grade(lower)[1:]
+        curvature = by_grade(higher * (1 - higher))[:-1] + by_grade(lower * (1 - lower))[1:]
+        inside, odds = by_grade(1.0)[1:-1], 1 / np.expm1(np.minimum(gaps, 300))
+        curvature = sums.T * curvature @ sums + np.diag(inside * odds * (1 + odds))
+        return gaps * (score @ sums + inside * odds), curvature * np.outer(gaps, gaps)

@@ -8,7 +8,8 @@ from scipy import special
 
 from .._support.arrays import Array
 from .auxiliary import Aux
-from .log_link import LogLink, bounded_exp
+from .links import bounded_exp
+from .log_link import LogLink
 
 #: Above this, rounding shows in the log likelihood, and a count is as good as normal.
 _LARGEST_COUNT = 1e10

@@ -7,24 +7,17 @@ far from the mean when classes are nearly separable or counts are mostly zero.
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Protocol
 
 import numpy as np
 from scipy import special
 
 from .._support.arrays import Array
 from .auxiliary import Aux
+from .estimation import Estimator
+from .quadrature_nodes import COARSE, FINE
 
+#: A bound on the search for a tilted mode, whose strides double: it is never reached.
 _MOST_STEPS = 100
-
-
-def _gauss_hermite(size: int) -> tuple[Array, Array]:
-    """Nodes and weights for an expectation under the standard normal."""
-    nodes, weights = np.polynomial.hermite_e.hermegauss(size)
-    return nodes, weights / weights.sum()
-
-
-COARSE, _FINE = _gauss_hermite(9), _gauss_hermite(21)
 
 
 @dataclass(frozen=True)
@@ -113,18 +106,6 @@ def log_site_mass(sites: Sites, mean: Array, variance: Array) -> Array:
     return 0.5 * (exponent / widening - np.log(widening))
 
 
-class _Likelihood(Protocol):
-    """What quadrature needs of a family."""
-
-    def log_likelihood(self, y: Array, eta: Array, aux: Aux) -> Array: ...
-    def derivatives(self, y: Array, eta: Array, aux: Aux) -> tuple[Array, Array]: ...
-    def intercept(self, y: Array, offset: Array, count: Array) -> Array: ...
-    def starting_aux(self) -> dict[str, float]: ...
-    def stepped_aux(
-        self, y: Array, eta: Array, weight: Array, aux: Aux
-    ) -> dict[str, float]: ...
-
-
 class Quadrature(SiteRule):
     """Moment matching for any log-concave likelihood of one output.
 
@@ -132,23 +113,22 @@ class Quadrature(SiteRule):
     quadrature about its own mode, since either factor may be far narrower than the other.
     """
 
-    def __init__(self, family: _Likelihood, y: Array, offset: Array, count: Array) -> None:
-        self.family, self.y, self.offset, self.count = family, y, offset, count
+    def __init__(self, estimator: Estimator, y: Array, offset: Array, count: Array) -> None:
+        self.estimator, self.family = estimator, estimator.family
+        self.y, self.offset, self.count = y, offset, count
 
     def first(self) -> Sites:
         constant = np.full(
             len(self.y), self.family.intercept(self.y, self.offset, self.count)[0]
         )
-        return self._matched(
-            constant, np.ones(len(self.y)), constant, self.family.starting_aux()
-        )
+        return self._matched(constant, np.ones(len(self.y)), constant, self.estimator.start())
 
     def updated(self, sites: Sites, mean: Array, variance: Array) -> Sites:
         cavity, aux = cavities(sites, mean, variance, self.count), sites.aux
         if aux:
             m, logs = self._tilted(*cavity, mean, aux)
             weight = self.count[:, None] * special.softmax(logs, axis=1)
-            aux = self.family.stepped_aux(self.y, self.offset[:, None] + m, weight, aux)
+            aux = self.estimator.em_step(self.y, self.offset[:, None] + m, weight, aux)
         return self._matched(*cavity, mean, aux)
 
     def log_normalisers(self, sites: Sites, mean: Array, variance: Array) -> Array:
@@ -193,7 +173,7 @@ class Quadrature(SiteRule):
     ) -> tuple[Array, Array]:
         """(row, node) points, and their log weights."""
         mode, precision = self._mode(mean, variance, start, aux)
-        nodes, weights = _FINE
+        nodes, weights = FINE
         m = mode[:, None] + nodes / np.sqrt(precision)[:, None]
         logs = self.family.log_likelihood(self.y[:, None], self.offset[:, None] + m, aux)
         logs = logs - (m - mean[:, None]) ** 2 / (2 * variance[:, None])

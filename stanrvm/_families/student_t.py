@@ -7,8 +7,9 @@ from scipy import special
 
 from .._support.arrays import Array, weighted_quantiles
 from .auxiliary import Aux, Auxiliary
-from .location_scale import JITTER, LocationScale
+from .location_scale import JITTER, LocationScale, ScaleEstimator
 
+#: The prior of Juarez and Steel (2010), moved to above 1 so that the noise has a mean.
 _NU = Auxiliary("nu", shape=2.0, rate=0.1, start=5.0, lower=1.0)
 #: The spacing, in log(nu - 1), of the differences behind a Newton step.
 _SPACING = 0.25
@@ -49,21 +50,8 @@ class StudentT(LocationScale):
     def simulate(self, eta: Array, aux: Aux, rng: np.random.Generator) -> Array:
         return eta + aux["sigma"] * rng.standard_t(aux["nu"], eta.shape)
 
-    def updated_aux(
-        self, y: Array, mean: Array, variance: Array, count: Array, aux: Aux
-    ) -> dict[str, float]:
-        """Also a Newton step in log(nu - 1), under its prior."""
-        squares = ((y - mean) ** 2 + JITTER**2 + variance) / aux["sigma"] ** 2
-        logs = _NU.unconstrained(aux["nu"]) + _SPACING * np.array([-1, 0, 1])
-        low, here, high = (
-            count @ self.log_error_density(squares, {"nu": _NU.constrained(t)})
-            + _NU.shape * t
-            - _NU.rate * np.exp(t)
-            for t in logs
-        )
-        step = _SPACING * (high - low) / 2 / max(2 * here - high - low, 1e-9)
-        nu = float(_NU.constrained(logs[1] + np.clip(step, -1, 1)))
-        return super().updated_aux(y, mean, variance, count, aux) | {"nu": nu}
+    def estimator(self, used_dof: float = 0.0) -> ScaleEstimator:
+        return _StudentEstimator(self, used_dof)
 
     def response_scale(self, y: Array, weight: Array, *, centred: bool) -> tuple[float, float]:
         """The median, and the 68th percentile of the distance from it unless that is zero."""
@@ -72,3 +60,22 @@ class StudentT(LocationScale):
         distances = np.abs(y - origin)
         unit = float(weighted_quantiles(distances, share, 0.68))
         return origin, unit or float(np.sqrt(share @ distances**2))
+
+
+class _StudentEstimator(ScaleEstimator):
+    """Also takes a Newton step in log(nu - 1), under its prior."""
+
+    def updated(
+        self, y: Array, mean: Array, variance: Array, count: Array, aux: Aux
+    ) -> dict[str, float]:
+        squares = ((y - mean) ** 2 + JITTER**2 + variance) / aux["sigma"] ** 2
+        logs = _NU.unconstrained(aux["nu"]) + _SPACING * np.array([-1, 0, 1])
+        low, here, high = (
+            count @ self.family.log_error_density(squares, {"nu": _NU.constrained(t)})
+            + _NU.shape * t
+            - _NU.rate * np.exp(t)
+            for t in logs
+        )
+        step = _SPACING * (high - low) / 2 / max(2 * here - high - low, 1e-9)
+        nu = float(_NU.constrained(logs[1] + np.clip(step, -1, 1)))
+        return super().updated(y, mean, variance, count, aux) | {"nu": nu}

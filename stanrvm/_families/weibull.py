@@ -8,8 +8,7 @@ from scipy import special
 
 from .._support.arrays import Array
 from .auxiliary import Aux
-from .family import RowArrays
-from .log_link import bounded_exp
+from .links import bounded_exp
 from .log_spread import LARGEST, SMALLEST, LogSpread
 
 #: Those among which the best constant's own scale is sought.
@@ -74,8 +73,8 @@ class Weibull(LogSpread):
         profile = (ended @ log_time - ended.sum() * best) / _SCALES - _SCALES
         return best[[np.argmax(profile - (ended.sum() - 1) * np.log(_SCALES))]]
 
-    def stan_rows(self, phi: Array, y: Array, offset: Array, count: Array) -> RowArrays:
-        return phi, np.column_stack([np.log(y[:, 0]), y[:, 1]]), offset, count
+    def stan_response(self, y: Array, count: Array) -> Array:
+        return np.column_stack([np.log(y[:, 0]), y[:, 1]])
 
     def information(self, y: Array, eta: Array, aux: Aux) -> Array:
         """A row's chance of ending before it is censored, by the share of all that did."""

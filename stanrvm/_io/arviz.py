@@ -1,11 +1,12 @@
 """A fit as ArviZ's groups."""
 
+import io
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from .._cmdstan.output import Output
 from .._evaluation.coefficients import effect_labels, has_coefficients, regression_coefficients
 from .._support import limits
 from .._support.arrays import Array
@@ -75,15 +76,18 @@ def _free(name: str, *taken: Mapping[str, Any]) -> str:
 
 def _statistics(files: Mapping[str, bytes], length: int) -> dict[str, Array]:
     """Of one versus all, only whether any class's run diverged."""
-    runs: dict[str, dict[str, bytes]] = {}
+    runs: dict[str, list[pd.DataFrame]] = {}
     for name, content in files.items():
-        runs.setdefault(name.rpartition("/")[0], {})[name] = content
-    tables = [Output(run).read(*_STATISTICS) for run in runs.values()]
+        if name.endswith(".csv"):
+            chain = pd.read_csv(io.BytesIO(content), comment="#", usecols=list(_STATISTICS))
+            runs.setdefault(name.rpartition("/")[0], []).append(chain)
+    tables = [
+        {key: np.array([chain[key] for chain in chains]) for key in _STATISTICS}
+        for chains in runs.values()
+    ]
     if len(tables) == 1:
-        return {
-            n: tables[0][key][..., 0].astype(kind) for key, (n, kind) in _STATISTICS.items()
-        }
-    flags = (table["divergent__"][..., 0] for table in tables)
+        return {name: tables[0][key].astype(kind) for key, (name, kind) in _STATISTICS.items()}
+    flags = (table["divergent__"] for table in tables)
     each = [np.add.reduceat(f, np.arange(length) * f.shape[1] // length, axis=1) for f in flags]
     return {"diverging": np.any(each, axis=0)} if each else {}
 

@@ -36,7 +36,7 @@ class GroupTerm:
 
 
 @dataclass(frozen=True)
-class Layout:
+class FeatureLayout:
     #: A name for each column, such as 'age' or 'region[east]'.
     names: tuple[str, ...]
     #: The formula's terms, and for each column the position of its term.
@@ -49,14 +49,14 @@ class Layout:
     role: Array
     groups: tuple[GroupTerm, ...] = ()
 
-    def take(self, columns: Array) -> "Layout":
+    def take(self, columns: Array) -> "FeatureLayout":
         """For a layout with no group terms, or to leave them out."""
         names = tuple(self.names[j] for j in columns)
         arrays = {n: getattr(self, n)[columns] for n in ("term", "indicator", "pooled", "role")}
-        return Layout(names, self.terms, **arrays)
+        return FeatureLayout(names, self.terms, **arrays)
 
     @property
-    def of_kernel(self) -> "Layout":
+    def of_kernel(self) -> "FeatureLayout":
         """The leading columns and terms, which are all that the kernel sees."""
         own = self.take(np.flatnonzero(self.role == Role.KERNEL))
         return replace(own, terms=self.terms[: own.term.max(initial=-1) + 1])

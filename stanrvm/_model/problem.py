@@ -1,19 +1,17 @@
 """The statistical model in arrays: what every engine is given."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .._families.auxiliary import Aux, Auxiliary
+from .._families.estimation import Estimator
 from .._families.family import Family
 from .._families.sites import SiteRule, Sites
 from .._support.arrays import Array, row_chunks
 from .._support.parallel import on_threads_if_large
 from .._support.progress import checkpoint
 from .groups import Groups
-
-#: A line's log precision strays this many times as far from the common one as another weight's.
-LINE_SPREAD = 8.0
 
 
 @dataclass(frozen=True)
@@ -36,11 +34,10 @@ class Problem:
     start: Sites | None = None
     #: For an engine that prunes: minus the log prior odds that a shrunk weight is kept.
     inclusion_cost: float = 0.0
-    #: The last weights may be lines whose relevance is left to the sampler. For each, its
-    #: typical precision under the posterior, as a multiple of the common one.
-    lines: Array = field(default_factory=lambda: np.empty(0))
-    #: They add Z b to the linear predictor. `log_likelihood_of_draws` does not allow for them.
+    #: Group effects add Z b to the linear predictor. `log_likelihood_of_draws` does not allow for them.
     groups: Groups | None = None
+    #: The effective degrees of freedom that learning the kernel has used on these rows.
+    kernel_dof: float = 0.0
 
     @property
     def size(self) -> int:
@@ -57,21 +54,25 @@ class Problem:
         return self.size - self.fixed
 
     @property
-    def spreads(self) -> Array:
-        """The prior sd of each log alpha's own part, in units of tau sqrt(1 - rho)."""
-        return np.repeat([1.0, LINE_SPREAD], [self.shrunk - len(self.lines), len(self.lines)])
-
-    @property
     def group_sds(self) -> tuple[Auxiliary, ...]:
         return self.groups.sds if self.groups else ()
 
+    @property
+    def estimator(self) -> Estimator:
+        """Of the family's auxiliary parameters, whose priors there allow for `kernel_dof`."""
+        return self.family.estimator(self.kernel_dof)
+
     def site_rule(self) -> SiteRule:
-        return self.family.site_rule(self.y, self.offset, self.count)
+        return self.family.site_rule(self.y, self.offset, self.count, self.kernel_dof)
 
     def reweighted(self, rows: Array, count: Array) -> "Problem":
         """Some of the rows with new counts, under the same prior."""
         some = {name: getattr(self, name)[rows] for name in ("phi", "y", "offset")}
         return replace(self, **some, count=count, start=None)
+
+    def with_columns(self, columns: Array) -> "Problem":
+        """With more shrunk columns."""
+        return replace(self, phi=np.hstack([self.phi, columns]))
 
     def separated(self) -> list["Problem"]:
         """A problem for each output alone, with its intercept's prior centred for that."""
@@ -89,14 +90,10 @@ class Problem:
         return self.separated() if self.family.has_independent_outputs else [self]
 
     def prior(self, alpha: Array | float) -> tuple[Array, Array]:
-        """Each weight's prior precision, and that times its prior mean.
-
-        One number for `alpha` is the common precision, with the lines at their typical ones.
-        """
+        """Each weight's prior precision, and that times its prior mean."""
         precision, shift = np.zeros((2, self.size))
-        precision[: self.fixed], precision[self.fixed :] = self.fixed_sd**-2, alpha
-        if np.ndim(alpha) == 0:
-            precision[self.size - len(self.lines) :] *= self.lines
+        precision[: self.fixed] = self.fixed_sd**-2
+        precision[self.fixed :] = alpha
         shift[: self.fixed] = precision[: self.fixed] * self.fixed_mean
         return precision, shift
 
@@ -113,10 +110,15 @@ class Problem:
         def of_chunk(number: int) -> Array:
             checkpoint()
             rows = chunks[number]
-            eta = linear_predictor(self.phi[rows], self.offset[rows], table, self.family)
+            eta = linear_predictor(self.phi[rows], self.offset[rows], table)
             return self.count[rows] @ self.family.log_likelihood(self.y[rows, None], eta, {})
 
         return np.sum(on_threads_if_large(of_chunk, len(chunks), self.phi.size), axis=0)
+
+
+def squeezed(eta: Array) -> Array:
+    """From a last axis over the outputs to the shape that a family takes: none, for one."""
+    return eta[..., 0] if eta.shape[-1] == 1 else eta
 
 
 def by_column(w: Array, family: Family) -> Array:
@@ -124,9 +126,9 @@ def by_column(w: Array, family: Family) -> Array:
     return np.ascontiguousarray(w.reshape(len(w), -1, family.outputs).transpose(1, 0, 2))
 
 
-def linear_predictor(phi: Array, offset: Array, table: Array, family: Family) -> Array:
+def linear_predictor(phi: Array, offset: Array, table: Array) -> Array:
     """eta as (row, draw), and then any outputs, from weights as `by_column` lays them out."""
     eta = phi @ table.reshape(len(table), -1)
     if offset.any():
         eta += offset[:, None]
-    return family.squeezed(eta.reshape(len(phi), *table.shape[1:]))
+    return squeezed(eta.reshape(len(phi), *table.shape[1:]))

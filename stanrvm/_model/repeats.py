@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._support.arrays import Array
-from .layout import Layout
+from .layout import FeatureLayout
 from .rows import Rows
 
 #: With no more patterns of the features than this, rows cannot help repeating.
@@ -32,7 +32,7 @@ class Units:
     stratum: Array
 
     @classmethod
-    def of(cls, rows: Rows, strata: Array, layout: Layout, count: Array) -> "Units":
+    def of(cls, rows: Rows, strata: Array, layout: FeatureLayout, count: Array) -> "Units":
         """`count` is how many times each row was observed, if repeats are to be believed."""
         distinct = rows.distinct_ids(layout)
         pattern = replace(rows, y=np.zeros(len(rows))).distinct_ids(layout)

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from .._support.arrays import Array
-from .layout import Layout
+from .layout import FeatureLayout
 
 
 @dataclass(frozen=True)
@@ -62,21 +62,21 @@ class Rows(Inputs):
             np.sqrt(np.average((self.y - mean) ** 2, weights=self.weight))
         )
 
-    def merged(self, layout: Layout) -> tuple["Rows", Array]:
+    def merged(self, layout: FeatureLayout) -> tuple["Rows", Array]:
         """The distinct rows with their total weights, and where each first stood."""
         order, is_first = self._sorted(layout)
         starts = np.flatnonzero(is_first)
         weight = np.add.reduceat(self.weight[order], starts)
         return replace(self.take(order[starts]), weight=weight), order[starts]
 
-    def distinct_ids(self, layout: Layout) -> Array:
+    def distinct_ids(self, layout: FeatureLayout) -> Array:
         """For each row, its position among the merged ones."""
         order, is_first = self._sorted(layout)
         ids = np.empty(len(order), np.intp)
         ids[order] = np.cumsum(is_first) - 1
         return ids
 
-    def _sorted(self, layout: Layout) -> tuple[Array, Array]:
+    def _sorted(self, layout: FeatureLayout) -> tuple[Array, Array]:
         """The rows' order, and whether each then differs from the one before.
 
         It depends on the values alone: not on the rows' order or the features' units, and on

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._basis.scaling import Scaling
 from .._design.columns import Table
-from .._model.layout import Layout
+from .._kernel.scaling import Scaling
+from .._model.layout import FeatureLayout
 from .._model.rows import Inputs, Rows
 from .._support.arrays import Array, row_chunks, squared_distances
 from .._support.errors import warn
@@ -37,8 +37,10 @@ class ExtrapolationCheck:
     title: str = ""
 
     @classmethod
-    def of(cls, rows: Rows, layout: Layout, *, for_classes: bool) -> "ExtrapolationCheck":
-        scaling = Scaling.learn(rows, layout, bend_past=np.inf)
+    def of(
+        cls, rows: Rows, layout: FeatureLayout, *, for_classes: bool
+    ) -> "ExtrapolationCheck":
+        scaling = Scaling.learn(rows, layout, robust=False)
         z, is_level = _scaled(scaling, rows.x, layout), layout.indicator[scaling.columns]
         if for_classes or not z.size:
             margin = np.where(is_level, np.inf, _RANGES * np.ptp(z, axis=0))
@@ -93,7 +95,7 @@ class ExtrapolationCheck:
         return result
 
 
-def _scaled(scaling: Scaling, x: Array, layout: Layout) -> Array:
+def _scaled(scaling: Scaling, x: Array, layout: FeatureLayout) -> Array:
     """The codes of pooled levels are no distance apart."""
     z = scaling(x)
     z[:, layout.pooled[scaling.columns]] = 0

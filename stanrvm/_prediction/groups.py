@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import special
 
-from .._basis.group_block import GroupBlock
 from .._families.auxiliary import Aux
+from .._model.group_block import GroupBlock
 from .._model.rows import Inputs
 from .._support.arrays import Array
 

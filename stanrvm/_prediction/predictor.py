@@ -7,22 +7,22 @@ from functools import cached_property, partial
 import numpy as np
 
 from .._basis.feature_block import FeatureBlock
-from .._basis.group_block import GroupBlock
 from .._basis.kernel_block import KernelBlock
 from .._basis.nystrom import NystromResidual
-from .._basis.uncertainty import KernelDraws
 from .._design.columns import Table
 from .._design.encoder import Encoder
 from .._design.response import Response
 from .._families.family import Family
+from .._kernel.uncertainty import KernelDraws
 from .._model.blocks import Basis
+from .._model.group_block import GroupBlock
 from .._model.problem import by_column, linear_predictor
 from .._model.rows import Inputs
 from .._support.arrays import Array, row_chunks
 from .._support.parallel import on_threads
 from .._support.progress import counting
 from .groups import GroupDraws
-from .unknown import Donors
+from .imputation import Imputations
 
 #: From linear predictors, (row, draw) or (row, draw, class), to a result for each row.
 Reducer = Callable[[Array], Array]
@@ -59,7 +59,7 @@ class Predictor:
     #: Added to each output, from the sample's shares of the classes to the population's.
     shift: Array | None = None
     kernel_draws: KernelDraws | None = None
-    donors: Donors | None = None
+    imputations: Imputations | None = None
     #: (draw, group effect). The terms' sds are in `aux`.
     b: Array = field(default_factory=lambda: np.empty((1, 0)))
     #: Whether new groups' effects are independent. If not they all get the same draws, so that
@@ -89,9 +89,9 @@ class Predictor:
     @cached_property
     def in_sample(self) -> "Predictor":
         """With the weights' columns alone, as the likelihood has the training rows."""
-        if not self._additions and self.shift is None and self.donors is None:
+        if not self._additions and self.shift is None and self.imputations is None:
             return self
-        return replace(self, residual=None, shift=None, kernel_draws=None, donors=None)
+        return replace(self, residual=None, shift=None, kernel_draws=None, imputations=None)
 
     def shifted_like(self, other: "Predictor") -> "Predictor":
         return replace(self, shift=other.shift)
@@ -100,10 +100,10 @@ class Predictor:
         """With all that `other.in_sample` leaves out, but none of its centres."""
         return replace(
             self,
-            residual=other.residual and other.residual.on_blended_centres(),
+            residual=other.residual and other.residual.on_masked_centres(),
             shift=other.shift,
             kernel_draws=other.kernel_draws,
-            donors=other.donors,
+            imputations=other.imputations,
         )
 
     def thinned(self, most: int) -> "Predictor":
@@ -155,13 +155,13 @@ class Predictor:
         return np.hstack([self.basis(inputs), *(a.columns(inputs) for a in self._additions)])
 
     def _link(self, inputs: Inputs, phi: Array) -> Array:
-        eta = linear_predictor(phi, inputs.offset, self.weights, self.family)
+        eta = linear_predictor(phi, inputs.offset, self.weights)
         if self.group_draws:
             eta += self.group_draws(inputs, self.keeps_groups_apart)
-        if self.donors and inputs.unknown.any():
+        if self.imputations and inputs.unknown.any():
             rows = np.flatnonzero(inputs.unknown.any(axis=1))
             some = inputs.take(rows)
-            eta[rows] = self.donors.widened(some, eta[rows], self._mean_link, self.family)
+            eta[rows] = self.imputations.widened(some, eta[rows], self._mean_link, self.family)
         return eta if self.shift is None else eta + self.shift
 
     def link(self, inputs: Inputs) -> Array:

@@ -9,7 +9,6 @@ from .._design.design import Design
 from .._design.response import Classes
 from .._evaluation.parameters import aux_means
 from .._families.auxiliary import Auxiliary
-from .._model.problem import LINE_SPREAD
 from .._support.wording import counted, quoted
 from .._training.model import FittedModel
 from ..priors import Generic
@@ -19,8 +18,8 @@ _WITHHELD = "Saved", "without its training rows, but for the relevance vectors"
 
 
 def overview(model: FittedModel) -> Facts:
-    if not model.design.has_rows:
-        kept: Facts = model.cache["overview"]
+    if model.digest:
+        kept = model.digest.overview
         return Facts(kept.title, [*kept.items, _WITHHELD])
     facts = model_and_data(model)
     return Facts(facts.title, [*facts.items, *run(model)])
@@ -148,13 +147,15 @@ def mean_in_words(model: FittedModel) -> str:
     return "mean lifetime" if family.has_censoring else f"mean {response.name}"
 
 
-def _aux_prior(parameter: Auxiliary, unit: float, spent: float) -> tuple[str, str]:
+def _aux_prior(parameter: Auxiliary, unit: float, kernel_dof: float) -> tuple[str, str]:
     name = f"{parameter.name} - {parameter.lower:g}" if parameter.lower >= 1 else parameter.name
     rate = parameter.prior_rate(unit)
     if parameter.shape == 1:
         return name, f"Exponential(mean {1 / rate:.3g})"
     why = (
-        f", for the {spent:.3g} degrees of freedom in the kernel" if parameter.is_spread else ""
+        f", for the {kernel_dof:.3g} degrees of freedom in the kernel"
+        if parameter.is_spread
+        else ""
     )
     return name, f"Gamma(shape {parameter.shape:.3g}, rate {rate:.3g}){why}"
 
@@ -182,9 +183,9 @@ def priors_in_force(model: FittedModel) -> Facts:
     items += [_aux_prior(each, 1.0, 0.0) for each in model.group_sds]
     if prior:
         drawn, family = model.predictor.kernel_draws, model.design.family
-        spent = drawn.uncertainty.spent if drawn else 0.0
+        dof = drawn.uncertainty.dof if drawn else 0.0
         unit = model.response_scale.unit
-        each_aux = [_aux_prior(own, unit, spent) for own in family.having_spent(spent).inferred]
+        each_aux = [_aux_prior(own.after_using(dof), unit, dof) for own in family.inferred]
         items += [("each gap", each_aux[0][1])] if family.is_ordered else each_aux
     if not model.has_kernel:
         return Facts(title, items)
@@ -197,11 +198,6 @@ def priors_in_force(model: FittedModel) -> Facts:
         items.append(("alpha[s]", f"Gamma(shape a = {prior.a:.3g}, rate b = {prior.b:.3g})"))
         return Facts(title, items)
     items.append(("log alpha", "Normal(mean mu, sd tau), each pair with correlation rho"))
-    if features and features.sampled:
-        lines = counted(features.sampled, "line")
-        items.append(
-            ("lines", f"for {lines}, log alpha's own part is {LINE_SPREAD:g} times as large")
-        )
     if prior.mu_bounds:
         items.append(("mu", "Uniform({:g}, {:g})".format(*prior.mu_bounds)))
     else:

@@ -48,3 +48,9 @@ def interpolated_quantiles(values: Array, weight: Array, levels: Array) -> Array
     steps = np.searchsorted(running, np.floor(place) + np.array([[1e-9], [1 + 1e-9]]))
     below, above = values[order][np.minimum(steps, len(values) - 1)]
     return below + place % 1 * (above - below)
+
+
+def row_norm(columns: Array, weight: Array) -> float:
+    """The rows' root mean squared norm, kept above 0 so that it can divide."""
+    squares = np.einsum("ij,ij->i", columns, columns)
+    return max(float(np.sqrt(np.average(squares, weights=weight))), 1e-8)

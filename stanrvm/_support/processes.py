@@ -19,8 +19,8 @@ from . import platforms
 
 _GUARD = """
 trap '' INT TERM HUP
-read line
-kill -TERM 0
+while read pid; do adopted="$adopted $pid"; done
+kill -TERM 0 $adopted
 rm -rf -- "$@"
 sleep 0.3
 rm -rf -- "$@"
@@ -62,6 +62,11 @@ class Guard:
         )
         self._children.append(child)
         return child
+
+    def adopt(self, pid: int) -> None:
+        """Have the shell also end this process, which a library started, if Python dies."""
+        if self._group and (pipe := self._children[0].stdin):
+            os.write(pipe.fileno(), b"%d\n" % pid)
 
     def __exit__(self, *exception: object) -> None:
         with contextlib.suppress(ProcessLookupError, PermissionError):

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from .._basis.choice import constant_terms
-from .._basis.scaling import varies
-from .._basis.wild_values import are_wild
+from .._basis.checks import constant_terms
 from .._design.columns import spelt
 from .._design.design import Design
 from .._design.weights import are_whole
+from .._kernel.scaling import varies
 from .._model.layout import Role
 from .._support.arrays import Array
+from .._support.outliers import are_outliers
 from .._support.wording import listed, located
 from .clusters import repeated_subjects
 from .spec import Spec
@@ -60,7 +60,7 @@ def _of_features(spec: Spec, design: Design) -> Iterator[str]:
     wild_in = {
         j: wild
         for j in np.flatnonzero(~layout.indicator & ~layout.pooled)
-        if (wild := are_wild(rows.x[:, j], rows.weight)).any()
+        if (wild := are_outliers(rows.x[:, j], rows.weight)).any()
     }
     each = (_described(design, layout.names[j], rows.x[:, j], wild_in[j]) for j in wild_in)
     if found := list(dict.fromkeys(each)):
@@ -98,7 +98,7 @@ def _of_response(design: Design) -> Iterator[str]:
     if not family.is_quadratic:
         wild = np.zeros(len(rows), bool)
     else:
-        wild = are_wild(rows.y - rows.offset, rows.weight, _RESPONSE_GAP)
+        wild = are_outliers(rows.y - rows.offset, rows.weight, _RESPONSE_GAP)
     if wild.any():
         yield (
             f"The response {_described(design, design.response.name, rows.y, wild)} One such "

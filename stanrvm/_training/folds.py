@@ -1,29 +1,19 @@
-"""Cutting the training rows into folds, and making the fit again without each."""
+"""Cutting the training rows into folds for cross-validation."""
 
 import hashlib
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._design.design import Design
-from .._engines.registry import ENGINES
-from .._prediction.predictor import Predictor
 from .._support.arrays import Array
-from .._support.errors import RVMValueError
-from .._support.parallel import on_threads
-from .model import FittedModel
-from .sparsify import sparse_predictor
-from .train import is_approximated, retrain
 
 #: Up to so many independent observations, so many folds. Leaving out a larger share costs
 #: little accuracy when the rows are many.
 _FOLDS = ((2_000, 10), (20_000, 5), (np.inf, 3))
 #: NumPy deals out fewer than 1e9 observations. Past this many, they go in bundles.
 _MOST_DEALT = 10**8
-_FEWEST_THREADED_CELLS = 2_500
 
 
 @dataclass(frozen=True)
@@ -111,51 +101,3 @@ def by_groups(
     order = np.lexsort((rng.random(len(rare)), -np.bincount(group, weight), -rare))
     turn = np.argsort(order) % (2 * folds)
     return np.minimum(turn, 2 * folds - 1 - turn)[group]
-
-
-@dataclass(frozen=True)
-class Refit:
-    """The fit, before any projection, made again without one fold."""
-
-    predictor: Predictor
-    #: As `FittedModel.vectors_kept`.
-    vectors_kept: int | None
-
-
-def refits(model: FittedModel, folds: Folds) -> list[Refit]:
-    """One for each fold, made once for a model and all that are sparsified from it."""
-    if (spec := model.spec) is None:
-        raise RVMValueError("a file of format 1 does not keep the arguments of its fit.")
-
-    takes_fractions = is_approximated(spec) or not ENGINES[spec.engine].needs_whole_counts
-
-    def refit(number: int) -> Refit:
-        again = retrain(spec, folds.training(model.design, number, rebalanced=takes_fractions))
-        return Refit(again.predictor, again.vectors_kept)
-
-    # By their folds, since a file's were cut by the release that wrote it.
-    made: dict[str, list[Refit]] = model.cache.setdefault("refits", {})
-    if (key := folds.key) not in made:
-        made[key] = _for_each_fold(refit, model, folds)
-    return made[key]
-
-
-def fold_predictors(model: FittedModel, folds: Folds) -> list[Predictor]:
-    """For each fold, what stands in for the model's predictor, projection included."""
-    made, sparse = refits(model, folds), model.projected
-    if sparse is None:
-        return [each.predictor for each in made]
-
-    def project(number: int) -> Predictor:
-        rows = folds.training(model.design, number).rows
-        full = made[number]
-        return sparse_predictor(full.predictor, rows, sparse.size, full.vectors_kept)
-
-    if (key := f"fold predictors {folds.key}") not in model.cache:
-        model.cache[key] = _for_each_fold(project, model, folds)
-    return list(model.cache[key])
-
-
-def _for_each_fold(work: Callable[[int], Any], model: FittedModel, folds: Folds) -> list[Any]:
-    is_small = model.design.rows.x.size < _FEWEST_THREADED_CELLS
-    return on_threads(work, len(folds), model.bar_title("Validating"), is_small=is_small)

@@ -6,24 +6,28 @@ from typing import Any
 
 import numpy as np
 
-from .._basis.group_block import group_sds
 from .._basis.kernel_block import KernelBlock
 from .._design.columns import Table
 from .._design.design import Design
+from .._design.encoder import Reading
 from .._design.response import Classes
 from .._families.auxiliary import Auxiliary
+from .._model.group_block import group_sds
 from .._model.posterior import Posterior
+from .._prediction.background import Background
 from .._prediction.classifier import Classifier
 from .._prediction.decisions import only_for_classes
 from .._prediction.extrapolation import ExtrapolationCheck
 from .._prediction.predictor import Predictor
 from .._prediction.regressor import Regressor
+from .._prediction.scores import Scores
 from .._support.arguments import one_of
 from .._support.arrays import Array
 from .._support.errors import RVMValueError
 from .._support.progress import shows_bars
 from ..priors import Prior
 from .response_scale import ResponseScale
+from .results import Digest, Refit, Validation
 from .spec import NEW_LEVELS, Spec
 
 
@@ -48,6 +52,31 @@ class Source:
     arrays: dict[str, Any]
 
 
+@dataclass
+class Cache:
+    """Results that are worked out when they are first asked for."""
+
+    #: By `Folds.key`: the fit without each fold and, for a sparsified model, its projection.
+    refits: dict[str, list[Refit]] = field(default_factory=dict)
+    projected_refits: dict[str, list[Predictor]] = field(default_factory=dict)
+    #: The cross-validation, or why there can be none.
+    validation: Validation | None = None
+    validation_obstacle: str = ""
+    #: Leave-one-out scores, in-sample log densities and Pareto k; by whether they are shifted
+    #: to the population's shares of the classes.
+    leave_one_out: dict[bool, tuple[Scores, Array, Array]] = field(default_factory=dict)
+    #: For the evidence engine, the same rows fitted under the default prior.
+    unpruned: "FittedModel | None" = None
+    #: The training rows' values, in the user's own columns.
+    reading: Reading | None = None
+    #: Where the paths of the Shapley values start.
+    background: Background | None = None
+    #: Each centre's.
+    relevance: Array | None = None
+    #: By the value of `new_levels=`.
+    tasks: dict[str, Classifier | Regressor] = field(default_factory=dict)
+
+
 @dataclass(frozen=True, eq=False)
 class FittedModel:
     """What `train` makes, `Fit` wraps and a file stores. All is in the response's units."""
@@ -65,8 +94,10 @@ class FittedModel:
     how_read: dict[str, Any] = field(default_factory=dict)
     #: No file holds it.
     source: Source | None = None
-    #: Results that higher layers work out on demand, by name.
-    cache: dict[str, Any] = field(default_factory=dict, init=False)
+    #: Only if the training rows are withheld.
+    digest: Digest | None = None
+    #: A copy made by `replace` starts with an empty one.
+    cache: Cache = field(default_factory=Cache, init=False)
 
     @property
     def reference(self) -> Predictor:
@@ -85,9 +116,8 @@ class FittedModel:
     def array_of_weights(self) -> str | None:
         """The argument of `rvm` that was given an array of weights, if one was."""
         design, spec = self.design, self.spec
-        if not design.has_rows:
-            kept: str | None = self.cache["array_of_weights"]
-            return kept
+        if self.digest:
+            return self.digest.array_of_weights
         if self.source or spec is None:
             return next(iter(self.source.arrays), None) if self.source else None
         if design.sampling and design.sampling.is_weighted:
@@ -142,9 +172,11 @@ class FittedModel:
     def task(self) -> Classifier | Regressor:
         """What makes its predictions."""
         design, response = self.design, self.design.response
-        check = self.cache.get("extrapolation") or ExtrapolationCheck.of(
-            design.rows, design.encoder.layout, for_classes=design.family.has_classes
-        )
+        if self.digest:
+            check = self.digest.extrapolation
+        else:
+            layout, has_classes = design.encoder.layout, design.family.has_classes
+            check = ExtrapolationCheck.of(design.rows, layout, for_classes=has_classes)
         check = replace(check, title=self.bar_title("Predicting"))
         if isinstance(response, Classes):
             return Classifier(self.predictor, response, check)
@@ -154,14 +186,12 @@ class FittedModel:
         """`task`, with new levels treated in this way if one is given."""
         if new_levels is None:
             return self.task
-        key = f"task with new_levels={one_of('new_levels', new_levels, NEW_LEVELS)}"
-        if key not in self.cache:
+        tasks = self.cache.tasks
+        if one_of("new_levels", new_levels, NEW_LEVELS) not in tasks:
             encoder = replace(self.design.encoder, refuse_new_levels=new_levels == "error")
-            self.cache[key] = replace(
-                self.task, predictor=replace(self.predictor, encoder=encoder)
-            )
-        task: Classifier | Regressor = self.cache[key]
-        return task
+            predictor = replace(self.predictor, encoder=encoder)
+            tasks[new_levels] = replace(self.task, predictor=predictor)
+        return tasks[new_levels]
 
     def classifier_for(self, purpose: str, new_levels: str | None = None) -> Classifier:
         if isinstance(task := self.task_with(new_levels), Classifier):

@@ -18,7 +18,7 @@ import numpy as np
 
 from .._basis.feature_block import whole_kernel
 from .._basis.kernel_block import KernelBlock
-from .._families.family import expected_identity, normal_divergence
+from .._families.links import Identity
 from .._model.blocks import Basis
 from .._model.problem import by_column, linear_predictor
 from .._model.rows import Rows
@@ -49,7 +49,7 @@ _NIL = 1e-9
 
 
 @dataclass(frozen=True)
-class Step:
+class Submodel:
     """The best model of one size. `chosen` indexes the candidates."""
 
     chosen: tuple[int, ...]
@@ -76,11 +76,10 @@ class Projection:
         )
         self.is_quadratic, weight = information is not None, rows.weight
         self.ridge = _RIDGE if self.family.has_classes else _RIDGE_FOR_NUMBERS
-        self.expected_mean, self.divergence = self.family.expected_mean, self.family.divergence
+        self.link = Identity() if self.is_quadratic else self.family.canonical
         #: Here the linear predictor is measured from `origin` in units of `unit`.
         self.origin, self.unit = 0.0, 1.0
         if information is not None:
-            self.expected_mean, self.divergence = expected_identity, normal_divergence
             self.origin = float(full.w[:, 0].mean())
             self.unit = float(np.average(information, weights=weight) ** -0.5)
             weight = weight * np.maximum(information * self.unit**2, 1e-9)
@@ -88,7 +87,8 @@ class Projection:
         else:
             chunks = (own for _, own in self._with_held_at_mean().link_chunks(rows))
         moments = [
-            self.expected_mean(np.atleast_3d((own - self.origin) / self.unit)) for own in chunks
+            self.link.expected_mean(np.atleast_3d((own - self.origin) / self.unit))
+            for own in chunks
         ]
         target, curvature = map(np.concatenate, zip(*moments, strict=True))
         importance = by_curvature(np.trace(curvature, axis1=1, axis2=2), weight)
@@ -115,7 +115,7 @@ class Projection:
             start[0] = self.family.intercept(rows.y, rows.offset, rows.weight)
         coefficients = self._match(self._phi(()), start)
         kl = self._kl(self._phi(()), coefficients)
-        self.null = Step((), coefficients, kl, float(kl <= _NIL))
+        self.null = Submodel((), coefficients, kl, float(kl <= _NIL))
 
     @property
     def _held_weights(self) -> Array:
@@ -127,16 +127,16 @@ class Projection:
         b = np.broadcast_to(full.b.mean(axis=0), full.b.shape)
         return replace(full, w=w, b=b)
 
-    def steps(self) -> Iterator[Step]:
+    def steps(self) -> Iterator[Submodel]:
         """Sizes 0, 1, 2 and so on, for as long as a column adds something new."""
-        step: Step | None = self.null
+        step: Submodel | None = self.null
         while step:
             yield step
             step = self._grown(step)
             if step and self._is_due_revision(len(step.chosen)):
                 step = self._revised(step)
 
-    def is_enough(self, step: Step) -> bool:
+    def is_enough(self, step: Submodel) -> bool:
         if self.is_quadratic or not self.family.has_classes:
             return step.explained >= _ENOUGH and step.kl <= _MOST_LOST
         return step.explained >= _ENOUGH or step.kl <= _NEGLIGIBLE * self._entropy
@@ -145,17 +145,17 @@ class Projection:
     def _entropy(self) -> float:
         """The full model's own expected log-loss, by its divergence from even odds."""
         even, certain = np.zeros_like(self.target), np.eye(1, self.family.outputs)
-        divergence = self.family.divergence
+        divergence = self.family.canonical.divergence
         return float(
             self.share @ (divergence(certain, even[:1]) - divergence(self.target, even))
         )
 
-    def best_fit(self, step: Step) -> Predictor:
+    def best_fit(self, step: Submodel) -> Predictor:
         """The step's columns, with one draw: the coefficients nearest the full model."""
         w = step.coefficients.reshape(1, -1)
         return self._predictor(self.full.at_posterior_mean(), step, w, 0.0)
 
-    def projected(self, step: Step) -> Predictor:
+    def projected(self, step: Submodel) -> Predictor:
         """The step's columns, with every draw projected onto them.
 
         A draw's deviation from the mean is projected by weighted least squares. The centre
@@ -168,7 +168,7 @@ class Projection:
         every = 1 + len(deviations) // _MATCHED_DRAWS
         some = deviations[::every]
         table = by_column(some - some.mean(axis=0), self.family)
-        spread = np.atleast_3d(linear_predictor(phi, np.zeros(len(phi)), table, self.family))
+        spread = np.atleast_3d(linear_predictor(phi, np.zeros(len(phi)), table))
         w = self._match(phi, step.coefficients, spread).ravel() + deviations
         lost = 0.0
         if self.is_quadratic:
@@ -176,7 +176,7 @@ class Projection:
             lost = float(self.share @ ((whole - spread[..., 0]) ** 2).mean(axis=1))
         return self._predictor(self.full, step, w, lost)
 
-    def _predictor(self, like: Predictor, step: Step, w: Array, lost: float) -> Predictor:
+    def _predictor(self, like: Predictor, step: Submodel, w: Array, lost: float) -> Predictor:
         """A noise's variance grows by the misfit, and by the `lost` posterior variance.
 
         Both were least squares' residuals on the training rows. On new rows they are larger,
@@ -198,26 +198,26 @@ class Projection:
         weights = vectors * self.family.outputs
         return weights <= _ALWAYS_REVISED or (weights <= _MOST_REVISED and vectors % 5 == 0)
 
-    def _fitted(self, chosen: tuple[int, ...], start: Array) -> Step:
+    def _fitted(self, chosen: tuple[int, ...], start: Array) -> Submodel:
         phi = self._phi(chosen)
         coefficients = self._match(phi, start)
         kl = self._kl(phi, coefficients)
         explained = max(1 - kl / self.null.kl, 0) if self.null.kl > _NIL else 1.0
-        return Step(chosen, coefficients, kl, explained)
+        return Submodel(chosen, coefficients, kl, explained)
 
     def _kl(self, phi: Array, coefficients: Array) -> float:
         eta = phi @ coefficients + self.offset
-        kl = max(float(self.share @ self.divergence(self.target, eta)), 0)
+        kl = max(float(self.share @ self.link.divergence(self.target, eta)), 0)
         if self.is_quadratic:  # The noise grows to cover the misfit.
             return float(np.log1p(2 * kl) / 2)
         return kl
 
-    def _grown(self, step: Step) -> Step | None:
+    def _grown(self, step: Submodel) -> Submodel | None:
         best = self._best_addition(self._phi(step.chosen), step.coefficients)
         start = np.vstack([step.coefficients, np.zeros(self.family.outputs)])
         return None if best is None else self._fitted((*step.chosen, best), start)
 
-    def _revised(self, step: Step) -> Step:
+    def _revised(self, step: Submodel) -> Submodel:
         """Each earlier column in turn gives way to a better one, if there is one."""
         for column in step.chosen[:-1]:
             at = step.chosen.index(column)
@@ -235,7 +235,7 @@ class Projection:
         """Newton's method for the coefficients whose mean predictions fit the target."""
 
         def residual(at: Array) -> tuple[Array, Array]:
-            mean, slope = self.expected_mean((phi @ at + self.offset)[:, None] + spread)
+            mean, slope = self.link.expected_mean((phi @ at + self.offset)[:, None] + spread)
             return (phi.T @ (self.share[:, None] * (self.target - mean))).ravel(), slope
 
         current = start
@@ -254,7 +254,7 @@ class Projection:
 
     def _best_addition(self, phi: Array, coefficients: Array) -> int | None:
         """The column with the largest score statistic, summed over the outputs."""
-        mean, slope = self.expected_mean((phi @ coefficients + self.offset)[:, None])
+        mean, slope = self.link.expected_mean((phi @ coefficients + self.offset)[:, None])
         scores = (self.share[:, None] * (self.target - mean)).T @ self.columns
         total, any_use = np.zeros(scores.shape[1]), np.zeros(scores.shape[1], bool)
         for k, score in enumerate(scores):

@@ -3,14 +3,16 @@
 from dataclasses import dataclass, replace
 from math import log
 
-from .._basis.group_block import group_sds
 from .._families.family import Family
 from .._model.blocks import Basis, Intercept
+from .._model.group_block import group_sds
 from .._model.posterior import Draws, Posterior
 from .._model.rows import Rows
+from .._model.training_set import TrainingSet
 from .._support.errors import RVMValueError
 from ..priors import Prior
 
+#: Beyond this or its inverse, a precision in the response's units would overflow.
 _SMALLEST_UNIT = 1e-100
 
 
@@ -52,11 +54,15 @@ class ResponseScale:
         return prior._shifted(self.log_alpha_shift)
 
     def restored(
-        self, posterior: Posterior, basis: Basis, family: Family, rows: Rows
-    ) -> Posterior:
-        """A posterior for standardised `rows`, in the response's units."""
+        self, standardised: Basis, posterior: Posterior, data: TrainingSet
+    ) -> tuple[Basis, Posterior]:
+        """The basis and the posterior in the response's units, less any pruned columns."""
+        basis, family = standardised.rescaled(self.origin, self.unit), data.family
+        if posterior.columns is not None:
+            basis = basis.take(posterior.columns)
+            posterior = replace(posterior, columns=None)
         if self == ResponseScale():
-            return posterior
+            return basis, posterior
 
         def restore(draws: Draws) -> Draws:
             w, scalars = draws.w * self.unit, {**draws.scalars}
@@ -69,6 +75,6 @@ class ResponseScale:
             return Draws(w, draws.alpha / self.unit**2, scalars, draws.b * self.unit)
 
         if trace := posterior.trace:
-            log_evidence = trace.log_evidence - rows.weight.sum() * log(self.unit)
+            log_evidence = trace.log_evidence - data.rows.weight.sum() * log(self.unit)
             trace = replace(trace, log_evidence=log_evidence, draws=restore(trace.draws))
-        return replace(posterior, draws=restore(posterior.draws), trace=trace)
+        return basis, replace(posterior, draws=restore(posterior.draws), trace=trace)

@@ -9,7 +9,7 @@ from .._support.errors import RVMValueError, warn
 from .._support.progress import counting
 from .._support.wording import counted
 from .model import FittedModel, Projected
-from .projection import Projection, Step
+from .projection import Projection, Submodel
 
 
 def sparsified(model: FittedModel, size: int | None) -> FittedModel:
@@ -43,7 +43,7 @@ def sparsified(model: FittedModel, size: int | None) -> FittedModel:
         posterior=model.posterior.projected(predictor.w, predictor.aux),
         projected=Projected(model.reference, step.kl, step.explained, size),
     )
-    sparse.cache["refits"] = model.cache.setdefault("refits", {})
+    sparse.cache.refits = model.cache.refits
     return sparse
 
 
@@ -60,7 +60,7 @@ def sparse_predictor(
 
 def _step_of_size(
     projection: Projection, size: int | None, kept: int | None, title: str = ""
-) -> Step | None:
+) -> Submodel | None:
     """The step with `size` vectors; with no size, the first that loses little enough; and
     failing those, the last. None if that would take as many as the evidence engine `kept`.
     """

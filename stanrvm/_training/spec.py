@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from .. import kernels, priors
-from .._basis.choice import check_size
+from .._basis.checks import checked_size
 from .._design import design
 from .._design.response import FAMILIES, ResponseOptions
 from .._design.sampling import Prevalence, check_prevalence
@@ -61,7 +61,7 @@ class Spec:
             formula,
             priors._resolve(prior),
             kernels._resolve(kernel),
-            check_size(basis),
+            checked_size(basis),
             ResponseOptions(one_of("family", family, FAMILIES), event, noise),
             one_of("engine", engine, ENGINES),
             weights if isinstance(weights, str) else None,

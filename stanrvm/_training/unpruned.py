@@ -34,14 +34,13 @@ def unpruned_refit(model: FittedModel) -> FittedModel | None:
     if not model.design.has_rows or model.spec is None:
         _warn_of_narrow_intervals()
         return None
-    if "unpruned" not in model.cache:
+    if model.cache.unpruned is None:
         settings = replace(model.spec.settings, control={})
         spec = replace(
             model.spec, engine="nuts", prior=Hierarchical(), basis="auto", settings=settings
         )
-        model.cache["unpruned"] = retrain(spec, model.design)
-    refit: FittedModel = model.cache["unpruned"]
-    return refit
+        model.cache.unpruned = retrain(spec, model.design)
+    return model.cache.unpruned
 
 
 def _warn_of_narrow_intervals() -> None:

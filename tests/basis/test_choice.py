@@ -10,7 +10,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from stanrvm import RBF, RVMError, datasets, rvm
 from stanrvm._api.fit import model_of
 from stanrvm._basis.choice import choose
-from stanrvm._basis.default_kernel import mixture
+from stanrvm._kernel.default_kernel import mixture
 from stanrvm._basis.search import Search
 from stanrvm._basis.widths import Joint, Space, gaussian
 from stanrvm._families.bernoulli import Bernoulli

@@ -10,8 +10,8 @@ from stanrvm import RBF, RVMWarning, rvm
 from stanrvm._api.fit import model_of
 from stanrvm._approximation.linear_model import LinearModel
 from stanrvm._basis import selection
-from stanrvm._basis.derived import Spline
-from stanrvm._basis.scales import Kind
+from stanrvm._kernel.derived import Spline
+from stanrvm._kernel.scales import Kind
 from stanrvm._training.train import retrain
 from tests.examples import normal_features
 

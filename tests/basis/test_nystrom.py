@@ -70,7 +70,7 @@ def test_only_a_prior_that_is_the_kernels_covariance_has_one(engine, options, ha
 
 
 @pytest.mark.parametrize("family", ["bernoulli", "categorical", "gaussian"])
-@pytest.mark.parametrize("kernel", ["rbf", RBF(1)], ids=["default", "given"])
+@pytest.mark.parametrize("kernel", ["auto", RBF(1)], ids=["default", "given"])
 def test_an_enormous_feature_gives_finite_draws(family, kernel):
     fit = quick(family, "nuts", kernel=kernel)
     assert np.isfinite(fit.predict_draws(responses(2).assign(x1=[1e149, -1e30]))).all()

@@ -4,9 +4,9 @@ import pytest
 from sklearn.datasets import make_friedman1
 
 from stanrvm import rvm
-from stanrvm._basis.default_kernel import mixture
+from stanrvm._kernel.default_kernel import mixture
 from stanrvm._basis.search import Search
-from stanrvm._basis.uncertainty import Sensitivity
+from stanrvm._kernel.uncertainty import Sensitivity
 from stanrvm._basis.widths import Joint, Space
 from stanrvm._families.gaussian import Gaussian
 from stanrvm._model.rows import Rows

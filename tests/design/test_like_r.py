@@ -11,7 +11,7 @@ import pytest
 from stanrvm import RVMError, RVMWarning, cross_validate, load, rvm
 from stanrvm._design.columns import Table
 from stanrvm._design.encoder import Reading
-from stanrvm._design.formula import parse, variable_of_format_1
+from stanrvm._formula.formula import parse, variable_of_format_1
 from stanrvm._io.saved import expressions
 from tests.examples import encode, responses
 

@@ -43,7 +43,7 @@ def test_each_conditional_leaves_the_joint_prior_unchanged(prior, step, lines):
     """Geweke's check, step by step, so that no step's error hides behind another."""
     model, rng = tiny(intercept=False, lines=lines), np.random.default_rng(0)
     w, eta, scalars = reference.prior_draws(model, prior, 20_000, rng)
-    state = Hierarchy(prior, eta, **scalars, spreads=model.spreads)
+    state = Hierarchy(prior, eta, **scalars)
 
     def summary():
         spread = state.eta.std(axis=1) / (state.tau * np.sqrt(1 - state.rho))

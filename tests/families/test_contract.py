@@ -157,21 +157,25 @@ def test_the_intercept_is_near_the_best_constant(family, aux):
 
 def test_the_projections_divergence_has_the_mean_as_its_gradient(family):
     eta, other = etas(family), etas(family, seed=1)
-    target = family.expected_mean(other[:, None])[0]
-    mean, jacobian = family.expected_mean(eta[:, None])
-    np.testing.assert_allclose(family.divergence(target, other), 0, atol=1e-12)
+    target = family.canonical.expected_mean(other[:, None])[0]
+    mean, jacobian = family.canonical.expected_mean(eta[:, None])
+    np.testing.assert_allclose(family.canonical.divergence(target, other), 0, atol=1e-12)
     for k, step in enumerate(STEP * np.eye(family.outputs)):
-        rise = family.divergence(target, eta + step) - family.divergence(target, eta - step)
+        rise = family.canonical.divergence(target, eta + step) - family.canonical.divergence(
+            target, eta - step
+        )
         np.testing.assert_allclose(rise / (2 * STEP), (mean - target)[:, k], atol=1e-6)
-        up, down = (family.expected_mean((eta + each)[:, None])[0] for each in (step, -step))
+        up, down = (
+            family.canonical.expected_mean((eta + each)[:, None])[0] for each in (step, -step)
+        )
         np.testing.assert_allclose((up - down) / (2 * STEP), jacobian[:, k], atol=1e-6)
 
 
 def test_auxiliary_updates_find_the_true_values_with_their_stated_precision(family, aux):
     eta = etas(family, DRAWS)
-    y, found = simulated(family, eta, aux), family.starting_aux()
+    y, found = simulated(family, eta, aux), family.estimator().start()
     for _ in range(200 if family.scale else 15):
-        found = family.updated_aux(y, eta[:, 0], np.zeros(DRAWS), np.ones(DRAWS), found)
+        found = family.estimator().updated(y, eta[:, 0], np.zeros(DRAWS), np.ones(DRAWS), found)
     assert found == pytest.approx(aux, rel=0.15)
 
     def scores(each):
@@ -180,7 +184,7 @@ def test_auxiliary_updates_find_the_true_values_with_their_stated_precision(fami
         return (up - down) / (2 * STEP)
 
     each = np.reshape([scores(each) for each in family.inferred], (-1, DRAWS))
-    precision = family.aux_precision(y, eta[:, 0], np.ones(DRAWS), aux, DRAWS)
+    precision = family.estimator().precision(y, eta[:, 0], np.ones(DRAWS), aux, DRAWS)
     slack = 0 if family.scale else 0.02 * precision.max(initial=0)
     np.testing.assert_allclose(precision, each @ each.T, 0.15, slack)
 

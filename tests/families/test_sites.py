@@ -10,7 +10,10 @@ def test_quadrature_gives_the_logistic_closed_form(variance):
     """That form is itself an approximation, by three normal CDFs."""
     y, mean, count = np.tile([0.0, 1], 7), np.linspace(-4, 4, 14), np.ones(14)
     offset, flat = np.linspace(1, -1, 14), Sites(np.zeros(14), np.zeros(14))
-    rules = Bernoulli().site_rule(y, offset, count), Quadrature(Bernoulli(), y, offset, count)
+    rules = (
+        Bernoulli().site_rule(y, offset, count),
+        Quadrature(Bernoulli().estimator(), y, offset, count),
+    )
     posterior = flat, mean, np.full(14, variance)
     closed, general = (rule.updated(*posterior) for rule in rules)
     np.testing.assert_allclose(general.precision, closed.precision, atol=5e-3)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from stanrvm import RBF, RVMError, kernels, load, rvm
-from stanrvm._design import functions
+from stanrvm._formula import functions
 from tests.examples import RESPONSE, VISITED, expected, quick, responses, visited, visits
 from tests.kept import FOLDER, ROWS, cosine
 

@@ -2,10 +2,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stanrvm._model.layout import Layout
+from stanrvm._model.layout import FeatureLayout
 from stanrvm._model.rows import Rows
 
-LAYOUT = Layout(
+LAYOUT = FeatureLayout(
     ("x",), ("x",), np.array([0]), np.array([False]), np.array([False]), np.array([0])
 )
 ALIKE = Rows.of(np.ones((4, 1)), np.zeros(4), np.array([1.0, 2, 3, 4]))

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from stanrvm import RBF, RVMWarning, rvm
-from stanrvm._basis.wild_values import are_wild
+from stanrvm._support.outliers import are_outliers
 from tests.examples import claims, logistic_rows, quick, responses
 
 _RNG = np.random.default_rng(0)
@@ -13,7 +13,7 @@ TRAIN, NEW = logistic_rows(_RNG, 300, 0), logistic_rows(_RNG, 2000, 0)
 
 
 @pytest.mark.parametrize(("rows", "value"), [(1, 999999), (15, -9999), (15, 99)])
-@pytest.mark.parametrize("kernel", ["rbf", RBF()], ids=["default", "RBF"])
+@pytest.mark.parametrize("kernel", ["auto", RBF()], ids=["default", "RBF"])
 def test_a_wild_value_is_named_and_does_not_erase_its_feature(rows, value, kernel):
     options = {"kernel": kernel, "seed": 1}
     spoilt = TRAIN.assign(x0=TRAIN.x0.mask(TRAIN.index < rows, value))
@@ -28,12 +28,12 @@ def test_long_tails_flags_and_far_clusters_are_not_wild():
     columns = [rng.lognormal(0, 1, 200) for _ in range(50)]
     columns += [rng.standard_t(4, 200) for _ in range(50)]
     columns += [1e6 * (np.arange(200) < 3), np.r_[rng.normal(size=180), rng.normal(500, 9, 20)]]
-    assert not any(are_wild(values, np.ones(200)).any() for values in columns)
+    assert not any(are_outliers(values, np.ones(200)).any() for values in columns)
 
 
 def test_codes_on_both_sides_are_found():
     values = np.r_[np.linspace(20, 80, 97), 999, 9999, -9999]
-    assert are_wild(values, np.ones(100)).nonzero()[0].tolist() == [97, 98, 99]
+    assert are_outliers(values, np.ones(100)).nonzero()[0].tolist() == [97, 98, 99]
 
 
 def test_every_family_warns_far_outside_its_training_range(each_fit):

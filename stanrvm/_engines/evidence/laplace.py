@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._approximation.normal import inverse_root
-from ..._model.problem import Problem
+from ..._model.problem import Problem, squeezed
 from ..._support.arrays import Array, row_chunks
 
 _MOST_STEPS, _MOST_HALVINGS = 100, 30
@@ -34,7 +34,7 @@ class Laplace:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.family = problem, problem.family
         self.first = problem.fixed
-        self.aux = self.family.starting_aux()
+        self.aux = problem.estimator.start()
         self.use(np.arange(self.first), problem.fixed_mean.copy(), np.empty(0))
 
     def use(self, active: Array, w: Array, alpha: Array) -> None:
@@ -58,7 +58,7 @@ class Laplace:
     def _at(self, w: Array) -> tuple[Array, float]:
         """Phi w, and the log posterior less its constant."""
         f = self.columns @ (w[:, None] * self.one_hot)
-        fit = self.problem.log_likelihood(self.family.squeezed(f), self.aux)
+        fit = self.problem.log_likelihood(squeezed(f), self.aux)
         return f, float(fit - self.precision @ (w - self.prior_mean) ** 2 / 2)
 
     def restart_if_lost(self) -> None:
@@ -111,7 +111,7 @@ class Laplace:
             return 0.0
         mean = self.f[:, 0] + problem.offset
         variance = ((self.columns @ self.root.T) ** 2).sum(axis=1)
-        self.aux = self.family.updated_aux(problem.y, mean, variance, problem.count, before)
+        self.aux = problem.estimator.updated(problem.y, mean, variance, problem.count, before)
         self.level = self._at(self.w)[1]
         return max(abs(float(np.log(self.aux[name] / before[name]))) for name in before)
 

@@ -74,8 +74,6 @@ class Hierarchy:
     mu: Array
     rho: Array
     tau: Array
-    #: As `Problem.spreads`. In the paper all are 1.
-    spreads: Array | float = 1.0
 
     def update(self, w: Array, rng: Rng) -> None:
         """Steps 2 to 5 of Algorithm 3, then a move that speeds their mixing."""
@@ -92,30 +90,25 @@ class Hierarchy:
         return self.eta.shape[1]
 
     @property
-    def _weight(self) -> Array:
-        """How much each eta tells of the factor that they share."""
-        return np.ones(self.size) / self.spreads**2
-
-    @property
     def _centre(self) -> Array:
-        return np.average(self.eta, axis=1, weights=self._weight)
+        return self.eta.mean(axis=1)
 
     def _sums(self) -> tuple[Array, Array]:
         """The squares of eta - mu across the direction of all ones, and along it."""
         centre = self._centre
-        across = (self.eta - centre[:, None]) ** 2 @ self._weight
-        return across, self._weight.sum() * (centre - self.mu) ** 2
+        across = ((self.eta - centre[:, None]) ** 2).sum(axis=1)
+        return across, self.size * (centre - self.mu) ** 2
 
     def _along(self, rho: Array) -> Array:
         """The paper's 1 + n rho: Sigma's eigenvalue along all ones. The rest are 1 - rho."""
-        return 1 + (self._weight.sum() - 1) * rho
+        return 1 + (self.size - 1) * rho
 
     def draw_eta(self, w: Array, rng: Rng) -> None:
         """(4.4). Given the factor that they share, the etas are independent."""
-        share = self._weight.sum() * self.rho / self._along(self.rho)
+        share = self.size * self.rho / self._along(self.rho)
         spread = self.tau * np.sqrt(self.rho * (1 - share))
         common = rng.normal(self.mu + share * (self._centre - self.mu), spread)
-        centre, sd = common[:, None], (self.tau * np.sqrt(1 - self.rho))[:, None] * self.spreads
+        centre, sd = common[:, None], (self.tau * np.sqrt(1 - self.rho))[:, None]
         self.eta = slice_step(
             lambda eta: _log_normal(w, eta) - 0.5 * ((eta - centre) / sd) ** 2,
             self.eta,
@@ -137,7 +130,7 @@ class Hierarchy:
     def draw_mu(self, rng: Rng) -> None:
         """(4.6), times mu's prior: cut to its bounds, or shrunk to its mean."""
         mean = self._centre
-        variance = self.tau**2 * self._along(self.rho) / self._weight.sum()
+        variance = self.tau**2 * self._along(self.rho) / self.size
         if self.prior.mu_bounds:
             self.mu = truncated_normal(mean, np.sqrt(variance), *self.prior.mu_bounds, rng)
             return

@@ -75,7 +75,7 @@ def _algorithm_3(
     eta = mu[:, None] + 0.1 * rng.normal(size=(chains, problem.shrunk))
     eta += np.log(problem.prior(1.0)[0][problem.fixed :])
     rho, tau = rng.uniform(0.1, 0.9, chains), np.full(chains, 0.1)
-    state = Hierarchy(prior, eta, mu, rho, tau, problem.spreads)
+    state = Hierarchy(prior, eta, mu, rho, tau)
     while True:
         w = draw_w(problem, w, np.exp(state.eta), rng)
         state.update(w[:, problem.fixed :], rng)

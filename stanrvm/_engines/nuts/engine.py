@@ -1,5 +1,6 @@
 """CmdStan's NUTS, run again with more care for as long as a run is unhealthy."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,6 +12,7 @@ from ..._cmdstan import build, install, run
 from ..._model.diagnostics import SMALLEST_ESS, Diagnostics
 from ..._model.posterior import Draws, Posterior, StanInput
 from ..._model.problem import Problem
+from ..._support.arrays import Array
 from ..._support.errors import StanError
 from ..._support.parallel import usable_cores
 from ...priors import Generic, Hierarchical, Prior
@@ -23,12 +25,17 @@ from .subsample import Subsampler
 CONTROLS = ("adapt_delta", "max_treedepth", "geometry", "cores", "thin_rows", "step_up")
 _HYPERPARAMETERS = ("mu", "rho", "tau")
 _PREPARING = "Preparing the sampler"
+#: Enough for each step that `_step_up` can take against divergences.
 _MOST_RUNS = 4
+#: A chain's draws after three doublings.
 _MOST_DRAWS = 8_000
+#: The sampled coordinates are close to standard normal, so chains start within one sd.
+_INITIAL_RADIUS = 1.0
 #: The whitened geometry's cubic cost is not worth paying above this many weights.
 _MOST_WHITENED = 100
 #: From this many warm-up iterations Stan estimates a metric; below, only a step size.
 _METRIC_WARMUP = 400
+#: Long enough for the step size to settle at a high adapt_delta.
 _CAREFUL_WARMUP = 250
 
 
@@ -133,58 +140,51 @@ class _Sampler:
             with self.settings.stage(_PREPARING):
                 subsample = self.subsampler.subsample(plan.subsample_error)
         data = stan_data.model_data(problem, prior, subsample)
-        cells = 0 if problem.groups else data["Phi"].size
-        data["shards"] = stan_data.shards(cells, self.settings.chains)
         data |= self.geometry.data(plan.geometry)
-        candidates = programs.able_to_run(prior, problem.family, data)
-        output = self._sample(candidates, data, plan, seed)
-
-        read = output.read("w", "alpha", "aux", "effects", "divergent__", *_HYPERPARAMETERS)
-        used = [name for name in _HYPERPARAMETERS if name in read and problem.shrunk]
-        scalars, none = {name: read[name][..., 0] for name in used}, read["w"][..., :0]
-        for position, each in enumerate((*problem.family.auxiliary, *problem.group_sds)):
-            if each.known is None:
-                scalars[each.name] = read["aux"][..., position]
-        draws = Draws(read["w"], read.get("alpha", none), scalars, read.get("effects", none))
+        output, code = self._sample(data, plan, seed)
+        draws = _draws(output.variables, problem)
         with self.settings.stage("Correcting the draws to all the rows"):
             draws, correction = subsample.corrected(draws, seed) if subsample else (draws, None)
         posterior = Posterior.sampled(
             draws,
             f"NUTS, {plan.describe()}",
-            divergences=int(read["divergent__"].sum()),
+            divergences=output.divergences,
             earlier=earlier,
             correction=correction,
             files=output.files,
         )
-        stan = StanInput(candidates[0].code, (data,))
+        stan = StanInput(code, (data,))
         return replace(exchange.mixed(problem, prior, posterior, seed), stan=stan)
 
-    def _sample(
-        self, candidates: list[build.Program], data: dict[str, Any], plan: _Plan, seed: int
-    ) -> run.Output:
-        """With whichever of `candidates` is compiled already, or else the first."""
+    def _sample(self, data: dict[str, Any], plan: _Plan, seed: int) -> tuple[run.Output, str]:
+        """One run's output, and the code of the program that made it."""
         settings = self.settings
         cores = settings.control.get("cores") or usable_cores()
+        program = programs.program_for(
+            programs.name_of(self.prior),
+            self.problem.family,
+            is_whitened=plan.geometry == "whitened",
+        )
 
-        def attempt() -> run.Output:
+        def attempt() -> tuple[run.Output, str]:
             with settings.deadline.paused():
-                program = next(filter(build.ready, candidates), candidates[0])
                 executable = build.executable(program, settings.tell)
-            return run.sample(
+            output = run.sample(
                 executable,
                 data,
+                timeout=settings.deadline.left,
                 seed=seed,
                 chains=settings.chains,
-                threads=min(cores, settings.chains * data["shards"]),
-                init_radius=1.0,
-                bars=settings.bars,
-                timeout=settings.deadline.left,
-                warmup=plan.warmup,
-                draws=plan.draws,
+                parallel_chains=min(cores, settings.chains),
+                inits=_INITIAL_RADIUS,
+                iter_warmup=plan.warmup,
+                iter_sampling=plan.draws,
                 metric="diag_e" if plan.warmup >= _METRIC_WARMUP else "unit_e",
                 adapt_delta=plan.adapt_delta,
-                max_treedepth=settings.control.get("max_treedepth", 10),
+                max_treedepth=settings.control.get("max_treedepth"),
+                show_progress=settings.bars,
             )
+            return output, build.code_of(executable)
 
         try:
             return attempt()
@@ -193,3 +193,15 @@ class _Sampler:
             if not install.repair(settings.tell):
                 raise
         return attempt()
+
+
+def _draws(variables: Mapping[str, Array], problem: Problem) -> Draws:
+    """The model's parameters, from all the variables that Stan wrote."""
+    used = [name for name in _HYPERPARAMETERS if name in variables and problem.shrunk]
+    scalars = {name: variables[name] for name in used}
+    for position, each in enumerate((*problem.family.auxiliary, *problem.group_sds)):
+        if each.known is None:
+            scalars[each.name] = variables["aux"][..., position]
+    empty = variables["w"][..., :0]
+    alpha, effects = variables.get("alpha", empty), variables.get("effects", empty)
+    return Draws(variables["w"], alpha, scalars, effects)

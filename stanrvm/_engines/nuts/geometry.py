@@ -17,13 +17,13 @@ from ..._model.problem import Problem
 from ..._support.arrays import Array
 from ...priors import Hierarchical, Prior
 from .group_geometry import group_geometry
-from .line_geometry import LineGeometry
 
 #: An axis along which the data give less of the precision than this is left unrotated.
 #: Where the noise has a scale, the data's share grows as that falls, so more are rotated.
 _INFORMED, _INFORMED_WITH_SCALE = 0.1, 0.01
 #: The change of log precision over which drifts and powers are measured.
 _STEP = -1.0
+#: A floor on the evidence's precision about the common log precision: an sd of 10.
 _LEAST_INFORMATION = 0.01
 #: How soon the generic prior's tails turn exponential, where the data leave them heavy.
 _STRETCH = 0.3
@@ -42,15 +42,14 @@ class Geometry:
         heavy = isinstance(prior, Hierarchical) and (prior.c or prior.tau_scale > _LIGHT_TAU)
         self.squeeze = bool(heavy) and problem.family.has_classes
         self.common = maximise_evidence(problem, *prior._typical_log_alpha())
-        self.here = self.there = Spectrum.of(problem, self.common.sites, self.common.log_alpha)
+        self.here = self.there = Spectrum.of(problem, self.common.sites)
         self.normal = condition(problem, np.exp(self.common.log_alpha), self.common.sites)
-        self.lines = LineGeometry(self.here, problem, prior, self.common.log_alpha)
         #: Whether the sites depend on the noise alone, and not on the prior.
         self.has_scale = problem.family.scale is not None
         if not self.has_scale:
             lower = self.common.log_alpha + _STEP
             sites = propagate(problem, np.exp(lower), self.common.sites)
-            self.there = Spectrum.of(problem, sites, lower, self.here.line_centre)
+            self.there = Spectrum.of(problem, sites)
 
     def data(self, name: str) -> dict[str, Any]:
         """The Stan data for the 'rotated' or the 'whitened' geometry."""
@@ -59,8 +58,7 @@ class Geometry:
         information = max(
             common.information, abs(common.slope) / _FURTHEST_PEAK, _LEAST_INFORMATION
         )
-        axes = self._axes()
-        coupling = here.coupling if whiten else axes["V"].T @ here.coupling
+        fixed = self._fixed()
         return {
             "whiten": int(whiten),
             "H": here.H if whiten else [],
@@ -71,10 +69,8 @@ class Geometry:
             "log_alpha_hat": common.log_alpha,
             "estimate": common.log_alpha + common.slope / information,
             "information": information,
-            **axes,
-            **self.lines.data(),
-            "line_coupling": coupling,
-            **(fixed := self._fixed()),
+            **self._axes(),
+            **fixed,
             **self._auxiliary(fixed["fixed_root"]),
             **group_geometry(self.normal.groups, fixed["fixed_root"]),
         }
@@ -108,8 +104,7 @@ class Geometry:
         widened = np.maximum(((there.covariance @ axes) * axes).sum(axis=0) / variances, 1)
         return {
             "fixed_centre": here.centre,
-            "fixed_drift": (fixed - here.centre - here.slope @ np.r_[shrunk, here.line_centre])
-            / np.expm1(-_STEP / 2),
+            "fixed_drift": (fixed - here.centre - here.slope @ shrunk) / np.expm1(-_STEP / 2),
             "fixed_slope": here.slope,
             "fixed_kappa": np.minimum(-np.log(widened) / _STEP, 1),
             "fixed_root": axes * np.sqrt(variances),

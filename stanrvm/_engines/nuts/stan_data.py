@@ -1,24 +1,20 @@
 """The model, as the data blocks of the Stan programs."""
 
-import os
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from ..._families.family import RowArrays
 from ..._model.groups import Groups
-from ..._model.problem import LINE_SPREAD, Problem
+from ..._model.problem import Problem
+from ..._support.arrays import Array, row_chunks
 from ...priors import Generic, Prior
 from .programs import family_number
 from .subsample import Subsample
 
-#: Less work than this does not pay for a thread.
-_CELLS_A_SHARD = 250_000
-_MOST_SHARDS = 16
-#: Stan runs a chain faster whole than on two threads.
-_FEWEST_SHARDS = 3
+#: Phi, y, the offsets and the counts, with a row each.
+RowArrays = tuple[Array, Array, Array, Array]
 
 
 def model_data(
@@ -26,14 +22,13 @@ def model_data(
 ) -> dict[str, Any]:
     """The rows and the priors, as stan/data/problem.stan and each program declare them."""
     family, rows = problem.family, subsample.kept if subsample else problem
-    arrays, groups = _sufficient(rows)
-    phi, response, offset, count = family.stan_rows(*arrays)
-    auxiliary = (*family.auxiliary, *problem.group_sds)
+    (phi, y, offset, count), groups = _sufficient(rows)
+    response = family.stan_response(y, count)
+    auxiliary = (*problem.estimator.auxiliary, *problem.group_sds)
     return {
         "K": family.outputs,
         "P": problem.fixed,
         "S": problem.shrunk,
-        "F": len(problem.lines),
         "fixed_mean": problem.fixed_mean,
         "fixed_sd": problem.fixed_sd,
         "family": family_number(family),
@@ -66,18 +61,18 @@ def _sufficient(problem: Problem) -> tuple[RowArrays, Groups | None]:
     from it, and the deviations need no Z. Each of the two parts takes half of the counts.
     """
     phi, y, offset, count = problem.phi, problem.y, problem.offset, problem.count
+    if not problem.family.is_quadratic:
+        return (phi, y, offset, count), problem.groups
     if (groups := problem.groups) is None:
-        return problem.family.sufficient_rows(phi, y, offset, count), None
+        return _triangular(phi, y, offset, count), None
     keys = np.hstack([groups.effect, groups.value])
     _, first, cell = np.unique(keys, return_index=True, return_inverse=True, axis=0)
-    if not problem.family.is_quadratic or len(first) + phi.shape[1] >= len(y):
+    if len(first) + phi.shape[1] >= len(y):
         return (phi, y, offset, count), groups
     table, totals = np.column_stack([phi, y - offset]), np.bincount(cell := cell.ravel(), count)
     means = sparse.csr_array((count / totals[cell], (cell, np.arange(len(y))))) @ table
     table -= means[cell]
-    *within, _, counts = problem.family.sufficient_rows(
-        table[:, :-1], table[:, -1], np.zeros(len(y)), count
-    )
+    *within, _, counts = _triangular(table[:, :-1], table[:, -1], np.zeros(len(y)), count)
     table, more = np.sqrt(2) * np.vstack([means, np.column_stack(within)]), len(counts)
     effect, value = (
         np.pad(each[first], ((0, more), (0, 0))) for each in (groups.effect, groups.value)
@@ -86,14 +81,17 @@ def _sufficient(problem: Problem) -> tuple[RowArrays, Groups | None]:
     return arrays, replace(groups, effect=effect, value=np.sqrt(2) * value)
 
 
-def shards(cells: int, chains: int) -> int:
-    """Into how many parts a chain's likelihood is cut, each for a thread.
-
-    That changes the draws' rounding, so it depends on the machine and never on how many
-    of its cores a fit may use.
-    """
-    parts = min(cells // _CELLS_A_SHARD, (os.cpu_count() or 1) // chains, _MOST_SHARDS)
-    return parts if parts >= _FEWEST_SHARDS else 1
+def _triangular(phi: Array, y: Array, offset: Array, count: Array) -> RowArrays:
+    """By QR, at most one row more than there are columns, with the same total count and the
+    same weighted sum of squares at any w."""
+    triangle: Array = np.empty((0, phi.shape[1] + 1))
+    for rows in row_chunks(*phi.shape):
+        part = np.column_stack([phi[rows], y[rows] - offset[rows]])
+        part *= np.sqrt(count[rows, None])
+        triangle = np.linalg.qr(np.vstack([triangle, part]), mode="r")
+    each = np.full(len(triangle), count.sum() / len(triangle))
+    triangle = triangle / np.sqrt(each[:, None])
+    return triangle[:, :-1], triangle[:, -1], np.zeros(len(each)), each
 
 
 def _prior_data(prior: Prior) -> dict[str, Any]:
@@ -106,5 +104,4 @@ def _prior_data(prior: Prior) -> dict[str, Any]:
         "c": prior.c or 1.0,
         "d": prior.d or 1.0,
         "tau_scale": prior.tau_scale,
-        "line_spread": LINE_SPREAD,
     }

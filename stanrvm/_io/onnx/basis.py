@@ -7,18 +7,19 @@ from typing import Any
 import numpy as np
 
 from ... import kernels
-from ..._basis.default_kernel import DefaultKernel
-from ..._basis.derived import Bumps, Derived, Spline, Step
 from ..._basis.feature_block import FeatureBlock
-from ..._basis.fitted_kernel import FittedKernel, UserKernel
 from ..._basis.kernel_block import KernelBlock
-from ..._basis.linear_block import LinearBlock
 from ..._basis.nystrom import NystromResidual
-from ..._basis.scaling import Scaling
-from ..._basis.uncertainty import KernelUncertainty
+from ..._kernel.default_kernel import DefaultKernel
+from ..._kernel.derived import Combinations, Derived, Spline, StepFunction
+from ..._kernel.fitted_kernel import FittedKernel, UserKernel
+from ..._kernel.scaling import Scaling
+from ..._kernel.uncertainty import KernelUncertainty
 from ..._model.blocks import Block, Intercept
+from ..._model.linear_block import LinearBlock
 from ..._support.arrays import Array
 from ..._support.errors import RVMValueError
+from ..saved.retired import Bumps
 from .graph import Tensor
 
 
@@ -54,15 +55,15 @@ def residual_columns(own: NystromResidual, x: Tensor) -> Tensor:
 
 def uncertainty_columns(own: KernelUncertainty, x: Tensor) -> Tensor:
     z = _embedded(own.kernel, _scaled(own.scaling, x))
-    joint, additive = _parts(own.kernel)
-    rows, parts = z.take(joint), []
+    interaction, additive = _parts(own.kernel)
+    rows, parts = z.take(interaction), []
     cross = 1 / (1 + _squared_distances(rows, own.centres))
-    for moves in own.moves:
-        weighted = cross * cross * moves.mean
+    for each in own.derivatives:
+        weighted = cross * cross * each.mean
         first, second = weighted @ own.centres, weighted @ own.centres**2
         slopes = -2 * (rows * (weighted.sum() * rows - 2 * first) + second)
-        moved = moves.constant + cross @ moves.joint + _product(slopes, moves.relevance)
-        parts.append(moved + _product(z.take(additive), moves.additive))
+        moved = each.constant + cross @ each.interaction + _product(slopes, each.relevance)
+        parts.append(moved + _product(z.take(additive), each.additive))
     return x.graph.joined(parts)
 
 
@@ -77,7 +78,7 @@ def _scaled(own: Scaling, x: Tensor) -> Tensor:
             pooled = x.take(column).clip(-1, len(effects) - 1).looked_up(effects)
             z = x.graph.constant(own.columns == column).where(pooled, z)
     z = (z.clip(own.low, own.high) - own.origin) / own.unit
-    z = x.graph.constant(own.bent).where(z.asinh(), z) if own.bent.any() else z
+    z = x.graph.constant(own.is_asinh).where(z.asinh(), z) if own.is_asinh.any() else z
     return (z - own.mean) / own.sd
 
 
@@ -90,8 +91,8 @@ def _expanded(kernel: DefaultKernel, z: Tensor, wanted: Array) -> Tensor:
         if not number:
             return z
         part = kernel.derived[number - 1]
-        reads = getattr(part, "columns", None)
-        return _derived(part, columns(np.array([part.column]) if reads is None else reads))  # type: ignore[union-attr]
+        reads = part.columns if isinstance(part, Combinations) else np.array([part.column])
+        return _derived(part, columns(reads))
 
     def columns(some: Array) -> Tensor:
         owner = np.searchsorted(starts, some, side="right") - 1
@@ -111,17 +112,18 @@ def _derived(part: Derived, b: Tensor) -> Tensor:
         return (
             (-0.5 * (b - part.knots).apply("Pow", 2)).apply("Exp") - part.mean
         ) @ part.mixing
-    if isinstance(part, Step):
+    if isinstance(part, StepFunction):
         ramps = ((b - part.knots[:-1]) / np.maximum(np.diff(part.knots), 1e-200)).clip(0, 1)
         return part.heights[0] + ramps @ np.diff(part.heights)[:, None]
+    assert isinstance(part, Combinations)
     return b @ part.axes
 
 
 def _parts(kernel: DefaultKernel) -> tuple[Array, Array]:
-    """Where an embedded row has the joint part's columns, and the additive part's."""
+    """Where an embedded row has the interaction part's columns, and the additive part's."""
     size = np.count_nonzero(kernel.relevance) + np.count_nonzero(kernel.scales)
-    joint, additive = kernel.parts(np.arange(size)[None])
-    return joint[0], additive[0]
+    interaction, additive = kernel.parts(np.arange(size)[None])
+    return interaction[0], additive[0]
 
 
 def _embedded(kernel: FittedKernel, z: Tensor) -> Tensor:
@@ -142,10 +144,15 @@ def _kernel(kernel: FittedKernel, z: Tensor, centres: Array | None) -> Tensor:
     if isinstance(kernel, UserKernel):
         return _named_kernel(kernel.kernel, z, centres, len(kernel.varying))
     assert isinstance(kernel, DefaultKernel)
-    joint, additive = _parts(kernel)
+    interaction, additive = _parts(kernel)
     if centres is None:
-        return kernel.amplitude**2 + (z * z * np.isin(np.r_[joint, additive], additive)).sum()
-    mixture = kernel.amplitude**2 / (1 + _squared_distances(z.take(joint), centres[:, joint]))
+        return (
+            kernel.amplitude**2
+            + (z * z * np.isin(np.r_[interaction, additive], additive)).sum()
+        )
+    mixture = kernel.amplitude**2 / (
+        1 + _squared_distances(z.take(interaction), centres[:, interaction])
+    )
     return mixture + _product(z.take(additive), centres[:, additive].T)
 
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ..._basis.group_block import GroupBlock
 from ..._design.response import Classes
 from ..._families.family import Family
+from ..._model.group_block import GroupBlock
+from ..._prediction.imputation import MATCHED_DRAWS, NEWTON_STEPS
 from ..._prediction.predictor import Predictor
-from ..._prediction.unknown import MATCHED_DRAWS, NEWTON_STEPS
 from ..._support.errors import RVMValueError
 from ..._support.files import replacing
 from .basis import block_columns, residual_columns, uncertainty_columns
@@ -35,7 +35,7 @@ def write_onnx(predictor: Predictor, path: Path) -> None:
     graph = Graph(list(encoder.kinds))
     rows = Terms(graph, encoder).encoded()
     eta = _link(predictor, rows)
-    if predictor.donors and (encoder.fills is not None or not encoder.refuse_new_levels):
+    if predictor.imputations and (encoder.fills is not None or not encoder.refuse_new_levels):
         eta = _widened(predictor, rows, eta)
     mean = _mean(predictor, eta if predictor.shift is None else eta + predictor.shift).mean(1)
     if isinstance(response, Classes):
@@ -73,9 +73,9 @@ def _link(predictor: Predictor, rows: Encoded) -> Tensor:
 
 
 def _widened(predictor: Predictor, rows: Encoded, eta: Tensor) -> Tensor:
-    """As `Donors.widened`. A row that lacks nothing has no moves."""
+    """As `Imputations.widened`. A row that lacks nothing has no moves."""
     donors, one, family = (
-        predictor.donors,
+        predictor.imputations,
         predictor.in_sample.at_posterior_mean(),
         predictor.family,
     )

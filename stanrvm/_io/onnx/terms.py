@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from ..._design import functions
 from ..._design.columns import level_text
 from ..._design.encoder import Encoder
-from ..._design.expression import Expression
 from ..._design.grouping import Grouping
-from ..._design.interpreter import Interpreter, arguments_of, function_name
+from ..._formula import functions
+from ..._formula.expression import Expression
+from ..._formula.interpreter import Interpreter, arguments_of, function_name
 from ..._support.errors import RVMValueError
 from .graph import Graph, Tensor
 
@@ -45,7 +45,6 @@ _FUNCTIONS: dict[str, Callable[..., Tensor]] = {
     "asinh": Tensor.asinh,
     "as.integer": lambda x: _truncated(x),
     "as.numeric": lambda x: x,
-    functions.ROUND: lambda x, digits=0: _rounded(x, x.graph("Pow", 10, digits)),
     "ceiling": lambda x: -(-x).apply("Floor"),
     "cos": Tensor.cos,
     "expm1": lambda x: x.apply("Exp") - 1,
@@ -56,7 +55,7 @@ _FUNCTIONS: dict[str, Callable[..., Tensor]] = {
     "log2": lambda x: x.apply("Log") / np.log(2),
     "pmax": lambda x, y: x.apply("Max", y),
     "pmin": lambda x, y: x.apply("Min", y),
-    "round": lambda x, digits=0: (x * (ten := x.graph("Pow", 10, digits))).apply("Round") / ten,
+    "round": lambda x, digits=0: _rounded(x, x.graph("Pow", 10, digits)),
     "tan": lambda x: x.apply("Sin") / x.cos(),
     "trunc": lambda x: _truncated(x),
 }

@@ -12,7 +12,9 @@ from ..._support.errors import RVMError, RVMOSError, RVMValueError
 from ..._support.files import replacing
 
 #: Raised with each change to what a manifest holds. Every older one must still open.
-VERSION = 5
+VERSION = 6
+#: No release wrote these, so there is no upgrade from them.
+_UNRELEASED = (2, 3, 4)
 _FORMAT = "stanrvm fit"
 _MANIFEST, _CHECKSUM = "manifest.json", "sha256"
 #: JSON takes many times its size once parsed.
@@ -47,6 +49,11 @@ def write(path: Path, content: dict[str, Any], blobs: Sequence[bytes]) -> None:
 
 
 def check_version(version: int, subject: str) -> None:
+    if version in _UNRELEASED:
+        raise RVMValueError(
+            f"{subject} has format version {version}, which no release of stanrvm wrote. Open "
+            "it with stanrvm 0.2.0, and save it again."
+        )
     if version > VERSION:
         raise RVMValueError(
             f"{subject} has format version {version}, and this stanrvm reads up to {VERSION}. "

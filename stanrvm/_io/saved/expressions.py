@@ -3,7 +3,7 @@
 import ast
 from typing import Any
 
-from ..._design.expression import Expression
+from ..._formula.expression import Expression
 
 _BINARY: dict[str, type[ast.operator]] = {
     "+": ast.Add,

@@ -37,20 +37,26 @@ def tuple_of(form: Form) -> Converted:
 
 
 class Record:
-    """A class's attributes: those that are `plain`, then those with a form of their own."""
+    """A class's attributes: those that are `plain`, then those with a form of their own.
+
+    Each is stored under its name or, if it is written as name=key, under that key.
+    """
 
     def __init__(self, kind: type, plain: str = "", **forms: Form) -> None:
         self.kind = kind
-        self.fields: dict[str, Form] = {**dict.fromkeys(plain.split(), PLAIN), **forms}
+        pairs = (each.partition("=") for each in plain.split())
+        self.keys = {name: key or name for name, _, key in pairs}
+        self.fields: dict[str, Form] = dict.fromkeys(self.keys, PLAIN) | forms
+        self.keys = {name: name for name in forms} | self.keys
 
     def write(self, value: Any) -> dict[str, Any]:
-        return {name: form.write(getattr(value, name)) for name, form in self.fields.items()}
+        fields = self.fields.items()
+        return {self.keys[name]: form.write(getattr(value, name)) for name, form in fields}
 
     def read(self, stored: Mapping[str, Any], **given: Any) -> Any:
         """`given` are attributes that another record holds."""
-        return self.kind(
-            **{name: form.read(stored[name]) for name, form in self.fields.items()}, **given
-        )
+        own = {name: form.read(stored[self.keys[name]]) for name, form in self.fields.items()}
+        return self.kind(**own, **given)
 
 
 class OneOf:

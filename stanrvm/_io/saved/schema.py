@@ -7,17 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from ... import kernels, priors
-from ..._basis.default_kernel import DefaultKernel
-from ..._basis.derived import Bumps, Combinations, Spline, Step
 from ..._basis.feature_block import FeatureBlock
-from ..._basis.fitted_kernel import UserKernel
-from ..._basis.group_block import GroupBlock
 from ..._basis.kernel_block import KernelBlock
-from ..._basis.linear_block import LinearBlock
 from ..._basis.nystrom import NystromResidual
-from ..._basis.pooling import Pooling
-from ..._basis.scaling import Scaling
-from ..._basis.uncertainty import KernelDraws, KernelUncertainty, Moves
 from ..._design.columns import Table
 from ..._design.design import Design, Labelled, Withheld
 from ..._design.encoder import Encoder
@@ -26,25 +18,33 @@ from ..._design.response import Classes, Numbers, ResponseOptions
 from ..._design.sampling import Sampling
 from ..._design.times import Calendar
 from ..._engines.settings import Settings
-from ..._evaluation.validation import Validation
-from ..._explain.shapley import Background
 from ..._families import registry
 from ..._families.family import Family
+from ..._kernel.default_kernel import DefaultKernel
+from ..._kernel.derived import Combinations, Spline, StepFunction
+from ..._kernel.fitted_kernel import UserKernel
+from ..._kernel.pooling import Pooling
+from ..._kernel.scaling import Scaling
+from ..._kernel.uncertainty import KernelDraws, KernelUncertainty, MeanDerivatives
 from ..._model.blocks import Basis, Intercept, NormalPrior
 from ..._model.diagnostics import Correction, Diagnostics
-from ..._model.layout import GroupTerm, Layout
+from ..._model.group_block import GroupBlock
+from ..._model.layout import FeatureLayout, GroupTerm
+from ..._model.linear_block import LinearBlock
 from ..._model.posterior import Draws, Posterior, StanInput, Trace
 from ..._model.rows import Rows
+from ..._prediction.background import Background
 from ..._prediction.extrapolation import ExtrapolationCheck
+from ..._prediction.imputation import Imputations
 from ..._prediction.predictor import Predictor
 from ..._prediction.scores import Scores
-from ..._prediction.unknown import Donors
-from ..._report.sections import Facts
 from ..._training.folds import Folds
 from ..._training.model import FittedModel, Projected
+from ..._training.results import Digest, Overview, Validation
 from ..._training.spec import Spec
 from . import expressions
-from .records import PLAIN, Converted, Form, OneOf, Record, optional, tuple_of
+from .records import Converted, OneOf, Record, optional, tuple_of
+from .retired import Bumps
 
 Document = dict[str, Any]
 
@@ -82,7 +82,7 @@ _SPEC = optional(
 _EXPRESSION = Converted(expressions.write, expressions.read)
 _GROUP_TERMS = tuple_of(Record(GroupTerm, "name factor column"))
 _GROUPINGS = tuple_of(Record(Grouping, "levels", variables=tuple_of(_EXPRESSION)))
-_LAYOUT = Record(Layout, "names terms term indicator pooled role", groups=_GROUP_TERMS)
+_LAYOUT = Record(FeatureLayout, "names terms term indicator pooled role", groups=_GROUP_TERMS)
 _CALENDAR = Record(Calendar, "kind zone cycles")
 
 
@@ -150,13 +150,13 @@ _RESPONSE = OneOf(
 )
 _SCALING = Record(
     Scaling,
-    "columns origin unit bent mean sd low high",
+    "columns origin unit is_asinh=bent mean sd low high",
     pooling=optional(Record(Pooling, "columns effects")),
 )
 _DERIVED = OneOf(
     spline=Record(Spline, "column limits knots mixing"),
     bumps=Record(Bumps, "column knots mean mixing"),
-    step=Record(Step, "column knots heights"),
+    step=Record(StepFunction, "column knots heights"),
     combinations=Record(Combinations, "columns axes"),
 )
 _DEFAULT_KERNEL = Record(
@@ -180,21 +180,23 @@ BLOCK = OneOf(
         ),
     ),
     features=Record(
-        FeatureBlock, "own names mean scales sampled", scaling=_SCALING, kernel=_DEFAULT_KERNEL
+        FeatureBlock, "own names mean scales", scaling=_SCALING, kernel=_DEFAULT_KERNEL
     ),
 )
 _UNCERTAINTY = Record(
     KernelUncertainty,
-    "centres spent",
+    "centres dof=spent derivatives=moves",
     scaling=_SCALING,
     kernel=_DEFAULT_KERNEL,
-    moves=tuple_of(Record(Moves, "constant additive joint mean relevance")),
+    derivatives=tuple_of(
+        Record(MeanDerivatives, "constant additive interaction=joint mean relevance")
+    ),
 )
 #: A predictor less its encoder and response, which a sparse fit shares with its reference.
 _PREDICTOR = Record(
     Predictor,
-    "w aux levels shift b",
-    donors=optional(Record(Donors, "x term is_learnt")),
+    "w aux levels shift b imputations=donors",
+    imputations=optional(Record(Imputations, "x term is_learnt")),
     kernel_draws=optional(Record(KernelDraws, "normal", uncertainty=_UNCERTAINTY)),
     basis=Record(Basis, blocks=tuple_of(BLOCK)),
     residual=optional(
@@ -229,13 +231,15 @@ _VALIDATION = optional(
         scores=Record(Scores, "mean link log_density cdf survival"),
     )
 )
-#: What a fit that is saved without its training rows keeps in their place.
-_DIGEST: dict[str, Form] = {
-    "overview": Record(Facts, "title items"),
-    "extrapolation": Record(ExtrapolationCheck, "low high landmarks radius", scaling=_SCALING),
-    "background": Record(Background, "values turn weight baseline centre"),
-    **dict.fromkeys(("vectors", "relevance", "labels", "array_of_weights"), PLAIN),
-}
+_DIGEST = optional(
+    Record(
+        Digest,
+        "vectors relevance labels array_of_weights",
+        overview=Record(Overview, "title items"),
+        extrapolation=Record(ExtrapolationCheck, "low high landmarks radius", scaling=_SCALING),
+        background=Record(Background, "values turn weight baseline centre"),
+    )
+)
 
 
 def write(model: FittedModel) -> Document:
@@ -251,9 +255,7 @@ def write(model: FittedModel) -> Document:
             "formula": design.formula,
             "frame": design.frame if design.has_rows else None,
             "rows": _ROWS.write(design.rows) if design.has_rows else None,
-            "digest": None if design.has_rows else {
-                name: form.write(model.cache[name]) for name, form in _DIGEST.items()
-            },
+            "digest": _DIGEST.write(model.digest),
             "dropped": design.dropped,
             "how_read": model.how_read,
             "sampling": _SAMPLING.write(design.sampling),
@@ -267,7 +269,7 @@ def write(model: FittedModel) -> Document:
             "explained": sparse.explained,
             "size": sparse.size,
         },
-        "validation": _VALIDATION.write(model.cache.get("validation")),
+        "validation": _VALIDATION.write(model.cache.validation),
     }  # fmt: skip
 
 
@@ -281,7 +283,7 @@ def read(document: Document) -> FittedModel:
     predictor, training = read_predictor(document["predictor"]), document["training"]
     encoder, response = predictor.encoder, predictor.response
     labelled: Labelled | Withheld = Withheld()
-    if (digest := training["digest"]) is None:
+    if training["digest"] is None:
         labelled = Labelled(Table.of(training["frame"]), _ROWS.read(training["rows"]))
     if sparse := document["projected"]:
         reference = _PREDICTOR.read(sparse["reference"], encoder=encoder, response=response)
@@ -298,9 +300,7 @@ def read(document: Document) -> FittedModel:
         seed=document["seed"],
         projected=sparse,
         how_read=training["how_read"],
+        digest=_DIGEST.read(training["digest"]),
     )
-    if validation := _VALIDATION.read(document["validation"]):
-        model.cache["validation"] = validation
-    if digest:
-        model.cache.update({name: form.read(digest[name]) for name, form in _DIGEST.items()})
+    model.cache.validation = _VALIDATION.read(document["validation"])
     return model

@@ -7,24 +7,24 @@ from typing import Any
 import numpy as np
 
 from ... import kernels
-from ..._explain.shapley import Background
 from ..._prediction.predictor import average
 from ..._support.arrays import Array
 from ..._support.errors import RVMValueError
 from ..._support.version import __version__
 from ..._support.wording import counted
 from ..._training.model import FittedModel
-from . import archive, schema, version_1, version_2, version_3, version_4
+from . import archive, schema, version_1, version_5
 from .values import Reader, Writer
 
+#: Enough to catch a wrong kernel function, and few enough to predict in no time.
 _PROBED_ROWS = 20
 
 
 def _probe(model: FittedModel) -> Array:
     """Some training rows' mean linear predictors, from the user's own columns."""
     design = model.design
-    if not design.has_rows:
-        inputs = design.encoder.inputs(Background.of(model).reading(design.encoder))
+    if model.digest:
+        inputs = design.encoder.inputs(model.digest.background.reading(design.encoder))
         return average(model.predictor.in_sample.link(inputs))
     rows = slice(None, None, 1 + len(design.rows) // _PROBED_ROWS)
     inputs = design.encoder.encode(design.training.table.take(rows, design.encoder.kinds))
@@ -52,9 +52,8 @@ def _read(
         document, probe = version_1.upgraded(old), version_1.retagged(probe)
     else:
         document = reader(fit)
-    for version, upgrade in enumerate((version_2, version_3, version_4), 2):
-        if manifest["version"] <= version:
-            document = upgrade.upgraded(document)
+    if manifest["version"] <= 5:
+        document = version_5.upgraded(document)
     return schema.read(document), reader(probe)
 
 

@@ -1,24 +1,26 @@
-"""The upgrade from format 1 to format 2, on plain values.
+"""The upgrade from format 1 to format 5, on plain values.
 
 Format 1 left some of a fit to the code that read it: the intercept's prior, the Nystrom
 residual and the levels of a new observation. They are worked out here as that code did. None
-of this may follow a change to how fits are made.
+of this may follow a change to how fits are made. What format 1 lacked altogether, such as group
+terms and sampling designs, is filled in as empty.
 """
 
+import ast
 from typing import Any
 
 import numpy as np
 
-from ..._design.expression import Expression
-from ..._design.formula import variable_of_format_1
+from ..._formula.expression import Expression
+from ..._formula.syntax import Parser, tokenize
 from ..._support.arrays import Array, row_chunks, squared_distances, weighted_quantiles
-from . import expressions, version_2, version_3
+from . import expressions
 from .schema import BLOCK, Document
 from .values import TAGS
 
 
 def retagged(node: Any) -> Any:
-    """Format 1's JSON in format 2's notation. There, every object had one key: its tag."""
+    """Format 1's JSON in the later formats' notation. There, every object had one key: its tag."""
     if isinstance(node, list):
         return [retagged(item) for item in node]
     if not isinstance(node, dict):
@@ -33,10 +35,12 @@ def retagged(node: Any) -> Any:
 
 def upgraded(fit: Document) -> Document:
     design, posterior = fit["design"], fit["posterior"]
-    rows = design["training"]["rows"]
+    encoder, rows = _encoder(design["encoder"]), design["training"]["rows"]
+    size = len(rows["y"])
     rows |= {
-        "offset": np.zeros(len(rows["y"])),
-        "groups": np.empty((len(rows["y"]), 0), np.intp),
+        "offset": np.zeros(size),
+        "groups": np.empty((size, 0), np.intp),
+        "unknown": np.zeros((size, len(encoder["layout"]["terms"])), bool),
     }
     response = _response(design["response"], rows)
     family, draws = response["family"], posterior["draws"]
@@ -48,10 +52,15 @@ def upgraded(fit: Document) -> Document:
     if fit["projected"]:
         full, step = fit["projected"]
         reference = _predictor(full["basis"], full["w"], full["noise"], family, rows)
-        projected = {"reference": reference, "kl": step["kl"], "explained": step["explained"]}
+        projected = {
+            "reference": reference,
+            "kl": step["kl"],
+            "explained": step["explained"],
+            "size": len(fit["basis"]["centres"]),
+        }
     # A sparse fit of the raw basis has the raw basis's intercept.
     predictor["basis"]["blocks"][0] = reference["basis"]["blocks"][0]
-    shared = {"encoder": _encoder(design["encoder"]), "response": response}
+    shared = {"encoder": encoder, "response": response}
     return {
         "spec": None,
         "predictor": shared | predictor | {"residual": _residual(reference, rows)},
@@ -59,59 +68,111 @@ def upgraded(fit: Document) -> Document:
             "formula": design["formula"],
             "frame": design["training"]["table"]["frame"],
             "rows": rows,
+            "digest": None,
             "dropped": design["dropped"],
+            "how_read": {},
+            "sampling": None,
         },
-        "posterior": posterior | {"trace": posterior["path"], "stan": posterior["program"]},
+        "posterior": _posterior(posterior),
         "prior": fit["prior"],
         "seed": fit["seed"],
         "projected": projected,
+        "validation": None,
     }
 
 
+def _posterior(posterior: Document) -> Document:
+    no_groups = {"b": np.empty(0)}
+    trace = posterior["path"]
+    return posterior | {
+        "draws": posterior["draws"] | no_groups,
+        "trace": trace and trace | {"draws": trace["draws"] | no_groups},
+        "stan": posterior["program"],
+    }
+
+
+class _Parser(Parser):
+    """Format 1 held a term as text. Then %%, %/% and %in% bound as * does."""
+
+    def operator(self, symbol: str) -> tuple[int, type]:
+        precedence, kind = super().operator(symbol)
+        return super().operator("*")[0] if symbol.startswith("%") else precedence, kind
+
+    def normalised(self, call: ast.Call) -> ast.Call:
+        return call
+
+
 def _expression(stored: tuple[str, str]) -> Document:
-    """Format 1 held the text, which the parser must still read as it did."""
     tag, label = stored
-    return expressions.write(
-        Expression.of_column(label) if tag == "column" else variable_of_format_1(label)
-    )
+    if tag == "column":
+        return expressions.write(Expression.of_column(label))
+    tokens = tokenize(label)
+    # Any name, even T or pi, was a column's.
+    tree = _Parser(tokens, label, {token.text for token in tokens}).tree()
+    return expressions.write(Expression(label, tree))
 
 
 def _encoder(encoder: Document) -> Document:
     variables = list(dict.fromkeys(each for term in encoder["terms"] for each in term))
+    width = len(encoder["layout"]["names"])
+    plain = {"pooled": np.zeros(width, bool), "role": np.zeros(width, np.intp), "groups": []}
     return encoder | {
         "variables": list(map(_expression, variables)),
         "levels": [encoder["levels"].get(each) for each in variables],
         "terms": [list(map(variables.index, term)) for term in encoder["terms"]],
+        "layout": encoder["layout"] | plain,
         "offsets": [],
+        "calendars": {},
+        "fills": None,
+        "groupings": [],
     }
 
 
 def _response(response: Document, rows: Document) -> Document:
     old, classes = response["family"], len(response.get("labels", ()))
+    family = {
+        "name": old["kind"],
+        "classes": classes,
+        "noise": old.get("sigma"),
+        "anchor": None,
+    }
+    totals = (
+        np.bincount(rows["y"].astype(np.intp), rows["weight"], classes) if classes else None
+    )
     return response | {
         "expression": _expression(response["expression"]),
-        "family": {"name": old["kind"], "classes": classes, "noise": old.get("sigma")},
-        "totals": np.bincount(rows["y"].astype(np.intp), rows["weight"], classes)
-        if classes
-        else None,
+        "family": family,
+        "totals": totals,
     }
 
 
 def _predictor(
     basis: Document, w: Array, aux: Document, family: Document, rows: Document
 ) -> Document:
-    normal = (
-        None if basis["mixing"] is None else _intercept_prior(family, rows["y"], rows["weight"])
-    )
-    kernel = basis["kernel"] | {
-        "kind": {"composite": "default", "given": "user"}[basis["kernel"]["kind"]]
+    is_raw = basis["mixing"] is None
+    normal = None if is_raw else _intercept_prior(family, rows["y"], rows["weight"])
+    return {
+        "basis": {"blocks": [{"kind": "intercept", "normal": normal}, _kernel_block(basis)]},
+        "w": w,
+        "aux": aux,
+        "levels": (np.random.default_rng(0).permutation(len(w)) + 0.5) / len(w),
+        "b": np.empty((len(w), 0)),
+        **dict.fromkeys(("residual", "shift", "kernel_draws", "donors")),
     }
-    blocks = [
-        {"kind": "intercept", "normal": normal},
-        basis | {"kind": "kernel", "kernel": kernel},
-    ]
-    levels = (np.random.default_rng(0).permutation(len(w)) + 0.5) / len(w)
-    return {"basis": {"blocks": blocks}, "w": w, "aux": aux, "levels": levels, "residual": None}
+
+
+def _kernel_block(basis: Document) -> Document:
+    kernel = basis["kernel"]
+    kernel = kernel | {"kind": {"composite": "default", "given": "user"}[kernel["kind"]]}
+    if kernel["kind"] == "default":
+        in_curves = np.zeros(len(kernel["scales"]) - len(kernel["relevance"]))
+        kernel |= {
+            "relevance": np.r_[kernel["relevance"], in_curves],
+            "derived": [curve | {"kind": "bumps"} for curve in kernel["curves"]],
+        }
+    unbounded = np.full(len(basis["scaling"]["columns"]), np.inf)
+    scaling = basis["scaling"] | {"low": -unbounded, "high": unbounded, "pooling": None}
+    return basis | {"kind": "kernel", "kernel": kernel, "scaling": scaling}
 
 
 def _intercept_prior(family: Document, y: Array, weight: Array) -> Document:
@@ -136,7 +197,7 @@ def _residual(reference: Document, rows: Document) -> Document | None:
     stored, w = reference["basis"]["blocks"][1], reference["w"]
     if np.ndim(stored["mixing"]) < 2:
         return None
-    block = BLOCK.read(version_3.upgraded_block(version_2.upgraded_block(stored)))
+    block = BLOCK.read(stored)
     kernel, centres = block.kernel, block.centres
     among = kernel(centres, centres)
     values, axes = np.linalg.eigh(among)

@@ -6,10 +6,11 @@ import pandas as pd
 
 from ..._design.design import Withheld
 from ..._explain.relevance_vectors import relevance, relevance_table
-from ..._explain.shapley import Background
+from ..._explain.shapley import background_of
 from ..._report.overview import overview
 from ..._support.errors import RVMValueError
 from ..._training.model import FittedModel
+from ..._training.results import Digest, Overview
 from ..tables.frames import Labels, labels_of
 from ..tables.options import Known
 
@@ -20,9 +21,9 @@ def known_of(model: FittedModel) -> Known:
 
 def _text_labels(model: FittedModel) -> Labels:
     """The levels of the training columns that hold text."""
-    if model.design.has_rows:
-        return labels_of(model.design.frame)
-    return {name: frozenset(values) for name, values in model.cache["labels"].items()}
+    if model.digest:
+        return {name: frozenset(values) for name, values in model.digest.labels.items()}
+    return labels_of(model.design.frame)
 
 
 def without_rows(model: FittedModel) -> FittedModel:
@@ -33,24 +34,24 @@ def without_rows(model: FittedModel) -> FittedModel:
             "A fit from a file of format 1 has training values among its own numbers. Fit it "
             "again, and save that with training_rows=False."
         )
-    sparse = model.projected
-    bare = replace(
+    sparse, facts = model.projected, overview(model)
+    digest = Digest(
+        overview=Overview(facts.title, list(facts.items)),
+        extrapolation=model.task.extrapolation.by_range_alone(),
+        background=background_of(model),
+        vectors=_vectors(model),
+        relevance=relevance(model),
+        labels=_modelled_labels(model),
+        array_of_weights=model.array_of_weights,
+    )
+    return replace(
         model,
         design=replace(model.design, training=Withheld()),
         posterior=replace(model.posterior, files={}, stan=None),
         projected=sparse and replace(sparse, reference=model.predictor),
         source=None,
+        digest=digest,
     )
-    bare.cache.update(
-        overview=overview(model),
-        vectors=_vectors(model),
-        relevance=relevance(model),
-        extrapolation=model.task.extrapolation.by_range_alone(),
-        background=Background.of(model),
-        labels=_modelled_labels(model),
-        array_of_weights=model.array_of_weights,
-    )
-    return bare
 
 
 def _vectors(model: FittedModel) -> pd.DataFrame:

@@ -80,10 +80,8 @@ def typed(body: Body, options: Options) -> tuple[dict[str, Any], str | None]:
     names, shown = list(columns), set(options.decimal or "")
 
     def read(position: int) -> Array | Column:
-        cells = columns.pop(name := names[position])
-        if cells.type == pa.float64():
-            shown.add(".")
-            return numbers.joined(cells)
+        name = names[position]
+        cells = columns.pop(name)
         has_commas = sep != "," and numbers.has(cells[: numbers.SAMPLE], ",")
         likely = options.decimal or ("," if has_commas else ".")
         if quick := _quickly(name, cells, options, likely):
@@ -113,23 +111,12 @@ def typed(body: Body, options: Options) -> tuple[dict[str, Any], str | None]:
     return found, mark
 
 
-def has_decimal_points(name: str, cells: Any, options: Options) -> bool:
-    """Whether these are plain numbers, which show that the decimal mark is a point."""
-    found = None if options.decimal == "," else _quickly(name, cells, options, ".")
-    return found is not None and found[1]
-
-
-def gaps_among_numbers(options: Options) -> list[str]:
-    """Those that the quick reading knows."""
-    return [*_USUAL_GAPS] if options.missing is None else ["", *options.missing]
-
-
 def _quickly(name: str, cells: Any, options: Options, mark: str) -> tuple[Array, bool] | None:
     if name in options.known.labels:
         return None
     if options.missing is None and (found := numbers.plain(cells, mark)):
         return found
-    gaps = pa.array(gaps_among_numbers(options))
+    gaps = pa.array(_USUAL_GAPS if options.missing is None else ["", *options.missing])
 
     def known(some: Any) -> Any:
         return pc.if_else(pc.is_in(some, gaps), None, some)

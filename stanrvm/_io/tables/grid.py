@@ -27,7 +27,7 @@ def is_word(cell: str) -> bool:
 class Body:
     """A table's cells by column name, without its header or notes."""
 
-    #: Arrow's chunked arrays: of text, or of doubles that were written with a decimal point.
+    #: Arrow's chunked arrays of text.
     columns: dict[str, Any]
     lines: Array
     sep: str

@@ -20,14 +20,12 @@ _SEARCHED = 60
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableRegion:
     """The grid's columns by name, and the rows that hold data."""
 
     columns: dict[str, int]
     rows: Array
     has_header: bool
-    #: The positions of the columns whose first rows hold numbers.
-    numeric: list[int]
 
     def of(self, column: Any) -> Any:
         """An Arrow column's cells in those rows."""
@@ -35,7 +33,7 @@ class Layout:
         return column.slice(self.rows[0], len(self.rows)) if is_run else column.take(self.rows)
 
 
-def laid_out(grid: Grid, options: Options) -> Layout:
+def find_table(grid: Grid, options: Options) -> TableRegion:
     head = {k: row for k, row in enumerate(grid.rows(0, _SEARCHED)) if any(row)}
     if not head and not options.header:
         raise RVMValueError("It is empty.")
@@ -58,7 +56,7 @@ def laid_out(grid: Grid, options: Options) -> Layout:
     if not len(rows):
         raise RVMValueError("It has column names but no rows.")
     _refuse_ragged(grid, rows, names)
-    return Layout(_named_columns(grid, names, rows), rows, at is not None, numeric)
+    return TableRegion(_named_columns(grid, names, rows), rows, at is not None)
 
 
 def _header_row(grid: Grid, head: dict[int, Row], options: Options) -> int | None:

@@ -38,13 +38,13 @@ def end_of_rows(grid: Grid, start: int, numeric: list[int], footer: int | None) 
 
 def _is_note(grid: Grid, start: int, row: Row, numeric: list[int], *, is_apart: bool) -> bool:
     """It looks like one, and no other row starts as it does."""
-    if not looks_like_a_note(row, len(grid.columns), numeric, is_apart=is_apart):
+    if not _looks_like_a_note(row, len(grid.columns), numeric, is_apart=is_apart):
         return False
     first = next(j for j, cell in enumerate(row) if cell)
     return len(grid.where(row[: first + 1], start)) == 1
 
 
-def looks_like_a_note(row: Row, width: int, numeric: list[int], *, is_apart: bool) -> bool:
+def _looks_like_a_note(row: Row, width: int, numeric: list[int], *, is_apart: bool) -> bool:
     """It starts with a word, and is a total or has no number."""
     label, filled = next(filter(None, row)), sum(map(bool, row))
     own = [row[j] for j in numeric if j < len(row) and row[j].casefold() not in MISSING]

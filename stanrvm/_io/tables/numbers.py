@@ -44,13 +44,13 @@ def plain(cells: Any, mark: str) -> tuple[Array, bool] | None:
         if not has(cells[:SAMPLE], "."):
             whole = cells.cast(pa.int64())
             padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))
-            return None if pc.any(padded).as_py() else (joined(whole), False)
+            return None if pc.any(padded).as_py() else (_joined(whole), False)
     with contextlib.suppress(pa.ArrowInvalid):
         values = cells.cast(pa.float64())
         for part in (cells[:SAMPLE], cells):
             is_grouped = pc.match_substring_regex(part, _GROUPED)
             if pc.any(pc.and_not(pc.match_substring(part, "."), is_grouped)).as_py():
-                return joined(values), True
+                return _joined(values), True
     return None
 
 
@@ -70,7 +70,7 @@ def _with_points(cells: Any, mark: str) -> Any:
     return cells if mark == "." else pc.replace_substring(cells, mark, ".")
 
 
-def joined(values: Any) -> Array:
+def _joined(values: Any) -> Array:
     """Arrow's chunks as one writable array, with NaN for a null."""
     return np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in values.chunks])
 

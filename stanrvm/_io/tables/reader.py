@@ -17,10 +17,10 @@ import pyarrow as pa
 from ..._support import limits
 from ..._support.errors import RVMOSError, RVMValueError
 from ..._support.files import as_path
-from . import arff, binary, regular, text, workbook
+from . import arff, binary, text, workbook
 from .cells import typed
 from .grid import Body
-from .layout import laid_out
+from .layout import find_table
 from .notes import without_unlabelled_total
 from .options import HOW_READ, Known, Options
 
@@ -110,8 +110,6 @@ def _content(path: str | PathLike[str]) -> bytes:
 
 
 def _parsed(path: str | PathLike[str], options: Options) -> tuple[pd.DataFrame, dict[str, Any]]:
-    if body := regular.read(as_path(path), options):
-        return _table(body, options)
     content, usual = _content(path), options.known.how_read
     if content.startswith(b"PAR1"):
         return binary.parquet(content), {}
@@ -132,14 +130,10 @@ def _parsed(path: str | PathLike[str], options: Options) -> tuple[pd.DataFrame, 
         return arff.read(content, options), {}
     sep, grid = text.split(content, options)
     del content
-    layout = laid_out(grid, options)
+    layout = find_table(grid, options)
     columns = {name: layout.of(grid.columns[j]) for name, j in layout.columns.items()}
     body = Body(columns, grid.lines[layout.rows], sep, layout.has_header)
     del grid
-    return _table(body, options)
-
-
-def _table(body: Body, options: Options) -> tuple[pd.DataFrame, dict[str, Any]]:
     values, decimal = typed(body, options)
     table = pd.DataFrame(values, copy=False)
     pa.default_memory_pool().release_unused()

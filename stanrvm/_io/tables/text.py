@@ -22,10 +22,10 @@ from .options import Options
 #: Without a list of encodings, Western text is often taken for another's.
 _UNICODE, _WESTERN = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"], "cp1252"
 #: On a tie the earlier wins, since a comma may be a decimal mark.
-SEPARATORS = "\t;|,"
+_SEPARATORS = "\t;|,"
 #: The records and the bytes that are sampled, and the bytes that Arrow parses at a time.
-_SAMPLE, START, BLOCK = 200, 1 << 20, 1 << 22
-R_GAPS = ["", "NA"]
+_SAMPLE, _START, _BLOCK = 200, 1 << 20, 1 << 22
+_R_GAPS = ["", "NA"]
 _QUOTED = rb'"(?:[^"]++|"")*+"'
 
 
@@ -48,10 +48,10 @@ def as_utf8(content: bytes, encoding: str | None, usual: str | None) -> bytes:
             f"It is not {encoding or 'UTF-8 or Western Windows text'}. Pass read_table its "
             "encoding=, such as 'cp1251' or 'shift_jis', or save it as UTF-8."
         ) from error
-    return without_marks(content)
+    return _without_marks(content)
 
 
-def without_marks(content: bytes) -> bytes:
+def _without_marks(content: bytes) -> bytes:
     """UTF-8 less its byte-order marks, and any mark of the file's end."""
     content = content.rstrip(b"\x1a\0")
     content = content.replace(BOM_UTF8, b"") if BOM_UTF8[0] in content else content
@@ -78,24 +78,24 @@ def split(content: bytes, options: Options) -> tuple[str, Grid]:
     if not sample:
         raise RVMValueError("It is empty.")
     width = max(Counter(map(len, sample)).items(), key=lambda each: each[::-1])[0]
-    gaps = R_GAPS if is_from_r(content, sep, options) else [""]
+    gaps = _R_GAPS if _is_from_r(content, sep, options) else [""]
     return found, _parsed(content, sep, width, gaps)
 
 
-def is_from_r(content: bytes, sep: str, options: Options) -> bool:
+def _is_from_r(content: bytes, sep: str, options: Options) -> bool:
     """R quotes all text, and leaves a missing value as a bare NA."""
     names = rb"%b(%b%b)*[\r\n]" % (_QUOTED, re.escape(sep).encode(), _QUOTED)
     return options.missing is None and bool(re.match(names, content))
 
 
-def line_feeds(content: bytes) -> int:
+def _line_feeds(content: bytes) -> int:
     """Several times as fast as `bytes.count`."""
     codes = np.frombuffer(content, np.uint8)
     return sum(int(np.count_nonzero(codes[at] == 10)) for at in row_chunks(len(codes), 1))
 
 
 def _start(content: bytes) -> str:
-    return content[:START].decode(errors="ignore")
+    return content[:_START].decode(errors="ignore")
 
 
 def _records(text: str, sep: str) -> Iterator[tuple[int, list[str]]]:
@@ -111,7 +111,7 @@ def _records(text: str, sep: str) -> Iterator[tuple[int, list[str]]]:
 
 def _well_quoted(content: bytes, sep: str) -> bytes:
     """With no padding round its quotes. Arrow would take an open quote to the file's end."""
-    if has_regular_quotes(content, sep):
+    if _has_regular_quotes(content, sep):
         return content
     edge, padding = re.escape(sep).encode() + rb"\r\n", b" " if sep == "\t" else rb" \t"
     whole = rb"(?<![^%b])%b(?![^%b])" % (edge, _QUOTED, edge)
@@ -131,7 +131,7 @@ def _well_quoted(content: bytes, sep: str) -> bytes:
     return content
 
 
-def has_regular_quotes(content: bytes, sep: str) -> bool:
+def _has_regular_quotes(content: bytes, sep: str) -> bool:
     """Whether every quote opens a cell, closes one, or is doubled inside one."""
     if b'"' not in content:
         return True
@@ -159,7 +159,7 @@ def _parsed(content: bytes, sep: str, width: int, gaps: list[str]) -> Grid:
         return pyarrow.csv.read_csv(
             pa.BufferReader(content),
             pyarrow.csv.ReadOptions(
-                use_threads=not handler, block_size=BLOCK, column_names=names
+                use_threads=not handler, block_size=_BLOCK, column_names=names
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=sep,
@@ -183,7 +183,7 @@ def _parsed(content: bytes, sep: str, width: int, gaps: list[str]) -> Grid:
     except pa.ArrowInvalid as error:
         raise RVMValueError(f"It is not a table: {str(error)[:200]}") from error
     lines = np.arange(1, 1 + len(table) + len(ragged))
-    if line_feeds(content) != len(lines):
+    if _line_feeds(content) != len(lines):
         records = _records(content.decode(), sep)
         lines = np.array([line for line, cells in records if cells or width == 1])
     if not ragged:
@@ -231,7 +231,7 @@ def _separator(start: str, usual: str | None) -> str:
         )
         return 0 if (alone and _is_one_column(start, sep)) or 2 * best < widths[1] else best
 
-    best = max((usual or "").strip(" ") + SEPARATORS, key=agreement)
+    best = max((usual or "").strip(" ") + _SEPARATORS, key=agreement)
     return best if agreement(best) else " " if agreement(" ") > 1 else "\t"
 
 

@@ -15,7 +15,7 @@ from ..._support.wording import listed
 from .binary import reading, too_large
 from .cells import Column, labels
 from .grid import Grid
-from .layout import laid_out
+from .layout import find_table
 from .notes import without_unlabelled_total
 from .options import Options
 
@@ -24,7 +24,7 @@ def read(content: bytes, options: Options) -> tuple[pd.DataFrame, dict[str, Any]
     """The table, and how it was read."""
     sheet, rows = _sheet(content, options)
     texts = [["" if value is None else str(value) for value in row] for row in rows]
-    layout = laid_out(grid := Grid.of(texts, range(1, len(rows) + 1)), options)
+    layout = find_table(grid := Grid.of(texts, range(1, len(rows) + 1)), options)
     table = pd.DataFrame(
         {
             name: _typed(

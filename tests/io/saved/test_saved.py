@@ -17,7 +17,7 @@ import pytest
 from stanrvm import RBF, Fit, Generic, RVMError, RVMWarning, kernels, load
 from stanrvm._api.fit import model_of
 from stanrvm._basis.nystrom import NystromResidual
-from stanrvm._design import syntax
+from stanrvm._formula import syntax
 from stanrvm._design.columns import Table
 from stanrvm._io.saved import archive, schema
 from stanrvm._io.saved.records import OneOf, Record

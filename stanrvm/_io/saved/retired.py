@@ -1,0 +1,25 @@
+"""Parts of a model that no new fit has, and that older saved fits need in order to predict."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._support.arrays import Array
+
+
+@dataclass(frozen=True)
+class Bumps:
+    """RBF bumps along one column, centred and mixed. Format 1 had these in place of a spline."""
+
+    column: int
+    knots: Array
+    mean: Array
+    mixing: Array
+
+    @property
+    def size(self) -> int:
+        return len(self.knots)
+
+    def __call__(self, b: Array) -> Array:
+        bumps = np.exp(-0.5 * (b[:, [self.column]] - self.knots) ** 2)
+        return (bumps - self.mean) @ self.mixing

@@ -1,0 +1,69 @@
+"""The upgrade from format 5 to format 6, on plain values."""
+
+import ast
+from typing import Any
+
+from ..._formula.interpreter import Interpreter
+from ..._support.wording import counted
+from . import expressions
+from .schema import Document
+
+#: An expression as expressions.py stores it: what the node is, then its parts.
+Tree = list[Any]
+
+
+def upgraded(fit: Document) -> Document:
+    predictor = fit["predictor"]
+    shared = {name: _with_one_round(predictor[name]) for name in ("encoder", "response")}
+    return fit | {"predictor": predictor | shared, "posterior": _noting_sampled_scales(fit)}
+
+
+def _noting_sampled_scales(fit: Document) -> Document:
+    """Format 5 gave some linear terms a wider prior. The printed method now says so."""
+    posterior, sparse = fit["posterior"], fit["projected"]
+    blocks = (sparse["reference"] if sparse else fit["predictor"])["basis"]["blocks"]
+    if not (sampled := sum(block.get("sampled", 0) for block in blocks)):
+        return posterior
+    note = f"; for {counted(sampled, 'linear term')}, log alpha's own sd is 8 times as large"
+    return posterior | {"method": posterior["method"] + note}
+
+
+def _with_one_round(part: Document) -> Document:
+    """An encoder or a response, with every round() as R's.
+
+    Format 5 called that base::round, and its round was NumPy's. What a call learnt in training
+    is stored under the call's text, so those keys change too.
+    """
+    keys: dict[str, str] = {}
+
+    def rewritten(node: Any) -> Any:
+        if isinstance(node, dict):
+            return {name: rewritten(value) for name, value in node.items()}
+        if not isinstance(node, list):
+            return node
+        new = list(map(rewritten, node))
+        match new:
+            case ["call", ["function", "base::round"], arguments, named]:
+                return ["call", ["function", "round"], arguments, named]
+            case ["call", ["function", "round"], [x, *digits], named]:
+                return _as_numpy_rounds(x, [*digits, *(value for _, value in named)], part)
+            case ["call", list(), list(), list()]:
+                keys[ast.unparse(_parsed(node))] = ast.unparse(_parsed(new))
+        return new
+
+    holders = part.keys() & {"variables", "offsets", "groupings", "expression"}
+    trees = {name: rewritten(part[name]) for name in holders}
+    state = {keys.get(key, key): value for key, value in part["state"].items()}
+    return part | trees | {"state": state}
+
+
+def _as_numpy_rounds(x: Tree, digits: list[Tree], part: Document) -> Tree:
+    """NumPy scales x by a power of 10, and rounds that to a whole number just as R does."""
+    places = int(Interpreter({}, part["state"]).value(_parsed(digits[0]))) if digits else 0
+    power = ["constant", 10.0 ** min(abs(places), 300)]
+    there, back = ("*", "/") if places >= 0 else ("/", "*")
+    return [back, ["call", ["function", "round"], [[there, x, power]], []], power]
+
+
+def _parsed(tree: Tree) -> ast.expr:
+    return expressions.read({"label": "", "tree": tree}).tree

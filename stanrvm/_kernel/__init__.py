@@ -1,0 +1,1 @@
+"""The kernel, and how its hyperparameters are learnt from the training rows."""

@@ -1,0 +1,142 @@
+"""The columns b of the default kernel, in groups that each share a prior scale."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from .._model.layout import FeatureLayout
+from .._support.arrays import Array
+from .default_kernel import DefaultKernel
+from .derived import Combinations, Derived, Spline, StepFunction, collinear_columns
+from .scales import ExchangeableGroups
+
+#: The prior's typical sd, on the scale of the link, of all the linear terms and levels together,
+#: and of all the spline terms. The first is near that of the logistic distribution, 1.8.
+_LINEAR_SD, _SPLINE_SD = 1.65, 1.0
+#: Learning costs the square of the columns, so the spline terms share this many. Each has two at
+#: least: to give splines only to features that look nonlinear would select them by their noise.
+_SPLINE_COLUMNS, _FEWEST_EACH = 800, 2
+#: The prior sd of the log scale of a group that has no others to learn it from.
+_LONE_SPREAD = 1.5
+#: That of a step's, whose height has been estimated by the search that found it.
+_STEP_SPREAD = 0.1
+
+
+class AdditiveTerms:
+    """b on the training rows. It starts as the scaled features z, and grows as terms are added.
+
+    `layout` is that of z. `spread` is as for `ExchangeableGroups`.
+    """
+
+    def __init__(
+        self, z: Array, share: Array, layout: FeatureLayout, spread: float | None
+    ) -> None:
+        self.b, self.share = z, share
+        self.derived: list[Derived] = []
+        #: Numeric columns that are near copies of each other, as a spectrum's are.
+        self.collinear = collinear_columns(z, np.flatnonzero(~layout.indicator), share)
+        #: The other numeric columns. Each is a linear term with a scale of its own.
+        self.linear = np.setdiff1d(np.flatnonzero(~layout.indicator), self.collinear)
+        #: The columns that mark a level of a category.
+        self.levels = np.flatnonzero(layout.indicator)
+        kinds = np.where(layout.indicator, "level", "line")
+        #: For each column of b: its name; its owner, whose columns share a relevance; and
+        #: whether it is an input of the interaction part.
+        self.names = [f"{kind}({name})" for kind, name in zip(kinds, layout.names, strict=True)]
+        self.owner = np.where(layout.indicator, 2 * layout.term + 1, 2 * layout.term)
+        self.owner[self.collinear] = self.owner[self.collinear[:1]]
+        self.interacts = np.ones(z.shape[1], bool)
+
+        components = self._add_components()
+        #: By column, the names of the features that have values enough to be nonlinear.
+        self.continuous = {
+            j: layout.names[j] for j in self.linear.tolist() if len(np.unique(z[:, j])) > 2
+        }
+        #: A step could tell a common pooled level's training rows apart by their responses.
+        self.may_step = [j for j in self.continuous if not layout.pooled[j]]
+        splines = self._add_splines(self.continuous | {j: self.names[j] for j in components})
+
+        term = layout.term[self.levels]
+        categories = [self.levels[term == each] for each in np.unique(term)]
+        variance = self.variance[np.r_[self.linear, self.levels]].sum()
+        collinear = [self.collinear] if len(self.collinear) else []
+        # Each set of groups: their total prior sd, the variance that shares it, their spread.
+        sets = [
+            ([*self.linear[:, None], *categories], _LINEAR_SD, variance, spread),
+            (splines, _SPLINE_SD, len(np.unique(self.owner)), spread),
+            (collinear, _LINEAR_SD, len(self.collinear), _LONE_SPREAD),
+            (list(components[:, None]), _SPLINE_SD, len(components), spread),
+        ]
+        self.sets = [
+            ExchangeableGroups(groups, sd / np.sqrt(size), own)
+            for groups, sd, size, own in sets
+            if groups
+        ]
+        self.scales = np.zeros(self.b.shape[1])
+        for each in self.sets:
+            self.scales[np.concatenate(each.groups)] = each.typical
+
+    @property
+    def variance(self) -> Array:
+        return self.share @ self.b**2 - (self.share @ self.b) ** 2
+
+    @property
+    def columns(self) -> Array:
+        """Columns on which standard normal weights give the additive part's prior."""
+        return self.b * self.scales
+
+    @property
+    def groups(self) -> list[Array]:
+        return [group for each in self.sets for group in each.groups]
+
+    def main_effects(self) -> Array:
+        """For each column, the prior variance of its owner's whole additive effect."""
+        return np.bincount(self.owner, self.variance * self.scales**2)[self.owner]
+
+    def kernel(self, amplitude: float, relevance: Array) -> DefaultKernel:
+        """`relevance` is for the interaction part's inputs."""
+        whole = np.zeros(len(self.scales))
+        whole[self.interacts] = relevance
+        return DefaultKernel(amplitude, whole, self.scales.copy(), tuple(self.derived))
+
+    def add_step(self, step: StepFunction, scale: float) -> None:
+        earlier = sum(
+            isinstance(p, StepFunction) and p.column == step.column for p in self.derived
+        )
+        name = f"step{earlier + 1}({self.continuous[step.column]})"
+        at = self._add([step], [name], self.owner[[step.column]], interacts=True)
+        self.scales = np.r_[self.scales, scale]
+        self.sets.append(ExchangeableGroups([at], 1.0, _STEP_SPREAD))
+
+    def _add(
+        self, parts: list[Derived], names: Iterable[str], owners: Array, *, interacts: bool
+    ) -> Array:
+        """Append the parts' columns to b, and return their positions."""
+        self.derived += parts
+        self.names += names
+        self.b = np.hstack([self.b, *(part(self.b) for part in parts)])
+        self.owner = np.r_[self.owner, owners]
+        self.interacts = np.r_[self.interacts, np.full(len(owners), interacts)]
+        return np.arange(len(self.owner) - len(owners), len(self.owner))
+
+    def _add_components(self) -> Array:
+        """The collinear columns' principal components, each as a feature of its own.
+
+        Low-variance components often predict best, so all get the same prior scale.
+        """
+        if not len(self.collinear):
+            return np.arange(0)
+        part = Combinations.principal(self.b, self.collinear, self.share)
+        names = [f"component{k + 1}" for k in range(part.size)]
+        owners = self.owner.max() + 1 + np.arange(part.size)
+        return self._add([part], names, owners, interacts=True)
+
+    def _add_splines(self, names: dict[int, str]) -> list[Array]:
+        """A spline term for each of the named columns. Returns each term's positions."""
+        most = max(_SPLINE_COLUMNS // max(len(names), 1), _FEWEST_EACH)
+        splines = [Spline.learn(int(j), self.b[:, j], self.share, most) for j in names]
+        labels = [f"curve{k + 1}({names[s.column]})" for s in splines for k in range(s.size)]
+        sizes = np.array([each.size for each in splines], np.intp)
+        owners = np.repeat(self.owner[list(names)], sizes)
+        at = self._add([*splines], labels, owners, interacts=False)
+        return np.split(at, np.cumsum(sizes))[:-1]

@@ -1,0 +1,131 @@
+"""Learning the default kernel, by coordinate ascent.
+
+Sweeps of expectation propagation update the sites and the additive part's scales together.
+Between them, a few quasi-Newton steps move the interaction part, and the features are searched
+for thresholds.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .._model.training_set import TrainingSet
+from .._support.arrays import Array
+from .additive import AdditiveTerms
+from .default_kernel import DefaultKernel, mixture
+from .interactions import InteractionKernel, InteractionPrior
+from .latent import LatentModel, LatentPosterior
+from .scales import ScalePosterior
+from .scaling import Scaling
+from .steps import add_steps
+from .uncertainty import DIRECTIONS, KernelUncertainty, Sensitivity
+
+#: Rounds of the ascent, and sweeps in each. More change the test loss by less than its noise.
+ROUNDS, SWEEPS = 4, 5
+#: A group of columns with fewer effective degrees of freedom than this stays in the kernel, where
+#: it costs the sampler nothing.
+_FEWEST_DOF = 0.25
+#: So does a column of a larger group, if the data's precision is under this share of its prior's.
+_LEAST_INFORMED = 0.2
+#: Bounds on the sampler's time: the most explicit weights of one output and of a whole softmax,
+#: and the most linear terms that are all made explicit on request.
+_MOST_EXPLICIT, _MOST_FOR_CLASSES, _MOST_LINEAR_TERMS = 1_000, 400, 300
+
+
+class DefaultLearner:
+    """The state of the ascent. `spread` is as for `ExchangeableGroups`."""
+
+    def __init__(self, scaling: Scaling, data: TrainingSet, spread: float | None) -> None:
+        self.scaling, self.data = scaling, data
+        self.latent = LatentModel(data)
+        layout = data.layout.take(scaling.columns)
+        self.additive = AdditiveTerms(scaling(data.rows.x), data.share, layout, spread)
+        # The additive part alone tells which rows matter, and the inducing rows favour those.
+        for _ in range(SWEEPS):
+            self.latent.update_sites(self.latent.posteriors(self.additive.columns))
+        prior, inputs = self._interaction_inputs()
+        self.interaction = InteractionKernel.induced(
+            prior, inputs, mixture, self.latent.importance
+        )
+        #: Given the present sites and kernel: each output's posterior, and each set's scales'.
+        self.outputs: list[LatentPosterior] = []
+        self.scales: list[ScalePosterior] = []
+
+    def learn(self) -> None:
+        self._update_sites_and_scales()
+        for number in range(ROUNDS):
+            if number:  # Until the widths are learnt, a step would stand in for them.
+                add_steps(self.additive, self.outputs)
+            prior, inputs = self._interaction_inputs()
+            others = self.latent.posteriors(self.additive.columns)
+            self.interaction = replace(self.interaction, prior=prior, inputs=inputs).improved(
+                others
+            )
+            self._update_sites_and_scales()
+
+    def _update_sites_and_scales(self) -> None:
+        self._condition()
+        has_noise = any(each.is_spread for each in self.data.family.inferred)
+        kernel_dof = float(self._sensitivity(0).dof().sum()) if has_noise else 0.0
+        for _ in range(SWEEPS):
+            self.latent.update_sites(self.outputs, kernel_dof)
+            self.additive.scales *= np.exp(sum(each.step for each in self.scales))
+            self._condition()
+
+    def _condition(self) -> None:
+        additive = self.additive
+        self.outputs = self.latent.posteriors(additive.columns, self.interaction.columns)
+        self.scales = [each.posterior(additive.scales, self.outputs) for each in additive.sets]
+
+    @property
+    def kernel(self) -> DefaultKernel:
+        return self.additive.kernel(*self.interaction.prior.at(self.interaction.u))
+
+    def uncertainty(self) -> KernelUncertainty:
+        each = [self._sensitivity(output) for output in range(len(self.outputs))]
+        directions = max(DIRECTIONS // len(each), 1)
+        return KernelUncertainty(
+            self.scaling,
+            self.kernel,
+            centres=self.interaction.factors[1][self.interaction.inducing],
+            derivatives=tuple(own.along(directions) for own in each),
+            dof=float(sum(own.dof().sum() for own in each)),
+        )
+
+    def explicit_columns(self, *, every_linear_term: bool) -> dict[int, str]:
+        """By position in b, the names of the columns that matter enough to have their own weight."""
+        additive, outputs = self.additive, len(self.outputs)
+        room = _MOST_EXPLICIT if outputs == 1 else _MOST_FOR_CLASSES // outputs
+        is_explicit = np.zeros(len(additive.scales), bool)
+        if every_linear_term and len(additive.linear) <= min(_MOST_LINEAR_TERMS, room):
+            is_explicit[additive.linear] = True
+        dof = np.concatenate([each.dof for each in self.scales])
+        informed = sum(each.weight for each in self.outputs) @ additive.columns**2
+        groups = additive.groups
+        for position in np.argsort(-dof, kind="stable")[: np.sum(dof >= _FEWEST_DOF)]:
+            group = groups[position]
+            if len(group) > 1:
+                group = group[informed[group] >= _LEAST_INFORMED]
+            # A few centres span any number of collinear columns.
+            if (
+                not np.isin(group, additive.collinear).any()
+                and is_explicit.sum() + len(group) <= room
+            ):
+                is_explicit[group] = True
+        return {j: additive.names[j] for j in np.flatnonzero(is_explicit).tolist()}
+
+    def _interaction_inputs(self) -> tuple[InteractionPrior, Array]:
+        additive = self.additive
+        at = np.flatnonzero(additive.interacts)
+        prior = InteractionPrior.of(additive.owner[at], additive.variance[at], additive.levels)
+        return prior, additive.b[:, at]
+
+    def _sensitivity(self, output: int) -> Sensitivity:
+        shifts = np.sum([each.shifts[output] for each in self.scales], axis=0)
+        groups = self.additive.groups
+        by_group = np.zeros((len(shifts), len(groups)))
+        for position, group in enumerate(groups):
+            by_group[group, position] = shifts[group]
+        return Sensitivity(
+            self.outputs[output], self.additive.columns, by_group, self.interaction
+        )

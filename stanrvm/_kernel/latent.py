@@ -1,0 +1,159 @@
+"""The latent Gaussian model on which a kernel is learnt.
+
+Its columns change as the kernel does, and its sites are kept from one set of columns to the
+next. Many classes share one kernel, by the sum of each one's evidence against the rest.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import cholesky, solve_triangular
+
+from .._approximation.expectation_propagation import sweep
+from .._approximation.normal import Normal, condition
+from .._families.sites import Sites
+from .._model.problem import Problem
+from .._model.training_set import TrainingSet
+from .._support.arrays import Array
+from .._support.subsampling import balanced_sample, by_curvature
+
+#: Above this many distinct rows, the kernel is learnt from a sample. A few dozen
+#: hyperparameters need no more, and a matrix of these rows by themselves takes only 72 MB.
+LEARNING_ROWS = 3_000
+#: Groups are sampled whole only if that gives enough of them to estimate their sd.
+_FEWEST_GROUPS = 100
+#: Rotating the columns onto the rows' span pays for itself from about this many columns a row.
+_WIDE = 1.3
+
+
+def learning_rows(data: TrainingSet) -> Array:
+    """Positions of about LEARNING_ROWS rows that cover every class.
+
+    Small groups are taken whole, since a row alone says nothing of its group's effect.
+    """
+    strata = data.strata
+    groups = [np.unique(codes, return_inverse=True)[1] for codes in data.rows.groups.T]
+    group = max(groups, key=np.max, default=np.zeros(1))
+    wanted = int(LEARNING_ROWS * (group.max() + 1) / len(data))
+    if len(data) <= LEARNING_ROWS or wanted < _FEWEST_GROUPS:
+        return balanced_sample(strata, LEARNING_ROWS)
+    has_rarest = np.bincount(group, strata == np.bincount(strata).argmin()) > 0
+    chosen = np.flatnonzero(np.isin(group, balanced_sample(has_rarest, wanted)))
+    return chosen[balanced_sample(strata[chosen], 2 * LEARNING_ROWS)]
+
+
+@dataclass(frozen=True)
+class LatentPosterior:
+    """One output's posterior, given its sites and some columns X with standard normal weights.
+
+    The sites amount to observations t of the linear predictor, with precisions `weight`. C is
+    the covariance of t, with every weight and group effect integrated out.
+    """
+
+    problem: Problem
+    sites: Sites
+    normal: Normal
+    #: If X is wide, the problem has the columns X rotation' in its place, one for each row.
+    rotation: Array | None
+
+    @cached_property
+    def weight(self) -> Array:
+        return self.problem.count * self.sites.precision
+
+    @cached_property
+    def residual(self) -> Array:
+        """C^-1 (t - its prior mean): each row's score at the posterior mean."""
+        fitted = self.normal.fitted(self.problem)
+        return self.problem.count * self.sites.shift - self.weight * fitted
+
+    @cached_property
+    def mean(self) -> Array:
+        """Of X's weights."""
+        return self._on_own_columns(self.normal.mean)
+
+    def covariances(self, groups: Array) -> Array:
+        """For each row of `groups`, the covariance of the weights of X that it lists."""
+
+        def products(root: Array) -> Array:
+            own = root.T[groups]
+            return own @ own.transpose(0, 2, 1)
+
+        if self.rotation is None:
+            return products(self._root)
+        # Outside the rows' span, the weights keep their prior.
+        return np.eye(groups.shape[1]) - products(self.rotation) + products(self._root)
+
+    def solve(self, targets: Array) -> Array:
+        """C^-1 targets, for `targets` as (row, target)."""
+        left = targets - self._phi @ self._coefficients(targets)
+        if groups := self.normal.groups:
+            effects = groups.precision.solve(groups.precision.gather @ targets)
+            left -= groups.precision.groups.Z @ effects
+        return self.weight[:, None] * left
+
+    def regression(self, targets: Array) -> tuple[Array, Array]:
+        """The posterior means of the intercept and of X's weights, were each target t."""
+        coefficients = self._coefficients(targets)
+        return coefficients[0], self._on_own_columns(coefficients)
+
+    @property
+    def _phi(self) -> Array:
+        return self.normal.groups.phi if self.normal.groups else self.problem.phi
+
+    @cached_property
+    def _root(self) -> Array:
+        return self._on_own_columns(self.normal.root.T).T
+
+    def _coefficients(self, targets: Array) -> Array:
+        root = self.normal.root
+        return root.T @ (root @ (self._phi.T @ (self.weight[:, None] * targets)))
+
+    def _on_own_columns(self, values: Array) -> Array:
+        """From a first axis over the problem's weights to one over X's."""
+        shrunk = values[self.problem.fixed :]
+        return shrunk if self.rotation is None else self.rotation.T @ shrunk
+
+
+class LatentModel:
+    """The intercept, the linear() terms and the groups, with each output's sites."""
+
+    def __init__(self, data: TrainingSet) -> None:
+        self.count = data.rows.weight
+        self.problems = data.fixed_problem().separated()
+        self.sites = [problem.site_rule().first() for problem in self.problems]
+
+    @property
+    def importance(self) -> Array:
+        """How much each row tells the fit, by its site precisions."""
+        return by_curvature(sum(sites.precision for sites in self.sites), self.count)
+
+    def posteriors(self, *columns: Array) -> list[LatentPosterior]:
+        """Each output's, with these further columns."""
+        x, rotation = _narrowed(np.hstack([np.empty((len(self.count), 0)), *columns]))
+        phi = np.hstack([self.problems[0].phi, x])
+        problems = [replace(problem, phi=phi) for problem in self.problems]
+        return [
+            LatentPosterior(problem, sites, condition(problem, 1.0, sites), rotation)
+            for problem, sites in zip(problems, self.sites, strict=True)
+        ]
+
+    def update_sites(self, posteriors: list[LatentPosterior], kernel_dof: float = 0.0) -> None:
+        """One sweep of expectation propagation, from the `posteriors` of the present sites."""
+        self.sites = [
+            sweep(replace(each.problem, kernel_dof=kernel_dof), each.sites, each.normal)
+            for each in posteriors
+        ]
+
+
+def _narrowed(x: Array) -> tuple[Array, Array | None]:
+    """Columns that give the rows the same prior covariance, and are hardly more than the rows.
+
+    With L L' = X X', they are L. Its weights are those of X times the rotation, L^-1 X.
+    """
+    if x.shape[1] <= _WIDE * len(x):
+        return x, None
+    gram = x @ x.T
+    gram.flat[:: len(gram) + 1] += 1e-14 * np.trace(gram)  # Rows may repeat their features.
+    lower = cholesky(gram, lower=True, check_finite=False)
+    return lower, solve_triangular(lower, x, lower=True, check_finite=False)

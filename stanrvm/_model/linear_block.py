@@ -1,0 +1,74 @@
+"""The block of linear() terms, whose coefficients are reported."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from .._support.arrays import Array
+from .._support.outliers import are_outliers
+from .blocks import Basis, Block, NormalPrior
+from .layout import FeatureLayout, Role
+from .rows import Inputs, Rows
+
+#: The prior sd of the effect of one sd of a column, on the scale of the link.
+_PRIOR_SD = 2.5
+
+
+@dataclass(frozen=True)
+class LinearBlock(Block):
+    """Some feature columns, less their `mean` and over their `unit`."""
+
+    names: tuple[str, ...]
+    own: Array
+    mean: Array
+    unit: Array
+    normal: NormalPrior
+    #: Every level's column in these terms, references included, and the term of each.
+    levels: Array
+    level_terms: Array
+    name = "linear"
+
+    @classmethod
+    def learn(cls, rows: Rows, layout: FeatureLayout, outputs: int) -> Self:
+        own = np.flatnonzero(layout.role == Role.LINEAR)
+        mean, unit = np.array([_standard(rows.x[:, j], rows.weight) for j in own]).T
+        size = len(own) * outputs
+        normal = NormalPrior(np.zeros(size), np.full(size, _PRIOR_SD))
+        levels = np.flatnonzero(layout.indicator & np.isin(layout.term, layout.term[own]))
+        names = tuple(layout.names[j] for j in own)
+        return cls(names, own, mean, unit, normal, levels, layout.term[levels])
+
+    @classmethod
+    def of(cls, basis: Basis) -> "LinearBlock | None":
+        return next((block for block in basis.blocks if isinstance(block, cls)), None)
+
+    @property
+    def labels(self) -> list[str]:
+        return list(self.names)
+
+    @property
+    def prior(self) -> NormalPrior:
+        return self.normal
+
+    def columns(self, inputs: Inputs) -> Array:
+        """A row with none of a term's levels is at their mean, and not at the reference."""
+        columns = (inputs.x[:, self.own] - self.mean) / self.unit
+        for term in np.intersect1d(self.level_terms, np.flatnonzero(inputs.unknown.any(0))):
+            levels = self.levels[self.level_terms == term]
+            has_none = inputs.unknown[:, term] & ~inputs.x[:, levels].any(axis=1)
+            columns[np.ix_(has_none, np.isin(self.own, levels))] = 0
+        return columns
+
+    def rescaled(self, origin: float, unit: float) -> Self:
+        return replace(self, normal=replace(self.normal, sd=unit * self.normal.sd))
+
+
+def _standard(values: Array, weight: Array) -> tuple[float, float]:
+    """The mean and sd, without wild values. Two values are 2 apart, however rare one is."""
+    is_tame = ~are_outliers(values, weight)
+    values, weight = values[is_tame], weight[is_tame]
+    mean = float(np.average(values, weights=weight))
+    if len(np.unique(values)) <= 2:
+        return mean, float(np.ptp(values) / 2 or 1)
+    return mean, float(np.sqrt(np.average((values - mean) ** 2, weights=weight)))

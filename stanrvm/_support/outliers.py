@@ -1,0 +1,33 @@
+"""Outliers: values that stand far apart from the rest of their column, such as a code of -999."""
+
+import numpy as np
+
+from .arrays import Array, weighted_quantiles
+
+#: The gap that sets them apart, as a multiple of the distance from the far quartile to the last
+#: value before it. Samples from a lognormal or a Student-t with 4 degrees of freedom have none.
+_GAP = 8.0
+#: With fewer rows, wide gaps arise by chance.
+_FEWEST_ROWS = 20
+#: More distinct values than this, and than this share of all, are a cluster and not a mistake.
+_MOST_CODES, _MOST_SHARE = 3, 0.01
+
+
+def are_outliers(values: Array, weight: Array, gap: float = _GAP) -> Array:
+    """Whether each value lies beyond such a gap, in the upper or the lower quarter."""
+    levels = np.unique(values)
+    found = np.zeros(len(values), bool)
+    if weight.sum() < _FEWEST_ROWS and len(values) < _FEWEST_ROWS:
+        return found
+    quartiles = weighted_quantiles(values, weight / weight.sum(), np.array([0.25, 0.75]))
+    for sign in (1, -1):
+        start, stop = (sign * quartiles)[::sign]
+        ordered = (sign * levels)[::sign]
+        ordered = ordered[ordered >= start]
+        before = np.arange(1, len(ordered))
+        is_gap = (np.diff(ordered) > gap * (ordered[:-1] - start)) & (ordered[:-1] >= stop)
+        is_gap &= before >= 3  # Fewer values than this show no scale.
+        is_gap &= len(ordered) - before <= max(_MOST_CODES, _MOST_SHARE * len(levels))
+        if is_gap.any():
+            found |= sign * values > ordered[is_gap.argmax()]
+    return found

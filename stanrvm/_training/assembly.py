@@ -1,0 +1,59 @@
+"""From a basis and its draws to a predictor, with every other source of uncertainty."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .._basis.nystrom import NystromResidual
+from .._design.design import Design
+from .._kernel.uncertainty import KernelUncertainty
+from .._model.blocks import Basis
+from .._model.group_block import group_sds
+from .._model.posterior import Draws
+from .._prediction.imputation import Imputations
+from .._prediction.predictor import Predictor, stratified_levels
+from .._support.arrays import Array
+
+
+def assemble_predictor(
+    design: Design,
+    basis: Basis,
+    draws: Draws,
+    uncertainty: KernelUncertainty | None,
+    unit: float,
+) -> Predictor:
+    """The draws are in the response's units, where `unit` is one of the kernel's."""
+    encoder, w = design.encoder, draws.pooled_w
+    known = {name: np.full(len(w), value) for name, value in design.family.known.items()}
+    aux = known | draws.pooled_aux((*design.family.auxiliary, *group_sds(basis)))
+    effects = draws.b.reshape(len(w), draws.b.shape[2])
+    plain = Predictor(
+        encoder, design.response, basis, w, aux, stratified_levels(len(w)), b=effects
+    )
+    may_be_unknown = encoder.fills is not None or encoder.levels
+    pooling = plain.kernel_block.scaling.pooling
+    return replace(
+        plain,
+        residual=NystromResidual.of(plain.kernel_block, plain.kernel_weights, design.rows),
+        kernel_draws=uncertainty.on_masked_centres().drawn(len(w), unit)
+        if uncertainty
+        else None,
+        imputations=Imputations.of(design.rows, encoder.layout, pooling)
+        if may_be_unknown
+        else None,
+        shift=_population_shift(design),
+    )
+
+
+def _population_shift(design: Design) -> Array | None:
+    """The population's best constant less the sample's, if classes were sampled unequally."""
+    if design.sampling is None or not design.family.has_classes or design.family.is_ordered:
+        return None
+    totals = design.rows.totals(len(design.response.classes))
+    totals = np.maximum(totals, 1e-6 * totals.sum())  # A fold may lack a class.
+    codes = np.arange(len(totals))
+    sample, population = (
+        design.family.intercept(codes, np.zeros(len(codes)), count)
+        for count in (totals, totals * design.sampling.expansion)
+    )
+    return population - sample
