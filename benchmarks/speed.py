@@ -24,11 +24,11 @@ import numpy as np
 import pandas as pd
 import psutil
 from sklearn.datasets import make_friedman1
+from stanrvm._basis.choice import choose
+from stanrvm._basis.selection import Relevance
 
 from stanrvm import RBF, Fit, Hierarchical, datasets, rvm
 from stanrvm._api.fit import model_of
-from stanrvm._basis.choice import choose
-from stanrvm._basis.selection import Relevance
 from stanrvm._model.convergence import convergence
 from stanrvm._support.blas_threads import ONE_BLAS_THREAD
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from stanrvm._approximation.linear_model import GroupedModel, LinearModel
 
 from stanrvm._approximation.draws import propagated_draws
 from stanrvm._approximation.group_precision import GroupPrecision
-from stanrvm._approximation.linear_model import GroupedModel, LinearModel
 from stanrvm._approximation.normal import condition
 from stanrvm._families.gaussian import Gaussian
 from stanrvm._families.sites import Sites

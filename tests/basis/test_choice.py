@@ -6,16 +6,16 @@ import pytest
 from scipy.optimize import approx_fprime
 from scipy.spatial.distance import pdist
 from sklearn.metrics.pairwise import rbf_kernel
+from stanrvm._basis.choice import choose
+from stanrvm._basis.search import Search
+from stanrvm._basis.widths import Joint, Space, gaussian
 
 from stanrvm import RBF, RVMError, datasets, rvm
 from stanrvm._api.fit import model_of
-from stanrvm._basis.choice import choose
-from stanrvm._kernel.default_kernel import mixture
-from stanrvm._basis.search import Search
-from stanrvm._basis.widths import Joint, Space, gaussian
 from stanrvm._families.bernoulli import Bernoulli
 from stanrvm._families.categorical import Categorical
 from stanrvm._families.gaussian import Gaussian
+from stanrvm._kernel.default_kernel import mixture
 from stanrvm._model.rows import Rows
 from stanrvm._support.subsampling import weighted_sample
 from tests.examples import claims, encode, plain_layout

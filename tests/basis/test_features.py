@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from scipy import special, stats
 from sklearn.linear_model import RidgeCV
+from stanrvm._approximation.linear_model import LinearModel
 
 from stanrvm import RBF, RVMWarning, rvm
 from stanrvm._api.fit import model_of
-from stanrvm._approximation.linear_model import LinearModel
 from stanrvm._basis import selection
 from stanrvm._kernel.derived import Spline
 from stanrvm._kernel.scales import Kind

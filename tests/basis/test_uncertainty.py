@@ -2,13 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import make_friedman1
+from stanrvm._basis.search import Search
+from stanrvm._basis.widths import Joint, Space
 
 from stanrvm import rvm
-from stanrvm._kernel.default_kernel import mixture
-from stanrvm._basis.search import Search
-from stanrvm._kernel.uncertainty import Sensitivity
-from stanrvm._basis.widths import Joint, Space
 from stanrvm._families.gaussian import Gaussian
+from stanrvm._kernel.default_kernel import mixture
+from stanrvm._kernel.uncertainty import Sensitivity
 from stanrvm._model.rows import Rows
 from tests.examples import plain_layout
 

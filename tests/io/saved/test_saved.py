@@ -17,8 +17,8 @@ import pytest
 from stanrvm import RBF, Fit, Generic, RVMError, RVMWarning, kernels, load
 from stanrvm._api.fit import model_of
 from stanrvm._basis.nystrom import NystromResidual
-from stanrvm._formula import syntax
 from stanrvm._design.columns import Table
+from stanrvm._formula import syntax
 from stanrvm._io.saved import archive, schema
 from stanrvm._io.saved.records import OneOf, Record
 from stanrvm._support import limits
