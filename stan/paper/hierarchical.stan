@@ -2,7 +2,7 @@
  * The fully hierarchical Bayesian RVM of Wang, Sun and He (section 4), as the paper writes it.
  *
  * This file is for reading. ../hierarchical.stan has the same posterior, and samples it far
- * faster. The paper's mu is flat over all numbers, which leaves the posterior improper.
+ * faster.
  */
 data {
   int<lower=1> N;
@@ -11,10 +11,9 @@ data {
   array[N] int<lower=0, upper=1> y;
   real<lower=0> c;
   real<lower=0> d;
-  array[2] real mu_bounds;
 }
 parameters {
-  real<lower=mu_bounds[1], upper=mu_bounds[2]> mu;       // uniform (4.3)
+  real<lower=0, upper=1> mu;                             // uniform (4.3)
   real<lower=0, upper=1> rho;                            // uniform (4.3)
   real<lower=0> tau_squared;
   vector[S] eta;                                         // log(alpha)
