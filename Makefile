@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The tests start many interpreters, and each would compile its imports afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo quick test lint docs wheel benchmarks
+.PHONY: demo quick test studies lint docs wheel benchmarks
 
 demo: .venv/installed
 	$(BIN)/python vignettes/demo.py
@@ -15,6 +15,9 @@ quick: .venv/installed-dev
 test: .venv/installed-dev
 	$(BIN)/python -m pytest tests/cold
 	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal --ignore tests/cold
+
+studies: .venv/installed-dev
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal --studies
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

@@ -23,13 +23,18 @@ def pytest_addoption(parser):
         action="store_true",
         help="leave out the tests that are marked slow, and skip those that reach CmdStan",
     )
+    parser.addoption("--studies", action="store_true", help="run the studies, and nothing else")
 
 
 def pytest_collection_modifyitems(config, items):
-    if config.getoption("--quick"):
-        slow = [item for item in items if item.get_closest_marker("slow")]
-        config.hook.pytest_deselected(items=slow)
-        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+    def is_wanted(item):
+        if item.get_closest_marker("study"):
+            return config.getoption("--studies")
+        is_too_slow = config.getoption("--quick") and item.get_closest_marker("slow")
+        return not (config.getoption("--studies") or is_too_slow)
+
+    config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
+    items[:] = filter(is_wanted, items)
 
 
 @pytest.fixture(scope="session")

@@ -21,7 +21,10 @@ from stanrvm._families.bernoulli import Bernoulli
 from stanrvm._model.groups import Groups
 from stanrvm._model.layout import FeatureLayout
 from stanrvm._model.problem import Problem
+from stanrvm._model.rows import Rows
+from stanrvm._model.training_set import TrainingSet
 from stanrvm._training.spec import Spec
+from stanrvm._training.train import choose_basis
 
 ROOT = Path(__file__).parents[1]
 
@@ -86,11 +89,15 @@ def expected(fit, data):
         return np.array(fit.predict_proba(data) if fit.classes else fit.predict(data))
 
 
-def encode(formula, data, **options):
-    """The design that `rvm` would make."""
+def spec_of(formula, data, **options):
     given = inspect.signature(rvm).bind(formula, data, **options)
     given.apply_defaults()
-    return Spec.checked(formula, **given.kwargs).encode(data, options.get("weights"))
+    return Spec.checked(formula, **given.kwargs)
+
+
+def encode(formula, data, **options):
+    """The design that `rvm` would make."""
+    return spec_of(formula, data, **options).encode(data, options.get("weights"))
 
 
 def replay(frozen, data):
@@ -113,6 +120,19 @@ def plain_layout(width):
     return FeatureLayout(names, names, np.arange(width), no, no, np.zeros(width, int))
 
 
+def training_set(x, y, family, count=None):
+    rows = Rows.of(x, y, np.ones(len(y)) if count is None else count)
+    return TrainingSet(rows, plain_layout(x.shape[1]), family, np.arange(len(y)))
+
+
+def chosen(formula, data, kernel=None, size="auto"):
+    """The training rows, and the basis that `rvm` would choose for them."""
+    spec = spec_of(formula, data, kernel=kernel or "auto", basis=size)
+    design = spec.encode(data, None)
+    distinct = TrainingSet.of(design.rows, design.encoder.layout, design.family)
+    return design.rows, choose_basis(spec, design.rows, distinct)
+
+
 def groups_of(*terms):
     """Each term is its rows' codes, from 0, and what their effects are multiplied by."""
     codes, values = (np.column_stack(each) for each in zip(*terms, strict=True))
@@ -121,7 +141,7 @@ def groups_of(*terms):
     return Groups(codes + starts[:-1], values * 1.0, starts, sds)
 
 
-def tiny(*, intercept, family=None, offset=False, lines=(), groups=False):
+def tiny(*, intercept, family=None, offset=False, groups=False):
     """Eight rows and four columns; two rows count more or less than once."""
     rng, family = np.random.default_rng(3), family or Bernoulli()
     x = rng.normal(size=8)
@@ -144,7 +164,7 @@ def tiny(*, intercept, family=None, offset=False, lines=(), groups=False):
         first, second = np.arange(8) % 3, np.arange(8) // 4
         terms = (second, np.ones(8)), (first, np.ones(8)), (first, x)
         problem = replace(problem, groups=groups_of(*terms))
-    return replace(problem, lines=np.array(lines, float))
+    return problem
 
 
 def run_python(code, *, cwd=ROOT, path=ROOT, **env):

@@ -39,8 +39,8 @@ def log_likelihood(model, w, scalars=None, b=None):
     f, name = linear(model, w, b), model.family.name
     if name == "ordinal":
         at_most = special.expit(cutpoints(model.family, scalars)[..., None, :] - f)
-        chances = np.diff(at_most, prepend=0, append=1)
-        each = np.log(chances[..., np.arange(len(model.y)), model.y.astype(int)])
+        probabilities = np.diff(at_most, prepend=0, append=1)
+        each = np.log(probabilities[..., np.arange(len(model.y)), model.y.astype(int)])
     elif name == "binomial":
         each = law(name, f[..., 0], {}, model.y.sum(axis=1)).logpmf(model.y[:, 0])
     elif name == "weibull":
@@ -117,10 +117,8 @@ def simulate(model, w, scalars, rng, b=None):
 
 
 def covariance(model, rho, tau):
-    """(4.2). A line's own part has 8 times the sd."""
-    size, lines = model.shrunk, len(model.lines)
-    own = np.diag([1.0] * (size - lines) + [64.0] * lines)
-    return tau**2 * ((1 - rho) * own + rho * np.ones((size, size)))
+    """(4.2)."""
+    return tau**2 * ((1 - rho) * np.eye(model.shrunk) + rho)
 
 
 def log_hyperprior(prior, mu, rho, tau):

@@ -39,12 +39,12 @@ def fits() -> dict[str, Callable[[], Fit]]:
         "poly(x1, 2) + bs(x2, df=4) + cr(x1, df=3) + scale(x2):region + I(x1 - mean(x1) > 0)"
     )
     paper = {"basis": "raw", "kernel": RBF(2), "data": responses(20)}
-    gaps = responses(50).assign(x1=lambda d: d.x1.mask(d.index < 3), n=np.arange(50) % 4 / 2)
+    weighted = responses(50).assign(x1=lambda d: d.x1.mask(d.index < 3), n=np.arange(50) % 4 / 2)
     narrow = {"kernel": RBF(0.5), "basis": 12, "data": responses(12)}
     survey = responses(50).assign(n=1 + np.arange(50) % 4)
-    wild = responses(50).assign(x1=lambda d: d.x1.mask(d.index < 2, -9999))
+    outliers = responses(50).assign(x1=lambda d: d.x1.mask(d.index < 2, -9999))
     rng = np.random.default_rng(0)
-    holed = responses(60).assign(
+    incomplete = responses(60).assign(
         x1=lambda d: d.x1.mask(d.index % 7 == 0), region=lambda d: d.region.mask(d.index < 5)
     )
     stepped = responses(120).assign(cost=lambda d: 30 * (d.x1 > 0.3) + rng.normal(size=120))
@@ -52,14 +52,14 @@ def fits() -> dict[str, Callable[[], Fit]]:
     shops = responses(1_240).assign(x2=shop / 8, cost=lambda d: d.cost + 9 * np.sin(shop))
     dated = responses(60).assign(day=pd.date_range("2020", periods=60, freq="400h", tz="CET"))
     return {
-        "upgraded": partial(load, FOLDER / "4-gaussian-nuts.rvm"),
+        "upgraded": partial(load, FOLDER / "5-gaussian-nuts.rvm"),
         **{f"{name}-groups": partial(grouped, name) for name in VISITED},
         "linear-only": lambda: validated(visited("gaussian", "linear(x1 + region)", draws=50)),
         "lifetimes-validated": lambda: validated(grouped("weibull").sparsify(2)),
-        "without-rows": lambda: few("bernoulli", "nuts", data=holed, missing="keep"),
+        "without-rows": lambda: few("bernoulli", "nuts", data=incomplete, missing="keep"),
         "sparse-without-rows": lambda: grouped("ordinal").sparsify(2),
-        "kept-gaps": lambda: validated(few("gaussian", "nuts", data=holed, missing="keep")),
-        "steps-and-contrasts": partial(
+        "missing-kept": lambda: validated(few("gaussian", "nuts", data=incomplete, missing="keep")),
+        "steps": partial(
             few, "gaussian", "nuts", data=stepped, features='x1 + factor(region == "west")'
         ),
         "pooled-levels": partial(
@@ -75,7 +75,7 @@ def fits() -> dict[str, Callable[[], Fit]]:
         "survey-sparse": lambda: validated(
             few("categorical", "nuts", data=survey, sampling_weights="n").sparsify()
         ),
-        "wild-values": lambda: validated(few("gaussian", "nuts", data=wild)),
+        "outliers": lambda: validated(few("gaussian", "nuts", data=outliers)),
         **{"-".join(case): partial(few, *case) for case in CASES},
         "bernoulli-sparse": lambda: few("bernoulli", "nuts").sparsify(2),
         "categorical-sparse": lambda: few("categorical", "nuts").sparsify(2),
@@ -89,8 +89,8 @@ def fits() -> dict[str, Callable[[], Fit]]:
         "raw-evidence": partial(few, "gaussian", "evidence", **paper),
         "known-noise": partial(few, "student_t", "nuts", noise=2, prior="generic"),
         "known-noise-sparse": lambda: few("gaussian", "nuts", noise=2).sparsify(2),
-        "weights-and-gaps": partial(
-            few, "bernoulli", "nuts", data=gaps, weights="n", event="ok", new_levels="neutral"
+        "weights-and-missing": partial(
+            few, "bernoulli", "nuts", data=weighted, weights="n", event="ok", new_levels="neutral"
         ),
         "offset": partial(few, "gaussian", "nuts", features="x1 + region + offset(2 * x2)"),
         "exposure": partial(few, "poisson", "nuts", features="x1 + region + offset(log(x2))"),

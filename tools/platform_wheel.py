@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from stanrvm._cmdstan import build, tuning
+from stanrvm._cmdstan import build
 from stanrvm._engines.nuts.programs import PRIORS, complete
 
 ROOT = Path(__file__).parents[1]
@@ -83,8 +83,6 @@ def copied(files: dict[Path, Path]) -> list[Path]:
 
 
 def main(destination: Path) -> None:
-    if not tuning.runs_shipped():
-        sys.exit("On Linux x86-64 the platform wheel is built with AVX2.")
     with ThreadPoolExecutor() as pool:
         paths = pool.map(lambda name: build.executable(complete(name), print), PRIORS)
         programs = dict(zip(PRIORS, paths, strict=True))
@@ -95,7 +93,9 @@ def main(destination: Path) -> None:
         (tree,) = Path(scratch).glob("*/")
         folder = tree / "stanrvm" / build.SHIPPED.name
         ship = {"darwin": ship_macos, "win32": ship_windows}.get(sys.platform, ship_linux)
-        tag = ship({folder / complete(n).key / p.name: p for n, p in programs.items()}, folder)
+        places = {folder / complete(name).key / path.name: path for name, path in programs.items()}
+        tag = ship(places, folder)
+        copied({to.with_suffix(".stan"): path.with_suffix(".stan") for to, path in places.items()})
         shutil.copy(Path(__file__).with_name("NOTICES.md"), folder)
         (record,) = tree.glob("*.dist-info/WHEEL")
         text = record.read_text().replace("Purelib: true", "Purelib: false")

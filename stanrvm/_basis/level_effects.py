@@ -42,7 +42,8 @@ def learn_pooling(data: TrainingSet, without: SelectedBasis) -> tuple[Pooling, T
     derivatives = [_derivatives(problem, np.exp(without.log_alpha)) for problem in problems]
     x, effects = rows.x.copy(), []
     for column, output in zip(columns, outputs, strict=True):
-        own, x[:, column] = level_effects(rows.x[:, column], *derivatives[output], rows.weight)
+        score, curvature = derivatives[output]
+        own, x[:, column] = level_effects(rows.x[:, column], score, curvature, rows.weight)
         effects.append(own)
     return Pooling(columns, tuple(effects)), replace(data, rows=replace(rows, x=x))
 

@@ -220,7 +220,7 @@ class Parser:
             )
         raise RVMValueError(advice.for_function(name, self.source))
 
-    def call(self, function: ast.expr) -> ast.expr:
+    def call(self, function: ast.expr) -> ast.Call:
         call = ast.Call(function, [], [])
         self.expect("(")
         while self.peek().text != ")":

@@ -126,7 +126,7 @@ class LatentModel:
     @property
     def importance(self) -> Array:
         """How much each row tells the fit, by its site precisions."""
-        return by_curvature(sum(sites.precision for sites in self.sites), self.count)
+        return by_curvature(np.sum([each.precision for each in self.sites], axis=0), self.count)
 
     def posteriors(self, *columns: Array) -> list[LatentPosterior]:
         """Each output's, with these further columns."""

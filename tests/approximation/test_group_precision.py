@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from stanrvm._approximation.linear_model import GroupedModel, LinearModel
 
 from stanrvm._approximation.draws import propagated_draws
 from stanrvm._approximation.group_precision import GroupPrecision
 from stanrvm._approximation.normal import condition
 from stanrvm._families.gaussian import Gaussian
 from stanrvm._families.sites import Sites
+from stanrvm._kernel.latent import LatentPosterior
 from tests.examples import groups_of, problem_of
 
 ROWS = 120
@@ -53,14 +53,16 @@ def test_the_posterior_of_the_weights_and_the_rows_is_the_dense_models(design):
     assert found.log_mass == pytest.approx(exact.log_mass, abs=5 * slack)
 
 
-def test_the_whitened_model_is_the_dense_one(design):
-    (groups, sd, slack), root = design, np.sqrt(WEIGHT)[:, None]
-    found = GroupedModel(X, T, GroupPrecision(groups, WEIGHT, sd))
-    exact = LinearModel(np.c_[X, root * groups.Z.toarray() * sd[groups.term]], T)
-    np.testing.assert_allclose(found.residual, exact.residual, 0, 1e-5)
-    np.testing.assert_allclose(found.solve(X**2), exact.solve(X**2), 0, 1e-5)
-    np.testing.assert_allclose(found.weights(X**2), exact.weights(X**2)[:3], 0, 1e-5)
-    np.testing.assert_allclose(found.leverage(), exact.leverage(), slack)
+def test_kernel_learning_integrates_the_effects_out_as_the_dense_model_does(design):
+    groups, sd, _ = design
+    problem = replace(problem_of(X, T, ONES, Gaussian(1.0), intercept=False), groups=groups)
+    sites = Sites(WEIGHT, WEIGHT * T, group_sd=sd)
+    found = LatentPosterior(problem, sites, condition(problem, 1.0, sites), None)
+    columns = np.c_[X, groups.Z.toarray() * sd[groups.term]]
+    inverse = np.linalg.inv(np.diag(1 / WEIGHT) + columns @ columns.T)
+    np.testing.assert_allclose(found.residual, inverse @ T, 0, 1e-5)
+    np.testing.assert_allclose(found.solve(X**2), inverse @ X**2, 0, 1e-5)
+    np.testing.assert_allclose(found.regression(X**2)[1], X.T @ inverse @ X**2, 0, 1e-5)
 
 
 def test_draws_of_the_effects_have_their_exact_covariance(design):

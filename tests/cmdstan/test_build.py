@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from stanrvm import RVMError, RVMWarning, rvm
-from stanrvm._cmdstan import build, install, run, toolchain, tuning
+from stanrvm._cmdstan import build, install, run, toolchain, flags
 from stanrvm._cmdstan.toolchain import Toolchain
 from stanrvm._engines.nuts import programs as sources
 
@@ -55,27 +55,18 @@ def test_the_key_follows_content_not_location(working, tmp_path, monkeypatch):
     paths.append(build.cached_path(changed, other))
     monkeypatch.setenv("CXXFLAGS", "-O1")
     paths.append(build.cached_path(changed, other))
-    monkeypatch.setattr(tuning, "tuning_for", lambda *_: tuning.Tuning("-march=other"))
+    monkeypatch.setattr(flags, "make_variables", lambda _: ["O=1"])
     paths.append(build.cached_path(changed, other))
     assert len(set(paths)) == 6
 
 
-def test_tuning_reaches_only_a_cmdstan_that_it_is_safe_for(tmp_path, monkeypatch):
-    monkeypatch.setattr("sys.platform", "linux")
-    monkeypatch.setattr(tuning, "has_avx2", lambda: True)
-    conda = pretend_cmdstan(tmp_path / "env" / "bin" / "cmdstan", "2.39.0")
-    assert tuning.tuning_for(conda) == tuning.Tuning()
+def test_a_cmdstan_that_the_user_built_keeps_the_users_own_flags(tmp_path):
+    own = pretend_cmdstan(tmp_path / "env" / "bin" / "cmdstan", "2.39.0")
+    assert flags.make_variables(own) == []
     (tmp_path / "env" / "conda-meta").mkdir()
-    (conda.home / "src" / "cmdstan").mkdir(parents=True)
-    (conda.home / f"{toolchain.MAIN}.o").touch()
-    tuned = tuning.tuning_for(conda)
-    assert "-mavx2" in tuned.flags
-    assert "aligned_alloc" in tuned.header
-    assert "Eigen/" not in tuned.header
-    (conda.home / "makefile").write_text("CMDSTAN_VERSION := 2.40.0\n")
-    newer = tuning.tuning_for(conda)
-    assert "-mavx2" not in newer.flags
-    assert "aligned_alloc" not in newer.header
+    (own.home / "src" / "cmdstan").mkdir(parents=True)
+    (own.home / f"{toolchain.MAIN}.o").touch()
+    assert flags.make_variables(own) != []
 
 
 def test_the_users_make_variables_never_ask_for_another_main_object(working, monkeypatch):
@@ -89,7 +80,7 @@ def test_the_users_make_variables_never_ask_for_another_main_object(working, mon
         return subprocess.check_output([*command, *variables], **how).split()[-1]
 
     assert main_object() != f"{toolchain.MAIN}.o"
-    assert main_object(*tuning.tuning_for(working).variables) == f"{toolchain.MAIN}.o"
+    assert main_object(*flags.make_variables(working)) == f"{toolchain.MAIN}.o"
 
 
 def test_one_setting_forbids_the_install(bare, data, monkeypatch):
@@ -126,10 +117,12 @@ def test_the_install_says_what_it_fetches_first_and_heals_itself(bare):
     assert not install.repair(pytest.fail)
 
     (lost := installed.home / "make" / "program").unlink()
+    (source := bare.parent / "source" / "one.stan").parent.mkdir()
+    source.write_text("model { target += unknown; }")
     with pytest.raises(
         RVMError, match=r"(?s)could not compile one.stan.*unknown.*not in scope"
     ):
-        build.executable(build.Program("one", "model { target += unknown; }"), said.append)
+        build.executable(build.Program(source), said.append)
     assert any("has lost files" in text for text in said)
     assert lost.exists()
     shutil.rmtree(bare)

@@ -147,6 +147,7 @@ def test_a_damaged_executable_is_rebuilt(damage, programs, tmp_path, monkeypatch
     def compile_to(target, *rest):
         """The compiler's own product, without the wait."""
         target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(programs["hierarchical"].with_suffix(".stan"), target.parent)
         compiled.append(shutil.copy(programs["hierarchical"], target))
 
     monkeypatch.setattr(build, "compile_to", compile_to)
@@ -167,6 +168,7 @@ def test_callers_wait_for_a_compile_that_is_under_way(programs, tmp_path, monkey
     def compile_to(target, *rest):
         time.sleep(0.3)
         target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(programs["generic"].with_suffix(".stan"), target.parent)
         shutil.copy(programs["generic"], target)
 
     monkeypatch.setattr(build, "compile_to", compile_to)

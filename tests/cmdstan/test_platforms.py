@@ -11,7 +11,6 @@ from stanrvm._support import platforms
 from stanrvm._support.processes import Guard
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="the stand-ins are shell scripts")
-PROGRAM = build.Program("model", "parameters { real x; }")
 
 
 def script(path, body):
@@ -39,23 +38,27 @@ def test_windows_builds_in_a_plain_folder_and_runs_with_its_dlls_on_the_path(
     for folder in (own.home, prefix / "conda-meta", spaced, public):
         folder.mkdir(parents=True)
     script(library / "x86_64-w64-mingw32-g++.exe", "")
+    (source := tmp_path / "source" / "model.stan").parent.mkdir()
+    source.write_text("parameters { real x; }")
+    script(own.home / "bin" / "stanc", ': > "${2#--o=}"')
     # This make writes a program that reports how it was built, and its own PATH.
-    made = 'printf \'#!/bin/sh\\necho %s "$PATH"; exit 3\' "$CXX $TEMP $last" > "$last"'
+    made = f'printf \'#!/bin/sh\\necho %s "$PATH" > {tmp_path}/said; exit 3\' "$CXX $TEMP $last" > "$last"'
     script(library / "mingw32-make", f'for last; do :; done; {made}; /bin/chmod +x "$last"')
     monkeypatch.setenv("PATH", "")
     monkeypatch.setenv("PUBLIC", str(public))
     monkeypatch.setattr(build.tempfile, "tempdir", str(spaced))
-    executable = build._store(PROGRAM, own, lambda _: None)
-    with pytest.raises(RVMError, match="exited with code 3") as caught:
-        run.sample(executable, {}, seed=1)
-    compiler, temporary, target, path = str(caught.value).splitlines()[-1].split()
+    executable = build._store(build.Program(source), own, lambda _: None)
+    with pytest.raises(RVMError, match="exited with code 3"):
+        run.sample(executable, {}, seed=1, chains=1)
+    compiler, temporary, target, path = (tmp_path / "said").read_text().split()
     assert (executable.name, compiler) == ("model.exe", "x86_64-w64-mingw32-g++.exe")
     assert temporary.startswith(str(public))
-    assert target == f"{temporary}/model.exe"
+    assert target == f"{temporary}/stan/model.exe"
     assert path.split(os.pathsep)[:2] == [
         f"{own.home}/stan/lib/stan_math/lib/tbb",
         str(library),
     ]
+    assert os.environ["PATH"] == ""
 
 
 def test_windows_ends_make_with_all_that_it_started(windows, tmp_path, monkeypatch):

@@ -11,8 +11,7 @@ import pytest
 from stanrvm import RVMError, RVMWarning, cross_validate, load, rvm
 from stanrvm._design.columns import Table
 from stanrvm._design.encoder import Reading
-from stanrvm._formula.formula import parse, variable_of_format_1
-from stanrvm._io.saved import expressions
+from stanrvm._formula.formula import parse
 from tests.examples import encode, responses
 
 R = json.loads(Path(__file__).with_name("r_cases.json").read_text())
@@ -52,17 +51,6 @@ def test_formulas_have_the_terms_that_r_gives():
     assert [text for text in read if read[text] != wanted[text]] == []
 
 
-def test_saved_fits_keep_the_reading_that_they_were_made_with():
-    columns = {name: READING.values[name] for name in "abx"}
-    for text, then in {
-        "I(a * b %% 2)": DATA.a * DATA.b % 2,
-        "log(a * 0 + 1000, 10)": np.full(12, np.log(1000) / np.log(10)),
-        "round(x, 1)": np.round(DATA.x, 1),
-    }.items():
-        stored = expressions.read(expressions.write(variable_of_format_1(text)))
-        np.testing.assert_array_equal(stored.evaluate(columns, DATA.index, {}), then)
-        now = parse(f"y ~ {text}", list(DATA)).terms[0][0].evaluate(columns, DATA.index, {})
-        assert (now != then).any()
 
 
 def test_a_column_named_like_a_constant_is_the_column():

@@ -6,7 +6,6 @@ import pytest
 
 from stanrvm import RBF, Generic, Hierarchical, RVMWarning, datasets, rvm
 from stanrvm._engines.nuts import engine as nuts
-from stanrvm._engines.nuts import stan_data
 from stanrvm._families.categorical import Categorical
 from stanrvm._families.gaussian import Gaussian
 from stanrvm._families.poisson import Poisson
@@ -50,14 +49,6 @@ def test_every_familys_moments_match_importance_sampling(prior, family):
     assert reference.largest_z(reference.chain_means(model, posterior.draws), exact) < 4
 
 
-@pytest.mark.parametrize("family", [None, Gaussian()])
-def test_the_moments_of_sampled_lines_match_importance_sampling(family):
-    model, prior = tiny(intercept=False, family=family, lines=[0.5, 2]), Hierarchical(mu_mean=1)
-    posterior = nuts.fit(model, prior, settings(draws=3000, adapt_delta=0.97))
-    found = reference.chain_means(model, posterior.draws)
-    assert reference.largest_z(found, reference.importance_means(model, prior)) < 4
-    without = reference.importance_means(replace(model, lines=np.empty(0)), prior)
-    assert reference.largest_z(found, without) > 8
 
 
 def test_the_moment_check_can_tell_two_priors_apart():
@@ -133,13 +124,6 @@ print(hashlib.sha256(fit.draws().to_csv().encode()).hexdigest(), *fit.relevance_
     assert one.stdout == two.stdout != ""
 
 
-def test_threads_within_a_chain_do_not_change_the_draws(monkeypatch):
-    monkeypatch.setattr(stan_data, "_CELLS_A_SHARD", 8)
-    monkeypatch.setattr("os.cpu_count", lambda: 4)
-    model, prior = tiny(intercept=True), Generic(a=3, b=10)
-    one, four = (nuts.fit(model, prior, settings(chains=1, cores=n)) for n in (1, 4))
-    assert b"num_threads = 4" in four.files["generic_1.csv"]
-    np.testing.assert_array_equal(one.draws.w, four.draws.w)
 
 
 def test_the_seed_that_was_drawn_is_recorded_and_reproduces_the_fit(data):
@@ -152,24 +136,28 @@ def test_the_seed_that_was_drawn_is_recorded_and_reproduces_the_fit(data):
 def test_progress_false_prints_nothing_and_leaves_global_state_alone(tmp_path):
     done = run_python(
         """
-import logging, os, tempfile, warnings
+import logging, os, warnings
+import cmdstanpy
 from stanrvm import datasets
 from stanrvm import rvm
 logging.basicConfig(level=logging.INFO)
+logger = cmdstanpy.utils.get_logger()
 def state():
-    root = logging.getLogger()
-    return root.level, root.handlers[:], warnings.filters[:], dict(os.environ)
+    loggers = logging.getLogger(), logging.getLogger("cmdstanpy")
+    logs = [(each.level, each.disabled, each.handlers[:]) for each in loggers]
+    return logs, warnings.filters[:], dict(os.environ)
 before = state()
 for seed in range(2):
     rvm("y ~ .", datasets.simulate(10, 30, seed=seed), seed=seed, progress=False).summary()
 assert state() == before
-assert not logging.getLogger("cmdstanpy").disabled
+logger.info("The user's own use of cmdstanpy is still logged.")
 """,
         cwd=tmp_path,
         path=ROOT,
         TMPDIR=str(tmp_path),
     )
-    assert (done.stdout, done.stderr) == ("", "")
+    assert done.stdout == ""
+    assert done.stderr == "INFO:cmdstanpy:The user's own use of cmdstanpy is still logged.\n"
     assert not list(tmp_path.iterdir())
 
 

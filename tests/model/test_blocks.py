@@ -9,8 +9,8 @@ import statsmodels.api as sm
 from scipy.special import expit
 
 from stanrvm import RBF, rvm
-from stanrvm._basis import columns, fixed_blocks, search
 from stanrvm._model.blocks import Block, NormalPrior
+from stanrvm._model.training_set import TrainingSet
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,8 @@ class Slope(Block):
 
 @pytest.fixture(autouse=True)
 def with_a_slope(monkeypatch):
-    def blocks(*given):
-        return (*fixed_blocks.fixed_blocks(*given), Slope())
-
-    for module in (columns, search):
-        monkeypatch.setattr(module, "fixed_blocks", blocks)
+    usual = TrainingSet.fixed_blocks
+    monkeypatch.setattr(TrainingSet, "fixed_blocks", lambda data: (*usual(data), Slope()))
 
 
 @pytest.mark.parametrize("engine", ["evidence", "gibbs", "nuts"])

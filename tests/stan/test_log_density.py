@@ -14,7 +14,7 @@ from scipy import integrate, stats
 from stanrvm import Generic, Hierarchical
 from stanrvm._engines.nuts import stan_data
 from stanrvm._engines.nuts.geometry import Geometry
-from stanrvm._engines.nuts.programs import name_of
+from stanrvm._engines.nuts.programs import families, name_of
 from stanrvm._families.binomial import Binomial
 from stanrvm._families.categorical import Categorical
 from stanrvm._families.gamma import Gamma
@@ -42,8 +42,6 @@ def as_parameters(u, model, prior):
     if isinstance(prior, Hierarchical):
         names = ["u_mu", "u_rho", "u_tau", "u_common"]
         values |= {"z": u[after:-4], **dict(zip(names, u[-4:], strict=True))}
-        for name, of_lines in (("q", "q_line"), ("z", "u_line")):
-            values[name], values[of_lines] = np.split(values[name], [s - len(model.lines)])
     return values
 
 
@@ -98,51 +96,33 @@ def papers_log_density(values, model, prior):
     return total + stats.norm.logpdf(common, mu + gain @ (eta - mu), spread)
 
 
-@pytest.mark.parametrize(("geometry", "shards"), [("rotated", 1), ("whitened", 3)])
+#: Every family, every form of each prior, and each prior with either geometry, with and without
+#: an intercept, for one output and for several.
 @pytest.mark.parametrize(
-    ("prior", "intercept", "family"),
+    ("prior", "intercept", "family", "geometry"),
     [
-        (Generic.published(), False, None),
-        (Generic(a=3, b=20), True, None),
-        (Hierarchical.published(), False, None),
-        (Hierarchical(mu_mean=-2), True, None),
-        (Hierarchical(c=2, d=0.5, mu_bounds=(-4, 1)), True, None),
-        (Hierarchical(mu_mean=-1), True, Categorical(3)),
-        (Hierarchical(mu_mean=0), True, Gaussian()),
-        (Hierarchical(mu_mean=0), False, StudentT(0.5)),
-        (Hierarchical(mu_mean=1), True, Poisson()),
-        (Generic(a=3, b=1), False, Poisson()),
-        (Generic(a=3, b=5), False, Categorical(3)),
-        (Generic(a=3, b=5), True, Gaussian(0.5)),
-        (Generic(a=3, b=5), True, StudentT()),
+        (Generic.published(), False, None, "rotated"),
+        (Generic(a=3, b=20), True, None, "whitened"),
+        (Generic(a=3, b=1), False, Poisson(), "whitened"),
+        (Generic(a=3, b=5), False, Categorical(3), "rotated"),
+        (Generic(a=3, b=5), True, Gaussian(0.5), "rotated"),
+        (Generic(a=3, b=5), True, StudentT(), "whitened"),
+        (Generic(a=3, b=5), True, Gamma(), "rotated"),
+        (Hierarchical.published(), False, None, "rotated"),
+        (Hierarchical(mu_mean=-2), True, None, "rotated"),
+        (Hierarchical(c=2, d=0.5, mu_bounds=(-4, 1)), True, None, "whitened"),
+        (Hierarchical(mu_mean=-1), True, Categorical(3), "whitened"),
+        (Hierarchical(mu_mean=0), True, Gaussian(), "rotated"),
+        (Hierarchical(mu_mean=0), False, StudentT(0.5), "whitened"),
+        (Hierarchical(mu_mean=0), True, Binomial(), "rotated"),
+        (Hierarchical(mu_mean=0), True, NegativeBinomial(), "rotated"),
+        (Hierarchical(mu_mean=0), True, Ordinal(4, anchor=1), "rotated"),
+        (Hierarchical(mu_mean=0), True, Weibull(), "rotated"),
     ],
 )
-def test_log_density_is_the_papers(programs, prior, intercept, family, geometry, shards):
+def test_log_density_is_the_papers(programs, prior, intercept, family, geometry):
     model = tiny(intercept=intercept, family=family, offset=not family or family.outputs == 1)
-    check(programs, model, prior, geometry, shards, points=2 if family else 3)
-
-
-@pytest.mark.parametrize("geometry", ["rotated", "whitened"])
-@pytest.mark.parametrize("family", [None, Gaussian()])
-def test_so_it_is_with_lines(programs, family, geometry):
-    model = tiny(intercept=True, family=family, lines=[0.01, 0.2])
-    check(programs, model, Hierarchical(mu_mean=0), geometry, 1, points=3)
-
-
-@pytest.mark.parametrize(
-    ("prior", "family", "shards"),
-    [
-        (Hierarchical(mu_mean=0), Binomial(), 1),
-        (Hierarchical(mu_mean=0), NegativeBinomial(), 1),
-        (Hierarchical(mu_mean=0), Ordinal(4, anchor=1), 1),
-        (Hierarchical(mu_mean=0), Weibull(), 3),
-        (Generic(a=3, b=5), NegativeBinomial(), 3),
-        (Generic(a=3, b=5), Gamma(), 1),
-    ],
-)
-def test_so_it_is_for_the_other_families(programs, prior, family, shards):
-    model = tiny(intercept=True, family=family, offset=True)
-    check(programs, model, prior, "rotated", shards, points=3)
+    check(programs, model, prior, geometry)
 
 
 @pytest.mark.parametrize(
@@ -150,7 +130,7 @@ def test_so_it_is_for_the_other_families(programs, prior, family, shards):
 )
 def test_so_it_is_with_group_terms(programs, prior, family):
     model = tiny(intercept=True, family=family, offset=True, groups=True)
-    check(programs, model, prior, "rotated", 1, points=3)
+    check(programs, model, prior, "rotated")
 
 
 def test_so_it_is_when_a_groups_rows_are_reduced_to_their_mean_and_deviations(programs):
@@ -158,17 +138,16 @@ def test_so_it_is_when_a_groups_rows_are_reduced_to_their_mean_and_deviations(pr
     model = replace(model, groups=groups_of((np.arange(8) % 2, np.ones(8))))
     prior = Generic(a=3, b=5)
     assert stan_data.model_data(model, prior)["N"] == 2 + 5
-    check(programs, model, prior, "rotated", 1, points=3)
+    check(programs, model, prior, "rotated")
 
 
-def check(programs, model, prior, geometry, shards, points):
+def check(programs, model, prior, geometry):
     program = CmdStanModel(exe_file=programs[name_of(prior)])
     data = stan_data.model_data(model, prior) | Geometry(model, prior).data(geometry)
-    data["shards"] = shards
     size = model.size + effect_count(model) + len(reference.noise_priors(model))
     size += (model.shrunk + 4) * isinstance(prior, Hierarchical)
     gaps = []
-    for u in np.random.default_rng(0).normal(size=(points, size)):
+    for u in np.random.default_rng(0).normal(size=(3, size)):
         shifted = np.vstack([u, u + STEP * np.eye(size), u - STEP * np.eye(size)])
         inits = [as_parameters(point, model, prior) for point in shifted]
         values = in_papers_symbols(program, data, inits, model, prior)
@@ -177,3 +156,20 @@ def check(programs, model, prior, geometry, shards, points):
         expected += np.linalg.slogdet(jacobian)[1]
         gaps.append(program.log_prob(inits[0], data, sig_figs=18)["lp__"][0] - expected)
     assert np.ptp(gaps) < 1e-5
+
+
+@pytest.mark.parametrize("family", families(), ids=lambda family: family.name)
+@pytest.mark.parametrize("eta", [-800.0, 800.0])
+def test_no_likelihood_overflows_where_it_has_a_finite_value(programs, family, eta):
+    """exp(800) is past the largest double. Where the log likelihood is too, it may be -inf."""
+    model, prior = tiny(intercept=True, family=family), Generic(a=3, b=5)
+    data = stan_data.model_data(model, prior) | Geometry(model, prior).data("rotated")
+    data["fixed_centre"] = eta * np.resize([1, -1], model.fixed)
+    size = model.size + len(reference.noise_priors(model))
+    program = CmdStanModel(exe_file=programs["generic"])
+    found = program.log_prob(as_parameters(np.zeros(size), model, prior), data).iloc[0]
+    is_past_doubles = {"poisson": eta > 0, "gamma": eta < 0, "weibull": eta < 0}
+    if is_past_doubles.get(family.name):
+        assert found["lp__"] == -np.inf
+    else:
+        assert np.isfinite(found).all()

@@ -1,3 +1,5 @@
+"""The Stan files as they stand, and the choice among their variants."""
+
 import subprocess
 
 import numpy as np
@@ -7,68 +9,71 @@ from stanrvm import Generic, Hierarchical
 from stanrvm._cmdstan import build, install, run, toolchain
 from stanrvm._engines.nuts import stan_data
 from stanrvm._engines.nuts.geometry import Geometry
-from stanrvm._engines.nuts.programs import PRIORS, able_to_run, compact, complete, families
+from stanrvm._engines.nuts.programs import (
+    PRIORS,
+    SOURCES,
+    compact,
+    complete,
+    families,
+    name_of,
+    program_for,
+)
 from stanrvm._families.bernoulli import Bernoulli
 from stanrvm._families.student_t import StudentT
 from tests.examples import tiny
 
 EVERY = [complete(prior) for prior in PRIORS]
-EVERY += [compact(prior, family) for prior in PRIORS for family in families()]
-EVERY += [compact(prior, Bernoulli(), has_groups=True) for prior in PRIORS]
+EVERY += [compact("hierarchical", family) for family in families()]
+EVERY += [compact("generic", StudentT())]
 
 
-def data_for(problem, prior, geometry="rotated"):
-    shape = Geometry(problem, prior).data(geometry)
-    return stan_data.model_data(problem, prior) | shape | {"shards": 1}
+def stanc(program, *options):
+    """What stanc prints of a file that it reads where it lies."""
+    home = (install.installed() or toolchain.users_own()[0]).home
+    paths = ",".join((*program.include_paths, "."))
+    command = [home / "bin" / "stanc", f"--include-paths={paths}", *options, program.source]
+    return subprocess.run(command, cwd=SOURCES, capture_output=True, text=True, check=True).stdout
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("program", EVERY, ids=lambda program: program.title)
-def test_stanc_differentiates_every_vector_whole(program, tmp_path):
-    home = (install.installed() or toolchain.users_own()[0]).home
-    (tmp_path / "model.stan").write_text(program.code)
-    command = [home / "bin" / "stanc", "--O1", "--debug-mem-patterns", tmp_path / "model.stan"]
-    report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+def test_stanc_reads_the_file_as_it_stands_and_differentiates_vectors_whole(program, tmp_path):
+    report = stanc(program, "--O1", "--debug-mem-patterns", f"--o={tmp_path / 'model.hpp'}")
     assert " q: SoA" in report
     assert ": AoS" not in report
 
 
-@pytest.mark.parametrize(
-    ("prior", "family"),
-    [
-        (Generic(a=3, b=10), Bernoulli()),
-        (Hierarchical(mu_mean=-1), Bernoulli()),
-        (Hierarchical(mu_mean=-1), StudentT()),
-    ],
-)
-def test_a_compact_program_gives_the_draws_of_the_complete_one(prior, family):
-    data = data_for(tiny(intercept=True, family=family, offset=True), prior)
+@pytest.mark.slow
+def test_a_compact_program_has_one_family_and_one_geometry():
     short, long = (
-        run.sample(build.executable(program, print), data, seed=1, draws=200).read("w")["w"]
-        for program in able_to_run(prior, family, data)
+        stanc(program, "--auto-format", "--canonicalize=includes,strip-comments")
+        for program in (compact("generic", StudentT()), complete("generic"))
     )
-    assert short.std() > 0.1
-    np.testing.assert_array_equal(short, long)
-
-
-def test_only_the_complete_program_is_given_what_only_it_can_run():
-    problem, light, heavy = (
-        tiny(intercept=True),
-        Hierarchical(mu_mean=0),
-        Hierarchical.published(),
-    )
-    for prior, data in [
-        (light, data_for(problem, light, "whitened")),
-        (light, data_for(problem, light) | {"shards": 3}),
-        (heavy, data_for(problem, heavy)),
-    ]:
-        assert able_to_run(prior, Bernoulli(), data) == [complete("hierarchical")]
-
-
-def test_a_compact_program_has_one_family_and_none_of_the_rarer_parts():
-    short, long = compact("generic", StudentT()).code, complete("generic").code
-    for part in ("bernoulli_family", "effects_jacobian", "cholesky_decompose", "reduce_sum"):
+    for part in ("family == 1", "cholesky_decompose"):
         assert part in long
         assert part not in short
-    assert "student_t_family" in short
-    assert "complete>" not in short + long
+
+
+@pytest.mark.parametrize("prior", [Generic(a=3, b=10), Hierarchical(mu_mean=-1)])
+def test_a_compact_program_gives_the_draws_of_the_complete_one(prior):
+    problem = tiny(intercept=True, offset=True, groups=True)
+    data = stan_data.model_data(problem, prior) | Geometry(problem, prior).data("rotated")
+    short, long = (
+        run.sample(build.executable(program, print), data, seed=1, iter_sampling=200).variables
+        for program in (compact(name_of(prior), Bernoulli()), complete(name_of(prior)))
+    )
+    assert short["w"].std() > 0.1
+    np.testing.assert_array_equal(short["w"], long["w"])
+
+
+@pytest.mark.parametrize("first", families(), ids=lambda family: family.name)
+def test_a_user_who_tries_every_family_waits_for_two_compiles(first, monkeypatch):
+    compiled = []
+    monkeypatch.setattr(build, "ready", compiled.__contains__)
+    for is_whitened in (False, True):
+        for family in (first, *families()):
+            program = program_for("generic", family, is_whitened=is_whitened)
+            assert program == complete("generic") or not is_whitened
+            if program not in compiled:
+                compiled.append(program)
+    assert compiled == [compact("generic", first), complete("generic")]

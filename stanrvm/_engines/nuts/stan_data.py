@@ -88,7 +88,7 @@ def _triangular(phi: Array, y: Array, offset: Array, count: Array) -> RowArrays:
     for rows in row_chunks(*phi.shape):
         part = np.column_stack([phi[rows], y[rows] - offset[rows]])
         part *= np.sqrt(count[rows, None])
-        triangle = np.linalg.qr(np.vstack([triangle, part]), mode="r")
+        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, part]), mode="r"))
     each = np.full(len(triangle), count.sum() / len(triangle))
     triangle = triangle / np.sqrt(each[:, None])
     return triangle[:, :-1], triangle[:, -1], np.zeros(len(each)), each

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from stanrvm import RVMError, rvm
-from stanrvm._kernel.pooling import level_effects
+from stanrvm._basis.level_effects import level_effects
 from tests.examples import encode, expected, quick, responses
 
 

@@ -2,29 +2,26 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import make_friedman1
-from stanrvm._basis.search import Search
-from stanrvm._basis.widths import Joint, Space
 
 from stanrvm import rvm
 from stanrvm._families.gaussian import Gaussian
 from stanrvm._kernel.default_kernel import mixture
+from stanrvm._kernel.interactions import InteractionKernel, InteractionPrior
+from stanrvm._kernel.latent import LatentModel
 from stanrvm._kernel.uncertainty import Sensitivity
-from stanrvm._model.rows import Rows
-from tests.examples import plain_layout
+from tests.examples import training_set
 
 
-def test_the_moves_are_the_derivatives_of_the_posterior_mean_at_new_rows():
+def test_the_derivatives_are_those_of_the_posterior_mean_at_new_rows():
     rng = np.random.default_rng(0)
     z, new = rng.normal(size=(60, 3)), rng.normal(size=(5, 3))
     y = np.sin(2 * z[:, 0]) * z[:, 1] + z[:, 2] + 0.3 * rng.normal(size=60)
-    search = Search(Rows.of(z, y, np.ones(60)), Gaussian(), plain_layout(3))
-    space = Space.of(np.arange(3), np.ones(3), np.zeros(3), np.arange(0))
-    joint, u = Joint(space, z, np.arange(25), mixture), rng.normal(0, 0.3, space.size)
-    (model,), (root,) = search.models(z, joint.columns(u)), search.roots
-    # A unit rise in a log scale acts as a move of twice the weight in its prior mean.
-    own = Sensitivity(model, root, joint, u, np.diag(2 * model.mean[1:4]))
-    moves = own.moves(np.arange(7), 7, 5.0)
-    amplitude, relevance = space.at(u)
+    prior = InteractionPrior.of(np.arange(3), np.ones(3), np.arange(0))
+    kernel = InteractionKernel(prior, z, mixture, rng.normal(0, 0.3, 5), np.arange(25))
+    (posterior,) = LatentModel(training_set(z, y, Gaussian())).posteriors(z, kernel.columns)
+    # A unit rise in a log scale acts as a shift of twice the weight in its prior mean.
+    own = Sensitivity(posterior, z, np.diag(2 * posterior.mean[:3]), kernel)
+    amplitude, relevance = prior.at(kernel.u)
 
     def mean(at, scales, relevance):
         rows, centres = z * relevance, z[:25] * relevance
@@ -34,7 +31,7 @@ def test_the_moves_are_the_derivatives_of_the_posterior_mean_at_new_rows():
             spanned = mixture(a * relevance, centres) @ inverse @ mixture(centres, rows)
             return 25 + (a * scales**2) @ z.T + amplitude**2 * spanned
 
-        return covariance(at) @ np.linalg.solve(covariance(z) + np.diag(root**-2), y)
+        return covariance(at) @ np.linalg.solve(covariance(z) + np.diag(1 / posterior.weight), y)
 
     def slopes(at):
         """In each log scale and in each log relevance."""
@@ -44,14 +41,14 @@ def test_the_moves_are_the_derivatives_of_the_posterior_mean_at_new_rows():
         return 1e6 * np.c_[np.transpose(by_scale), np.transpose(by_width) @ own.relevance]
 
     rows, centres = new * relevance, z[:25] * relevance
-    found = moves.at(new, rows, centres, mixture(rows, centres))
+    found = own.along(7).at(new, rows, centres, mixture(rows, centres))
     np.testing.assert_allclose(
         found @ found.T, slopes(new) @ slopes(new).T, rtol=2e-3, atol=1e-6
     )
-    np.testing.assert_allclose(own.spent(), root**2 @ slopes(z) ** 2, rtol=2e-3, atol=1e-6)
+    np.testing.assert_allclose(own.dof(), posterior.weight @ slopes(z) ** 2, rtol=2e-3, atol=1e-6)
 
 
-@pytest.mark.slow
+@pytest.mark.study
 @pytest.mark.filterwarnings("ignore:Predicting far")
 def test_intervals_cover_on_few_rows_of_many_features():
     covered = []

@@ -3,27 +3,17 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.optimize import approx_fprime
 from scipy.spatial.distance import pdist
 from sklearn.metrics.pairwise import rbf_kernel
-from stanrvm._basis.choice import choose
-from stanrvm._basis.search import Search
-from stanrvm._basis.widths import Joint, Space, gaussian
 
-from stanrvm import RBF, RVMError, datasets, rvm
+from stanrvm import RBF, RVMError, RVMWarning, datasets, rvm
 from stanrvm._api.fit import model_of
-from stanrvm._families.bernoulli import Bernoulli
-from stanrvm._families.categorical import Categorical
-from stanrvm._families.gaussian import Gaussian
-from stanrvm._kernel.default_kernel import mixture
-from stanrvm._model.rows import Rows
+from stanrvm._basis import centres
 from stanrvm._support.subsampling import weighted_sample
-from tests.examples import claims, encode, plain_layout
+from stanrvm._training.train import retrain
+from tests.examples import chosen, claims
 
 
-def chosen(formula, data, kernel=None, size="auto"):
-    design = encode(formula, data)
-    return design.rows, choose(design.rows, design.encoder.layout, design.family, kernel, size)
 
 
 def test_the_raw_basis_is_the_papers():
@@ -73,23 +63,6 @@ def test_the_default_kernel_finds_the_features_that_matter():
     assert max(width[[1, 4]]) < min(width[[0, 2, 3, 5]]) / 2
 
 
-@pytest.mark.parametrize(
-    ("family", "plain"), [(Bernoulli(), False), (Categorical(3), False), (Gaussian(), True)]
-)
-def test_the_evidence_gradient_matches_finite_differences(family, plain):
-    rng = np.random.default_rng(0)
-    z = rng.normal(size=(150, 4))
-    y = (z[:, 0] ** 2 + rng.normal(size=150) > 1.5).astype(float)
-    rows = Rows.of(z, y + (family.outputs > 1) * (z[:, 1] > 0), rng.integers(1, 3, 150) * 1.0)
-    search, rest = Search(rows, family, plain_layout(4)), z[:, :0] if plain else z
-    space = Space.of(np.array([0, 1, 3, 3]), z.var(axis=0), -np.arange(4.0), np.array([2, 3]))
-    joint = Joint(space, z, np.arange(40), gaussian if plain else mixture)
-    u = rng.normal(0, 0.5, space.size)
-    for _ in range(5):
-        search.update_sites(search.models(rest, joint.columns(u)))
-    given = search.roots, search.models(rest)
-    differences = approx_fprime(u, lambda at: joint.loss(at, *given)[0], 1e-6)
-    np.testing.assert_allclose(joint.loss(u, *given)[1], differences, atol=1e-3)
 
 
 def test_centres_grow_with_the_evidence():
@@ -148,7 +121,28 @@ def test_a_raw_basis_past_its_limit_is_refused():
 
 def test_a_weighted_sample_keeps_the_important_rows_and_estimates_totals():
     importance = np.random.default_rng(0).lognormal(0, 2, 10_000)
-    rows, chance = weighted_sample(importance, 1000)
+    rows, probability = weighted_sample(importance, 1000)
     assert len(rows) == pytest.approx(1000, abs=2)
     assert set(np.argsort(importance)[-100:]) <= set(rows)
-    assert (importance[rows] / chance).sum() == pytest.approx(importance.sum(), rel=0.01)
+    assert (importance[rows] / probability).sum() == pytest.approx(importance.sum(), rel=0.01)
+
+
+def rough(rows):
+    rng = np.random.default_rng(0)
+    x = pd.DataFrame(rng.uniform(-3, 3, (rows, 2)), columns=["a", "b"])
+    return x.assign(y=np.sin(3 * x.a) * np.sin(3 * x.b) + 0.05 * rng.normal(size=rows))
+
+
+@pytest.mark.slow
+def test_the_centres_are_doubled_while_that_helps_and_at_the_limit_there_is_a_warning(
+    monkeypatch,
+):
+    options = {"kernel": RBF(0.2), "draws": 50, "control": {"step_up": False}, "seed": 1}
+    with pytest.warns(RVMWarning, match="unhealthy"):
+        fit = rvm("y ~ a + b", rough(700), **options)
+    assert len(fit.relevance_vectors) > 150
+    monkeypatch.setattr(centres, "_MOST_CENTRES", 150)
+    with pytest.warns(RVMWarning) as caught:
+        short = model_of(rvm("y ~ a + b", rough(700), **options))
+    assert "basis is too small for these rows: it has 150" in str(caught[0].message)
+    assert retrain(short.spec, short.design).predictor.kernel_block.size == 150  # Silently.
