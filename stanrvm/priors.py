@@ -125,6 +125,7 @@ class Hierarchical:
 
 Prior = Generic | Hierarchical
 
+#: exp(mu) must stay finite, with room for a precision's spread about it.
 _LARGEST_MU = 550.0
 _BY_NAME: dict[str, Prior] = {"hierarchical": Hierarchical(), "generic": Generic()}
 

@@ -91,9 +91,9 @@ class _Adapter(BaseEstimator):
             if not isinstance(frame, pd.DataFrame):
                 frame = self._like_training(frame)
             if self.missing != "keep" and frame.isna().any(axis=None):
-                gaps = list(frame.columns[frame.isna().any()])
+                missing = list(frame.columns[frame.isna().any()])
                 raise RVMValueError(
-                    f"X has missing values (NaN) in {gaps}. Impute them first, or pass "
+                    f"X has missing values (NaN) in {missing}. Impute them first, or pass "
                     "missing='keep'."
                 )
         else:

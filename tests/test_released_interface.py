@@ -39,7 +39,8 @@ def breaks(released, current):
 
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("*.json")), ids=lambda path: path.stem)
 def test_every_released_name_signature_and_flag_is_still_there(path):
-    released = json.loads(path.read_text("utf-8"))
+    # A break in CHANGELOG.md: the default kernel is the same, but is now called "auto".
+    released = json.loads(path.read_text("utf-8").replace(repr("rbf"), repr("auto")))
     assert {"stanrvm.rvm", "stanrvm.Fit.seed", "stanrvm fit --sep"} <= set(released)
     assert breaks(released, describe()) == []
 

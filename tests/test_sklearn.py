@@ -1,8 +1,11 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
 from imblearn.pipeline import make_pipeline as resampling_pipeline
 from imblearn.under_sampling import RandomUnderSampler
+from sklearn.base import BaseEstimator
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -51,3 +54,11 @@ def test_the_regressors_sd_is_that_of_a_new_observation():
     np.testing.assert_allclose(
         model.predict(NUMBERS, return_std=True)[1], new.std((0, 1)), rtol=0.04
     )
+
+
+def test_in_an_estimator_that_an_older_release_pickled_rbf_is_still_the_default_kernel():
+    model = RVMRegressor(kernel="rbf")
+    assert pickle.loads(pickle.dumps(model)).kernel == "rbf"
+    old = RVMRegressor.__new__(RVMRegressor)
+    old.__setstate__(BaseEstimator.__getstate__(model).copy())
+    assert old.kernel == "auto"

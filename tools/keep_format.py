@@ -39,7 +39,9 @@ def fits() -> dict[str, Callable[[], Fit]]:
         "poly(x1, 2) + bs(x2, df=4) + cr(x1, df=3) + scale(x2):region + I(x1 - mean(x1) > 0)"
     )
     paper = {"basis": "raw", "kernel": RBF(2), "data": responses(20)}
-    weighted = responses(50).assign(x1=lambda d: d.x1.mask(d.index < 3), n=np.arange(50) % 4 / 2)
+    weighted = responses(50).assign(
+        x1=lambda d: d.x1.mask(d.index < 3), n=np.arange(50) % 4 / 2
+    )
     narrow = {"kernel": RBF(0.5), "basis": 12, "data": responses(12)}
     survey = responses(50).assign(n=1 + np.arange(50) % 4)
     outliers = responses(50).assign(x1=lambda d: d.x1.mask(d.index < 2, -9999))
@@ -58,7 +60,9 @@ def fits() -> dict[str, Callable[[], Fit]]:
         "lifetimes-validated": lambda: validated(grouped("weibull").sparsify(2)),
         "without-rows": lambda: few("bernoulli", "nuts", data=incomplete, missing="keep"),
         "sparse-without-rows": lambda: grouped("ordinal").sparsify(2),
-        "missing-kept": lambda: validated(few("gaussian", "nuts", data=incomplete, missing="keep")),
+        "missing-kept": lambda: validated(
+            few("gaussian", "nuts", data=incomplete, missing="keep")
+        ),
         "steps": partial(
             few, "gaussian", "nuts", data=stepped, features='x1 + factor(region == "west")'
         ),
@@ -90,7 +94,13 @@ def fits() -> dict[str, Callable[[], Fit]]:
         "known-noise": partial(few, "student_t", "nuts", noise=2, prior="generic"),
         "known-noise-sparse": lambda: few("gaussian", "nuts", noise=2).sparsify(2),
         "weights-and-missing": partial(
-            few, "bernoulli", "nuts", data=weighted, weights="n", event="ok", new_levels="neutral"
+            few,
+            "bernoulli",
+            "nuts",
+            data=weighted,
+            weights="n",
+            event="ok",
+            new_levels="neutral",
         ),
         "offset": partial(few, "gaussian", "nuts", features="x1 + region + offset(2 * x2)"),
         "exposure": partial(few, "poisson", "nuts", features="x1 + region + offset(log(x2))"),

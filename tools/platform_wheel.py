@@ -93,9 +93,13 @@ def main(destination: Path) -> None:
         (tree,) = Path(scratch).glob("*/")
         folder = tree / "stanrvm" / build.SHIPPED.name
         ship = {"darwin": ship_macos, "win32": ship_windows}.get(sys.platform, ship_linux)
-        places = {folder / complete(name).key / path.name: path for name, path in programs.items()}
+        places = {
+            folder / complete(name).key / path.name: path for name, path in programs.items()
+        }
         tag = ship(places, folder)
-        copied({to.with_suffix(".stan"): path.with_suffix(".stan") for to, path in places.items()})
+        copied(
+            {to.with_suffix(".stan"): path.with_suffix(".stan") for to, path in places.items()}
+        )
         shutil.copy(Path(__file__).with_name("NOTICES.md"), folder)
         (record,) = tree.glob("*.dist-info/WHEEL")
         text = record.read_text().replace("Purelib: true", "Purelib: false")

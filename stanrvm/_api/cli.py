@@ -104,7 +104,9 @@ def _parser() -> argparse.ArgumentParser:
     fit.add_argument("--sampling-weights", metavar="COLUMN", help="survey weights")
     fit.add_argument("--prevalence", type=float, help="the event's share of the population")
     fit.add_argument("--noise", type=float, help="a regression's sigma, if it is known")
-    fit.add_argument("--gaps", choices=MISSING, help="what to do with rows that have any; drop")
+    fit.add_argument(
+        "--gaps", choices=MISSING, help="what to do with rows that have missing values; drop"
+    )
     fit.add_argument("--new-levels", choices=NEW_LEVELS)
     for name in _COUNTS:
         fit.add_argument(f"--{name}", type=int, metavar="N")
@@ -116,7 +118,7 @@ def _parser() -> argparse.ArgumentParser:
         "--times",
         type=float,
         nargs="+",
-        help="for lifetimes: add the chance of lasting to each",
+        help="for lifetimes: add the probability of surviving to each",
     )
     command(_evaluate, "fit", "data")
     command(_summary, "fit").add_argument("--format", choices=["text", "markdown", "latex"])

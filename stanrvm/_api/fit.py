@@ -168,7 +168,7 @@ class Fit(Printable):
     def predict_survival(
         self, data: Data, times: ArrayLike, *, new_levels: str | None = None
     ) -> pd.DataFrame:
-        """For lifetimes: the chance of lasting beyond each of `times`, a column a time."""
+        """For lifetimes: the probability of surviving beyond each time, a column for each."""
         regressor = self._fitted_model.lifetimes_for("predict_survival()", new_levels)
         return regressor.survival(table_for(self, data), nonnegative("times", times))
 
@@ -235,7 +235,7 @@ class Fit(Printable):
         It holds the kernel and the centres fixed, and warns where that flatters the fit.
         """
         left_out = loo.leave_one_out(self._fitted_model)
-        notes = comparison.flattery(self._fitted_model), left_out.caveat
+        notes = comparison.optimism_warning(self._fitted_model), left_out.caveat
         if caveat := " ".join(filter(None, notes)):
             warn(caveat)
         return Loo(
@@ -367,9 +367,9 @@ class Fit(Printable):
     def to_onnx(self, path: str | PathLike[str]) -> None:
         """Write an ONNX model that predicts as this fit does, and needs nothing of stanrvm.
 
-        It has an input for each column, of shape (rows, 1): doubles, with NaN for a gap, or
-        strings, with "" for a gap. Its output `prediction` has the probabilities in the order
-        of `classes`, or the mean.
+        It has an input for each column, of shape (rows, 1): doubles, with NaN for a missing
+        value, or strings, with "" for a missing value. Its output `prediction` has the
+        probabilities in the order of `classes`, or the mean.
         """
         write_onnx(self._fitted_model.predictor, as_path(path))
 

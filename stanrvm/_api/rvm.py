@@ -67,7 +67,7 @@ def rvm(
             rows were sampled by outcome. Probabilities, decisions and metrics are then the
             population's.
         missing: "drop" leaves incomplete rows out with a warning; "error" refuses them;
-            "keep" fits and predicts rows that have gaps in their features.
+            "keep" fits and predicts rows that have missing values in their features.
         new_levels: At prediction, a level that training lacked is an "error", or is
             "neutral": taken as none of the known levels.
         chains: The number of Markov chains.

@@ -8,10 +8,11 @@ from .._families.sites import Sites
 from .._model.problem import Problem
 from .expectation_propagation import log_evidence, propagate
 
-#: The walk stays within this many units of the prior's mean: a factor of 20,000 in a weight's sd.
+#: The walk stays within this many units of the prior's mean: a factor of 20,000 in a weight's
+#: sd.
 _MOST_STEPS = 20
-#: A weak prior on the log precision of columns with unit row norm. It puts the function's sd near
-#: 2.7 on the scale of the link, give or take a factor of 4.5.
+#: A weak prior on the log precision of columns with unit row norm. It puts the function's sd
+#: near 2.7 on the scale of the link, give or take a factor of 4.5.
 LOG_ALPHA_MEAN, _LOG_ALPHA_SD = -2.0, 3.0
 
 

@@ -31,19 +31,22 @@ def stepped(parameters: Sequence[Auxiliary], aux: Aux, steps: Array) -> dict[str
 def aux_normal(problem: Problem, alpha: Array | float, aux: Aux, normal: Normal) -> AuxNormal:
     if not problem.family.inferred:
         return AuxNormal.none(problem.size)
-    determined = problem.size - problem.prior(alpha)[0] @ np.diag(normal.covariance)
-    determined += normal.effects_determined.sum() if normal.groups else 0
-    freedom = max(problem.count.sum() - determined, 1)
+    dof = problem.size - problem.prior(alpha)[0] @ np.diag(normal.covariance)
+    dof += normal.effects_determined.sum() if normal.groups else 0
+    residual_dof = max(problem.count.sum() - dof, 1)
     eta = problem.offset + normal.fitted(problem)
     columns = normal.groups.phi if normal.groups else problem.phi
-    return AuxNormal.of(problem, aux, eta, columns, normal.root, freedom)
+    return AuxNormal.of(problem, aux, eta, columns, normal.root, residual_dof)
 
 
 def propagated_draws(
     problem: Problem, alpha: Array | float, size: int, seed: int = 0, sites: Sites | None = None
 ) -> Draws:
     """One chain from expectation propagation, with these precisions of the shrunk weights."""
-    rng, weights, scalars, b = np.random.default_rng(seed), [], {}, np.empty((size, 0))
+    rng = np.random.default_rng(seed)
+    weights = []
+    scalars = {}
+    b = np.empty((size, 0))
     for part in problem.independent_parts():
         own = propagate(part, alpha, sites)
         normal = condition(part, alpha, own)

@@ -15,12 +15,13 @@ from .._model.groups import Groups
 from .._support.arrays import Array, row_chunks
 from .._support.progress import checkpoint
 
+#: Of conjugate gradients. The relative error is far below the draws' Monte Carlo error.
 _MOST_STEPS, _TOLERANCE = 200, 1e-7
 #: About the most entries that a row of Z U^-1 has, for the size of a chunk.
 _ROW_ENTRIES = 50
 #: A step moves a log sd by at most this.
 _LONGEST_STEP = 1.0
-#: With this much information about a log sd, its two estimates count alike.
+#: At this Fisher information about a log sd, the expected and the observed count equally.
 _MANY = 30.0
 
 
@@ -111,9 +112,9 @@ class GroupPrecision:
 
     def next_sd(self, mean: Array, determined: Array) -> Array:
         """MacKay's step towards the mode of each log sd, which its prior keeps finite."""
-        squares, freedom = (np.bincount(self.groups.term, v) for v in (mean**2, determined))
+        squares, dof = (np.bincount(self.groups.term, v) for v in (mean**2, determined))
         shape, rate = np.array([(each.shape, each.rate) for each in self.groups.sds]).T
-        ratio = (squares / self.sd**2 + shape) / (freedom + rate * self.sd)
+        ratio = (squares / self.sd**2 + shape) / (dof + rate * self.sd)
         return self.sd * np.exp(np.clip(np.log(ratio) / 2, -_LONGEST_STEP, _LONGEST_STEP))
 
     def log_sd_precision(self, mean: Array, determined: Array) -> Array:

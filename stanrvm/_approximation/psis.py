@@ -8,6 +8,7 @@ import numpy as np
 
 from .._support.arrays import Array
 
+#: The Pareto fit needs a tail of five draws, and takes a fifth of them at most.
 FEWEST_DRAWS = 25
 
 

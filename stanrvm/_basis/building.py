@@ -43,8 +43,8 @@ def basis_without_kernel(data: TrainingSet) -> SelectedBasis:
 def build_basis(learnt: LearntKernel, centres: Centres, data: TrainingSet) -> SelectedBasis:
     """The fixed blocks, the kernel's columns decorrelated, and then any explicit columns.
 
-    All but the fixed ones are centred, and scaled together to unit row norm. Independent weights
-    on them give the function the kernel's own covariance.
+    All but the fixed ones are centred, and scaled together to unit row norm. Independent
+    weights on them give the function the kernel's own covariance.
     """
     plain = KernelBlock.at(
         learnt.scaling, kernel_for_centres(learnt), learnt.sample.take(centres.rows)
@@ -94,7 +94,8 @@ def _with_precision(
 ) -> tuple[Problem, float]:
     """The problem with any sites to start from, and its common log precision.
 
-    The default kernel holds its own scale, unless that was learnt for each class against the rest.
+    The default kernel holds its own scale, unless that was learnt for each class against the
+    rest.
     """
     if isinstance(learnt.kernel, DefaultKernel) and problem.family.outputs == 1:
         is_whole = len(learnt.sample) == len(problem.y)

@@ -16,8 +16,8 @@ from .._support.subsampling import by_class, weighted_sample
 from .building import SelectedBasis
 from .kernel_block import KernelBlock
 
-#: Bounds on memory and time: the most columns, and the most cells (128 MB). However many the rows
-#: are, there are as many columns as a sampler's basis may have.
+#: Bounds on memory and time: the most columns, and the most cells (128 MB). However many the
+#: rows are, there are as many columns as a sampler's basis may have.
 _MOST, _MOST_CELLS, _FEWEST = 2_000, 16_000_000, 150
 #: Fewer columns than this are pivots, which cover the rows better than a sample does. Pivoting
 #: costs their square, so more are a sample.

@@ -22,8 +22,8 @@ _FEWEST_ALLOWED = 20
 _MOST_CENTRES, _MOST_WEIGHTS = 600, 1_200
 #: The centres are doubled if the log evidence gains this much: a Bayes factor of 150.
 _WORTH_DOUBLING = 5.0
-#: Selection stops when, over the last `_RUN` centres, the data give a column under this share of
-#: its prior's precision. A column's gain on new rows goes as the square of that share.
+#: Selection stops when, over the last `_RUN` centres, the data give a column under this share
+#: of its prior's precision. A column's gain on new rows goes as the square of that share.
 _LEAST_INFORMED, _RUN = 0.25, 10
 
 

@@ -73,8 +73,9 @@ def level_effects(
 ) -> tuple[Array, Array]:
     """The effect of each code and then of none; and each row's, with one observation left out.
 
-    `score` and `curvature` are those of one observation's log likelihood, in its level's effect.
-    The prior's precision is that under which the leave-one-out effects best predict the scores.
+    `score` and `curvature` are those of one observation's log likelihood, in its level's
+    effect. The prior's precision is that under which the leave-one-out effects best predict the
+    scores.
     """
     is_known = codes >= 0
     level = np.where(is_known, codes, codes.max() + 1).astype(np.intp)

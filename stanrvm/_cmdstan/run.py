@@ -104,7 +104,7 @@ def _supervised(
 
 @contextlib.contextmanager
 def _environment_for(executable: Path) -> Iterator[None]:
-    """Puts the program's libraries on PATH. Afterwards it undoes that, and cmdstanpy's changes."""
+    """Puts the program's libraries on PATH, then undoes that and cmdstanpy's changes."""
     with _ENVIRONMENT_LOCK:
         before = {name: os.environ.get(name) for name in ("PATH", "STAN_NUM_THREADS")}
         try:
@@ -120,7 +120,7 @@ def _environment_for(executable: Path) -> Iterator[None]:
 
 
 def _process_of(running: Future[Any], folder: Path) -> psutil.Process | None:
-    """The child process that writes to `folder`, once it has started; None if the run is over."""
+    """The child process that writes to `folder`, once it starts; None if the run is over."""
     while wait([running], _SEARCH_INTERVAL).not_done:
         for child in psutil.Process().children():
             with contextlib.suppress(psutil.Error):

@@ -21,6 +21,7 @@ ValueKind = Literal["number", "label"]
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _TIMES = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period"}
+#: Text with no more distinct numerals than this may be codes, such as '1', '2' and 'more'.
 _MOST_NUMERIC_CODES = 10
 #: Squares of anything larger overflow in means and distances.
 LARGEST = 1e150
@@ -57,20 +58,20 @@ class Table:
     def _columns(self) -> list[pd.Series]:
         return [column for _, column in self.frame.items()]
 
-    def gaps(self, names: Iterable[str]) -> dict[str, Array]:
+    def missing(self, names: Iterable[str]) -> dict[str, Array]:
         """For each named column that has missing values, the rows that lack one."""
         masks = {name: _missing(self.column(name)) for name in names}
         return {name: mask for name, mask in masks.items() if mask.any()}
 
     def present(self, name: str) -> pd.Series:
-        """A column less its gaps."""
+        """A column less its missing values."""
         column = self.column(name)
-        return column[~gaps] if (gaps := _missing(column)).any() else column
+        return column[~is_missing] if (is_missing := _missing(column)).any() else column
 
     def complete(self, names: Iterable[str]) -> Array:
         """The rows that have a value in every named column."""
         keep = np.ones(len(self.frame), dtype=bool)
-        for mask in self.gaps(names).values():
+        for mask in self.missing(names).values():
             keep &= ~mask
         return keep
 
@@ -90,7 +91,7 @@ def _missing(column: pd.Series) -> Array:
 
 
 def kind_of(name: str, column: pd.Series) -> ValueKind:
-    """Whether a column without gaps holds numbers or labels. Booleans are numbers."""
+    """Whether a column without missing values holds numbers or labels. Booleans are numbers."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return "label"
     if column.dtype.kind in "biuf":
@@ -125,7 +126,7 @@ def kind_of(name: str, column: pd.Series) -> ValueKind:
 
 
 def values_of(name: str, column: pd.Series, kind: ValueKind) -> Array:
-    """A column without gaps as finite floats, or as an object array of labels."""
+    """A column without missing values as finite floats, or as an object array of labels."""
     if kind == "label":
         return column.to_numpy(dtype=object)
     try:
@@ -234,6 +235,6 @@ def level_text(level: Any) -> str:
 
 
 def values_by_name(table: Table, names: Iterable[str]) -> dict[str, Array]:
-    """Some columns without gaps, each read as the kind that it is."""
+    """Some columns without missing values, each read as the kind that it is."""
     found = {name: table.column(name) for name in names}
     return {name: values_of(name, own, kind_of(name, own)) for name, own in found.items()}

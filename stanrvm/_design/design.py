@@ -146,7 +146,7 @@ class Design:
         weights = design.column if design and is_survey else weights
         encoder, outcome = self.encoder, self.response.expression
         names = [*outcome.columns, *encoder.kinds]
-        more = encoder.gaps_of_terms(table) | _gaps_of_response(
+        more = encoder.missing_terms(table) | _missing_response(
             outcome, table, self.response.state
         )
         at, weight = _usable(table, names, encoder.needed, more, outcome, weights, title, None)
@@ -204,16 +204,20 @@ def encode(
         whole.column(name)
     if missing != "error":
         parsed = freezing.without_empty_columns(parsed, whole)
-    names, keeps_gaps = [*parsed.input_columns, *parsed.response.columns], missing == "keep"
-    needed = needed_columns(parsed.variables, parsed.offsets, keeps_gaps=keeps_gaps)
+    names, keeps_missing = [*parsed.input_columns, *parsed.response.columns], missing == "keep"
+    needed = needed_columns(parsed.variables, parsed.offsets, keeps_missing=keeps_missing)
     needed += parsed.group_columns
     state, of_response = State(), State()
-    more = freezing.gaps_of_terms(parsed, whole, state, keeps_gaps=keeps_gaps)
-    more |= _gaps_of_response(parsed.response, whole, of_response)
+    more = freezing.missing_terms(parsed, whole, state, keeps_missing=keeps_missing)
+    more |= _missing_response(parsed.response, whole, of_response)
     at, weight = _usable(whole, names, needed, more, parsed.response, weights, title, missing)
     table = whole.take(at, names)
     features = freezing.freeze(
-        parsed, table, state, refuse_new_levels=new_levels == "error", keeps_gaps=keeps_gaps
+        parsed,
+        table,
+        state,
+        refuse_new_levels=new_levels == "error",
+        keeps_missing=keeps_missing,
     )
     inputs = features.encode(table)
     count = np.ones(len(weight)) if is_survey else weight
@@ -299,11 +303,11 @@ def _check_offset(label: str, offset: Array, outcome: Response) -> None:
         )
 
 
-def _gaps_of_response(outcome: Expression, table: Table, state: State) -> dict[str, Array]:
-    if outcome.pair or not outcome.makes_gaps:
+def _missing_response(outcome: Expression, table: Table, state: State) -> dict[str, Array]:
+    if outcome.pair or not outcome.may_be_missing:
         return {}
     kinds = {name: kind_of(name, table.present(name)) for name in outcome.columns}
-    return Reading.of(table, kinds, {}).gaps_of([outcome], state)
+    return Reading.of(table, kinds, {}).missing_variables([outcome], state)
 
 
 def _usable(
@@ -323,32 +327,34 @@ def _usable(
     index = table.frame.index
     for name in names:
         table.column(name)
-    gaps = table.gaps(name for name in names if name in needed or name in outcome.columns)
-    gaps |= of_terms
-    in_features = bool(gaps.keys() - {*outcome.columns, outcome.label}) and missing in (
+    absent = table.missing(name for name in names if name in needed or name in outcome.columns)
+    absent |= of_terms
+    in_features = bool(absent.keys() - {*outcome.columns, outcome.label}) and missing in (
         "drop",
         "error",
     )
     weight = case_weights(weights, table, title)
     if np.isnan(weight).any():
-        gaps[weights if isinstance(weights, str) else title] = np.isnan(weight)
+        absent[weights if isinstance(weights, str) else title] = np.isnan(weight)
     incomplete = np.zeros(len(index), dtype=bool)
-    for mask in gaps.values():
+    for mask in absent.values():
         incomplete |= mask
-    counts = ", ".join(f"{name!r} {mask.sum():,}" for name, mask in gaps.items())
-    if gaps and missing == "error":
+    counts = ", ".join(f"{name!r} {mask.sum():,}" for name, mask in absent.items())
+    if absent and missing == "error":
         raise RVMValueError(
             f"The data has missing values ({located(index, incomplete)}). By column: "
             f"{counts}. Fill them in, or pass missing='drop' or missing='keep'."
         )
     keep = ~incomplete & (weight > 0)
     remedy = (
-        " To use rows with gaps in their features, pass missing='keep'." if in_features else ""
+        " To use rows with missing values in their features, pass missing='keep'."
+        if in_features
+        else ""
     )
     if not keep.any():
-        cause = f" Missing values by column: {counts}." if gaps else ""
+        cause = f" Missing values by column: {counts}." if absent else ""
         raise RVMValueError(f"The data has no row that can be used.{cause}{remedy}")
-    if gaps:
+    if absent:
         warn(
             f"Left out {counted(int(incomplete.sum()), 'incomplete row')} of {len(index):,}"
             f"{_by_class(table, outcome, incomplete)}. Missing values by column: {counts}."

@@ -23,19 +23,21 @@ from .times import Calendar
 
 @dataclass(frozen=True)
 class Reading:
-    """Some columns' values, with NaN or None in their gaps, and where any has gaps."""
+    """Some columns' values, with NaN or None where missing, and a mask of those rows for each."""
 
     values: dict[str, Array]
-    gaps: dict[str, Array]
+    missing: dict[str, Array]
     index: pd.Index
 
     @classmethod
     def of(
         cls, table: Table, kinds: Mapping[str, ValueKind], calendars: Mapping[str, Calendar]
     ) -> "Reading":
-        index, gaps, values = table.frame.index, table.gaps(kinds), {}
+        index, missing, values = table.frame.index, table.missing(kinds), {}
         for name, kind in kinds.items():
-            column = table.column(name)[~gaps[name]] if name in gaps else table.column(name)
+            column = (
+                table.column(name)[~missing[name]] if name in missing else table.column(name)
+            )
             if not len(column):
                 present = np.empty(0)
             elif name in calendars:
@@ -43,42 +45,48 @@ class Reading:
             else:
                 present = columns.replayed_values(name, column, kind)
             values[name] = present
-            if name in gaps:
+            if name in missing:
                 values[name] = np.full(len(index), None if kind == "label" else np.nan)
-                values[name][~gaps[name]] = present
-        return cls(values, gaps, index)
+                values[name][~missing[name]] = present
+        return cls(values, missing, index)
 
     def take(self, rows: Array | slice) -> "Reading":
-        values, gaps = ({n: v[rows] for n, v in d.items()} for d in (self.values, self.gaps))
-        return Reading(values, gaps, self.index[rows])
+        values, missing = (
+            {n: v[rows] for n, v in d.items()} for d in (self.values, self.missing)
+        )
+        return Reading(values, missing, self.index[rows])
 
     def with_values(self, new: Mapping[str, Array]) -> "Reading":
-        """With these columns replaced, gaps and all."""
-        gaps = self.gaps | {name: pd.isna(values) for name, values in new.items()}
-        gaps = {name: mask for name, mask in gaps.items() if mask.any()}
-        return Reading(self.values | dict(new), gaps, self.index)
+        """With these columns replaced, missing values and all."""
+        missing = self.missing | {name: pd.isna(values) for name, values in new.items()}
+        missing = {name: mask for name, mask in missing.items() if mask.any()}
+        return Reading(self.values | dict(new), missing, self.index)
 
     def evaluated(self, variable: Expression, state: State) -> tuple[Array, Array | slice]:
         """A variable's values on the rows that have what it needs, and which those are."""
-        masks = [self.gaps[name] for name in variable.needed if name in self.gaps]
-        if not masks and not variable.makes_gaps:
+        masks = [self.missing[name] for name in variable.needed if name in self.missing]
+        if not masks and not variable.may_be_missing:
             return variable.evaluate(self.values, self.index, state), slice(None)
         at = np.flatnonzero(~np.any([np.zeros(len(self.index), bool), *masks], axis=0))
         if not len(at):
             return np.empty(0), at
         some = {name: self.values[name][at] for name in variable.columns}
-        values = variable.evaluate(some, self.index[at], state, with_gaps=variable.makes_gaps)
+        values = variable.evaluate(
+            some, self.index[at], state, allows_missing=variable.may_be_missing
+        )
         is_known = pd.notna(values).reshape(len(at), -1).all(axis=1)
         return values[is_known], slice(None) if not masks and is_known.all() else at[is_known]
 
-    def gaps_of(self, variables: Iterable[Expression], state: State) -> dict[str, Array]:
+    def missing_variables(
+        self, variables: Iterable[Expression], state: State
+    ) -> dict[str, Array]:
         """By label, where any of these is missing though its columns are not."""
         found = {}
         for variable in variables:
             mask = np.ones(len(self.index), bool)
             mask[self.evaluated(variable, state)[1]] = False
-            for name in set(variable.needed) & self.gaps.keys():
-                mask &= ~self.gaps[name]
+            for name in set(variable.needed) & self.missing.keys():
+                mask &= ~self.missing[name]
             found[variable.label] = mask
         return {label: mask for label, mask in found.items() if mask.any()}
 
@@ -107,7 +115,8 @@ class Encoder:
     #: Whether a new level is an error, or a row of zeros: none of the known levels.
     refuse_new_levels: bool
     calendars: Mapping[str, Calendar] = field(default_factory=dict)
-    #: What stands in a gap of each variable that has no levels; None if gaps are not kept.
+    #: What stands in for a missing value of each variable that has no levels; None if missing
+    #: values are not kept.
     fills: Mapping[Expression, Array] | None = None
     groupings: tuple[Grouping, ...] = ()
 
@@ -131,7 +140,9 @@ class Encoder:
     @cached_property
     def needed(self) -> list[str]:
         """The columns without which a row cannot be predicted."""
-        return needed_columns(self.variables, self.offsets, keeps_gaps=self.fills is not None)
+        return needed_columns(
+            self.variables, self.offsets, keeps_missing=self.fills is not None
+        )
 
     def with_pooled_width(self, width: int) -> "Encoder":
         """With the codes of each pooled category in this many columns."""
@@ -148,15 +159,15 @@ class Encoder:
         """The positions of the rows that can be predicted."""
         for name in self.kinds:
             table.column(name)
-        gaps = self.gaps_of_terms(table).values()
-        return np.flatnonzero(table.complete(self.needed) & ~np.any(list(gaps), axis=0))
+        missing = self.missing_terms(table).values()
+        return np.flatnonzero(table.complete(self.needed) & ~np.any(list(missing), axis=0))
 
-    def gaps_of_terms(self, table: Table) -> dict[str, Array]:
+    def missing_terms(self, table: Table) -> dict[str, Array]:
         """Those that rule a row out, beyond its columns' own."""
         needed = (*self.offsets, *(self.variables if self.fills is None else ()))
-        if not (makers := [variable for variable in needed if variable.makes_gaps]):
+        if not (makers := [variable for variable in needed if variable.may_be_missing]):
             return {}
-        return self.read(table).gaps_of(makers, self.state)
+        return self.read(table).missing_variables(makers, self.state)
 
     def batches(self, table: Table) -> Iterator[tuple[Array, Inputs]]:
         """The positions and inputs of the usable rows, in pieces of bounded size."""

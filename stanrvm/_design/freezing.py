@@ -56,7 +56,7 @@ class _Placed:
 def without_empty_columns(formula: Formula, table: Table) -> Formula:
     """Less the terms that need a column with no value at all, which get a warning."""
     needed = dict.fromkeys(name for variable in formula.variables for name in variable.needed)
-    empty = [name for name, gaps in table.gaps(needed).items() if gaps.all()]
+    empty = [name for name, missing in table.missing(needed).items() if missing.all()]
     terms, linear = (
         tuple(t for t in each if not any(c in empty for v in t for c in v.needed))
         for each in (formula.terms, formula.linear)
@@ -67,29 +67,34 @@ def without_empty_columns(formula: Formula, table: Table) -> Formula:
     return replace(formula, terms=terms, linear=linear)
 
 
-def gaps_of_terms(
-    formula: Formula, table: Table, state: State, *, keeps_gaps: bool
+def missing_terms(
+    formula: Formula, table: Table, state: State, *, keeps_missing: bool
 ) -> dict[str, Array]:
     """As the encoder's. As in R, such a term learns its `state` before any row is left out."""
-    needed = (*formula.offsets, *(() if keeps_gaps else formula.variables))
-    if not (makers := [variable for variable in needed if variable.makes_gaps]):
+    needed = (*formula.offsets, *(() if keeps_missing else formula.variables))
+    if not (makers := [variable for variable in needed if variable.may_be_missing]):
         return {}
-    return Reading.of(table, *_kinds(formula, table)).gaps_of(makers, state)
+    return Reading.of(table, *_kinds(formula, table)).missing_variables(makers, state)
 
 
 def freeze(
-    formula: Formula, table: Table, state: State, *, refuse_new_levels: bool, keeps_gaps: bool
+    formula: Formula,
+    table: Table,
+    state: State,
+    *,
+    refuse_new_levels: bool,
+    keeps_missing: bool,
 ) -> Encoder:
-    """If gaps are kept, each column that has any also gets the term is.na(column)."""
+    """If missing values are kept, each column that has any also gets the term is.na(column)."""
     try:
-        return _frozen(formula, table, state, refuse_new_levels, keeps_gaps)
+        return _frozen(formula, table, state, refuse_new_levels, keeps_missing)
     except RVMValueError:
         unusable.refuse_all(formula, table)
         raise
 
 
 def _frozen(
-    formula: Formula, table: Table, state: State, refuse_new_levels: bool, keeps_gaps: bool
+    formula: Formula, table: Table, state: State, refuse_new_levels: bool, keeps_missing: bool
 ) -> Encoder:
     kinds, calendars = _kinds(formula, table)
     reading = Reading.of(table, kinds, calendars)
@@ -124,7 +129,7 @@ def _frozen(
             f"{cells:,} cells; the limit is {limits.DATA_CELLS:,}. Use fewer features, or a "
             "sample of the rows."
         )
-    kept = fills if keeps_gaps else None
+    kept = fills if keeps_missing else None
     groupings = tuple(
         Grouping.learn(factor, [reading.labels(variable, state) for variable in factor])
         for factor in formula.factors
@@ -156,16 +161,16 @@ def _kinds(formula: Formula, table: Table) -> tuple[dict[str, ValueKind], dict[s
 
 
 def _placed(formula: Formula, reading: Reading) -> list[_Placed]:
-    """A column's flag for its gaps goes where the column first does."""
+    """A column's flag for its missing values goes where the column first does."""
     flagged = {t[0].flagged for t in (*formula.terms, *formula.linear) if len(t) == 1}
 
     def flags(terms: tuple[Term, ...]) -> list[Term]:
         needed = dict.fromkeys(
             name for variable in variables_of(terms) for name in variable.needed
         )
-        names = [name for name in needed if name in reading.gaps and name not in flagged]
+        names = [name for name in needed if name in reading.missing and name not in flagged]
         flagged.update(names)
-        return [(Expression.of_gaps(name, columns.spelt(name)),) for name in names]
+        return [(Expression.missing_indicator(name, columns.spelt(name)),) for name in names]
 
     placed = [_Placed(term) for term in (*formula.terms, *flags(formula.terms))]
     for k, term in enumerate(linear := (*formula.linear, *flags(formula.linear))):

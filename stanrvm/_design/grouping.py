@@ -57,7 +57,7 @@ class Grouping:
         return {level: code for code, level in enumerate(self.levels)}
 
     def codes(self, values: Sequence[Array]) -> Array:
-        """A new group's is below 0 and depends on its label alone. A gap is a new group."""
+        """A new or missing label gets a code below 0, which depends on that label alone."""
         combined = np.zeros(len(values[0]), np.intp)
         for position, own in enumerate(values):
             codes, distinct = pd.factorize(own)

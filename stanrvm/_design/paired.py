@@ -37,7 +37,7 @@ def parts(expression: Expression) -> list[Expression]:
 
 
 def encode(expression: Expression, table: Table, state: State, family: Family) -> Array:
-    """(row, 2), on rows that have no gaps. What `state` lacks is learnt from them."""
+    """(row, 2), on rows that have no missing values. What `state` lacks is learnt from them."""
     index = table.frame.index
     found: list[Array] = []
     for part in parts(expression):

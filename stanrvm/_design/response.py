@@ -73,7 +73,7 @@ class Numbers:
         return np.asarray(self.state.get(paired.HORIZONS, ()))
 
     def encode(self, table: Table) -> Array:
-        """Its values, on rows that have no gaps."""
+        """Its values, on rows that have no missing values."""
         if self.family.call:
             return paired.encode(self.expression, table, self.state, self.family)
         column = evaluate(self.expression, table, self.state)
@@ -164,7 +164,7 @@ class Classes:
         return int(self.codes[_position(label, self.classes, self.name)])
 
     def encode(self, table: Table) -> Array:
-        """Each row's code, on rows that have no gaps."""
+        """Each row's code, on rows that have no missing values."""
         values = evaluate(self.expression, table, self.state).to_numpy(dtype=object)
         codes = columns.level_codes(values, self.by_code)
         if (codes < 0).any():
@@ -177,7 +177,7 @@ class Classes:
         return codes.astype(float)
 
     def decode(self, codes: Array, index: pd.Index) -> pd.Series:
-        """The label for each code, and a gap for each NaN."""
+        """The label for each code, and a missing value for each NaN."""
         labels, complete = self.labels, ~np.isnan(codes)
         positions = np.full(len(index), -1)
         positions[complete] = self.positions[codes[complete].astype(np.intp)]
@@ -188,6 +188,8 @@ class Classes:
 
 
 Response = Numbers | Classes
+#: The largest ratio of a known noise to the response's sd, either way, whose powers stay
+#: finite.
 _NOISE_RANGE = 1e40
 
 
@@ -220,7 +222,7 @@ def freeze(
     weight: Array,
     options: ResponseOptions,
 ) -> Response:
-    """Settle the family and the coding on training rows that have no gaps."""
+    """Settle the family and the coding on training rows that have no missing values."""
     kind = registry.FAMILIES.get(options.family)
     if expression.pair or (kind and kind.has_censoring):
         return _paired(expression, table, weight, options)

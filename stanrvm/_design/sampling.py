@@ -1,4 +1,4 @@
-"""Sampling designs: rows that were drawn from their population with unequal chances.
+"""Sampling designs: rows that were drawn from their population with unequal probabilities.
 
 Sampling by outcome moves only the intercept. So the classes are
 fitted in the sample's proportions, and predictions are shifted to the population's. Within a

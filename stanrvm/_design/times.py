@@ -37,7 +37,7 @@ class Calendar:
 
     @classmethod
     def of(cls, name: str, column: pd.Series, *, reads_text: bool) -> "Calendar | None":
-        """For a column without gaps; None if it holds anything else."""
+        """For a column without missing values; None if it holds anything else."""
         kind = _kind(column)
         if kind is None and reads_text and _holds_iso_dates(column):
             kind = "date"
@@ -56,7 +56,7 @@ class Calendar:
         return cls(kind, zone, tuple(c for c in spanned if np.ptp(phases[c]) > 1e-6))
 
     def days(self, name: str, column: pd.Series) -> Array:
-        """A column without gaps, in days: since 1970, in all, or since midnight."""
+        """A column without missing values, in days: since 1970, in all, or since midnight."""
         if isinstance(column.dtype, pd.CategoricalDtype):
             column = column.astype(object)
         is_text = self.kind == "date" and infer_dtype(column) == "string"

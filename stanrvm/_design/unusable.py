@@ -15,6 +15,7 @@ from .times import Calendar
 
 #: No more values than this can look like identifiers.
 FEWEST_IDENTIFIERS = 10
+#: The columns that one message explains, so that it fits a screen.
 _MOST_EXPLAINED = 10
 _LIKE_A_DATE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4}\b")
 

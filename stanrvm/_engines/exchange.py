@@ -14,11 +14,15 @@ from .._model.posterior import Draws, Posterior
 from .._model.problem import Problem
 from ..priors import Generic, Prior
 
+#: Proposals in a round, for each column: enough that nearly every column takes part in one.
 _MOVES_A_COLUMN = 3
 #: A move picks the most extreme weight of its sign this often, and so on inwards.
-_FIRST_CHANCE = 0.8
+_FIRST_PROBABILITY = 0.8
+#: The sd of the log of a proposal's random factor, which lets a weight change its size too.
 _JITTER = 0.4
+#: A bound on the time that the rounds may take.
 _MOST_ROUNDS = 12
+#: A round that raises the least ESS by a smaller factor is not worth repeating.
 _LEAST_GAIN = 1.05
 #: The likelihood terms that all rounds may evaluate: some tens of seconds' work.
 _MOST_CELLS = 1e9
@@ -67,7 +71,7 @@ def exchanged(problem: Problem, prior: Prior, draws: Draws, rng: np.random.Gener
     rank_of = np.argsort(by_rank, axis=1)
     each = np.arange(len(w))
     for move in range(_MOVES_A_COLUMN * size):
-        rank = (rng.geometric(_FIRST_CHANCE, len(w)) - 1) % size
+        rank = (rng.geometric(_FIRST_PROBABILITY, len(w)) - 1) % size
         rank = rank if move % 2 else size - 1 - rank
         i, j = by_rank[each, rank], rng.integers(size, size=len(w))
         scale, log_ratio = np.ones(len(w)), np.zeros(len(w))

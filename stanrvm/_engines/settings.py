@@ -11,6 +11,7 @@ from .._support.arguments import between, flag, one_of, whole
 from .._support.errors import RVMTypeError
 from .._support.progress import Deadline, shows_bars, stage
 
+#: CmdStan's own limit.
 _LARGEST_SEED = 2**32 - 1
 
 _CONTROLS = {

@@ -10,8 +10,11 @@ import numpy as np
 from .._support.arrays import Array, central_interval
 from . import metrics
 
+#: The Monte Carlo error of an interval's end is then about 3% of a standard error.
 _REPLICATES = 4_000
+#: As in Jeffreys' prior.
 _PRIOR_ROWS = 0.5
+#: Distinct values are pooled into this many, so that the time does not grow with the rows.
 _MOST_LEVELS = 400
 
 

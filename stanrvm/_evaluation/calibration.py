@@ -10,6 +10,8 @@ from scipy import special
 from .._support.arrays import Array, weighted_quantiles
 
 NAMES = ("calibration_slope", "calibration_intercept")
+#: A bound that keeps probabilities of 0 and 1 finite; a guard on Newton's steps; and the points
+#: of a curve that looks smooth.
 _LARGEST_LOGIT, _STEPS, _POINTS = 30.0, 60, 100
 #: The smooth curve's knots, as quantiles, and the prior sd of each term, in logits.
 _KNOTS, _PRIOR_SD = (0.05, 0.35, 0.65, 0.95), 5.0
@@ -89,7 +91,7 @@ def smooth_curve(y: Array, p: Array, weight: Array, unit: Array, prob: float) ->
 
 
 def _spline(values: Array, knots: Array) -> Array:
-    """A line, and cubic pieces that are straight beyond the outer knots."""
+    """The columns of a natural cubic spline, which is linear beyond the outer knots."""
     cubes = np.maximum(values[:, None] - knots, 0) ** 3
     pieces = (cubes[:, :-1] - cubes[:, -1:]) / (knots[-1] - knots[:-1])
     return np.c_[values, pieces[:, :-1] - pieces[:, -1:]]

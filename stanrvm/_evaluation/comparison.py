@@ -58,8 +58,8 @@ def ranked(models: Sequence[tuple[Any, FittedModel]]) -> pd.DataFrame:
     return pd.DataFrame(rows, pd.Index([name for name, *_ in results], name="model"))
 
 
-def flattery(model: FittedModel) -> str:
-    """What to say of PSIS leave-one-out, if cross-validation finds it clearly too good."""
+def optimism_warning(model: FittedModel) -> str:
+    """A warning about PSIS leave-one-out, if cross-validation finds it too optimistic."""
     if not validation(model):
         return caveat(model)
     if model.design.sampling:

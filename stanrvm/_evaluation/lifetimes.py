@@ -12,7 +12,7 @@ from .tables import MetricTables, tables_of_means
 def kaplan_meier(
     time: Array, has_ended: Array, weight: Array, at: Array, *, of_censoring: bool = False
 ) -> Array:
-    """The chance of lasting beyond each of `at`, or of still being watched then.
+    """The probability of surviving beyond each of `at`, or of still being uncensored then.
 
     Where an event and a censoring tie, the event comes first.
     """
@@ -27,7 +27,7 @@ def brier_terms(rows: Rows, survival: Array, horizons: Array) -> Array:
     """Each row's squared error, averaged over the horizons (Graf et al., 1999).
 
     A row that is censored before a horizon has no say there. The others are weighted by the
-    inverse of their chance of having been watched so long.
+    inverse of their probability of being uncensored for so long.
     """
     time, has_ended = rows.y[:, 0], rows.y[:, 1] > 0
     before, then = (

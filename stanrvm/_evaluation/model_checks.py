@@ -17,7 +17,9 @@ from .lifetimes import kaplan_meier
 from .parameters import chains_of
 from .validation import validation
 
+#: Enough for a smooth histogram.
 _PRIOR_DRAWS = 40_000
+#: Simulated data sets: enough for an interval, and few enough to draw as separate curves.
 _REPLICATES, _CURVES = 400, 40
 
 

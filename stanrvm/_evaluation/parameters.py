@@ -45,8 +45,8 @@ def coefficient_table(model: FittedModel, draws: NamedDraws, prob: float) -> pd.
     lower, upper = central_interval(pooled, prob)
     table.loc[names, "lower"] = np.minimum(table.lower[names], lower)
     table.loc[names, "upper"] = np.maximum(table.upper[names], upper)
-    gap = np.abs(table["mean"][names] - pooled.mean(axis=0))
-    if far := list(gap.index[gap > _FAR_APART * pooled.std(axis=0)]):
+    distance = np.abs(table["mean"][names] - pooled.mean(axis=0))
+    if far := list(distance.index[distance > _FAR_APART * pooled.std(axis=0)]):
         warn(
             f"The estimate for {listed(far)} is far from that of the model without pruning: it "
             "seems to stand in for features that engine='evidence' left out. The interval "

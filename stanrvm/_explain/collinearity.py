@@ -59,12 +59,15 @@ class Ties:
 
     @cached_property
     def _centred(self) -> dict[str, Array]:
-        """Each number less its mean, and 0 where it is missing or wild."""
+        """Each number less its mean, and 0 where it is missing or an outlier."""
         found = {}
         for name in self.numbers:
-            values, tame = self.sample.reading.values[name], self.sample.tame(name)[0]
-            mean = tame.mean() if len(tame) else 0
-            found[name] = np.where(np.isin(values, tame), values - mean, 0)
+            values, without_outliers = (
+                self.sample.reading.values[name],
+                self.sample.without_outliers(name)[0],
+            )
+            mean = without_outliers.mean() if len(without_outliers) else 0
+            found[name] = np.where(np.isin(values, without_outliers), values - mean, 0)
         return found
 
     @cached_property

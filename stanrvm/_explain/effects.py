@@ -22,10 +22,14 @@ from .collinearity import Ties
 from .sample import Sample, leading_columns
 
 SCALES = ("difference", "ratio", "odds_ratio")
+#: Bounds on the time, which goes as draws times rows. Correlations cost less, so they get more
+#: rows.
 _DRAWS, _ROWS, _ROWS_FOR_TIES = 1_000, 1_000, 5_000
 #: Of a category with more levels, the commonest are taken.
 MOST_LEVELS = 100
+#: What a table can show: the values of by=, and a summary's columns and the levels of each.
 _MOST_SUBGROUPS, _LEADING, _LEADING_LEVELS = 50, 10, 6
+#: Along a curve. Dates get more, to show their cycles.
 _POINTS, _POINTS_IN_TIME = 50, 200
 #: Where a number's quartiles are equal, the first of the others that differ.
 _PAIRS = ((0.25, 0.75), (0.1, 0.9), (0.01, 0.99), (0, 1))
@@ -160,7 +164,9 @@ class Comparisons:
             )
         encoder, table = self.model.design.encoder, Table.of(pd.DataFrame({name: list(pair)}))
         values = Reading.of(table, {name: encoder.kinds[name]}, encoder.calendars).values[name]
-        if not self.typical.has_levels(name) and len(known := self.typical.tame(name)[0]):
+        if not self.typical.has_levels(name) and len(
+            known := self.typical.without_outliers(name)[0]
+        ):
             ends = known.min(), known.max()
             if values.min() < ends[0] or values.max() > ends[1]:
                 low, high = self.typical.texts(name, ends)

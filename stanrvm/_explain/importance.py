@@ -27,7 +27,9 @@ from .._support.subsampling import by_class, weighted_sample
 from .._training.model import FittedModel
 from .._training.refits import fold_predictors
 
+#: Shuffled rows that are scored for each column, which bounds the time.
 _MOST_ROWS = 2_000
+#: A small table is shuffled again to reach that number, but more often adds little.
 _MOST_SHUFFLES = 10
 
 #: From some rows' inputs, perhaps shuffled, to each one's loss.
@@ -50,7 +52,7 @@ def importance_table(
     if found:
         position, weight = found.folds.position, found.folds.held_out(design).population.weight
     strata = design.family.strata(data.rows.y[position])
-    used, chance = weighted_sample(by_class(strata, weight), _MOST_ROWS)
+    used, probability = weighted_sample(by_class(strata, weight), _MOST_ROWS)
     at, names = position[used], design.encoder.feature_columns
     rows = data.rows.take(at)
     if found:
@@ -70,10 +72,10 @@ def importance_table(
             for name in counting(names, model.bar_title("Shuffling columns"))
         ]
     )
-    share = weight[used] / chance / (weight[used] / chance).sum()
+    share = weight[used] / probability / (weight[used] / probability).sum()
     mean = rises @ share
     # The variance from the subsample, and that from the observations which each row holds.
-    variance = share**2 * (1 - chance + chance * unit[strata[used]] / weight[used])
+    variance = share**2 * (1 - probability + probability * unit[strata[used]] / weight[used])
     margin = ndtri((1 + prob) / 2) * np.sqrt((rises - mean[:, None]) ** 2 @ variance)
     columns = {"importance": mean, "lower": mean - margin, "upper": mean + margin}
     labels = pd.Index([data.table.column(name).name for name in names], name="column")
@@ -115,8 +117,8 @@ def _shuffled(encoder: Encoder, data: Labelled, used: Array, name: str) -> Itera
     rng = np.random.default_rng(0)
     frame = data.table.take(used, encoder.kinds).frame.copy()
     position = list(encoder.kinds).index(name)
-    chances = data.rows.weight / data.rows.weight.sum()
+    probabilities = data.rows.weight / data.rows.weight.sum()
     for _ in range(min(-(-_MOST_ROWS // len(used)), _MOST_SHUFFLES)):
-        donors = rng.choice(len(chances), len(used), p=chances)
+        donors = rng.choice(len(probabilities), len(used), p=probabilities)
         frame.isetitem(position, data.table.column(name).array[donors])
         yield replace(encoder.encode(Table.of(frame)), offset=data.rows.offset[used])

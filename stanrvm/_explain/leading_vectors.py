@@ -18,6 +18,7 @@ from .._support.wording import quoted, unused_name
 from .._training.model import FittedModel
 from .relevance_vectors import ranked_centres, relevance_table
 
+#: As many vectors as a reader takes in, and the rows that their order is estimated from.
 _MOST, _ROWS = 5, 2_000
 #: A vector that explains less of the variance than this is not shown.
 _LEAST_GAIN = 0.005
@@ -39,9 +40,9 @@ def leading_table(model: FittedModel) -> pd.DataFrame:
 def _selected(model: FittedModel, order: Array) -> tuple[list[int], list[float], Array]:
     design, predictor, block = model.design, model.predictor, model.predictor.kernel_block
     importance = by_class(design.strata, design.rows.weight)
-    at, chance = weighted_sample(importance, _ROWS)
+    at, probability = weighted_sample(importance, _ROWS)
     rows, centres = design.rows.take(at), design.rows.take(block.positions[order])
-    share = importance[at] / chance / (importance[at] / chance).sum()
+    share = importance[at] / probability / (importance[at] / probability).sum()
 
     start, outputs = predictor.basis.span(block.name).start, design.family.outputs
     w = predictor.w.mean(axis=0).reshape(-1, outputs)[start:]

@@ -52,20 +52,20 @@ class Sample:
     def thinned(self, most: int) -> "Sample":
         """About `most` rows, weighted to stand for all."""
         order = np.random.default_rng(0).permutation(len(self.weight))
-        at, chance = weighted_sample(self.weight[order], most)
+        at, probability = weighted_sample(self.weight[order], most)
         some = self.take(order[at])
-        return Sample(self.encoder, some.table, some.reading, some.weight / chance)
+        return Sample(self.encoder, some.table, some.reading, some.weight / probability)
 
     def present(self, name: str) -> tuple[Array, Array]:
-        """A column's values and weights, less its gaps."""
-        rows = ~self.reading.gaps[name] if name in self.reading.gaps else slice(None)
+        """A column's values and weights, less its missing values."""
+        rows = ~self.reading.missing[name] if name in self.reading.missing else slice(None)
         return self.reading.values[name][rows], self.weight[rows]
 
-    def tame(self, name: str) -> tuple[Array, Array]:
-        """A numeric column less its wild values too."""
+    def without_outliers(self, name: str) -> tuple[Array, Array]:
+        """A numeric column less its outliers too."""
         values, weight = self.present(name)
-        is_tame = ~are_outliers(values, weight) if len(values) else slice(None)
-        return values[is_tame], weight[is_tame]
+        is_usual = ~are_outliers(values, weight) if len(values) else slice(None)
+        return values[is_usual], weight[is_usual]
 
     def has_levels(self, name: str) -> bool:
         is_factor = any(v.columns == [name] for v in self.encoder.levels)
@@ -80,7 +80,7 @@ class Sample:
         return self.is_smooth(name) and name not in self.encoder.calendars
 
     def quantiles(self, name: str, levels: Any) -> Array:
-        return interpolated_quantiles(*self.tame(name), np.asarray(levels, float))
+        return interpolated_quantiles(*self.without_outliers(name), np.asarray(levels, float))
 
     def levels(self, name: str) -> pd.Series:
         """The total weight of each of a column's values, in their own order."""

@@ -26,7 +26,8 @@ from .sample import Sample
 _STEPS = 120
 #: With few columns, more pairs of paths than this would only repeat their orders.
 _MOST_PAIRS = 32
-#: Bounds on the time spent on the training rows' mean steps: in rows, and in cells on the paths.
+#: Bounds on the time spent on the training rows' mean steps: in rows, and in cells on the
+#: paths.
 _MOST_ROWS, _MOST_CELLS = 5_000, 20_000_000
 
 

@@ -15,6 +15,7 @@ from .._support.errors import RVMValueError
 from .._training.model import FittedModel
 from .sample import Sample, leading_columns
 
+#: Enough for a band's ends to look smooth.
 _DRAWS = 500
 
 
@@ -33,7 +34,7 @@ class Band:
 
 
 def numbers(model: FittedModel, name: str) -> Array:
-    """A numeric column on every training row; NaN in a gap."""
+    """A numeric column on every training row; NaN where it is missing."""
     return Sample.of_training(model).reading.values[name]
 
 

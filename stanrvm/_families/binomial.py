@@ -47,8 +47,8 @@ class Binomial(Family):
 
     def cdf(self, y: Array, eta: Array, aux: Aux) -> Array:
         successes, failures = y[..., 0], y[..., 1]
-        chance = special.betainc(failures, successes + 1, special.expit(-eta))
-        return np.where(successes < 0, 0, np.where(failures < 1, 1, chance))
+        probability = special.betainc(failures, successes + 1, special.expit(-eta))
+        return np.where(successes < 0, 0, np.where(failures < 1, 1, probability))
 
     def cdf_bounds(self, y: Array, eta: Array, aux: Aux) -> tuple[Array, Array]:
         at_most = self.cdf(y, eta, aux)

@@ -44,10 +44,10 @@ class NegativeBinomial(LogLink):
 
     def cdf(self, y: Array, eta: Array, aux: Aux) -> Array:
         theta = aux["dispersion"] ** -2
-        chance = special.betainc(
+        probability = special.betainc(
             theta, np.maximum(y, 0) + 1, special.expit(np.log(theta) - eta)
         )
-        return np.where(y < 0, 0, chance)
+        return np.where(y < 0, 0, probability)
 
     def quantile_function(self, levels: Array, aux: Aux) -> Callable[[Array], Array]:
         """A gamma mixture of Poissons, at the points of a lattice. Over many draws that has

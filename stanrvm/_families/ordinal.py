@@ -91,7 +91,7 @@ class Ordinal(Family):
         return lower - higher, (higher * (1 - higher) + lower * (1 - lower))[..., None]
 
     def tail_probabilities(self, y: Array, eta: Array, aux: Aux) -> tuple[Array, Array]:
-        """For eta as (row, point): the chances of a higher grade, and of a lower."""
+        """For eta as (row, point): the probabilities of a higher grade, and of a lower."""
         below, above = self._edges(y[:, None], aux)
         return special.expit(eta - above), special.expit(below - eta)
 

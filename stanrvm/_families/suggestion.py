@@ -10,11 +10,13 @@ from .negative_binomial import NegativeBinomial
 from .ordinal import Ordinal
 from .poisson import Poisson
 
+#: Rating scales seldom have more points.
 _MOST_GRADES = 10
 #: Whole numbers look like counts if their mean is within this many sds of 0.
 _NEAR_ZERO = 3.0
 #: With more distinct values than this and no zero, whole numbers are as good as amounts.
 _MOST_COUNTS = 50
+#: The usual mark of high skewness.
 _SKEWED = 1.0
 #: The variance of counts about their predictions, over their mean.
 _OVERDISPERSED = 2.0

@@ -77,7 +77,7 @@ class Weibull(LogSpread):
         return np.column_stack([np.log(y[:, 0]), y[:, 1]])
 
     def information(self, y: Array, eta: Array, aux: Aux) -> Array:
-        """A row's chance of ending before it is censored, by the share of all that did."""
+        """A row's probability of ending before it is censored, by the share of all that did."""
         return np.full(len(eta), max(y[:, 1].mean(), 1 / len(y)) / aux["scale"] ** 2)
 
     def widened(self, aux: Aux, variance: float) -> tuple[dict[str, Array], float]:

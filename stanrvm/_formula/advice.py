@@ -4,7 +4,7 @@ from .._support.wording import listed, nearest
 from . import functions
 
 _FUNCTIONS = {
-    "s te ti t2 lo rcs pspline gp": "Write the column by itself: the kernel learns its curve, "
+    "s te ti t2 lo rcs pspline gp": "Write the column by itself: the kernel learns its shape, "
     "and its interactions.",
     "offset linear": "It must be a term of its own, and not inside another.",
     "cbind Surv": "It can only be the whole response, to the left of '~'.",

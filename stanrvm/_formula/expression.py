@@ -13,7 +13,7 @@ from .._support.arrays import Array
 from .._support.errors import RVMValueError
 from .._support.wording import located
 from . import functions
-from .interpreter import Interpreter, State, function_name, makes_gaps
+from .interpreter import Interpreter, State, function_name, may_be_missing
 
 __all__ = ["Expression", "State"]
 
@@ -30,7 +30,7 @@ class Expression:
         return cls(name, ast.Name(name, ast.Load()))
 
     @classmethod
-    def of_gaps(cls, name: str, spelling: str) -> "Expression":
+    def missing_indicator(cls, name: str, spelling: str) -> "Expression":
         """is.na(name)."""
         function, column = (ast.Name(each, ast.Load()) for each in (functions.IS_NA, name))
         return cls(f"{functions.IS_NA}({spelling})", ast.Call(function, [column], []))
@@ -45,13 +45,13 @@ class Expression:
 
     @cached_property
     def needed(self) -> list[str]:
-        """The columns in which a gap leaves it unknown: those that it never asks is.na() of."""
+        """The columns that must be present: those that it never asks is.na() of."""
         asked = {_asked_about(node) for node in ast.walk(self.tree)}
         return [name for name in self.columns if name not in asked]
 
     @cached_property
-    def makes_gaps(self) -> bool:
-        return makes_gaps(self.tree)
+    def may_be_missing(self) -> bool:
+        return may_be_missing(self.tree)
 
     @cached_property
     def converted(self) -> list[str]:
@@ -66,7 +66,7 @@ class Expression:
         cuts = (
             each["labels"] for each in learnt if isinstance(each, dict) and "labels" in each
         )
-        return self.declared_levels or (next(cuts, []) if self.makes_gaps else [])
+        return self.declared_levels or (next(cuts, []) if self.may_be_missing else [])
 
     @property
     def flagged(self) -> str | None:
@@ -118,7 +118,7 @@ class Expression:
         index: pd.Index,
         state: State,
         *,
-        with_gaps: bool = False,
+        allows_missing: bool = False,
     ) -> Array:
         """Its value on each row. What `state` lacks is learnt from these rows."""
         try:
@@ -132,7 +132,7 @@ class Expression:
             raise RVMValueError(f"{self.title} does not give one value for each row.")
         values = values.astype(object) if values.dtype.kind in "OU" else values
         is_valid = pd.notna(values) if values.dtype == object else np.isfinite(values)
-        is_valid = is_valid | pd.isna(values) if with_gaps else is_valid
+        is_valid = is_valid | pd.isna(values) if allows_missing else is_valid
         if not (finite := is_valid.reshape(len(index), -1).all(axis=1)).all():
             raise RVMValueError(
                 f"{self.title} is infinite or undefined ({located(index, ~finite)}). "

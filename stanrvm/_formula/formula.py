@@ -73,10 +73,10 @@ def label_of(term: Term) -> str:
 
 
 def needed_columns(
-    variables: Sequence[Expression], offsets: Sequence[Expression], *, keeps_gaps: bool
+    variables: Sequence[Expression], offsets: Sequence[Expression], *, keeps_missing: bool
 ) -> list[str]:
-    """Those in which a gap rules a row out. Nothing can stand in for an offset."""
-    needing = offsets if keeps_gaps else (*variables, *offsets)
+    """Those in which a missing value rules a row out. Nothing can stand in for an offset."""
+    needing = offsets if keeps_missing else (*variables, *offsets)
     return list(dict.fromkeys(name for variable in needing for name in variable.needed))
 
 

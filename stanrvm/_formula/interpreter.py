@@ -96,7 +96,7 @@ class Interpreter:
         if name in functions.CONVERSIONS and makes_levels:
             raise ValueError("for the positions of levels, make a column with .cat.codes + 1")
         if name == functions.IS_NA and not (
-            isinstance(arguments[0], ast.Name) or makes_gaps(node)
+            isinstance(arguments[0], ast.Name) or may_be_missing(node)
         ):
             raise ValueError("is.na() takes a column's name, or a term that has NA or cut()")
         if name in functions.LISTS and any(map(_varies_by_row, arguments)):
@@ -130,7 +130,7 @@ def arguments_of(call: ast.Call) -> list[ast.expr]:
     return [call.func.value, *call.args] if isinstance(call.func, ast.Attribute) else call.args
 
 
-def makes_gaps(tree: ast.expr) -> bool:
+def may_be_missing(tree: ast.expr) -> bool:
     """Whether it can be missing where its columns are not: by NA, or outside a cut()."""
     return any(
         (isinstance(node, ast.Constant) and node.value is None) or function_name(node) == "cut"

@@ -10,11 +10,13 @@ from .default_kernel import DefaultKernel
 from .derived import Combinations, Derived, Spline, StepFunction, collinear_columns
 from .scales import ExchangeableGroups
 
-#: The prior's typical sd, on the scale of the link, of all the linear terms and levels together,
-#: and of all the spline terms. The first is near that of the logistic distribution, 1.8.
+#: The prior's typical sd, on the scale of the link, of all the linear terms and levels
+#: together, and of all the spline terms. The first is near that of the logistic distribution,
+#: 1.8.
 _LINEAR_SD, _SPLINE_SD = 1.65, 1.0
-#: Learning costs the square of the columns, so the spline terms share this many. Each has two at
-#: least: to give splines only to features that look nonlinear would select them by their noise.
+#: Learning costs the square of the columns, so the spline terms share this many. Each has two
+#: at least: to give splines only to features that look nonlinear would select them by their
+#: noise.
 _SPLINE_COLUMNS, _FEWEST_EACH = 800, 2
 #: The prior sd of the log scale of a group that has no others to learn it from.
 _LONE_SPREAD = 1.5

@@ -56,7 +56,7 @@ class DefaultKernel:
 
     @cached_property
     def embedding(self) -> tuple[Array, Array, int]:
-        """The columns of b in each part, their multipliers, and the number in the interaction part."""
+        """The columns of b in each part, their multipliers, and the interaction part's size."""
         interaction, additive = np.flatnonzero(self.relevance), np.flatnonzero(self.scales)
         multipliers = np.r_[self.relevance[interaction], self.scales[additive]]
         return np.r_[interaction, additive], multipliers, len(interaction)
@@ -90,7 +90,7 @@ class DefaultKernel:
         return "RBF mixture + linear and spline terms (by evidence)"
 
     def hyperparameters(self) -> dict[str, Array]:
-        """By scaled feature. Those of a derived column go to the features that it is made from."""
+        """By scaled feature. A derived column's go to the features that it is made from."""
         linear = self.scales**2
         spline = np.zeros(len(self.scales))
         relevance = self.relevance**2

@@ -22,10 +22,11 @@ from .uncertainty import DIRECTIONS, KernelUncertainty, Sensitivity
 
 #: Rounds of the ascent, and sweeps in each. More change the test loss by less than its noise.
 ROUNDS, SWEEPS = 4, 5
-#: A group of columns with fewer effective degrees of freedom than this stays in the kernel, where
-#: it costs the sampler nothing.
+#: A group of columns with fewer effective degrees of freedom than this stays in the kernel,
+#: where it costs the sampler nothing.
 _FEWEST_DOF = 0.25
-#: So does a column of a larger group, if the data's precision is under this share of its prior's.
+#: So does a column of a larger group, if the data's precision is under this share of its
+#: prior's.
 _LEAST_INFORMED = 0.2
 #: Bounds on the sampler's time: the most explicit weights of one output and of a whole softmax,
 #: and the most linear terms that are all made explicit on request.
@@ -93,7 +94,7 @@ class DefaultLearner:
         )
 
     def explicit_columns(self, *, every_linear_term: bool) -> dict[int, str]:
-        """By position in b, the names of the columns that matter enough to have their own weight."""
+        """By position in b, the names of the columns that are worth a weight of their own."""
         additive, outputs = self.additive, len(self.outputs)
         room = _MOST_EXPLICIT if outputs == 1 else _MOST_FOR_CLASSES // outputs
         is_explicit = np.zeros(len(additive.scales), bool)

@@ -9,8 +9,9 @@ from scipy.linalg import null_space
 from .._support.arrays import Array, weighted_quantiles
 from .._support.disclosure import off_single_rows
 
-#: They leave five nonlinear degrees of freedom, which is ample for most single effects (Harrell,
-#: Regression Modeling Strategies, 2.4.6). The interaction part fits whatever is rougher.
+#: They leave five nonlinear degrees of freedom, which is ample for most single effects
+#: (Harrell, Regression Modeling Strategies, 2.4.6). The interaction part fits whatever is
+#: rougher.
 _KNOTS = 7
 #: Columns are collinear, as a spectrum's are, if this many, and half of all, have this
 #: correlation with another. A few near copies in an ordinary table do not qualify.
@@ -33,8 +34,8 @@ class OfOneColumn(Protocol):
 class Spline:
     """The nonlinear part of a natural cubic spline in one column, orthogonal to 1 and to that.
 
-    Standard normal weights on its columns give a smoothing spline's prior, with total variance 1.
-    Outside `limits`, which lie half the training range beyond that range, they are constant.
+    Standard normal weights on its columns give a smoothing spline's prior, with total variance
+    1. Outside `limits`, which lie half the training range beyond that range, they are constant.
     """
 
     column: int

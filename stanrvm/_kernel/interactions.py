@@ -20,14 +20,15 @@ from .default_kernel import mixture
 from .latent import LatentPosterior
 from .pivoting import pivoted_cholesky
 
-#: The prior mean and sd of the log amplitude. Its median, 4.5, is large because a wide kernel is
-#: nearly constant over the data, and only its variation counts.
+#: The prior mean and sd of the log amplitude. Its median, 4.5, is large because a wide kernel
+#: is nearly constant over the data, and only its variation counts.
 _LOG_AMPLITUDE_MEAN, _LOG_AMPLITUDE_SD = 1.5, 1.5
 #: Those of the log inverse width that all terms share, in units of one over the root mean
-#: squared distance between rows. At its median the kernel falls by a quarter over that distance.
+#: squared distance between rows. At its median the kernel falls by a quarter over that
+#: distance.
 _LOG_RELEVANCE_MEAN, _LOG_RELEVANCE_SD = -0.5, 1.0
-#: The prior sd of a term's log relevance about the shared one, and of a level's about its term's.
-#: Freer relevances, at their mode, predicted no better on real tables.
+#: The prior sd of a term's log relevance about the shared one, and of a level's about its
+#: term's. Freer relevances, at their mode, predicted no better on real tables.
 _OWN_SD = 0.5
 #: A category's levels share the prior variance of this many. Left free, many levels fit noise.
 _FREE_LEVELS = 5
@@ -49,7 +50,7 @@ def gaussian(a: Array, b: Array) -> Array:
 
 
 def relevance_derivatives(rows: Array, centres: Array, weighted: Array) -> Array:
-    """(row, input): the derivative in each log relevance of a weighted sum of `mixture`'s columns.
+    """(row, input): the derivative of a sum of `mixture`'s columns in each log relevance.
 
     `weighted` is (row, centre): the square of each column, times its weight.
     """
@@ -136,7 +137,7 @@ class InteractionKernel:
 
     @cached_property
     def factors(self) -> tuple[float, Array, Array, Array]:
-        """The amplitude; the inputs times their relevances; the profile between the rows and the
+        """The amplitude; the inputs times their relevances; the profile between all and the
         inducing rows; and the inverse Cholesky factor of that among the inducing rows."""
         amplitude, relevance = self.prior.at(self.u)
         rows = self.inputs * relevance

@@ -24,7 +24,7 @@ _LANDMARKS = 300
 
 @dataclass(frozen=True)
 class Pivot:
-    """A chosen row, and its column of the Cholesky factor F, where F F' approaches the kernel."""
+    """A chosen row, and its column of the Cholesky factor F, where F F' nears the kernel."""
 
     row: int
     column: Array

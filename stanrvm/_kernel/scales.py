@@ -1,10 +1,10 @@
 """The prior scales of the additive part's groups of columns, averaged over their posterior.
 
-Among exchangeable groups, log scale ~ Normal(centre, spread), and the centre and the spread have
-priors of their own. The spread is large where few features matter. At the mode such a model
-fits the noise, so each scale is integrated out instead, by expectation propagation: given the
-group's cavity, quadrature gives the posterior of its scale, and the normal prior that stands
-in for the scale mixture is the one with the same expected effective degrees of freedom.
+Among exchangeable groups, log scale ~ Normal(centre, spread), and the centre and the spread
+have priors of their own. The spread is large where few features matter. At the mode such a
+model fits the noise, so each scale is integrated out instead, by expectation propagation: given
+the group's cavity, quadrature gives the posterior of its scale, and the normal prior that
+stands in for the scale mixture is the one with the same expected effective degrees of freedom.
 """
 
 from dataclasses import dataclass
@@ -134,7 +134,7 @@ class ExchangeableGroups:
         return ScalePosterior(step, expected_dof, shifts)
 
     def _probabilities(self, log_likelihood: Array) -> Array:
-        """(group, grid): each log scale's posterior, the centre and the spread integrated out."""
+        """(group, grid): each log scale's posterior, with centre and spread integrated out."""
         log_prior, conditional = self._hyperprior
         relative = log_likelihood - log_likelihood.max(axis=1, keepdims=True)
         likelihood = np.exp(np.maximum(relative, -200))

@@ -17,7 +17,8 @@ _ROUNDING = 4 * np.finfo(float).eps
 #: they stay distinct from every other value.
 _OUTLIER_MARGIN = 0.5
 #: A column has a long tail if a value lies this many mean absolute deviations from its median,
-#: which is 5.6 sds of a normal. Other columns are not transformed: asinh would bend a linear effect.
+#: which is 5.6 sds of a normal. Other columns are not transformed: asinh would bend a linear
+#: effect.
 _LONG_TAIL = 7.0
 
 

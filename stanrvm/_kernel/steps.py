@@ -18,7 +18,7 @@ _LEAST_PROBABILITY = 0.01
 
 
 def add_steps(additive: AdditiveTerms, outputs: list[LatentPosterior]) -> None:
-    """A step is added if its Bayes factor is above the number of features that could have one."""
+    """A step is added if its Bayes factor exceeds the number of features searched."""
     effects = additive.main_effects()
     strongest = sorted(additive.may_step, key=lambda j: -effects[j])[:_MOST_SEARCHED]
     found = [_best_step(j, additive.b[:, j], additive.share, outputs) for j in strongest]

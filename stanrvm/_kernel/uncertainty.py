@@ -156,7 +156,7 @@ class KernelUncertainty:
 
 @dataclass(frozen=True)
 class KernelDraws:
-    """A draw of the kernel for each draw of the weights. They are centred, so they change no mean."""
+    """A draw of the kernel for each draw of the weights. Being centred, they change no mean."""
 
     uncertainty: KernelUncertainty
     #: (column, draw).

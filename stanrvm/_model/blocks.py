@@ -13,6 +13,8 @@ from .groups import Groups
 from .problem import Problem
 from .rows import Inputs, Rows
 
+#: On the scale of the link. It is wide beside any effect, yet proper when classes are
+#: separable.
 _INTERCEPT_SD = 5.0
 
 

@@ -6,8 +6,10 @@ import numpy as np
 
 from .._support.wording import counted
 
+#: The limits that Vehtari, Gelman, Simpson, Carpenter and Buerkner (2021) recommend.
 LARGEST_RHAT = 1.01
 SMALLEST_ESS = 400
+#: A correction with less would repeat so many draws that the subsample had saved little.
 _LEAST_EFFICIENCY = 0.7
 
 

@@ -65,9 +65,9 @@ class LinearBlock(Block):
 
 
 def _standard(values: Array, weight: Array) -> tuple[float, float]:
-    """The mean and sd, without wild values. Two values are 2 apart, however rare one is."""
-    is_tame = ~are_outliers(values, weight)
-    values, weight = values[is_tame], weight[is_tame]
+    """The mean and sd, without outliers. Two values are 2 apart, however rare one is."""
+    is_usual = ~are_outliers(values, weight)
+    values, weight = values[is_usual], weight[is_usual]
     mean = float(np.average(values, weights=weight))
     if len(np.unique(values)) <= 2:
         return mean, float(np.ptp(values) / 2 or 1)

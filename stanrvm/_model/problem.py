@@ -34,7 +34,8 @@ class Problem:
     start: Sites | None = None
     #: For an engine that prunes: minus the log prior odds that a shrunk weight is kept.
     inclusion_cost: float = 0.0
-    #: Group effects add Z b to the linear predictor. `log_likelihood_of_draws` does not allow for them.
+    #: Group effects add Z b to the linear predictor. `log_likelihood_of_draws` does not allow
+    #: for them.
     groups: Groups | None = None
     #: The effective degrees of freedom that learning the kernel has used on these rows.
     kernel_dof: float = 0.0

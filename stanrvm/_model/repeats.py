@@ -18,6 +18,7 @@ _FEW_PATTERNS = 20
 _DISAGREEING = 0.25
 #: A pattern with this share of the commonest class's observations will be met again.
 _COMMON = 0.05
+#: A count above this is held at it, so that sums of counts fit a 64-bit integer.
 _MOST_COUNTED = 1e12
 
 

@@ -19,7 +19,7 @@ class Inputs:
     offset: Array = field(kw_only=True)
     #: (row, grouping factor): the code of the row's group; below 0 for a new one.
     groups: Array = field(kw_only=True)
-    #: (row, term): whether x holds only a stand-in there, for a gap or a new level.
+    #: (row, term): whether x holds only a stand-in there, for a missing value or a new level.
     unknown: Array = field(kw_only=True)
 
     @classmethod

@@ -26,7 +26,7 @@ class Classifier:
         if varies_by_row(decision):
             at = self.predictor.encoder.usable(table)
             rule = rule_for(on_rows(decision, table, at), self.response)
-            shape = [len(self.response.classes)] * (len(self.response.classes) > 2)
+            shape = [len(self.response.classes)] if len(self.response.classes) > 2 else []
             means = self.extrapolation.by_row(
                 self.predictor, table, lambda eta: average(self.predictor.mean(eta)), *shape
             )

@@ -13,8 +13,9 @@ from .._support.errors import warn
 from .._support.wording import listed, located
 from .predictor import Predictor, Reducer
 
+#: The training rows that a new one is compared with, which bounds the time of a prediction.
 _LANDMARKS = 500
-#: In sds of the features: how far past a feature's range, and the least gap that counts.
+#: In sds of the features: how far past a feature's range, and the least distance that counts.
 _MARGIN = 0.75
 #: For classes: how far past a feature's range, as a multiple of that range.
 _RANGES = 2.0
@@ -24,8 +25,8 @@ _RANGES = 2.0
 class ExtrapolationCheck:
     """A row is far if a feature is well outside its range, or no landmark is near it.
 
-    Near is twice the gap that 99% of training rows have to a landmark. A probability cannot
-    run away as a number can, so for classes only a feature far outside its range counts.
+    Near is twice the distance that 99% of training rows have to a landmark. A probability
+    cannot run away as a number can, so for classes only a feature far outside its range counts.
     """
 
     scaling: Scaling
@@ -47,10 +48,10 @@ class ExtrapolationCheck:
             return cls(scaling, z.min(axis=0) - margin, z.max(axis=0) + margin, z[:1], np.inf)
         z = np.unique(z, axis=0)
         landmarks = z[:: 1 + len(z) // _LANDMARKS]
-        gaps = _gaps(z, landmarks, skip_own=True)
-        radius = max(2 * float(np.quantile(gaps, 0.99)), _MARGIN)
+        distances = _nearest_distances(z, landmarks, skip_own=True)
+        radius = max(2 * float(np.quantile(distances, 0.99)), _MARGIN)
         # No training row is far.
-        landmarks = np.vstack([landmarks, z[gaps > radius]])
+        landmarks = np.vstack([landmarks, z[distances > radius]])
         margin = np.where(is_level, np.inf, _MARGIN)
         return cls(scaling, z.min(axis=0) - margin, z.max(axis=0) + margin, landmarks, radius)
 
@@ -77,7 +78,9 @@ class ExtrapolationCheck:
             outside[beyond.any(axis=0)] = True
             is_far = beyond.any(axis=1)
             if self.radius < np.inf:
-                is_alone = _gaps(np.clip(z, -1e6, 1e6), self.landmarks) > self.radius
+                is_alone = (
+                    _nearest_distances(np.clip(z, -1e6, 1e6), self.landmarks) > self.radius
+                )
                 is_far |= is_alone & ~inputs.unknown.any(axis=1)
             far[positions] = is_far
 
@@ -102,11 +105,11 @@ def _scaled(scaling: Scaling, x: Array, layout: FeatureLayout) -> Array:
     return z
 
 
-def _gaps(z: Array, landmarks: Array, skip_own: bool = False) -> Array:
-    gaps = np.empty(len(z))
+def _nearest_distances(z: Array, landmarks: Array, skip_own: bool = False) -> Array:
+    distances = np.empty(len(z))
     for rows in row_chunks(len(z), len(landmarks)):
         squares = squared_distances(z[rows], landmarks)
         if skip_own:
             squares[squares < 1e-12] = 1e12
-        gaps[rows] = np.sqrt(squares.min(axis=1))
-    return gaps
+        distances[rows] = np.sqrt(squares.min(axis=1))
+    return distances

@@ -15,10 +15,8 @@ class GroupDraws:
     def __init__(self, block: GroupBlock, b: Array, aux: Aux) -> None:
         self.block, self.known = block, b.T
         self.sd = np.array([aux[term.sd_name] for term in block.terms])
-        rng, quantiles = (
-            np.random.default_rng(2),
-            special.ndtri((np.arange(len(b)) + 0.5) / len(b)),
-        )
+        rng = np.random.default_rng(2)
+        quantiles = special.ndtri((np.arange(len(b)) + 0.5) / len(b))
         self.normal = np.array([rng.permutation(quantiles) for _ in block.terms])
 
     def __call__(self, inputs: Inputs, apart: bool) -> Array:

@@ -61,11 +61,11 @@ class Regressor:
         )
 
     def survival(self, table: Table, times: Array) -> pd.DataFrame:
-        """The chance of lasting beyond each time."""
-        chances = self.extrapolation.by_row(
+        """The probability of surviving beyond each time."""
+        probabilities = self.extrapolation.by_row(
             self.predictor, table, lambda eta: survival(self.predictor, eta, times), len(times)
         )
-        return pd.DataFrame(chances, table.frame.index, pd.Index(times, name="time"))
+        return pd.DataFrame(probabilities, table.frame.index, pd.Index(times, name="time"))
 
 
 def interval_ends(predictor: Predictor, eta: Array, prob: float, of: str) -> Array:

@@ -19,10 +19,11 @@ class Scores:
     link: Array
     #: The log predictive density of the row's own response.
     log_density: Array
-    #: (row, 2): the chances that a new observation is below it, and is not above it. They
+    #: (row, 2): the probabilities that a new observation is below it, and is not above it. They
     #: differ where the response is discrete or censored, and are NaN for classes.
     cdf: Array
-    #: (row, horizon): for lifetimes, the chance of lasting beyond each of the response's.
+    #: (row, horizon): for lifetimes, the probability of surviving beyond each of the
+    #: response's.
     survival: Array
 
     @classmethod
@@ -35,7 +36,7 @@ class Scores:
     def is_covered(self, prob: float) -> Array:
         """Whether each response lies in its central predictive interval of this probability.
 
-        For a censored time, it is the chance that the life's end does, by the fit.
+        For a censored time, it is the probability that the life's end does, by the fit.
         """
         below, not_above = self.cdf.T - 0.5
         if self.survival.size:
@@ -76,12 +77,12 @@ def score_chunk(
 def survival(
     predictor: Predictor, eta: Array, times: Array, weights: Array | None = None
 ) -> Array:
-    """(row, time): the chance of lasting beyond each."""
-    chances = np.empty((len(eta), len(times)))
-    for column, time in zip(chances.T, times, strict=True):
+    """(row, time): the probability of surviving beyond each."""
+    probabilities = np.empty((len(eta), len(times)))
+    for column, time in zip(probabilities.T, times, strict=True):
         ended = predictor.family.cdf(np.array([time, 1.0]), eta, predictor.aux)
         column[:] = np.maximum(1 - average(ended, weights), 0)
-    return chances
+    return probabilities
 
 
 def score(predictor: Predictor, rows: Rows) -> Scores:

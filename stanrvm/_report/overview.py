@@ -56,7 +56,9 @@ def model_and_data(model: FittedModel) -> Facts:
     kind = f"{type(prior).__name__.lower()} prior" if prior else "maximum evidence"
     title = f"Relevance vector machine, {kind}"
     if not model.has_kernel:
-        title = f"Bayesian generalised linear {'mixed ' * bool(design.encoder.groupings)}model"
+        title = (
+            f"Bayesian generalised linear {'mixed ' if design.encoder.groupings else ''}model"
+        )
     return Facts(title, items)
 
 
@@ -75,8 +77,8 @@ def _data(design: Design) -> str:
         size += ", weighted"
     if design.dropped:
         size += f" ({design.dropped:,} left out)"
-    if gapped := int(rows.unknown.any(axis=1).sum()):
-        size += f", {gapped:,} with gaps"
+    if incomplete := int(rows.unknown.any(axis=1).sum()):
+        size += f", {incomplete:,} with missing values"
     if design.family.has_censoring:
         ended, censored = (amount(rows.weight @ (rows.y[:, 1] == code)) for code in (1, 0))
         return f"{size}; {ended} events, {censored} censored"

@@ -18,6 +18,8 @@ from .evaluation import Evaluation, decisions, evaluation, performance
 from .printable import Printable
 from .sections import Facts, Grid, Section, cell, number, percent, with_interval
 
+#: The rows and columns that are printed, to keep a summary near a page. The object has the
+#: rest.
 _EFFECTS, _VECTORS, _COLUMNS = 6, 3, 3
 
 

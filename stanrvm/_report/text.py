@@ -8,7 +8,9 @@ from collections.abc import Iterable, Sequence
 from .._support.wording import printable
 from .sections import Facts, Grid, Section
 
+#: It fits a terminal and a notebook's cell.
 WIDTH = 88
+#: Three such cells fit that width.
 _WIDEST_CELL = 26
 _INTERVAL = re.compile(r"[-+.e\d]{1,11} \[[-+.e\d]{1,11}, [-+.e\d]{1,11}\]")
 _GAP = "  "

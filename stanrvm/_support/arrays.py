@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+#: 8 MB of floats: enough for BLAS to run at full speed, and little beside a table.
 _CELLS = 1_000_000
 
 

@@ -1,4 +1,4 @@
-"""Disclosure control: statistics that a fit keeps, made so that none is one training row's value.
+"""Disclosure control: no statistic that a fit keeps may be one training row's value.
 
 A fit that is saved without its rows must predict exactly as the whole fit does. So medians and
 knots are moved when they are learnt, and not when the file is written.
@@ -10,7 +10,7 @@ from .arrays import Array, squared_distances
 
 
 def off_single_rows(statistics: Array, values: Array) -> Array:
-    """A statistic that equals just one of `values` moves a third of the way to the nearest other.
+    """A statistic that equals just one of `values` moves a third of the way to the next.
 
     Half way, it would tell that two values lie equally far on either side.
     """

@@ -2,9 +2,12 @@
 
 #: A category with more is pooled, and can only be a term by itself.
 LEVELS = 500
+#: Each group has an effect in every draw: 640 MB of them at this limit.
 GROUPS = 20_000
+#: These two, and the centres and weights below, enter dense factorisations, at cubic cost.
 LINEAR_COLUMNS = 300
 FEATURE_COLUMNS = 2_000
+#: Far beyond a formula that is meant. They bound the parser's time and its recursion.
 FORMULA_LENGTH = 50_000
 FORMULA_NESTING = 20
 EXPRESSION_DEPTH = 100
@@ -15,6 +18,7 @@ CLASSES = 50
 CENTRES = 1_000
 WEIGHTS = 4_000
 RAW_ROWS = 2_000
+#: The rest bound the memory at a few GB.
 ROWS = 2_000_000
 DATA_CELLS = 200_000_000
 BASIS_CELLS = 400_000_000

@@ -1,4 +1,4 @@
-"""Outliers: values that stand far apart from the rest of their column, such as a code of -999."""
+"""Outliers: values far apart from the rest of their column, such as a code of -999."""
 
 import numpy as np
 

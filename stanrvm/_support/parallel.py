@@ -12,6 +12,7 @@ from .extras import require
 from .progress import counting
 
 _Result = TypeVar("_Result")
+#: On smaller arrays, starting threads takes longer than the work.
 _FEWEST_CELLS = 200_000
 
 

@@ -35,17 +35,17 @@ def balanced_sample(strata: Array, size: int) -> Array:
 def weighted_sample(
     importance: Array, size: int, floor: Array | float = 0.0
 ) -> tuple[Array, Array]:
-    """Positions of about `size` rows, and the chance that each had of being taken.
+    """Positions of about `size` rows, and the probability that each had of being taken.
 
-    Chances follow `importance`, from `floor` up to 1. The sample is systematic, so it is spread
-    evenly along the rows' order.
+    Probabilities follow `importance`, from `floor` up to 1. The sample is systematic, so it is
+    spread evenly along the rows' order.
     """
     if len(importance) <= size:
         return np.arange(len(importance)), np.ones(len(importance))
     descending = np.sort(importance)[::-1]
     rates = (size - np.arange(size)) / np.cumsum(descending[::-1])[::-1][:size]
     rate = rates[np.argmax(rates * descending[:size] <= 1)]
-    chance = np.clip(rate * importance, floor, 1)
-    steps = np.floor(0.5 + np.concatenate([[0], np.cumsum(chance)]))
-    taken = np.flatnonzero((np.diff(steps) > 0) | (chance == 1))
-    return taken, chance[taken]
+    probability = np.clip(rate * importance, floor, 1)
+    steps = np.floor(0.5 + np.concatenate([[0], np.cumsum(probability)]))
+    taken = np.flatnonzero((np.diff(steps) > 0) | (probability == 1))
+    return taken, probability[taken]

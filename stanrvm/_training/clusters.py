@@ -11,6 +11,7 @@ from scipy import special
 from .._design.design import Design
 from .._support.arrays import Array
 
+#: Fewer repeated values are a category's levels. The other two bound the search's time.
 _FEWEST_SUBJECTS, _MOST_COLUMNS, _MOST_ROWS = 15, 30, 20_000
 #: The mean number of distinct rows of features that a subject must have.
 _FEWEST_VISITS = 1.8
@@ -66,6 +67,6 @@ def _are_alike(codes: Array, response: Array) -> bool:
     values, sizes = pd.Series(response).rank().to_numpy(), np.bincount(codes)
     means = (np.bincount(codes, values) / sizes)[codes]
     between, within = float(np.var(means)), float(np.var(values - means))
-    freedom = len(values) - len(sizes), len(sizes) - 1
+    dof = len(values) - len(sizes), len(sizes) - 1
     share = within / max(within + between, 1e-300)
-    return bool(special.betainc(freedom[0] / 2, freedom[1] / 2, share) < _LEVEL)
+    return bool(special.betainc(dof[0] / 2, dof[1] / 2, share) < _LEVEL)

@@ -17,7 +17,7 @@ from .._support.wording import listed, located
 from .clusters import repeated_subjects
 from .spec import Spec
 
-#: A response is wild beyond a smaller gap than a feature is, since nothing draws it in.
+#: A response is an outlier beyond a smaller gap than a feature is, since it is not winsorised.
 _RESPONSE_GAP = 3.0
 #: The share of a regression's rows that may be copies, and the fewest rows to judge weights by.
 _MOST_COPIES, _FEWEST_ROWS = 0.2, 20
@@ -47,27 +47,34 @@ def concerns(spec: Spec, design: Design, data: pd.DataFrame) -> Iterator[str]:
     yield from _of_weights(spec, design)
 
 
-def _described(design: Design, name: str, values: Array, wild: Array) -> str:
-    shown = ", ".join(f"{value:.10g}" for value in np.unique(values[wild])[:3])
+def _described(design: Design, name: str, values: Array, is_outlier: Array) -> str:
+    usual = values[~is_outlier]
+    shown = ", ".join(f"{value:.10g}" for value in np.unique(values[is_outlier])[:3])
     return (
-        f"{name!r} has {shown} ({located(design.frame.index, wild)}), far from its other "
-        f"values, which run from {values[~wild].min():.4g} to {values[~wild].max():.4g}."
+        f"{name!r} has {shown} ({located(design.frame.index, is_outlier)}), far from its other "
+        f"values, which run from {usual.min():.4g} to {usual.max():.4g}."
     )
 
 
 def _of_features(spec: Spec, design: Design) -> Iterator[str]:
     layout, rows = design.encoder.layout, design.rows
-    wild_in = {
-        j: wild
+    outliers_in = {
+        j: is_outlier
         for j in np.flatnonzero(~layout.indicator & ~layout.pooled)
-        if (wild := are_outliers(rows.x[:, j], rows.weight)).any()
+        if (is_outlier := are_outliers(rows.x[:, j], rows.weight)).any()
     }
-    each = (_described(design, layout.names[j], rows.x[:, j], wild_in[j]) for j in wild_in)
+    each = (
+        _described(design, layout.names[j], rows.x[:, j], outliers_in[j]) for j in outliers_in
+    )
     if found := list(dict.fromkeys(each)):
         more = f" So have {len(found) - 3} more columns." if len(found) > 3 else ""
-        is_drawn_in = spec.kernel is None and spec.basis != "raw"
-        is_drawn_in &= not layout.role[list(wild_in)].any()
-        taken = " The fit takes such a value as lying just beyond the rest." * is_drawn_in
+        is_winsorised = spec.kernel is None and spec.basis != "raw"
+        is_winsorised &= not layout.role[list(outliers_in)].any()
+        taken = (
+            " The fit takes such a value as lying just beyond the rest."
+            if is_winsorised
+            else ""
+        )
         yield (
             f"{' '.join(found[:3])}{more}{taken} If it is a slip or a code for a missing "
             "value, correct it or make it NaN."
@@ -96,13 +103,13 @@ def _of_linear_terms(design: Design) -> Iterator[str]:
 def _of_response(design: Design) -> Iterator[str]:
     family, rows = design.family, design.rows
     if not family.is_quadratic:
-        wild = np.zeros(len(rows), bool)
+        is_outlier = np.zeros(len(rows), bool)
     else:
-        wild = are_outliers(rows.y - rows.offset, rows.weight, _RESPONSE_GAP)
-    if wild.any():
+        is_outlier = are_outliers(rows.y - rows.offset, rows.weight, _RESPONSE_GAP)
+    if is_outlier.any():
         yield (
-            f"The response {_described(design, design.response.name, rows.y, wild)} One such "
-            f"value can ruin a fit with family={family.name!r}. Correct it, or use "
+            f"The response {_described(design, design.response.name, rows.y, is_outlier)} One "
+            f"such value can ruin a fit with family={family.name!r}. Correct it, or use "
             "family='student_t'."
         )
     if family.scale and not design.sampling and len(rows) >= _FEWEST_ROWS:

@@ -34,6 +34,8 @@ _NEGLIGIBLE = 0.02
 _MOST_LOST = 0.025
 #: The least share of the rows that counts as left free by the vectors.
 _LEAST_FREE = 0.25
+#: The rows that the divergence is estimated on, and those that may become vectors. The time of
+#: a step goes as their product.
 _MOST_ROWS = 3_000
 _MOST_CANDIDATES = 1_000
 #: With more weights, revising earlier choices costs much and gains little: it is done at
@@ -43,6 +45,7 @@ _ALWAYS_REVISED, _MOST_REVISED = 20, 60
 _MATCHED_DRAWS = 500
 #: How nearly a column may repeat the others. Precise numbers can tell finer differences apart.
 _RIDGE, _RIDGE_FOR_NUMBERS = 1e-6, 1e-10
+#: A guard against an endless loop. A convex problem takes far fewer.
 _MOST_NEWTON_STEPS = 50
 #: A full model this near the intercept alone has nothing to explain.
 _NIL = 1e-9
@@ -92,8 +95,8 @@ class Projection:
         ]
         target, curvature = map(np.concatenate, zip(*moments, strict=True))
         importance = by_curvature(np.trace(curvature, axis1=1, axis2=2), weight)
-        used, chance = weighted_sample(importance, _MOST_ROWS)
-        sample, weight = rows.take(used), weight[used] / chance
+        used, probability = weighted_sample(importance, _MOST_ROWS)
+        sample, weight = rows.take(used), weight[used] / probability
         self.target, self.share = target[used], weight / weight.sum()
         self.curvature = curvature[used] * self.share[:, None, None]
         self.full_phi = full.basis(sample)[:, ~self.held]

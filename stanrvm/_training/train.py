@@ -33,8 +33,9 @@ from .spec import Spec
 #: The draws of a fit that is made only to score the rows that it lacks. Their Monte Carlo error
 #: is a twentieth of a prediction's posterior sd.
 _REFIT_DRAWS = 400
-#: Only the hierarchical prior learns how far the features differ in relevance. Under the generic
-#: one the sd of their log scales is this: a factor of about 7 from the least to the most.
+#: Only the hierarchical prior learns how far the features differ in relevance. Under the
+#: generic one the sd of their log scales is this: a factor of about 7 from the least to the
+#: most.
 _GENERIC_SPREAD = 0.5
 
 

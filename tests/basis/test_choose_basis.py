@@ -14,8 +14,6 @@ from stanrvm._training.train import retrain
 from tests.examples import chosen, claims
 
 
-
-
 def test_the_raw_basis_is_the_papers():
     data = datasets.simulate(5, 10, seed=0)
     data = pd.concat([data, data.head(2)])
@@ -61,8 +59,6 @@ def test_the_default_kernel_finds_the_features_that_matter():
     data = pd.DataFrame(x, columns=[*"abcdef"]).assign(y=x[:, 1] * x[:, 4] > 0)
     width = chosen("y ~ .", data)[1].block.kernel.hyperparameters()["width"]
     assert max(width[[1, 4]]) < min(width[[0, 2, 3, 5]]) / 2
-
-
 
 
 def test_centres_grow_with_the_evidence():

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from stanrvm import RVMError, RVMWarning, rvm
-from stanrvm._cmdstan import build, install, run, toolchain, flags
+from stanrvm._cmdstan import build, flags, install, run, toolchain
 from stanrvm._cmdstan.toolchain import Toolchain
 from stanrvm._engines.nuts import programs as sources
 

@@ -42,7 +42,8 @@ def test_windows_builds_in_a_plain_folder_and_runs_with_its_dlls_on_the_path(
     source.write_text("parameters { real x; }")
     script(own.home / "bin" / "stanc", ': > "${2#--o=}"')
     # This make writes a program that reports how it was built, and its own PATH.
-    made = f'printf \'#!/bin/sh\\necho %s "$PATH" > {tmp_path}/said; exit 3\' "$CXX $TEMP $last" > "$last"'
+    body = f'#!/bin/sh\\necho %s "$PATH" > {tmp_path}/said; exit 3'
+    made = f"""printf '{body}' "$CXX $TEMP $last" > "$last\""""
     script(library / "mingw32-make", f'for last; do :; done; {made}; /bin/chmod +x "$last"')
     monkeypatch.setenv("PATH", "")
     monkeypatch.setenv("PUBLIC", str(public))

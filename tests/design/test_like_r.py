@@ -51,8 +51,6 @@ def test_formulas_have_the_terms_that_r_gives():
     assert [text for text in read if read[text] != wanted[text]] == []
 
 
-
-
 def test_a_column_named_like_a_constant_is_the_column():
     data = responses().rename(columns={"x1": "T"})
     np.testing.assert_array_equal(encode("cost ~ I(T * 2)", data).rows.x[:, 0], 2 * data["T"])

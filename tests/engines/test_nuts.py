@@ -1,6 +1,5 @@
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -47,8 +46,6 @@ def test_every_familys_moments_match_importance_sampling(prior, family):
     exact = reference.importance_means(model, prior, 300_000)
     assert posterior.diagnostics.ok
     assert reference.largest_z(reference.chain_means(model, posterior.draws), exact) < 4
-
-
 
 
 def test_the_moment_check_can_tell_two_priors_apart():
@@ -122,8 +119,6 @@ print(hashlib.sha256(fit.draws().to_csv().encode()).hexdigest(), *fit.relevance_
     one = run_python(code.format(pin=True, cores=1), OPENBLAS_NUM_THREADS="1")
     two = run_python(code.format(pin=False, cores=2), OPENBLAS_NUM_THREADS="2")
     assert one.stdout == two.stdout != ""
-
-
 
 
 def test_the_seed_that_was_drawn_is_recorded_and_reproduces_the_fit(data):

@@ -16,10 +16,6 @@ def rmse(fit, new):
     return np.sqrt(np.mean((fit.predict(new) - new.y) ** 2))
 
 
-
-
-
-
 def test_a_spline_has_no_linear_part_and_can_be_a_parabola():
     z, share = np.random.default_rng(0).normal(size=(500, 1)), np.full(500, 1 / 500)
     spline = Spline.learn(0, z[:, 0], share, 5)(z)
@@ -75,5 +71,3 @@ def test_a_faint_band_in_a_spectrum_is_read_as_well_as_ridge_regression_reads_it
     ridge = RidgeCV(np.logspace(-10, 2, 40)).fit(x[:80], data.y[:80])
     theirs = np.sqrt(np.mean((ridge.predict(x[80:]) - data.y[80:]) ** 2))
     assert rmse(rvm("y ~ .", data[:80], seed=1), data[80:]) < 1.05 * theirs
-
-

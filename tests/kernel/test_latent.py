@@ -33,7 +33,9 @@ def test_the_posterior_is_the_same_whether_rows_or_columns_are_fewer(shape):
     np.testing.assert_allclose(posterior.mean, x.T @ inverse @ (y - prior_mean))
     np.testing.assert_allclose(posterior.solve(x), inverse @ x)
     np.testing.assert_allclose(posterior.regression(x**2)[1], x.T @ inverse @ x**2)
-    np.testing.assert_allclose(posterior.covariances(np.array([[2, 3]]))[0], covariance[2:4, 2:4])
+    np.testing.assert_allclose(
+        posterior.covariances(np.array([[2, 3]]))[0], covariance[2:4, 2:4]
+    )
 
 
 @pytest.mark.parametrize("estimate", [0.3, 2.5, 40.0])
@@ -57,7 +59,8 @@ def test_a_matched_scale_gives_the_posterior_mean_that_quadrature_does(estimate)
 
 
 @pytest.mark.parametrize(
-    ("family", "profile"), [(Bernoulli(), mixture), (Categorical(3), mixture), (Gaussian(), gaussian)]
+    ("family", "profile"),
+    [(Bernoulli(), mixture), (Categorical(3), mixture), (Gaussian(), gaussian)],
 )
 def test_the_evidence_gradient_matches_finite_differences(family, profile):
     rng = np.random.default_rng(0)

@@ -31,7 +31,9 @@ def test_the_derivatives_are_those_of_the_posterior_mean_at_new_rows():
             spanned = mixture(a * relevance, centres) @ inverse @ mixture(centres, rows)
             return 25 + (a * scales**2) @ z.T + amplitude**2 * spanned
 
-        return covariance(at) @ np.linalg.solve(covariance(z) + np.diag(1 / posterior.weight), y)
+        return covariance(at) @ np.linalg.solve(
+            covariance(z) + np.diag(1 / posterior.weight), y
+        )
 
     def slopes(at):
         """In each log scale and in each log relevance."""
@@ -45,7 +47,9 @@ def test_the_derivatives_are_those_of_the_posterior_mean_at_new_rows():
     np.testing.assert_allclose(
         found @ found.T, slopes(new) @ slopes(new).T, rtol=2e-3, atol=1e-6
     )
-    np.testing.assert_allclose(own.dof(), posterior.weight @ slopes(z) ** 2, rtol=2e-3, atol=1e-6)
+    np.testing.assert_allclose(
+        own.dof(), posterior.weight @ slopes(z) ** 2, rtol=2e-3, atol=1e-6
+    )
 
 
 @pytest.mark.study

@@ -27,7 +27,8 @@ def plain_draws(model, prior):
     return Draws(drawn["w"], np.exp(drawn["eta"]), scalars, drawn["w"][..., :0])
 
 
-#: Priors under which plain NUTS is reliable, each with another that the check must tell from it.
+#: Priors under which plain NUTS is reliable, each with another that the check must tell from
+#: it.
 @pytest.mark.parametrize(
     ("prior", "other"),
     [

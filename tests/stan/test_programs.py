@@ -32,7 +32,9 @@ def stanc(program, *options):
     home = (install.installed() or toolchain.users_own()[0]).home
     paths = ",".join((*program.include_paths, "."))
     command = [home / "bin" / "stanc", f"--include-paths={paths}", *options, program.source]
-    return subprocess.run(command, cwd=SOURCES, capture_output=True, text=True, check=True).stdout
+    return subprocess.run(
+        command, cwd=SOURCES, capture_output=True, text=True, check=True
+    ).stdout
 
 
 @pytest.mark.slow

@@ -19,6 +19,7 @@ from .laplace import Laplace
 from .run import Run, Update
 
 CONTROLS = ("update", "iterations", "tolerance")
+#: For each chain, as many as NUTS makes.
 _DRAWS = 1_000
 #: The charge for fitted precisions leaves at least this share of the degrees of freedom.
 _LEAST_FREE = 0.25

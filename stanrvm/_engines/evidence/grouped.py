@@ -18,6 +18,7 @@ from ..._model.problem import Problem
 from ..._support.arrays import Array
 from .run import Run
 
+#: A guard against an endless loop. The rule below ends the turns first.
 _MOST_TURNS = 20
 #: They end when a turn raises the log evidence by less than this.
 _WORTHWHILE = 0.1

@@ -8,7 +8,9 @@ from ..._approximation.normal import inverse_root
 from ..._model.problem import Problem, squeezed
 from ..._support.arrays import Array, row_chunks
 
+#: Guards on Newton's method. Thirty halvings shorten a step to a billionth.
 _MOST_STEPS, _MOST_HALVINGS = 100, 30
+#: The mode is reached once a step could gain no more than about this in log posterior.
 _AT_MODE = 1e-7
 
 

@@ -10,7 +10,9 @@ from ..._support.progress import checkpoint
 from ..settings import Settings
 from .laplace import Laplace, State
 
+#: Enough for EM, which is the slowest of the updates.
 _ITERATIONS = 5_000
+#: A change in the log evidence, or in a log precision, that no prediction shows.
 _TOLERANCE = 1e-3
 #: A run has not settled while a Newton step could still gain half this in log posterior.
 _NEAR_MODE = 0.01

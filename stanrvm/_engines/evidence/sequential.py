@@ -25,7 +25,9 @@ _PATIENCE = 4
 _UNDAMPED_PASSES = 5
 #: A pass ends once it has gained this share of the log likelihood: its expansion is stale.
 _STALE = 0.2
+#: Between passes the mode is found only to this much log posterior, since it will move again.
 _NEAR_MODE = 1e-3
+#: A difference in log evidence that may come from the approximation, and not from the model.
 _SLACK = 1.0
 #: To leave a poor maximum: the factor on the precisions, how many columns are tried, the mean
 #: gain in log likelihood that they must bring (chance brings 0.5), and the passes they get.

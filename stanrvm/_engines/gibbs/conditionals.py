@@ -14,6 +14,7 @@ from .slice_sampling import slice_step
 
 Rng = np.random.Generator
 
+#: Beyond this, exp(-|logit|) is below a double's precision.
 _LARGE_LOGIT = 50.0
 
 

@@ -130,6 +130,6 @@ class Geometry:
                 float(a.unconstrained(v)) for a, v in zip(every, modes, strict=True)
             ],
             "aux_root": root,
-            "aux_power": np.array([-2.0 * each.is_spread for each in every]) @ root,
+            "aux_power": np.array([-2.0 if each.is_spread else 0.0 for each in every]) @ root,
             "fixed_by_aux": np.pad(by_aux, ((0, 0), (0, len(sds)))),
         }

@@ -14,8 +14,8 @@ def group_geometry(groups: Integrated | None, root: Array) -> dict[str, Any]:
         names = "group_lambda group_pull group_coupling fixed_share ties tie_columns"
         return {name: [] for name in names.split()} | {"B": 0, "tie_starts": [1]}
     precision, ties = groups.precision, groups.precision.ties
-    moves = precision.prior[:, None] * (groups.slope[:, : len(root)] @ root) ** 2
-    shares = np.add.reduceat(moves, precision.groups.starts[:-1]).T
+    variances = precision.prior[:, None] * (groups.slope[:, : len(root)] @ root) ** 2
+    shares = np.add.reduceat(variances, precision.groups.starts[:-1]).T
     return {
         "group_lambda": precision.information,
         "group_pull": precision.pivots * groups.centre + ties @ groups.centre,

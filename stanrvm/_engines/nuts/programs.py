@@ -1,4 +1,4 @@
-"""Which variant of a Stan program to compile. stan/README.md says how the include path picks it.
+"""Which variant of a Stan program to compile. The include path picks it: see stan/README.md.
 
 A compact program has one family and the rotated geometry, so that a first fit compiles quickly.
 The complete one has every family and both geometries. Given the same data, the two give the

@@ -22,11 +22,14 @@ from ..._support.subsampling import weighted_sample
 
 #: Up to this many distinct rows, every row is always used.
 _MOST_UNSAMPLED = 1_500
+#: Below this many rows, a gradient's time is mostly that of the prior.
 _FEWEST_KEPT = 500
 #: A kept row's site is subtracted with its weight. Past this weighted leverage, the
 #: quadratic could outweigh the prior and make the density improper.
 _MOST_LEVERAGE = 0.05
+#: Normal draws that estimate the sd of the log weights, to within about 7%.
 _TRIAL_DRAWS = 200
+#: A concave stand-in may take up to this many times the rows of the plain one.
 _WORTH_CONCAVE = 2
 
 
@@ -82,10 +85,8 @@ class Subsampler:
         self.floor = np.minimum(full.count * leverage / _MOST_LEVERAGE, 1)
         noise = np.random.default_rng(0).normal(size=(_TRIAL_DRAWS, len(normal.mean)))
         self.trial = normal.mean + noise @ normal.root
-        self.exact, (self.H, self.h) = (
-            full.log_likelihood_of_draws(self.trial),
-            quadratic(full, sites),
-        )
+        self.exact = full.log_likelihood_of_draws(self.trial)
+        self.H, self.h = quadratic(full, sites)
 
     @staticmethod
     def applies(full: Problem) -> bool:
@@ -102,10 +103,8 @@ class Subsampler:
         for subsample in self._growing():
             if plain and len(subsample.kept.y) > _WORTH_CONCAVE * len(plain.kept.y):
                 break
-            left_out, concave = (
-                self.exact - subsample.kept.log_likelihood_of_draws(self.trial),
-                self._concave(subsample),
-            )
+            left_out = self.exact - subsample.kept.log_likelihood_of_draws(self.trial)
+            concave = self._concave(subsample)
             if _variance(left_out - concave.omitted(self.trial)) <= variance:
                 return concave
             if not plain and _variance(left_out - subsample.omitted(self.trial)) <= variance:
@@ -115,10 +114,10 @@ class Subsampler:
     def _growing(self) -> Iterator[Subsample]:
         full, wanted = self.full, _FEWEST_KEPT
         while wanted <= len(full.y) / 2:
-            rows, chance = weighted_sample(self.error, wanted, self.floor)
+            rows, probability = weighted_sample(self.error, wanted, self.floor)
             if len(rows) > len(full.y) / 2:
                 return
-            kept = full.reweighted(rows, full.count[rows] / chance)
+            kept = full.reweighted(rows, full.count[rows] / probability)
             H, h = quadratic(kept, self.sites.take(rows))
             yield Subsample(full, kept, self.H - H, self.h - h)
             wanted = int(1.25 * wanted)

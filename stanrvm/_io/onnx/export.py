@@ -73,15 +73,15 @@ def _link(predictor: Predictor, rows: Encoded) -> Tensor:
 
 
 def _widened(predictor: Predictor, rows: Encoded, eta: Tensor) -> Tensor:
-    """As `Imputations.widened`. A row that lacks nothing has no moves."""
+    """As `Imputations.widened`. A row that lacks nothing is not changed."""
     donors, one, family = (
         predictor.imputations,
         predictor.in_sample.at_posterior_mean(),
         predictor.family,
     )
     assert donors
-    donated = rows.unknown.take(donors.term).where(donors.x, rows.x)
-    moves = _link(one, replace(rows, x=donated)) - _link(one, rows)
+    imputed = rows.unknown.take(donors.term).where(donors.x, rows.x)
+    moves = _link(one, replace(rows, x=imputed)) - _link(one, rows)
     is_new = (rows.unknown * ~donors.is_learnt).sum()
     shift, draws = is_new.where(moves.mean(1), 0), np.arange(len(predictor.w))
     moves = moves.take(draws % len(donors.x), 1)

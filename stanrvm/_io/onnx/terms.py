@@ -113,18 +113,18 @@ class Terms:
             )
         self.graph, self.encoder = graph, encoder
         self.columns: dict[str, Tensor | _Text] = {}
-        self.gaps: dict[str, Tensor] = {}
+        self.missing: dict[str, Tensor] = {}
         for name, kind in encoder.kinds.items():
             levels = self._known_levels(name)
             is_text = kind == "label" and not (levels and _are_numbers(levels))
             given = graph.input(name, is_text=is_text)
             self.columns[name] = _Text(given) if is_text else given
             if is_text:
-                self.gaps[name] = (given.position_in([""]) + 1) * ("" not in levels)
+                self.missing[name] = (given.position_in([""]) + 1) * (0 if "" in levels else 1)
             else:
-                self.gaps[name] = graph.truth("IsNaN", given)
-        self.zero = 0 * next(iter(self.gaps.values()))
-        self.faults = [self.zero, *(self.gaps[name] for name in encoder.needed)]
+                self.missing[name] = graph.truth("IsNaN", given)
+        self.zero = 0 * next(iter(self.missing.values()))
+        self.faults = [self.zero, *(self.missing[name] for name in encoder.needed)]
 
     def _known_levels(self, name: str) -> list[Any]:
         found = list(self.encoder.levels.items())
@@ -157,7 +157,7 @@ class Terms:
         return Encoded(joined(x), joined(unknown), offset, groups, joined(self.faults).sum())
 
     def _evaluated(self, variable: Expression) -> tuple[Any, Tensor]:
-        """Its value, and where a gap leaves it unknown."""
+        """Its value, and where a missing value leaves it unknown."""
         try:
             value = self._value(variable.tree)
         except _InexpressibleError as error:
@@ -165,7 +165,7 @@ class Terms:
                 f"to_onnx() cannot express the term {variable.label!r}: {error}. Work it out "
                 "as a column of the table, or leave it out, and fit again."
             ) from None
-        return value, reduce(add, (self.gaps[name] for name in variable.needed), self.zero)
+        return value, reduce(add, (self.missing[name] for name in variable.needed), self.zero)
 
     def _number(self, variable: Expression) -> tuple[Tensor, Tensor]:
         value, is_unknown = self._evaluated(variable)
@@ -178,14 +178,14 @@ class Terms:
     def _values(self, variable: Expression) -> tuple[Tensor, Tensor]:
         if variable not in self.encoder.levels:
             return self._number(variable)
-        codes, is_gap = self._codes(variable, self.encoder.levels[variable])
+        codes, is_missing = self._codes(variable, self.encoder.levels[variable])
         is_unknown = self.graph.truth("Less", codes, 0)
         if self.encoder.refuse_new_levels:
-            self.faults.append(is_gap.where(0, is_unknown))
+            self.faults.append(is_missing.where(0, is_unknown))
         return codes, is_unknown
 
     def _codes(self, variable: Expression, levels: Sequence[Any]) -> tuple[Tensor, Tensor]:
-        value, is_gap = self._evaluated(variable)
+        value, is_missing = self._evaluated(variable)
         if isinstance(value, _Text):
             value, levels = value.strings, list(map(level_text, levels))
             if len(set(levels)) < len(levels):
@@ -193,7 +193,7 @@ class Terms:
                     f"to_onnx() cannot express {variable.label!r}: two of its levels have the "
                     "same text."
                 )
-        return is_gap.where(-1, value.position_in(levels)), is_gap
+        return is_missing.where(-1, value.position_in(levels)), is_missing
 
     def _group(self, grouping: Grouping) -> Tensor:
         combined, keys = self.zero, np.zeros(len(grouping.levels))
@@ -256,7 +256,7 @@ class Terms:
         if name in ("I", *functions.FACTORS):
             return self._value(arguments[0])
         if name == functions.IS_NA:
-            return self.gaps[getattr(arguments[0], "id", "")]
+            return self.missing[getattr(arguments[0], "id", "")]
         if name in functions.SUMMARIES:
             return self.graph.constant(self.encoder.state[ast.unparse(node)])
         if name in ("center", "scale"):

@@ -9,7 +9,7 @@ from ..._support.arrays import Array
 
 @dataclass(frozen=True)
 class Bumps:
-    """RBF bumps along one column, centred and mixed. Format 1 had these in place of a spline."""
+    """RBF bumps along one column, centred and mixed. Format 1 had these for splines."""
 
     column: int
     knots: Array

@@ -20,7 +20,7 @@ from .values import TAGS
 
 
 def retagged(node: Any) -> Any:
-    """Format 1's JSON in the later formats' notation. There, every object had one key: its tag."""
+    """Format 1's JSON in the later formats' notation. Each object had one key: its tag."""
     if isinstance(node, list):
         return [retagged(item) for item in node]
     if not isinstance(node, dict):

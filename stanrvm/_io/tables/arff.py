@@ -24,7 +24,7 @@ _ATTRIBUTE = re.compile(rf"^[ \t]*@attribute\s+({_QUOTED}|[^\s{{]+)[ \t]*(.*)", 
 #: A cell, and what ends it: in a line with commas, and in one without.
 _BETWEEN_COMMAS = re.compile(rf"\s*({_QUOTED}|(?:[^,%'\"][^,%]*+)?)\s*(,|%.*|$)")
 _BETWEEN_SPACES = re.compile(rf"\s*({_QUOTED}|[^\s%'\"][^\s%]*+)(\s*%.*|\s*$|\s)")
-_NUMERIC, _GAPS, _BATCH = ("real", "integer", "numeric"), ("?", "<null>"), 10_000
+_NUMERIC, _MISSING, _BATCH = ("real", "integer", "numeric"), ("?", "<null>"), 10_000
 
 
 def is_arff(content: bytes) -> bool:
@@ -76,7 +76,7 @@ def _rows(lines: Iterator[tuple[int, str]], width: int) -> Iterator[tuple[int, l
         has_commas = "," in re.sub(f"{_QUOTED}|%.*", "", line) or width == 1
         pattern, cells, at = _BETWEEN_COMMAS if has_commas else _BETWEEN_SPACES, [], 0
         while found := pattern.match(line, at):
-            cells.append("" if found[1].strip() in _GAPS else _unquoted(found[1]))
+            cells.append("" if found[1].strip() in _MISSING else _unquoted(found[1]))
             if (at := found.end()) == len(line) and found[2] != ",":
                 break
         else:

@@ -63,7 +63,7 @@ def statistical(
                 "those mean missing, replace them."
             )
     for name in table.columns[[pd.api.types.is_string_dtype(each) for each in table.dtypes]]:
-        table[name] = table[name].mask(table[name] == "")  # These programs have no other gap.
+        table[name] = table[name].mask(table[name] == "")  # Their only missing text.
     return table
 
 

@@ -20,7 +20,7 @@ from .options import Options
 
 #: The share of a column's rows that can be words by mistake.
 _STRAY = 0.02
-_USUAL_GAPS = ("", "NA", "NaN", "nan", "?", ".")
+_USUAL_MISSING = ("", "NA", "NaN", "nan", "?", ".")
 
 
 @dataclass(frozen=True)
@@ -116,10 +116,10 @@ def _quickly(name: str, cells: Any, options: Options, mark: str) -> tuple[Array,
         return None
     if options.missing is None and (found := numbers.plain(cells, mark)):
         return found
-    gaps = pa.array(_USUAL_GAPS if options.missing is None else ["", *options.missing])
+    missing = pa.array(_USUAL_MISSING if options.missing is None else ["", *options.missing])
 
     def known(some: Any) -> Any:
-        return pc.if_else(pc.is_in(some, gaps), None, some)
+        return pc.if_else(pc.is_in(some, missing), None, some)
 
     if not numbers.could_be_plain(known(cells[: numbers.SAMPLE]), mark):
         return None

@@ -18,8 +18,8 @@ Row = list[str]
 
 
 def is_word(cell: str) -> bool:
-    """Neither a gap nor anything like a number, such as $3."""
-    digits = cell.strip("$€£¥%() -") or "0" * ("-" in cell)
+    """Neither a missing value nor anything like a number, such as $3."""
+    digits = cell.strip("$€£¥%() -") or ("0" if "-" in cell else "")
     return cell.casefold() not in MISSING and not NUMBER.fullmatch(digits)
 
 

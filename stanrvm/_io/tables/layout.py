@@ -155,7 +155,8 @@ def _refuse_second_header(body: list[Row], numeric: list[int], line: int) -> Non
     if len(body) > 3 and is_alone and first and not has_number:
         raise RVMValueError(
             f"Line {line} has words above numbers, as a second header or a row of units does. "
-            f"If it holds the names, pass read_table header={line}. To read its words as gaps, "
+            f"If it holds the names, pass read_table header={line}. To read its words as "
+            "missing values, "
             f"pass missing={sorted(set(first))}."
         )
 

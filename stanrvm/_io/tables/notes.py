@@ -10,6 +10,7 @@ from ..._support.missing_tokens import MISSING
 from ..._support.wording import listed
 from .grid import Grid, Row, is_word
 
+#: The last rows that are searched for notes; and the fewest rows whose sum is no coincidence.
 _MOST_NOTES, _FEWEST_SUMMED = 30, 4
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
 _KEEP = "If it belongs to the table, pass read_table footer=0."
@@ -21,14 +22,14 @@ def end_of_rows(grid: Grid, start: int, numeric: list[int], footer: int | None) 
         return max(len(grid) - footer, start)
     first = max(start + 1, len(grid) - _MOST_NOTES)
     tail, end = dict(enumerate(grid.rows(first, len(grid)), first)), len(grid)
-    gaps = [k for k in tail if not any(tail[k]) or grid.lines[k] > grid.lines[k - 1] + 1]
+    breaks = [k for k in tail if not any(tail[k]) or grid.lines[k] > grid.lines[k - 1] + 1]
     for k, row in reversed(tail.items()):
-        is_apart = len(row) < len(grid.columns) or any(gap <= k for gap in gaps)
+        is_apart = len(row) < len(grid.columns) or any(at <= k for at in breaks)
         if any(row) and not _is_note(grid, start, row, numeric, is_apart=is_apart):
             break
         end = k if any(row) or end < len(grid) else end
     if notes := [k for k in range(end, len(grid)) if any(tail[k])]:
-        after = f" and the {len(notes) - 1} after it" * (len(notes) > 1)
+        after = f" and the {len(notes) - 1} after it" if len(notes) > 1 else ""
         warn(
             f"Left out line {grid.lines[notes[0]]}{after}, as a note or a total and not a row: "
             f"{listed(filter(None, tail[notes[0]]), 3)}. {_KEEP}"

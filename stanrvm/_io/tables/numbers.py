@@ -108,7 +108,7 @@ def _read(cells: list[str], mark: str) -> Array | None:
             return None
         units.add(currency + unit)
         digits = re.sub("[ ',]" if mark == "." else "[ '.]", "", digits).replace(",", ".")
-        bare.append(_SIGNS[sign] + digits + "e-2" * (unit == "%"))
+        bare.append(_SIGNS[sign] + digits + ("e-2" if unit == "%" else ""))
     return None if len(units) > 1 else _converted(bare)
 
 

@@ -25,7 +25,7 @@ _UNICODE, _WESTERN = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"], "c
 _SEPARATORS = "\t;|,"
 #: The records and the bytes that are sampled, and the bytes that Arrow parses at a time.
 _SAMPLE, _START, _BLOCK = 200, 1 << 20, 1 << 22
-_R_GAPS = ["", "NA"]
+_R_MISSING = ["", "NA"]
 _QUOTED = rb'"(?:[^"]++|"")*+"'
 
 
@@ -67,10 +67,10 @@ def split(content: bytes, options: Options) -> tuple[str, Grid]:
         sep, content = sep or declared[1].decode(), content[declared.end() :]
     found = sep = sep or _separator(_start(content), usual)
     if sep == " " or not sep.isascii():
-        gap = rb"[ \t]+" if sep == " " else re.escape(sep.encode())
+        between = rb"[ \t]+" if sep == " " else re.escape(sep.encode())
         content = re.sub(rb"(?<![^\r\n])[ \t]+|[ \t]++(?![^\r\n])", b"", content)
         content, sep = (
-            re.sub(rb"(%b)|%b" % (_QUOTED, gap), lambda m: m[1] or b"\x1f", content),
+            re.sub(rb"(%b)|%b" % (_QUOTED, between), lambda m: m[1] or b"\x1f", content),
             "\x1f",
         )
     content = _well_quoted(content, sep)
@@ -78,8 +78,8 @@ def split(content: bytes, options: Options) -> tuple[str, Grid]:
     if not sample:
         raise RVMValueError("It is empty.")
     width = max(Counter(map(len, sample)).items(), key=lambda each: each[::-1])[0]
-    gaps = _R_GAPS if _is_from_r(content, sep, options) else [""]
-    return found, _parsed(content, sep, width, gaps)
+    missing = _R_MISSING if _is_from_r(content, sep, options) else [""]
+    return found, _parsed(content, sep, width, missing)
 
 
 def _is_from_r(content: bytes, sep: str, options: Options) -> bool:
@@ -145,7 +145,7 @@ def _has_regular_quotes(content: bytes, sep: str) -> bool:
     return len(quotes) % 2 == 0 and all(may_adjoin[each].all() for each in neighbours)
 
 
-def _parsed(content: bytes, sep: str, width: int, gaps: list[str]) -> Grid:
+def _parsed(content: bytes, sep: str, width: int, missing: list[str]) -> Grid:
     content = content if width > 1 else content.rstrip()
     content = content if content.endswith((b"\r", b"\n")) else content + b"\n"
     names, ragged = list(map(str, range(width))), dict[int, str]()
@@ -169,7 +169,7 @@ def _parsed(content: bytes, sep: str, width: int, gaps: list[str]) -> Grid:
             ),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()),
-                null_values=gaps,
+                null_values=missing,
                 strings_can_be_null=True,
                 quoted_strings_can_be_null=False,
             ),

@@ -21,6 +21,7 @@ from .canvas import text
 if TYPE_CHECKING:
     from .canvas import Axes
 
+#: The bars whose labels fit one panel.
 _MOST_EFFECTS, _MOST_SHARES = 14, 9
 
 
@@ -80,7 +81,7 @@ def waterfall(
         )
     shares, response = explanation(model, table, "column", None).iloc[0], model.design.response
     if shares.isna().any():
-        raise RVMValueError("This row has a gap, and the fit cannot predict it.")
+        raise RVMValueError("This row has a missing value, and the fit cannot predict it.")
     meaning = f"linear predictor ({model.design.family.link} scale)"
     if shares.index.nlevels > 1:
         totals = shares.groupby(level=0, sort=False).sum()

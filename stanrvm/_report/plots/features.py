@@ -27,6 +27,7 @@ from .scores import scatter_responses
 if TYPE_CHECKING:
     from .canvas import Axes
 
+#: More points would hide each other, and more levels' labels would overlap.
 _POINTS, _MOST_LEVELS = 2_000, 15
 #: More circles than this would hide the data; the most relevant are kept.
 _MOST_RINGS = 30

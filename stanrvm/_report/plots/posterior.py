@@ -15,6 +15,7 @@ from .canvas import text
 if TYPE_CHECKING:
     from .canvas import Axes
 
+#: As in ArviZ's and bayesplot's rank plots.
 _BINS = 20
 #: The height of a level histogram of ranks, where chains are 1 apart.
 _LEVEL = 0.55

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 Frame = pd.DataFrame | None
 
+#: More points would hide each other.
 _POINTS = 3_000
 #: An event with less than this share is drawn on square-root axes.
 _RARE = 0.2

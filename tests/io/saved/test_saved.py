@@ -19,7 +19,8 @@ from stanrvm._api.fit import model_of
 from stanrvm._basis.nystrom import NystromResidual
 from stanrvm._design.columns import Table
 from stanrvm._formula import syntax
-from stanrvm._io.saved import archive, schema
+from stanrvm._formula.formula import parse
+from stanrvm._io.saved import archive, expressions, schema, version_1, version_5
 from stanrvm._io.saved.records import OneOf, Record
 from stanrvm._support import limits
 from stanrvm._training.train import train
@@ -143,12 +144,7 @@ assert "cmdstanpy" not in sys.modules
 @pytest.mark.parametrize("path", sorted(KEPT.glob("*.rvm")), ids=lambda path: path.stem)
 def test_a_file_of_every_version_still_opens(path):
     fit = load(path, kernel=kept.cosine if "own-function" in path.name else None)
-    if "without-rows" not in path.name:
-        is_too_sure = model_of(fit).spec is None and fit.prior is None
-        with pytest.warns(RVMWarning, match="too narrow") if is_too_sure else nullcontext():
-            assert ("Leading relevance vectors" in str(fit.summary())) == model_of(
-                fit
-            ).has_kernel
+    assert fit.formula in " ".join(str(fit).split())
     if path.with_suffix(".txt").exists():
         then = np.loadtxt(path.with_suffix(".txt"))
         np.testing.assert_allclose(expected(fit, kept.ROWS), then, rtol=1e-8)
@@ -157,6 +153,28 @@ def test_a_file_of_every_version_still_opens(path):
     assert now["names"] == then["names"]
     for name, values in then["numbers"].items():
         np.testing.assert_allclose(now["numbers"][name], values, 1e-6, 1e-6, err_msg=name)
+
+
+#: A summary refits every fold, so one file stands for each way that a summary is made.
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("1-bernoulli-nuts", "1-gaussian-evidence", "1-categorical-sparse"),
+        *(
+            "5-steps-and-contrasts",
+            "5-one_vs_all-evidence",
+            "5-weibull-groups",
+            "5-linear-only",
+        ),
+    ],
+)
+def test_an_old_file_gives_a_summary(name):
+    fit = load(KEPT / f"{name}.rvm")
+    is_too_sure = model_of(fit).spec is None and fit.prior is None
+    with pytest.warns(RVMWarning, match="too narrow") if is_too_sure else nullcontext():
+        summary = str(fit.summary())
+    assert ("Leading relevance vectors" in summary) == model_of(fit).has_kernel
 
 
 @pytest.mark.parametrize("path", sorted(KEPT.glob("1-*.rvm")), ids=lambda path: path.stem)
@@ -380,3 +398,28 @@ def test_a_file_that_unpacks_past_the_limit_is_refused(saved, fit, tmp_path, mon
         with pytest.raises(RVMError, match="unpacks to"):
             work(tmp_path / "fit.rvm")
     assert (tmp_path / "fit.rvm").read_bytes() == saved
+
+
+@pytest.mark.parametrize("version", [2, 3, 4])
+def test_a_format_that_no_release_wrote_is_refused_by_its_number(version, saved, tmp_path):
+    new = f'"version": {version}'
+    content = rewritten(saved, lambda text: text.replace(f'"version": {archive.VERSION}', new))
+    (tmp_path / "fit.rvm").write_bytes(content)
+    with pytest.raises(RVMError, match=f"version {version}"):
+        load(tmp_path / "fit.rvm")
+
+
+def test_older_formats_keep_the_reading_of_a_term_that_they_were_made_with():
+    """Format 1 bound %% as it did *, and up to format 5 round() was NumPy's."""
+    columns = {"a": np.array([3.0, 5.0, 0.15, 2.675]), "b": np.array([3.0, 1.5, 2.0, 7.0])}
+    a, b, index = columns["a"], columns["b"], pd.RangeIndex(4)
+    for text, then in {
+        "I(a * b %% 2)": a * b % 2,
+        "log(a * 0 + 1000, 10)": np.full(4, np.log(1000) / np.log(10)),
+        "round(a, 1)": np.round(a, 1),
+    }.items():
+        stored = {"expression": version_1._expression(("expression", text)), "state": {}}
+        old = expressions.read(version_5._with_one_round(stored)["expression"])
+        np.testing.assert_array_equal(old.evaluate(columns, index, {}), then)
+        now = parse(f"y ~ {text}", ["y", *columns]).terms[0][0]
+        assert (now.evaluate(columns, index, {}) != then).any()

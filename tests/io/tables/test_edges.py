@@ -171,8 +171,10 @@ def random_table(rng):
             lambda: rng.integers(-50, 5_000, rows).astype(float),
             lambda: rng.choice(WORDS, rows),
         ]
-        is_gap = (rng.random(rows) < rng.choice([0, 0.3])) & (np.arange(rows) % (rows - 1) > 0)
-        table[f"c{j}"] = pd.Series(makers[rng.integers(3)]()).mask(is_gap)
+        is_missing = (rng.random(rows) < rng.choice([0, 0.3])) & (
+            np.arange(rows) % (rows - 1) > 0
+        )
+        table[f"c{j}"] = pd.Series(makers[rng.integers(3)]()).mask(is_missing)
     return pd.DataFrame(table)
 
 

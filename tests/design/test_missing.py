@@ -68,11 +68,13 @@ def test_every_family_and_engine_fits_validates_and_predicts_every_row(case):
 def test_a_gap_that_tells_is_learnt():
     rng = np.random.default_rng(0)
     data = normal_features(rng, 600, 2)
-    is_gap = rng.random(600) < 0.3
-    data = data.assign(x0=data.x0.mask(is_gap), y=rng.random(600) < expit(3 * is_gap - 2))
+    is_missing = rng.random(600) < 0.3
+    data = data.assign(
+        x0=data.x0.mask(is_missing), y=rng.random(600) < expit(3 * is_missing - 2)
+    )
     fit = rvm("y ~ .", data, missing="keep", event=True, engine="evidence", seed=1)
     p = fit.predict_proba(pd.DataFrame({"x0": [0, np.nan], "x1": 0}))[True]
-    assert p.tolist() == pytest.approx(data.y.groupby(is_gap).mean().tolist(), abs=0.05)
+    assert p.tolist() == pytest.approx(data.y.groupby(is_missing).mean().tolist(), abs=0.05)
 
 
 @pytest.mark.parametrize("family", ["bernoulli", "categorical", "poisson"])
