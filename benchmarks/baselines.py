@@ -2,38 +2,38 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 
 from stanrvm import Hierarchical
 from stanrvm._cmdstan import build, run
+from stanrvm._engines.nuts.programs import SOURCES
 from stanrvm._model.problem import Problem
 from stanrvm._support.arrays import Array
 
 CHAINS = 2
-_STRAIGHT = Path(__file__).with_name("straight.stan")
 
 
 def straight(
     model: Problem, prior: Hierarchical, warmup: int, draws: int, seed: int
 ) -> tuple[Array, float, int]:
-    """straight.stan under Stan's own sampler settings."""
-    program = build.executable(build.Program("straight", _STRAIGHT.read_text("utf-8")), print)
+    """stan/paper/hierarchical.stan, under Stan's own sampler settings."""
+    program = build.executable(build.Program(SOURCES / "paper" / "hierarchical.stan"), print)
     repeats = model.count.astype(int)
     phi, y = (np.repeat(model.phi, repeats, axis=0), np.repeat(model.y, repeats).astype(int))
-    data = {"N": len(y), "M": phi.shape[1], "Phi": phi, "y": y, "c": prior.c, "d": prior.d}
+    data = {"N": len(y), "S": phi.shape[1], "Phi": phi, "y": y, "c": prior.c, "d": prior.d}
     start = time.perf_counter()
     output = run.sample(
         program,
         data,
         chains=CHAINS,
-        warmup=warmup,
-        draws=draws,
+        iter_warmup=warmup,
+        iter_sampling=draws,
         seed=seed,
-        threads=CHAINS,
-    ).read("w", "divergent__")
-    return output["w"], time.perf_counter() - start, int(output["divergent__"].sum())
+        parallel_chains=CHAINS,
+        show_progress=False,
+    )
+    return output.variables["w"], time.perf_counter() - start, output.divergences
 
 
 def numpyro_nuts(

@@ -8,7 +8,9 @@ uniform. Two programs with one Jacobian term removed must fail.
 """
 
 import argparse
+import shutil
 import sys
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 from unittest import mock
@@ -32,7 +34,6 @@ PRIORS = {
     "generic, scaled": Generic(a=3, b=12),
     "generic, published": Generic.published(),
     "hierarchical, scaled": Hierarchical(mu_mean=-1),
-    "hierarchical, scaled, lines": Hierarchical(mu_mean=-1),
     "hierarchical, scaled, groups": Hierarchical(mu_mean=-1),
     "hierarchical, published": Hierarchical.published(),
 }
@@ -43,7 +44,7 @@ BREAKS = {
     "hierarchical, scaled": ("jacobian += sum(log_sd) - 0.5 * (rows(V) - R) * log_alpha;"),
 }
 DRAWS, THIN, BINS = 990, 10, 10
-#: The chance that a correct case fails, shared among its quantities.
+#: The probability that a correct case fails, shared among its quantities.
 LEVEL = 0.01
 #: Among many cases one may fail by chance. So a failure is run on to this many times the
 #: simulations, which a true fault would fail more clearly, and both results are listed.
@@ -52,11 +53,15 @@ LONGER = 5
 
 def program(case: str, broken: bool) -> Path:
     whole = programs.complete(programs.name_of(PRIORS[case]))
-    if broken:
-        if whole.code.count(BREAKS[case]) != 1:
-            raise ValueError(f"{whole.title} does not have the line {BREAKS[case]!r} once.")
-        whole = replace(whole, code=whole.code.replace(BREAKS[case], ""))
-    return build.executable(whole, print)
+    if not broken:
+        return build.executable(whole, print)
+    with tempfile.TemporaryDirectory() as folder:
+        copy = shutil.copytree(programs.SOURCES, Path(folder, "stan"))
+        code = (geometry := copy / "functions" / "geometry.stan").read_text("utf-8")
+        if code.count(BREAKS[case]) != 1:
+            raise ValueError(f"{geometry.name} does not have the line {BREAKS[case]!r} once.")
+        geometry.write_text(code.replace(BREAKS[case], ""), "utf-8")
+        return build.executable(replace(whole, source=copy / whole.source.name), print)
 
 
 def simulate(
@@ -71,7 +76,6 @@ def simulate(
     blank = Problem(
         phi, np.zeros(24), offset, np.ones(24), FAMILIES[family], -fixed, 1.5 * fixed
     )
-    blank = replace(blank, lines=np.ones(3 * ("lines" in case)))
     if "groups" in case:  # Crossed intercepts, and a slope.
         first, second, ones = np.arange(24) // 4, np.arange(24) % 3, np.ones(24)
         blank = replace(

@@ -36,11 +36,10 @@ def measure(response: str, matter: str, fit: str, seed: int) -> harness.Record:
     fitted = quality.fitted(
         data[:_TRAINING], seed, prior=fit if fit == "generic" else "hierarchical"
     )
-    scores, draws = quality.score(fitted, data[_TRAINING:]), fitted.draws()
+    scores = quality.score(fitted, data[_TRAINING:])
     strongest = kernel_table(model_of(fitted)).index[:3]
     return {
         "loss": scores["rmse" if protocol.is_numeric(data) else "log_loss"],
-        "tau": draws.tau.mean() if "tau" in draws else np.nan,
         "ranked first": float(set(strongest) == set(_REAL)) if matter == "3" else np.nan,
         "healthy": float(fitted.diagnostics.ok),
     }

@@ -24,13 +24,13 @@ import numpy as np
 import pandas as pd
 import psutil
 from sklearn.datasets import make_friedman1
-from stanrvm._basis.choice import choose
-from stanrvm._basis.selection import Relevance
 
 from stanrvm import RBF, Fit, Hierarchical, datasets, rvm
 from stanrvm._api.fit import model_of
 from stanrvm._model.convergence import convergence
+from stanrvm._model.training_set import TrainingSet
 from stanrvm._support.blas_threads import ONE_BLAS_THREAD
+from stanrvm._training.train import choose_basis
 
 from . import baselines, harness, peers, protocol
 
@@ -73,21 +73,11 @@ def sampling(file: str, method: str, seed: int) -> harness.Record:
         options = options | {"draws": 4, "warmup": 1, "control": {"max_treedepth": 1}}
     fit, seconds = timed_fit(train, seed, **options)
     design = model_of(fit).design
-    asked = options.get("kernel"), options.get("basis", "auto")
+    distinct = TrainingSet.of(design.rows, design.encoder.layout, design.family)
     with ONE_BLAS_THREAD:
-        choice, set_up = timed(
-            choose,
-            design.rows,
-            design.encoder.layout,
-            design.family,
-            *asked,
-            relevance=Relevance(None, True),
-        )
-    model, w, divergences = (
-        choice.problem,
-        model_of(fit).posterior.draws.w,
-        fit.diagnostics.divergences,
-    )
+        selected, set_up = timed(choose_basis, model_of(fit).spec, design.rows, distinct)
+    model, w = selected.problem, model_of(fit).posterior.draws.w
+    divergences = fit.diagnostics.divergences
     if method in STRAIGHT:
         w, seconds, divergences = baselines.straight(model, fit.prior, *STRAIGHT[method], seed)
     elif method in NUMPYRO:

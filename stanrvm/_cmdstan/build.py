@@ -23,7 +23,7 @@ from .toolchain import MAIN, Toolchain, users_own
 #: A platform wheel's programs, which need no toolchain.
 SHIPPED = Path(__file__).parents[1] / "_programs"
 
-#: --O1 lets Stan differentiate whole vectors at once, which halves a gradient's time.
+#: --O1 lets Stan differentiate whole vectors at once, which makes a gradient faster.
 _STANC_FLAGS = "--O1"
 
 

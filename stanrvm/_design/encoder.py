@@ -23,7 +23,7 @@ from .times import Calendar
 
 @dataclass(frozen=True)
 class Reading:
-    """Some columns' values, with NaN or None where missing, and a mask of those rows for each."""
+    """Some columns' values, with NaN or None where missing, and masks of those rows."""
 
     values: dict[str, Array]
     missing: dict[str, Array]

@@ -91,7 +91,7 @@ def test_a_dot_leaves_out_what_the_other_parts_of_the_formula_use():
         assert (layout.terms, layout.role.tolist()) == (names, roles)
 
 
-def test_a_new_level_or_a_gap_is_among_the_known_values_with_a_wider_interval():
+def test_a_new_level_or_a_missing_value_is_among_the_known_values_with_a_wider_interval():
     data = DATA.assign(score=DATA.score + 30 * (DATA.region == "east"))
     fit = visited("gaussian", "linear(region + x1)", data, new_levels="neutral", missing="keep")
     new = pd.DataFrame({"region": ["east", "south", "west", "north", None], "x1": 0.0})
@@ -103,7 +103,7 @@ def test_a_new_level_or_a_gap_is_among_the_known_values_with_a_wider_interval():
     assert (found.upper - found.lower)[3:].min() > 25
 
 
-def test_one_wild_value_does_not_narrow_the_prior():
+def test_one_outlier_does_not_narrow_the_prior():
     data = DATA.assign(x1=DATA.x1.mask(DATA.index == DATA.sick.idxmax(), 1e6))
     with pytest.warns(RVMWarning, match=r"'x1' has 1000000 .* [\d.]+\. If it is a slip"):
         found = visited("bernoulli", "linear(x1)", data).coefficients()["mean"].x1

@@ -25,7 +25,7 @@ def linear(rows, seed):
     return table.assign(y=2 * table.x0 + table.x1**2 + 0.5 * rng.normal(size=rows))
 
 
-def test_a_gap_becomes_the_median_or_no_level_with_a_flag():
+def test_a_missing_value_becomes_the_median_or_no_level_with_a_flag():
     data = pd.DataFrame(
         {"x": [1, np.e**2, None, 1e9], "g": ["a", None, "b", "a"], "y": [0, 1] * 2}
     )
@@ -43,7 +43,7 @@ def test_a_transform_learns_from_the_values_that_are_there():
 
 
 @pytest.mark.parametrize("dtype", ["Float64", "float64[pyarrow]", object])
-def test_every_spelling_of_a_gap_is_read_alike(dtype):
+def test_every_spelling_of_a_missing_value_is_read_alike(dtype):
     data = holed()
     design = encode("y ~ x1 + region", data, missing="keep")
     typed = data.astype({"x1": dtype, "region": "category"})
@@ -65,7 +65,7 @@ def test_every_family_and_engine_fits_validates_and_predicts_every_row(case):
     assert fit.importance().index[0] == "x1"
 
 
-def test_a_gap_that_tells_is_learnt():
+def test_a_missing_value_that_tells_is_learnt():
     rng = np.random.default_rng(0)
     data = normal_features(rng, 600, 2)
     is_missing = rng.random(600) < 0.3
@@ -78,7 +78,7 @@ def test_a_gap_that_tells_is_learnt():
 
 
 @pytest.mark.parametrize("family", ["bernoulli", "categorical", "poisson"])
-def test_widening_a_gap_that_was_learnt_leaves_the_mean_response_alone(family):
+def test_widening_a_missing_value_that_was_learnt_leaves_the_mean_response_alone(family):
     model = model_of(quick(family, "evidence", holed(200), missing="keep", draws=100))
     full, rows = model.predictor, model.design.rows
     rows = rows.take(rows.unknown[:, 0])
@@ -88,7 +88,9 @@ def test_widening_a_gap_that_was_learnt_leaves_the_mean_response_alone(family):
 
 
 @pytest.mark.parametrize("engine", ["evidence", "nuts"])
-def test_a_gap_in_a_column_that_had_none_widens_the_interval_by_that_columns_effect(engine):
+def test_a_missing_value_in_a_column_that_had_none_widens_the_interval_by_that_columns_effect(
+    engine,
+):
     train = linear(300, 0)
     fit = rvm("y ~ .", train, missing="keep", engine=engine, seed=1)
     new = linear(2_000, 1).query("abs(x0) < 2.5 and abs(x1) < 2.5 and abs(x2) < 2.5")
@@ -145,7 +147,7 @@ def test_is_na_keeps_a_row_as_it_does_in_r():
 
 
 @pytest.mark.slow
-def test_cross_validation_the_estimators_and_the_plots_take_gaps():
+def test_cross_validation_the_estimators_and_the_plots_take_missing_values():
     data, options = holed(), {"missing": "keep", "engine": "evidence"}
     assert cross_validate("y ~ x1 + region", data, folds=3, seed=1, **options).rows == 90
     guess = (data.y == "ok").mean()
@@ -158,7 +160,7 @@ def test_cross_validation_the_estimators_and_the_plots_take_gaps():
         assert np.isfinite(figure.axes[0].get_xlim()).all()
 
 
-def test_the_command_line_keeps_gaps_and_names_its_own_flag(tmp_path, capsys):
+def test_the_command_line_keeps_missing_values_and_names_its_own_flag(tmp_path, capsys):
     holed().to_csv(table := tmp_path / "t.csv", index=False)
     fit = ["fit", str(table), "y ~ x1 + region", "--engine", "evidence", "--seed", "1"]
     assert main(fit) == 0

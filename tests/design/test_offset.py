@@ -56,7 +56,7 @@ def test_an_offset_that_cannot_be_used_is_refused(formula, message):
         encode(formula, DATA)
 
 
-def test_a_gap_in_an_offset_is_a_gap():
+def test_a_missing_value_in_an_offset_is_a_missing_value():
     data = DATA.assign(x2=DATA.x2.mask(DATA.index == 3))
     with pytest.warns(RVMWarning, match="'x2' 1"):
         fit = quick("gaussian", "evidence", data, "x1 + offset(x2)")

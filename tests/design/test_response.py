@@ -116,6 +116,6 @@ def test_bad_weights_are_refused(data, weights, message):
         encode("y ~ x1", data, weights=weights)
 
 
-def test_a_missing_weight_is_a_gap(data):
+def test_a_missing_weight_is_a_missing_value(data):
     with pytest.warns(RVMWarning, match="'weights' 1"):
         assert len(encode("y ~ x1", data, weights=[np.nan] + [1] * 89).rows) == 89

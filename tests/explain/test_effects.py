@@ -91,7 +91,7 @@ def test_on_pure_noise_the_intervals_hold_zero():
     assert ((table.lower < 0) & (table.upper > 0)).mean() >= 0.9
 
 
-def test_a_wild_value_moves_neither_the_contrast_nor_the_curve():
+def test_an_outlier_moves_neither_the_contrast_nor_the_curve():
     data = responses(200)
     wild = data.assign(x1=data.x1.mask(data.index == 0, 1e9))
     with pytest.warns(RVMWarning, match="far from its other values"):

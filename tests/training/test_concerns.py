@@ -14,7 +14,7 @@ TRAIN, NEW = logistic_rows(_RNG, 300, 0), logistic_rows(_RNG, 2000, 0)
 
 @pytest.mark.parametrize(("rows", "value"), [(1, 999999), (15, -9999), (15, 99)])
 @pytest.mark.parametrize("kernel", ["auto", RBF()], ids=["default", "RBF"])
-def test_a_wild_value_is_named_and_does_not_erase_its_feature(rows, value, kernel):
+def test_an_outlier_is_named_and_does_not_erase_its_feature(rows, value, kernel):
     options = {"kernel": kernel, "seed": 1}
     spoilt = TRAIN.assign(x0=TRAIN.x0.mask(TRAIN.index < rows, value))
     with pytest.warns(RVMWarning, match=f"'x0' has {value} .{rows} row"):
