@@ -45,7 +45,7 @@ nav:
       - docs/other-tools.md
       - docs/from-r.md
       - docs/setup.md
-      - docs/upgrading.md
+      - CHANGELOG.md
       - docs/reference.md
   - Trusting it:
       - docs/choosing.md
@@ -57,5 +57,6 @@ nav:
       - docs/file-format.md
   - Working on it:
       - docs/architecture.md
+      - stan/README.md
       - docs/contributing.md
       - stanrvm/datasets/CREDITS.md

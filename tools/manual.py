@@ -13,7 +13,14 @@ from mkdocs.commands.build import build
 from mkdocs.config import load_config
 
 ROOT = Path(__file__).parents[1]
-_PARTS = ("README.md", "LICENSE", "CITATION.cff", "stanrvm/datasets/CREDITS.md")
+_PARTS = (
+    "README.md",
+    "CHANGELOG.md",
+    "LICENSE",
+    "CITATION.cff",
+    "stan/README.md",
+    "stanrvm/datasets/CREDITS.md",
+)
 
 
 def main(destination: Path) -> None:

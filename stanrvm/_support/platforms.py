@@ -19,8 +19,8 @@ class Linux:
     executable_suffix = ""
     #: Whether a shell can end a group of processes when Python has gone.
     has_process_groups = True
-    #: Whether the settings for GCC apply.
-    tunes_gcc = True
+    #: Whether the compiler is a GCC that can optimise at link time.
+    has_gcc_lto = True
     #: The name of conda-forge's compiler.
     compiler = "*-conda-*-g++"
 
@@ -74,7 +74,7 @@ class Linux:
 
 
 class MacOS(Linux):
-    tunes_gcc = False
+    has_gcc_lto = False
     compiler = "*-apple-*-clang++"
 
     def check_compiler(self) -> None:
@@ -89,7 +89,7 @@ class MacOS(Linux):
 
 class Windows(Linux):
     executable_suffix = ".exe"
-    has_process_groups = tunes_gcc = False
+    has_process_groups = has_gcc_lto = False
     compiler = "*-mingw32-g++.exe"
 
     def conda_folder(self, prefix: Path) -> Path:
