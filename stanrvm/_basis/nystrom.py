@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._model.rows import Inputs
-from .._support.arrays import Array, squared_distances
+from .._model.rows import Inputs, Rows
+from .._support.arrays import Array, row_chunks, squared_distances
 from .._support.disclosure import microaggregated
 from .kernel_block import KernelBlock
 
@@ -36,11 +36,12 @@ class NystromResidual:
     frequencies: Array
     #: (column, draw, output). Their mean is zero, so they move no linear predictor's.
     weights: Array
-    #: Taken off each row's variance. It is 0 except in fits saved in formats 1 and 5.
-    absorbed: float = 0.0
+    #: The training rows' mean variance. The fit has taken that much as noise already, so it is
+    #: taken off each row's.
+    absorbed: float
 
     @classmethod
-    def of(cls, block: KernelBlock, w: Array) -> "NystromResidual | None":
+    def of(cls, block: KernelBlock, w: Array, rows: Rows) -> "NystromResidual | None":
         """From draws of the block's weights, as (draw, output, column).
 
         None unless the weights' prior stands for the kernel's covariance: the columns
@@ -60,7 +61,10 @@ class NystromResidual:
         rng = np.random.default_rng(0)
         normal = rng.standard_normal((2 * _FREQUENCIES, *w.shape[:2]))
         weights = (normal - normal.mean(axis=1, keepdims=True)) * amplitude
-        return cls(block, axes / roots, _frequencies(block.centres, rng), weights)
+        whole = cls(block, axes / roots, _frequencies(block.centres, rng), weights, 0.0)
+        chunks = row_chunks(len(rows), block.size + block.centres.shape[1])
+        total = sum(rows.weight[at] @ whole._variance(block.embed(rows.x[at])) for at in chunks)
+        return replace(whole, absorbed=float(total / rows.weight.sum()))
 
     def on_masked_centres(self) -> "NystromResidual":
         """Nearly the same for new rows, from centres that are no training rows."""

@@ -34,7 +34,7 @@ def assemble_predictor(
     pooling = plain.kernel_block.scaling.pooling
     return replace(
         plain,
-        residual=NystromResidual.of(plain.kernel_block, plain.kernel_weights),
+        residual=NystromResidual.of(plain.kernel_block, plain.kernel_weights, design.rows),
         kernel_draws=uncertainty.on_masked_centres().drawn(len(w), unit)
         if uncertainty
         else None,
