@@ -25,7 +25,8 @@ from . import coverage, harness, protocol
 
 #: For each part, an object, and what takes the place of one of its attributes.
 SWITCHES = {
-    "learnt scales": (scales, "_DAMPING", 0.0),
+    "learnt scales": (scales.Damping, "shortened", lambda _, step, before: 0 * step),
+    "adaptive damping": (scales, "_LEAST_DAMPING", 0.5),
     "learnt spread": (train, "learn_kernel", lambda data, *_: learn_kernel(data, None, 0.5)),
     "lower centre for a wide spread": (scales, "_LOWERING", 0.0),
     "spline terms": (additive.AdditiveTerms, "_add_splines", lambda *_: []),

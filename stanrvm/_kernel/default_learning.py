@@ -5,6 +5,7 @@ Between them, a few quasi-Newton steps move the interaction part, and the featur
 for thresholds.
 """
 
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +16,7 @@ from .additive import AdditiveTerms
 from .default_kernel import DefaultKernel, mixture
 from .interactions import InteractionKernel, InteractionPrior
 from .latent import LatentModel, LatentPosterior
-from .scales import ScalePosterior
+from .scales import Damping, ScalePosterior
 from .scaling import Scaling
 from .steps import add_steps
 from .uncertainty import DIRECTIONS, KernelUncertainty, Sensitivity
@@ -51,6 +52,8 @@ class DefaultLearner:
         #: Given the present sites and kernel: each output's posterior, and each set's scales'.
         self.outputs: list[LatentPosterior] = []
         self.scales: list[ScalePosterior] = []
+        #: By the position of each set.
+        self.damping: dict[int, Damping] = defaultdict(Damping)
 
     def learn(self) -> None:
         self._update_sites_and_scales()
@@ -68,9 +71,12 @@ class DefaultLearner:
         self._condition()
         has_noise = any(each.is_spread for each in self.data.family.inferred)
         kernel_dof = float(self._sensitivity(0).dof().sum()) if has_noise else 0.0
+        before: dict[int, Array] = {}
         for _ in range(SWEEPS):
             self.latent.update_sites(self.outputs, kernel_dof)
-            self.additive.scales *= np.exp(sum(each.step for each in self.scales))
+            for k, each in enumerate(self.scales):
+                self.additive.scales *= np.exp(self.damping[k].shortened(each.step, before.get(k)))
+                before[k] = each.step
             self._condition()
 
     def _condition(self) -> None:

@@ -26,9 +26,12 @@ _SPREADS = np.array([0.1, 0.3, 0.55, 0.85, 1.2, 1.6, 2.1, 2.7, 3.4])
 #: The centre's prior mean is lower by this multiple of the spread, since a larger spread raises
 #: the total variance.
 _LOWERING = 0.4
-#: The share of each step that is taken. Correlated features all step one way and overshoot, so
-#: the mean step in the log scales is also limited to the second value.
-_DAMPING, _LONGEST_MEAN_STEP = 0.5, 0.7
+#: The share of a step that is taken: at first, at least and at most.
+_FIRST_DAMPING, _LEAST_DAMPING, _MOST_DAMPING = 0.5, 0.05, 1.0
+#: The share grows by at most this factor at a time, since the secant is then a long extrapolation.
+_FASTEST_GROWTH = 1.4
+#: The mean step in the log scales is at most this, a factor of 2.
+_LONGEST_MEAN_STEP = 0.7
 #: Hyperparameters whose log posterior is this far below the best are left out of the sums.
 _NEGLIGIBLE_LOG_POSTERIOR = 20.0
 
@@ -37,7 +40,7 @@ _NEGLIGIBLE_LOG_POSTERIOR = 20.0
 class ScalePosterior:
     """What the rows say of the scales of some exchangeable groups."""
 
-    #: For each column of b: the damped step from its log scale towards the one that matches.
+    #: For each column of b: the step from its log scale towards the one that matches.
     step: Array
     #: Each group's expected effective degrees of freedom.
     dof: Array
@@ -126,7 +129,6 @@ class ExchangeableGroups:
         # Matched as log odds of used to unused, which are nearly linear along the grid.
         odds = expected_dof / (probabilities * unused).sum(axis=1)
         by_group = _crossing(np.log(dof / unused), np.log(odds)) - now
-        by_group *= min(_DAMPING, _LONGEST_MEAN_STEP / max(abs(by_group.mean()), 1e-9))
         step, shifts = np.zeros(len(scales)), np.zeros((len(outputs), len(scales)))
         for output, at, columns, cavity in cavities:
             step[columns] = by_group[at, None]
@@ -143,6 +145,26 @@ class ExchangeableGroups:
         kept = log_posterior > log_posterior.max() - _NEGLIGIBLE_LOG_POSTERIOR
         weight = special.softmax(log_posterior[kept])
         return likelihood * ((weight / marginal[:, kept]) @ conditional[kept])
+
+
+class Damping:
+    """Shortens one set's steps, by the secant method along the step before.
+
+    Correlated features all step one way and overshoot. Under a fixed damping, hundreds of them
+    swing between far too large and far too small.
+    """
+
+    def __init__(self) -> None:
+        self.share = _FIRST_DAMPING
+
+    def shortened(self, step: Array, before: Array | None) -> Array:
+        """`before` is the last whole step, if nothing but the scales and sites has changed since."""
+        if before is not None and before.any():
+            closed = 1 - float(step @ before / (before @ before))
+            share = self.share / max(closed, 1 / _FASTEST_GROWTH)
+            self.share = float(np.clip(share, _LEAST_DAMPING, _MOST_DAMPING))
+        mean = abs(step.sum()) / max(np.count_nonzero(step), 1)
+        return step * min(self.share, _LONGEST_MEAN_STEP / max(mean, 1e-9))
 
 
 def _crossing(rising: Array, level: Array) -> Array:
