@@ -75,7 +75,9 @@ class DefaultLearner:
         for _ in range(SWEEPS):
             self.latent.update_sites(self.outputs, kernel_dof)
             for k, each in enumerate(self.scales):
-                self.additive.scales *= np.exp(self.damping[k].shortened(each.step, before.get(k)))
+                self.additive.scales *= np.exp(
+                    self.damping[k].shortened(each.step, before.get(k))
+                )
                 before[k] = each.step
             self._condition()
 

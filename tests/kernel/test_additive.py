@@ -6,8 +6,11 @@ import pytest
 from sklearn.linear_model import RidgeCV
 
 from stanrvm import rvm
+from stanrvm._families.bernoulli import Bernoulli
+from stanrvm._kernel.default_learning import DefaultLearner
 from stanrvm._kernel.derived import Spline
-from tests.examples import normal_features
+from stanrvm._kernel.scaling import Scaling
+from tests.examples import normal_features, training_set
 
 pytestmark = pytest.mark.filterwarnings("ignore:Predicting far")
 
@@ -71,3 +74,14 @@ def test_a_faint_band_in_a_spectrum_is_read_as_well_as_ridge_regression_reads_it
     ridge = RidgeCV(np.logspace(-10, 2, 40)).fit(x[:80], data.y[:80])
     theirs = np.sqrt(np.mean((ridge.predict(x[80:]) - data.y[80:]) ** 2))
     assert rmse(rvm("y ~ .", data[:80], seed=1), data[80:]) < 1.05 * theirs
+
+
+def test_the_scales_of_hundreds_of_correlated_features_settle():
+    """Each sees the same evidence for the factor that they share, so all step the same way."""
+    rng = np.random.default_rng(0)
+    factors = rng.normal(size=(100, 3))
+    x = factors @ rng.normal(size=(3, 600)) + 0.7 * rng.normal(size=(100, 600))
+    data = training_set(x, 1.0 * (rng.logistic(size=100) < 2 * factors[:, 0]), Bernoulli())
+    learner = DefaultLearner(Scaling.learn(data.rows, data.layout, robust=True), data, None)
+    learner.learn()
+    assert np.abs(learner.scales[0].step).mean() < 0.1

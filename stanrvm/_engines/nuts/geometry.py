@@ -18,9 +18,10 @@ from ..._support.arrays import Array
 from ...priors import Hierarchical, Prior
 from .group_geometry import group_geometry
 
-#: An axis along which the data give less of the precision than this is left unrotated.
+#: An axis along which the data give less of the precision than this is left unrotated. Its
+#: sd is then 0.84 at least, which costs the sampler less than rotating it would.
 #: Where the noise has a scale, the data's share grows as that falls, so more are rotated.
-_INFORMED, _INFORMED_WITH_SCALE = 0.1, 0.01
+_INFORMED, _INFORMED_WITH_SCALE = 0.3, 0.01
 #: The change of log precision over which drifts and powers are measured.
 _STEP = -1.0
 #: A floor on the evidence's precision about the common log precision: an sd of 10.

@@ -35,12 +35,12 @@ def family_number(family: Family) -> int:
 def compact(prior: str, family: Family) -> build.Program:
     title = f"{prior}.stan for family={family.name!r}"
     paths = (f"families/{family.name}", "compact")
-    return build.Program(SOURCES / f"{prior}.stan", paths, title, "half a minute")
+    return build.Program(SOURCES / f"{prior}.stan", paths, title, "a minute")
 
 
 def complete(prior: str) -> build.Program:
     title = f"{prior}.stan for every family"
-    return build.Program(SOURCES / f"{prior}.stan", (), title, "a minute or two")
+    return build.Program(SOURCES / f"{prior}.stan", (), title, "two minutes")
 
 
 def program_for(prior: str, family: Family, *, is_whitened: bool) -> build.Program:
