@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 from scipy.special import expit
 
 from stanrvm import rvm
@@ -65,6 +66,18 @@ RESPONSE = {"bernoulli": "y", "categorical": "kind", "one_vs_all": "kind"}
 RESPONSE |= {"gaussian": "cost", "student_t": "cost", "poisson": "calls"}
 CASES = [(family, engine) for engine in ("evidence", "nuts") for family in RESPONSE]
 CASES += [("bernoulli", "gibbs"), ("one_vs_all", "gibbs")]
+
+
+def covering(first, second):
+    """Every pair. Those of a covering set, in which each value comes once at least, are tests;
+    the rest are studies."""
+    first, second = list(first), list(second)
+    covered = {(k % len(first), k % len(second)) for k in range(max(len(first), len(second)))}
+    return [
+        pytest.param(a, b, marks=pytest.mark.slow if (i, j) in covered else pytest.mark.study)
+        for i, a in enumerate(first)
+        for j, b in enumerate(second)
+    ]
 
 
 def quick(family, engine, data=None, features="x1 + x2 + region", **options):

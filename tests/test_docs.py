@@ -28,20 +28,22 @@ def printed_lines(page):
     return lines
 
 
-def agrees(page, fresh):
-    """Whether they print the same, but for the other draws of another processor."""
+def stale_lines(page, fresh):
+    """The printed lines that differ by more than another processor's draws would make them."""
     old, new = printed_lines(page), printed_lines(fresh)
-    pairs = [pair for words in old for pair in zip(old[words], new[words], strict=False)]
-    lines = max(sum(map(len, each.values())) for each in (old, new))
-    close = np.concatenate([[True], *(np.isclose(a, b, 0.1, 0.03) for a, b in pairs)])
-    return len(pairs) >= 0.9 * lines - 1 and close.mean() >= 0.7
+    return [
+        (words, old[words], new[words])
+        for words in sorted({*old, *new})
+        if len(old[words]) != len(new[words])
+        or not np.allclose(old[words], new[words], rtol=0.1, atol=0.03)
+    ]
 
 
-def test_a_page_with_stale_words_or_numbers_is_caught():
-    page = (ROOT / "vignettes" / "imbalanced-data.md").read_text("utf-8")
-    assert agrees(page, page)
-    assert not agrees(page, re.sub(r"\b0\.", "1.", page))
-    assert not agrees(page, re.sub(r"(?m)^([A-Z]\w+ )", r"Old \1", page))
+def test_a_page_with_one_stale_word_or_number_is_caught():
+    page = "```\n\n```text\nlog-loss 0.251\nrecall 0.80 of 1,200\n```"
+    assert stale_lines(page, page.replace("0.251", "0.253")) == []
+    for old, new in [("0.80", "0.60"), ("1,200", "900"), ("recall", "precision")]:
+        assert stale_lines(page, page.replace(old, new))
 
 
 @pytest.mark.slow
@@ -52,7 +54,7 @@ def test_every_example_runs_and_makes_its_output_and_figures(page, tmp_path, mon
     text = page.read_text("utf-8")
     fresh = executed(text, page.name)
     assert fresh.count("```text") == text.count("```text") > 0
-    assert agrees(text, fresh), fresh
+    assert stale_lines(text, fresh) == []
     drawn = {f"figures/{path.name}" for path in (tmp_path / "figures").iterdir()}
     assert drawn == set(re.findall(r"!\[.*?\]\((figures/.*?)\)", text))
 

@@ -9,12 +9,14 @@ import stanrvm
 from tests.examples import ROOT, run_python
 from tools.platform_wheel import ship_windows
 
-USE = """
+FIT = """
 import pathlib, stanrvm
 assert pathlib.Path(stanrvm.__file__).parents[1].name == "site"
 for prior in ("hierarchical", "generic"):
     fit = stanrvm.rvm("y ~ .", data=stanrvm.datasets.load("haberman"), prior=prior, seed=1)
     print(fit.event, fit.diagnostics.ok)
+"""
+EVERY_FAMILY = """
 pbc = stanrvm.datasets.load("pbc").dropna(subset="stage")
 for family, response in {
     "categorical": "stage", "one_vs_all": "stage", "ordinal": "stage", "poisson": "stage",
@@ -42,7 +44,7 @@ def test_an_installed_copy_fits_outside_the_checkout(source, tmp_path):
         pytest.skip("not a git checkout")
     alone = ["--quiet", "--no-deps", "--no-build-isolation"]
     python("pip", "install", *alone, "--target", tmp_path / "site", wanted)
-    done = run_python(USE, cwd=tmp_path, path=tmp_path / "site")
+    done = run_python(FIT, cwd=tmp_path, path=tmp_path / "site")
     assert done.stdout == "positive True\n" * 2
 
 
@@ -64,11 +66,13 @@ def test_importing_loads_nothing_that_only_some_calls_need():
 @pytest.mark.slow
 def test_the_platform_wheel_fits_with_no_compiler_and_an_empty_cache(platform_site, tmp_path):
     bare = {"STANRVM_CACHE": str(tmp_path / "cache"), "STANRVM_NO_INSTALL": "1", "PATH": ""}
-    done = run_python(USE, cwd=tmp_path, path=platform_site, HOME=str(tmp_path), **bare)
+    done = run_python(
+        FIT + EVERY_FAMILY, cwd=tmp_path, path=platform_site, HOME=str(tmp_path), **bare
+    )
     assert (done.stdout, done.stderr) == ("positive True\n" * 2, "")
     assert not list(tmp_path.iterdir())
     for program in (
-        platform_site.glob("stanrvm/_programs/*/[hg]*") if sys.platform == "linux" else ()
+        platform_site.glob("stanrvm/_programs/*/[hg]*[cl]") if sys.platform == "linux" else ()
     ):
         needs = subprocess.run(["ldd", program], capture_output=True, text=True).stdout
         own = [line for line in needs.splitlines() if "tbb" in line or "stdc++" in line]

@@ -55,6 +55,7 @@ def fits() -> dict[str, Callable[[], Fit]]:
     dated = responses(60).assign(day=pd.date_range("2020", periods=60, freq="400h", tz="CET"))
     return {
         "upgraded": partial(load, FOLDER / "5-gaussian-nuts.rvm"),
+        "upgraded-from-1": partial(load, FOLDER / "1-gaussian-nuts.rvm"),
         **{f"{name}-groups": partial(grouped, name) for name in VISITED},
         "linear-only": lambda: validated(visited("gaussian", "linear(x1 + region)", draws=50)),
         "lifetimes-validated": lambda: validated(grouped("weibull").sparsify(2)),

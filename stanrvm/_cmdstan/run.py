@@ -32,7 +32,9 @@ _FULL_DISK = "If the disk is full, free some space or point TMPDIR at another on
 _SEARCH_INTERVAL, _WAIT_INTERVAL = 0.005, 0.2
 #: CmdStan's default of 6 would round a weight whose posterior sd is a millionth of its value.
 _SIGNIFICANT_FIGURES = 9
-#: Held from the moment that cmdstanpy may change os.environ until its process has started.
+#: We set the first, cmdstanpy the second, and Polars the third, if cmdstanpy reads draws with it.
+_CHANGED_VARIABLES = ("PATH", "STAN_NUM_THREADS", "_RJEM_MALLOC_CONF")
+#: Held for as long as any of those may differ from the user's own.
 _ENVIRONMENT_LOCK = threading.Lock()
 
 
@@ -59,7 +61,8 @@ def sample(
         with _NO_LOGGING, workspace() as (folder, guard):
             cmdstanpy.write_stan_json(str(folder / "data.json"), data)
             fit = _supervised(executable, folder, guard, {"timeout": timeout, **options})
-            return _output(fit, folder, executable.stem)
+            with _keeping_environment():
+                return _output(fit, folder, executable.stem)
     except TimeoutError:
         raise RVMTimeoutError() from None
     except (OSError, RuntimeError, ValueError) as error:
@@ -92,7 +95,9 @@ def _supervised(
         )
 
     with ThreadPoolExecutor(1) as pool, contextlib.ExitStack() as on_exit:
-        with _environment_for(executable):
+        with _keeping_environment():
+            if folders := library_folders(executable):
+                os.environ["PATH"] = platforms.HERE.with_path(os.environ, folders)["PATH"]
             running = pool.submit(call)
             on_exit.callback(_stop, running, folder)
             if process := _process_of(running, folder):
@@ -103,13 +108,10 @@ def _supervised(
 
 
 @contextlib.contextmanager
-def _environment_for(executable: Path) -> Iterator[None]:
-    """Puts the program's libraries on PATH, then undoes that and cmdstanpy's changes."""
+def _keeping_environment() -> Iterator[None]:
     with _ENVIRONMENT_LOCK:
-        before = {name: os.environ.get(name) for name in ("PATH", "STAN_NUM_THREADS")}
+        before = {name: os.environ.get(name) for name in _CHANGED_VARIABLES}
         try:
-            if folders := library_folders(executable):
-                os.environ["PATH"] = platforms.HERE.with_path(os.environ, folders)["PATH"]
             yield
         finally:
             for name, value in before.items():
@@ -160,9 +162,9 @@ def _cause(error: Exception) -> str:
     """The end of a sentence that says why a run failed, and what to do."""
     if isinstance(error, OSError):
         return f": {error.strerror or error}. {_FULL_DISK}"
-    said, _, details = str(error).partition("Command and output files")
-    if isinstance(error, ValueError) or "iostream error" in said:
-        return f": its output was cut short ({said.strip()}). {_FULL_DISK}"
-    code = re.search(r"retcodes=\[(-?\d+)", details)
+    said = str(error).partition("Command and output files")[0].strip()
+    if isinstance(error, ValueError):
+        return f": its output was cut short ({said}). {_FULL_DISK}"
+    code = re.search(r"(?:retcodes=\[|exited with code ')(-?\d+)", str(error))
     ending = platforms.HERE.ending(int(code[1])) if code else ""
-    return f". {ending} Nothing was kept; fit again.\n{said}".strip()
+    return f". {ending} Nothing was kept; fit again. {_FULL_DISK}\n{said}"

@@ -188,9 +188,9 @@ class Classes:
 
 
 Response = Numbers | Classes
-#: The largest ratio of a known noise to the response's sd, either way, whose powers stay
-#: finite.
-_NOISE_RANGE = 1e40
+#: The bounds on a known noise, over the response's range. Below the first, the data's precision
+#: swamps the prior's in rounding. Above the second, its powers overflow.
+_LEAST_NOISE, _MOST_NOISE = 1e-10, 1e40
 
 
 @dataclass(frozen=True)
@@ -282,7 +282,7 @@ def _check_noise(name: str, column: pd.Series, noise: float | None) -> None:
     if noise is None:
         return
     spread = float(np.ptp(column.to_numpy(float)))
-    if not _NOISE_RANGE**-1 <= noise / spread <= _NOISE_RANGE:
+    if not _LEAST_NOISE <= noise / spread <= _MOST_NOISE:
         raise RVMValueError(
             f"noise={noise:g} is out of all proportion to {name!r}, whose range is "
             f"{spread:.3g}. Give it in the response's units."

@@ -54,7 +54,8 @@ class Comparisons:
         """With no table, over the training rows."""
         encoder = model.design.encoder
         rows = Sample.of_training(model) if table is None else Sample.of_table(encoder, table)
-        typical = Sample.of_training(model) if model.design.has_rows else rows
+        is_typical = table is None or not model.design.has_rows
+        typical = rows if is_typical else Sample.of_training(model)
         ties = Ties(typical.thinned(_ROWS_FOR_TIES))
         predictors = (
             each.thinned(_DRAWS) for each in (model.predictor, unpruned(model)) if each

@@ -87,7 +87,7 @@ class DefaultKernel:
         return replace(self, scales=scales)
 
     def describe(self) -> str:
-        return "RBF mixture + linear and spline terms (by evidence)"
+        return "RBF mixture + additive terms (by evidence)"
 
     def hyperparameters(self) -> dict[str, Array]:
         """By scaled feature. A derived column's go to the features that it is made from."""

@@ -178,12 +178,13 @@ class InteractionKernel:
         by_columns, excess = np.zeros_like(columns), np.zeros_like(root)
         for other in others:
             solved = other.solve(columns)
-            rounding = 1e-13 * (other.weight @ columns**2).sum()
-            own = inverse_root(columns.T @ solved + (1 + rounding) * eye)
-            covariance = own.T @ own
+            information, axes = np.linalg.eigh(columns.T @ solved)
+            # With huge case weights, rounding leaves some of these far below 0.
+            variance = 1 / (1 + np.maximum(information, 0))
+            covariance = (axes * variance) @ axes.T
             score = columns.T @ other.residual
             mean = covariance @ score
-            log_evidence += score @ mean / 2 + np.log(np.diag(own)).sum()
+            log_evidence += (score @ mean + np.log(variance).sum()) / 2
             # The derivative in a column's log scale is its weight's E[w^2] - 1.
             second_moment = np.outer(mean, mean) + covariance
             excess += second_moment - eye

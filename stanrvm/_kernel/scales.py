@@ -28,7 +28,7 @@ _SPREADS = np.array([0.1, 0.3, 0.55, 0.85, 1.2, 1.6, 2.1, 2.7, 3.4])
 _LOWERING = 0.4
 #: The share of a step that is taken: at first, at least and at most.
 _FIRST_DAMPING, _LEAST_DAMPING, _MOST_DAMPING = 0.5, 0.05, 1.0
-#: The share grows by at most this factor at a time, since the secant is then a long extrapolation.
+#: The share grows by at most this factor at a time, since the secant then extrapolates.
 _FASTEST_GROWTH = 1.4
 #: The mean step in the log scales is at most this, a factor of 2.
 _LONGEST_MEAN_STEP = 0.7
@@ -158,7 +158,7 @@ class Damping:
         self.share = _FIRST_DAMPING
 
     def shortened(self, step: Array, before: Array | None) -> Array:
-        """`before` is the last whole step, if nothing but the scales and sites has changed since."""
+        """`before` is the last whole step, if only the scales and sites have changed since."""
         if before is not None and before.any():
             closed = 1 - float(step @ before / (before @ before))
             share = self.share / max(closed, 1 / _FASTEST_GROWTH)

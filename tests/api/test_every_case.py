@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from stanrvm import RVMError, RVMWarning, compare, read_table
-from tests.examples import RESPONSE, expected, quick, responses
+from tests.examples import CASES, RESPONSE, covering, expected, quick, responses
 
 NEW = responses(40, seed=1).query("abs(x1) < 1.7 and x2 < 6")
 
@@ -79,7 +79,8 @@ def test_a_weight_is_a_repeat_and_a_seed_fixes_the_draws(case):
     weighted = quick(*case, data, weights=counts)
     repeated = quick(*case, data.loc[data.index.repeat(counts)])
     assert weighted.draws().equals(repeated.draws())
-    pd.testing.assert_series_equal(weighted.evaluate().overall, repeated.evaluate().overall)
+    if case[0] in ("bernoulli", "gaussian"):  # The folds depend on the classes alone.
+        pd.testing.assert_series_equal(weighted.evaluate().overall, repeated.evaluate().overall)
 
 
 def own_elpd(fit):
@@ -138,7 +139,7 @@ DEGENERATE = {
 }
 
 
-@pytest.mark.parametrize("kind", DEGENERATE)
+@pytest.mark.parametrize(("case", "kind"), covering(CASES, DEGENERATE), ids=str)
 def test_degenerate_data_give_a_fit_or_a_refusal(case, kind):
     data = DEGENERATE[kind](responses(20))
     with warnings.catch_warnings():

@@ -16,11 +16,12 @@ def no_stan(monkeypatch):
     monkeypatch.setattr(build, "executable", lambda *_: pytest.fail("Stan was started"))
 
 
+@pytest.mark.study
 @pytest.mark.parametrize("prior", ["hierarchical", "generic"])
 def test_both_priors_recover_the_true_probabilities(prior):
     new = claims(200, seed=100)
     truth, errors, covered = true_probability(new), [], []
-    for seed in range(5):
+    for seed in range(20):
         band = rvm("y ~ .", claims(200, seed), prior=prior, seed=1).predict_interval(new)
         errors.append(np.abs(band["mean"] - truth).mean())
         covered.append(truth.between(band.lower, band.upper).mean())

@@ -29,7 +29,7 @@ def test_a_levels_effect_is_its_normal_posterior_mean_and_a_row_has_no_say_in_it
     np.testing.assert_allclose(left_out, (total[codes] - score) / (count[codes] - 1 + prior))
 
 
-@pytest.mark.slow
+@pytest.mark.study
 def test_thousands_of_levels_are_learnt_and_a_new_one_gets_a_wider_interval():
     data = shops(13_000, 1_500, 1.0)
     fit = rvm("y ~ shop + x", data[:12_000], seed=1)
@@ -41,7 +41,7 @@ def test_thousands_of_levels_are_learnt_and_a_new_one_gets_a_wider_interval():
     assert new.y.between(ends.lower, ends.upper).mean() == pytest.approx(0.9, abs=0.04)
 
 
-@pytest.mark.slow
+@pytest.mark.study
 def test_levels_of_noise_cost_nothing_and_flatter_nothing():
     data = shops(3_600, 600, 0.0)
     fit = rvm("y ~ shop + x", data[:1_600], engine="evidence", new_levels="neutral", seed=1)

@@ -83,7 +83,9 @@ def test_an_interrupt_leaves_no_process_and_no_file(stage, stop, tmp_path):
         child.send_signal(stop)
         assert child.wait(20) == -stop
     until(lambda: not any(map(running, family)), 10)
-    assert not list(scratch.iterdir())
+    # cmdstanpy makes an empty folder on import, and removes it only at a normal exit.
+    has_cmdstanpys = (stage, stop) == ("sampling", signal.SIGTERM)
+    assert [path.name[:3] for path in scratch.rglob("*")] == (["tmp"] if has_cmdstanpys else [])
     assert not list(tmp_path.glob("cache/stanrvm-*"))
     assert not list(tmp_path.glob("cache/programs/*/*"))
 
@@ -132,7 +134,7 @@ assert refit().draws().equals(fit.draws())
     )
     data, output, save, export = done.stdout.splitlines()
     assert "If the disk is full" in data
-    assert "cut short" in output
+    assert "If the disk is full" in output
     assert save.startswith("Cannot write fit.rvm")
     assert export.startswith("Cannot write draws.csv")
     assert [path.name for path in tmp_path.iterdir()] == ["fit.rvm"]

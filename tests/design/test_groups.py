@@ -78,7 +78,7 @@ def test_a_linear_mixed_model_is_statsmodels(engine):
     assert (np.abs(effects["mean"] - modes.ravel()) < 0.15 * effects.sd).all()
 
 
-@pytest.mark.slow
+@pytest.mark.study
 @pytest.mark.parametrize("family", VISITED)
 def test_the_evidence_engine_agrees_with_nuts_on_crossed_groups(family):
     terms = "linear(sin(2 * x1) + arm) + (1 | clinic) + (1 | n)"
@@ -104,7 +104,8 @@ def test_a_known_group_has_its_effect_and_a_new_one_is_averaged_over(grouped):
     rest, p = links[:, 0] - draws["clinic[3]"].to_numpy(), expected(grouped, rows)[:, 1]
     nodes, weights = np.polynomial.hermite_e.hermegauss(30)
     exact = expit(rest[:, None] + np.outer(draws["sd(clinic)"], nodes)).mean(axis=0) @ weights
-    assert p[2] == p[3] == p[4] == pytest.approx(exact / weights.sum(), abs=0.004)
+    np.testing.assert_allclose(p[3:], p[2], rtol=1e-12)
+    assert p[2] == pytest.approx(exact / weights.sum(), abs=0.004)
     assert abs(np.corrcoef(links[:, 2] - rest, links[:, 3] - rest)[0, 1]) < 0.1
 
 
@@ -161,7 +162,7 @@ def repeated_visits():
     return rows[rows.id < 70], rows[rows.id >= 70]
 
 
-@pytest.mark.slow
+@pytest.mark.study
 @pytest.mark.parametrize("engine", ["evidence", "nuts"])
 def test_repeated_subjects_are_not_learnt_by_heart(engine):
     train, new = repeated_visits()

@@ -83,7 +83,7 @@ def test_the_intervals_of_a_cut_are_grades_in_their_own_order():
 @pytest.mark.parametrize(
     ("term", "message"),
     [
-        ("s(x1)", "the kernel learns its curve"),
+        ("s(x1)", "the kernel learns its shape"),
         ("relevel(region, 'west')", "levels = c"),
         ("I(x1 > 0 && x2 > 1)", "Write & for &&"),
         ("df$x1", r"not df\$x"),

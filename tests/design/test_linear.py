@@ -151,6 +151,7 @@ def confounded():
     return data.assign(y=confounding + noise)
 
 
+@pytest.mark.study
 @pytest.mark.parametrize("prior", ["hierarchical", "generic"])
 def test_the_propensity_takes_out_most_confounding_that_shrinkage_leaves(monkeypatch, prior):
     data = confounded()

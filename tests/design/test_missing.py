@@ -56,7 +56,7 @@ def test_every_spelling_of_a_missing_value_is_read_alike(dtype):
 def test_every_family_and_engine_fits_validates_and_predicts_every_row(case):
     fit = quick(*case, holed(), missing="keep")
     new = holed(30, seed=1)
-    assert "with gaps" in str(fit)
+    assert "with missing values" in str(fit)
     assert fit.evaluate().rows == 90
     assert fit.evaluate(new).rows == 30
     assert np.isfinite(expected(fit, new)).all()
@@ -82,7 +82,7 @@ def test_widening_a_missing_value_that_was_learnt_leaves_the_mean_response_alone
     model = model_of(quick(family, "evidence", holed(200), missing="keep", draws=100))
     full, rows = model.predictor, model.design.rows
     rows = rows.take(rows.unknown[:, 0])
-    wide, plain = (p.mean(p.link(rows)) for p in (full, replace(full, donors=None)))
+    wide, plain = (p.mean(p.link(rows)) for p in (full, replace(full, imputations=None)))
     np.testing.assert_allclose(wide.mean(axis=1), plain.mean(axis=1), rtol=1e-3, atol=1e-4)
     assert wide.std(axis=1).mean() > 1.3 * plain.std(axis=1).mean()
 

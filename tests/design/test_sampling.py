@@ -23,6 +23,7 @@ def fitted(data=CASE_CONTROL, **options):
     return rvm("y ~ .", data, **{"engine": "evidence", "seed": 1, "draws": 200} | options)
 
 
+@pytest.mark.study
 @pytest.mark.parametrize("engine", ["evidence", "nuts"])
 def test_prevalence_gives_the_populations_probabilities_and_metrics(engine):
     fit = fitted(prevalence=RATE, engine=engine, draws=None)
@@ -55,6 +56,7 @@ def test_new_rows_are_weighted_to_the_prevalence():
     )
 
 
+@pytest.mark.study
 @pytest.mark.parametrize("scale", [1e-6, 1, 1e9])
 def test_sampling_weights_by_class_are_a_prevalence_at_any_scale(scale):
     weights = scale * np.where(CASE_CONTROL.y, RATE, 1 - RATE)

@@ -169,6 +169,7 @@ def test_the_geometry_makes_the_posterior_nearly_standard_normal(fit, tmp_path):
     assert spread.between(0.7, 1.4).all()
 
 
+@pytest.mark.study
 @pytest.mark.parametrize("prior", [Generic.published(), Hierarchical.published()])
 def test_the_papers_own_settings_run_healthily(prior):
     data = datasets.simulate(6, 30, seed=0)

@@ -35,6 +35,7 @@ def means(model, posterior):
     return reference.chain_means(model.reweighted(np.arange(10), np.ones(10)), posterior.draws)
 
 
+@pytest.mark.study
 def test_a_thinned_fit_matches_the_fit_on_all_rows(rare, exact):
     posterior = nuts.fit(rare, PRIOR, settings(seed=2, draws=2000))
     correction = posterior.diagnostics.correction
@@ -44,6 +45,7 @@ def test_a_thinned_fit_matches_the_fit_on_all_rows(rare, exact):
     assert reference.largest_z(means(rare, posterior), exact) < 4
 
 
+@pytest.mark.study
 def test_a_thinned_softmax_matches_the_fit_on_all_rows():
     rng = np.random.default_rng(0)
     phi = np.column_stack([np.ones(2000), rng.normal(size=(2000, 2))])

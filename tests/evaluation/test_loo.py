@@ -11,6 +11,7 @@ from stanrvm._evaluation.loo import leave_one_out
 from tests.examples import claims, fitted_probability, responses, settings
 
 
+@pytest.mark.study
 def test_leave_one_out_matches_exact_refits():
     data = claims(40, seed=2)
     fit = rvm("y ~ x1", data, draws=4000, seed=1)

@@ -82,7 +82,7 @@ def test_five_events_out_of_five_leave_honest_doubt():
     assert result.overall_intervals.lower.roc_auc < 0.95
 
 
-@pytest.mark.slow
+@pytest.mark.study
 def test_intervals_cover_the_populations_metrics():
     rng = np.random.default_rng(0)
 

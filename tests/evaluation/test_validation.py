@@ -13,7 +13,7 @@ from stanrvm._cmdstan import build
 from stanrvm._evaluation.validation import validation
 from stanrvm._support import parallel
 from stanrvm._support.errors import StanError
-from stanrvm._training import folds
+from stanrvm._training import folds, refits
 from stanrvm._training.train import retrain
 from tests.examples import claims, expected, logistic_rows, normal_features, quick, responses
 from tests.kept import FOLDER
@@ -38,6 +38,7 @@ def noise_fits():
     ]
 
 
+@pytest.mark.study
 @pytest.mark.parametrize("engine", ["nuts", "evidence"])
 @pytest.mark.parametrize("sparse", [False, True])
 def test_pure_noise_shows_no_skill(noise_fits, engine, sparse):
@@ -49,6 +50,7 @@ def test_pure_noise_shows_no_skill(noise_fits, engine, sparse):
     assert np.mean([each.overall.log_loss for each in results]) > 0.98 * constant
 
 
+@pytest.mark.study
 def test_on_noise_no_column_size_or_engine_stands_out(noise_fits):
     fit = noise_fits[0]["nuts"]
     table = pd.concat([each["nuts"].importance() for each in noise_fits])
@@ -68,6 +70,7 @@ def test_loo_warns_where_it_flatters(noise_fits):
     assert f"{-120 * fit.evaluate().overall.log_loss:.1f}" in loo.caveat
 
 
+@pytest.mark.study
 @pytest.mark.parametrize("engine", ["nuts", "evidence"])
 def test_a_regression_on_wide_noise_reports_the_noise(engine):
     rng = np.random.default_rng(0)
@@ -154,7 +157,7 @@ def test_it_is_run_once_on_any_cores_and_saved_with_the_fit(data, tmp_path, monk
     text = str(fit.evaluate())
     monkeypatch.setattr(parallel, "usable_cores", lambda: 1)
     assert str(alone.evaluate()) == text
-    monkeypatch.setattr(folds, "retrain", pytest.fail)
+    monkeypatch.setattr(refits, "retrain", pytest.fail)
     fit.save(tmp_path / "fit.rvm")
     for copy in (fit, load(tmp_path / "fit.rvm"), pickle.loads(pickle.dumps(fit))):
         assert str(copy.evaluate()) == text
@@ -207,6 +210,7 @@ def test_a_class_of_one_row_is_scored_as_rare_and_not_as_impossible():
     assert not result.caveat
 
 
+@pytest.mark.study
 def test_oversampled_copies_do_not_validate_each_other():
     table = noise(1, 100, 5)
     copied = pd.concat([table, *[table[table.y]] * 4], ignore_index=True)

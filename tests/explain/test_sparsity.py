@@ -58,6 +58,7 @@ def test_the_path_names_each_vector_and_its_loss(fit, data):
     pd.testing.assert_frame_equal(vectors[data.columns], data.loc[vectors.index])
 
 
+@pytest.mark.study
 def test_a_faint_signal_is_not_chased_past_a_fiftieth_of_the_log_loss():
     rng = np.random.default_rng(0)
     data = pd.DataFrame(rng.normal(size=(150, 8))).assign(y=rng.random(150) < 0.3)

@@ -6,9 +6,10 @@ from scipy import integrate, special, stats
 
 from stanrvm._approximation.expectation_propagation import log_evidence, propagate
 from stanrvm._approximation.normal import condition
-from stanrvm._engines.nuts.programs import SOURCES
+from stanrvm._engines.nuts.programs import SOURCES, family_number
 from stanrvm._families import registry
 from stanrvm._families.ordinal import Ordinal
+from stanrvm._model.problem import squeezed
 from stanrvm._prediction.predictor import stratified_levels
 from tests.examples import problem_of
 
@@ -39,7 +40,7 @@ def etas(family, rows=6, seed=0):
 def simulated(family, eta, aux, seed=0):
     """With no censoring, and with TRIALS trials."""
     like, rng = responses(family, np.ones(len(eta))), np.random.default_rng(seed)
-    return responses(family, family.replicate(like, family.squeezed(eta), aux, rng))
+    return responses(family, family.replicate(like, squeezed(eta), aux, rng))
 
 
 def responses(family, observed):
@@ -62,26 +63,28 @@ def support(family):
 def masses(family, eta, aux):
     """The probability of each value of `support`, for one row's eta."""
     values, measure = support(family)
-    same = family.squeezed(np.tile(eta, (len(values), 1)))
+    same = squeezed(np.tile(eta, (len(values), 1)))
     return np.exp(family.log_density(responses(family, values), same, aux)) * measure
 
 
 def test_the_registry_and_the_stan_files_agree(family):
     assert registry.FAMILIES[family.name] is type(family)
-    file = SOURCES / "families" / f"{family.name}.stan"
+    file = SOURCES / "families" / family.name / "likelihood.stan"
     assert file.exists() != family.has_independent_outputs
-    assert family.has_independent_outputs or f"{family.name}_family_lpdf(" in file.read_text()
+    if file.exists():
+        branch = f"family == {family_number(family)}) {{\n  #include families/{family.name}/"
+        assert branch in (SOURCES / "likelihood.stan").read_text()
 
 
 def test_the_density_sums_to_one_and_gives_the_mean_and_the_cdf(family, aux):
     values = support(family)[0]
     for eta in etas(family):
-        mass, mean = masses(family, eta, aux), family.mean(family.squeezed(eta), aux)
+        mass, mean = masses(family, eta, aux), family.mean(squeezed(eta), aux)
         assert mass.sum() == pytest.approx(1, abs=1e-6)
         np.testing.assert_allclose(
             mass if family.class_count > 2 else mass @ values, mean, atol=1e-5
         )
-        same = family.squeezed(np.tile(eta, (len(values), 1)))
+        same = squeezed(np.tile(eta, (len(values), 1)))
         cdf = family.cdf(responses(family, values), same, aux)
         below = mass.cumsum() if family.is_discrete else mass.cumsum() - mass / 2
         np.testing.assert_allclose(cdf, below, atol=1e-5)
@@ -133,7 +136,7 @@ def test_derivatives_match_finite_differences(family, aux):
         each = [(function(eta + step) - function(eta - step)) / (2 * STEP) for step in steps]
         return np.stack(each, axis=-1)
 
-    slopes = differences(lambda at: family.log_likelihood(y, family.squeezed(at), aux))
+    slopes = differences(lambda at: family.log_likelihood(y, squeezed(at), aux))
     np.testing.assert_allclose(score, slopes, 1e-6, 1e-6)
     exact = -differences(lambda at: family.derivatives(y, at, aux)[0])
     assert np.linalg.eigvalsh(curvature).min() > -1e-12

@@ -112,6 +112,7 @@ def test_rows_that_differ_only_in_their_exposure_are_not_merged():
     np.testing.assert_allclose(fit.predict(data.head(4)), [1, 9, 3, 3], rtol=0.03)
 
 
+@pytest.mark.study
 def test_a_subsample_of_many_rows_gives_the_posterior_of_all():
     data, options = faults(3000, 0, level=-2), {"family": "poisson", "basis": 12, "seed": 1}
     some, whole = (

@@ -10,7 +10,7 @@ from statsmodels.tools.numdiff import approx_hess
 
 from stanrvm import RVMError, compare, cross_validate, load, rvm
 from stanrvm._api.cli import main
-from tests.examples import VISITED, expected, visited, visits
+from tests.examples import VISITED, covering, expected, visited, visits
 
 NEW_FAMILIES = ["binomial", "negative_binomial", "gamma", "ordinal", "weibull"]
 DATA, NEW = visits(300, sd=0), visits(1_000, seed=1, sd=0).query("abs(x1) < 2.2 and x2 < 7")
@@ -62,9 +62,7 @@ def log_score(fit, data=None):
     return -overall.log_loss if fit.classes else overall.log_predictive_density
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("engine", ["evidence", "nuts"])
-@pytest.mark.parametrize("family", NEW_FAMILIES)
+@pytest.mark.parametrize(("family", "engine"), covering(NEW_FAMILIES, ["nuts", "evidence"]))
 def test_the_kernel_beats_the_line_and_every_part_of_its_fit_works(family, engine, tmp_path):
     fit, line = (
         visited(family, t, DATA, engine=engine) for t in ("x1 + arm", "linear(x1 + arm)")
@@ -97,7 +95,7 @@ def test_a_weight_is_a_repeat(family):
     np.testing.assert_allclose(expected(weighted, data), expected(repeated, data), 1e-4)
 
 
-@pytest.mark.slow
+@pytest.mark.study
 @pytest.mark.parametrize("family", NEW_FAMILIES)
 def test_on_wide_noise_a_fit_claims_no_skill(family):
     data = visits(560, sd=0, curve=0).drop(columns="arm")

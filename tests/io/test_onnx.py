@@ -68,7 +68,7 @@ def test_a_row_that_the_fit_would_not_predict_gets_nan(tmp_path):
 
 
 def test_every_function_and_operator_agrees(tmp_path):
-    special = {"c", "ifelse", "pmax", "pmin", "is.na", "sign", "seq", functions.ROUND}
+    special = {"c", "ifelse", "pmax", "pmin", "is.na", "sign", "seq"}
     terms = [f"{name}(x2 / 5)" for name in functions.ROWWISE if name not in special]
     terms += [
         "sign(x1)",
@@ -105,10 +105,10 @@ def test_every_kernel_agrees(tmp_path):
     "name",
     [
         "1-bernoulli-nuts",
-        "3-wild-values",
-        "4-steps-and-contrasts",
-        "4-pooled-levels",
-        "4-raw-nuts",
+        "5-wild-values",
+        "5-steps-and-contrasts",
+        "5-pooled-levels",
+        "5-raw-nuts",
     ],
 )
 def test_kept_files_agree(name, tmp_path):

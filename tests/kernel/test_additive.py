@@ -30,7 +30,7 @@ def test_a_spline_has_no_linear_part_and_can_be_a_parabola():
     assert (parabola - both @ np.linalg.lstsq(both, parabola)[0]).std() < 0.02
 
 
-@pytest.mark.slow
+@pytest.mark.study
 def test_three_features_among_many_are_found_and_so_are_a_hundred_that_all_matter():
     rng = np.random.default_rng(0)
     x, noise = normal_features(rng, 1_300, 100), 0.3 * rng.normal(size=1_300)
@@ -45,7 +45,7 @@ def test_three_features_among_many_are_found_and_so_are_a_hundred_that_all_matte
     assert rmse(dense, every[500:]) < 0.38
 
 
-@pytest.mark.slow
+@pytest.mark.study
 def test_hundreds_of_levels_each_get_their_effect():
     rng = np.random.default_rng(0)
     level = np.r_[np.arange(200), rng.integers(200, size=2_800)]
@@ -63,9 +63,8 @@ def test_a_threshold_is_as_sharp_as_the_rows_allow():
     assert sides.tolist() == pytest.approx([0, 4], abs=0.3)
 
 
-@pytest.mark.slow
-def test_a_faint_band_in_a_spectrum_is_read_as_well_as_ridge_regression_reads_it():
-    rng, grid = np.random.default_rng(0), np.linspace(0, 1, 60)
+def spectrum_rmse_over_ridges(seed):
+    rng, grid = np.random.default_rng(seed), np.linspace(0, 1, 60)
     bands = np.exp(-0.5 * ((grid - np.linspace(0, 1, 8)[:, None]) / 0.15) ** 2)
     amounts = rng.normal(size=(580, 8))
     x = (amounts * np.geomspace(1, 0.01, 8)) @ bands + 3 * rng.normal(size=(580, 1))
@@ -73,7 +72,12 @@ def test_a_faint_band_in_a_spectrum_is_read_as_well_as_ridge_regression_reads_it
     data = pd.DataFrame(x).add_prefix("nm").assign(y=amounts[:, 6] + 0.1 * rng.normal(size=580))
     ridge = RidgeCV(np.logspace(-10, 2, 40)).fit(x[:80], data.y[:80])
     theirs = np.sqrt(np.mean((ridge.predict(x[80:]) - data.y[80:]) ** 2))
-    assert rmse(rvm("y ~ .", data[:80], seed=1), data[80:]) < 1.05 * theirs
+    return rmse(rvm("y ~ .", data[:80], seed=1), data[80:]) / theirs
+
+
+@pytest.mark.study
+def test_a_faint_band_in_a_spectrum_is_read_as_well_as_ridge_regression_reads_it():
+    assert np.mean([spectrum_rmse_over_ridges(seed) for seed in range(10)]) < 1.05
 
 
 def test_the_scales_of_hundreds_of_correlated_features_settle():

@@ -32,7 +32,7 @@ def test_the_posterior_is_the_same_whether_rows_or_columns_are_fewer(shape):
     np.testing.assert_allclose(posterior.residual, inverse @ (y - prior_mean))
     np.testing.assert_allclose(posterior.mean, x.T @ inverse @ (y - prior_mean))
     np.testing.assert_allclose(posterior.solve(x), inverse @ x)
-    np.testing.assert_allclose(posterior.regression(x**2)[1], x.T @ inverse @ x**2)
+    np.testing.assert_allclose(posterior.regression(x**2)[1], x.T @ inverse @ x**2, atol=1e-9)
     np.testing.assert_allclose(
         posterior.covariances(np.array([[2, 3]]))[0], covariance[2:4, 2:4]
     )

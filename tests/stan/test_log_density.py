@@ -162,6 +162,7 @@ def check(programs, model, prior, geometry):
 @pytest.mark.parametrize("eta", [-800.0, 800.0])
 def test_no_likelihood_overflows_where_it_has_a_finite_value(programs, family, eta):
     """exp(800) is past the largest double. Where the log likelihood is too, it may be -inf."""
+    family = Ordinal(4) if family.is_ordered else family
     model, prior = tiny(intercept=True, family=family), Generic(a=3, b=5)
     data = stan_data.model_data(model, prior) | Geometry(model, prior).data("rotated")
     data["fixed_centre"] = eta * np.resize([1, -1], model.fixed)

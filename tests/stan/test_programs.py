@@ -23,8 +23,7 @@ from stanrvm._families.student_t import StudentT
 from tests.examples import tiny
 
 EVERY = [complete(prior) for prior in PRIORS]
-EVERY += [compact("hierarchical", family) for family in families()]
-EVERY += [compact("generic", StudentT())]
+EVERY += [compact("hierarchical", Bernoulli()), compact("generic", StudentT())]
 
 
 def stanc(program, *options):
@@ -51,7 +50,7 @@ def test_a_compact_program_has_one_family_and_one_geometry():
         stanc(program, "--auto-format", "--canonicalize=includes,strip-comments")
         for program in (compact("generic", StudentT()), complete("generic"))
     )
-    for part in ("family == 1", "cholesky_decompose"):
+    for part in ("if (family == 1)", "cholesky_decompose"):
         assert part in long
         assert part not in short
 

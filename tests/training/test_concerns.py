@@ -6,15 +6,17 @@ import pytest
 
 from stanrvm import RBF, RVMWarning, rvm
 from stanrvm._support.outliers import are_outliers
-from tests.examples import claims, logistic_rows, quick, responses
+from tests.examples import claims, covering, logistic_rows, quick, responses
 
 _RNG = np.random.default_rng(0)
 TRAIN, NEW = logistic_rows(_RNG, 300, 0), logistic_rows(_RNG, 2000, 0)
 
 
-@pytest.mark.parametrize(("rows", "value"), [(1, 999999), (15, -9999), (15, 99)])
-@pytest.mark.parametrize("kernel", ["auto", RBF()], ids=["default", "RBF"])
-def test_an_outlier_is_named_and_does_not_erase_its_feature(rows, value, kernel):
+@pytest.mark.parametrize(
+    ("outliers", "kernel"), covering([(15, -9999), (1, 999999), (15, 99)], ["auto", RBF()])
+)
+def test_an_outlier_is_named_and_does_not_erase_its_feature(outliers, kernel):
+    rows, value = outliers
     options = {"kernel": kernel, "seed": 1}
     spoilt = TRAIN.assign(x0=TRAIN.x0.mask(TRAIN.index < rows, value))
     with pytest.warns(RVMWarning, match=f"'x0' has {value} .{rows} row"):

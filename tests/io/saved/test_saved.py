@@ -49,10 +49,19 @@ def assert_same(first, second, new=NEW):
 
 def test_save_then_load_changes_nothing(each_fit, tmp_path):
     for fit in (each_fit, each_fit.sparsify(2)):
+        summary = str(fit.summary())
         copy = reopened(fit, tmp_path)
         assert_same(fit, copy)
-        assert str(copy.summary()) == str(fit.summary())
+        assert str(copy.summary()) == summary
         assert model_of(copy).posterior.files == model_of(fit).posterior.files
+
+
+@pytest.mark.parametrize(
+    "case", [("bernoulli", "nuts"), ("gaussian", "evidence")], ids="-".join
+)
+def test_a_fit_that_is_saved_before_its_validation_gives_the_same_afterwards(case, tmp_path):
+    fit = quick(*case).sparsify(2)
+    assert str(reopened(fit, tmp_path).summary()) == str(fit.summary())
 
 
 def test_every_kernel_and_transform_is_saved(tmp_path):
@@ -209,6 +218,7 @@ def test_the_schema_names_every_field_of_what_it_stores():
     unstored = {
         "Predictor": {"encoder", "response", "keeps_groups_apart"},
         "Posterior": {"columns"},
+        "ExtrapolationCheck": {"title"},
     }
     unstored["Settings"] = {"deadline"}
     seen = {}
