@@ -15,6 +15,9 @@ PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("vignett
 WITH_CODE = [page for page in PAGES if "```python" in page.read_text("utf-8")]
 
 
+#: A run's diagnostics are Monte Carlo noise: in a line of their own, and in a table's last
+#: columns.
+_DIAGNOSTICS = re.compile(r"(?m)^(Run: .*chains|Rerun:).*(\n {9,11}\S.*)*| 1\.0\d\d +\d+ +\d+$")
 _NUMBER = re.compile(r"-?\d[\d,]*\.?\d*(?:e[-+]\d+)?")
 
 
@@ -22,7 +25,7 @@ def printed_lines(page):
     """By each line's words, the numbers of every line that has them."""
     lines = defaultdict(list)
     for block in re.findall(r"```\n\n```text\n(.*?)```", page, re.DOTALL):
-        for line in filter(str.strip, block.splitlines()):
+        for line in filter(str.strip, _DIAGNOSTICS.sub("", block).splitlines()):
             numbers = [float(n.replace(",", "")) for n in _NUMBER.findall(line)]
             lines[" ".join(_NUMBER.sub("#", line).split())].append(numbers)
     return lines

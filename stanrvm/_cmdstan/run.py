@@ -5,6 +5,7 @@ it runs on a thread of its own, while the caller's thread finds the process and 
 """
 
 import contextlib
+import importlib
 import os
 import re
 import threading
@@ -32,7 +33,7 @@ _FULL_DISK = "If the disk is full, free some space or point TMPDIR at another on
 _SEARCH_INTERVAL, _WAIT_INTERVAL = 0.005, 0.2
 #: CmdStan's default of 6 would round a weight whose posterior sd is a millionth of its value.
 _SIGNIFICANT_FIGURES = 9
-#: We set the first, cmdstanpy the second, and Polars the third, if cmdstanpy reads draws with it.
+#: We set the first, cmdstanpy the second, and importing Polars the third.
 _CHANGED_VARIABLES = ("PATH", "STAN_NUM_THREADS", "_RJEM_MALLOC_CONF")
 #: Held for as long as any of those may differ from the user's own.
 _ENVIRONMENT_LOCK = threading.Lock()
@@ -61,8 +62,7 @@ def sample(
         with _NO_LOGGING, workspace() as (folder, guard):
             cmdstanpy.write_stan_json(str(folder / "data.json"), data)
             fit = _supervised(executable, folder, guard, {"timeout": timeout, **options})
-            with _keeping_environment():
-                return _output(fit, folder, executable.stem)
+            return _output(fit, folder, executable.stem)
     except TimeoutError:
         raise RVMTimeoutError() from None
     except (OSError, RuntimeError, ValueError) as error:
@@ -96,6 +96,9 @@ def _supervised(
 
     with ThreadPoolExecutor(1) as pool, contextlib.ExitStack() as on_exit:
         with _keeping_environment():
+            # cmdstanpy reads draws with Polars if it can, and would import it after this block.
+            with contextlib.suppress(ImportError):
+                importlib.import_module("polars")
             if folders := library_folders(executable):
                 os.environ["PATH"] = platforms.HERE.with_path(os.environ, folders)["PATH"]
             running = pool.submit(call)
