@@ -72,7 +72,7 @@ def test_the_demo_prints_a_summary_and_writes_the_posterior(tmp_path, monkeypatc
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(ROOT / "vignettes" / "demo.py"))
     assert "Confusion matrix" in capsys.readouterr().out
-    assert len(pd.read_csv("posterior.csv")) >= 4000
+    assert len(pd.read_csv("posterior.csv")) >= 3000
 
 
 @pytest.mark.slow

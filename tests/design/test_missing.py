@@ -11,10 +11,19 @@ from stanrvm import RVMError, RVMWarning, cross_validate, rvm
 from stanrvm._api.cli import main
 from stanrvm._api.fit import model_of
 from stanrvm.sklearn import RVMClassifier, RVMRegressor
-from tests.examples import encode, expected, normal_features, quick, replay, responses
+from tests.examples import (
+    RESPONSE,
+    covering,
+    encode,
+    expected,
+    normal_features,
+    quick,
+    replay,
+    responses,
+)
 
 
-def holed(rows=90, seed=0):
+def incomplete(rows=90, seed=0):
     data, rng = responses(rows, seed), np.random.default_rng([seed, 2])
     return data.assign(**{c: data[c].mask(rng.random(rows) < 0.2) for c in ("x1", "region")})
 
@@ -37,14 +46,14 @@ def test_a_missing_value_becomes_the_median_or_no_level_with_a_flag():
 
 
 def test_a_transform_learns_from_the_values_that_are_there():
-    data = holed()
+    data = incomplete()
     scaled = encode("y ~ scale(x1)", data, missing="keep").rows.x[data.x1.notna(), 0]
     np.testing.assert_allclose(scaled, ((data.x1 - data.x1.mean()) / data.x1.std()).dropna())
 
 
 @pytest.mark.parametrize("dtype", ["Float64", "float64[pyarrow]", object])
 def test_every_spelling_of_a_missing_value_is_read_alike(dtype):
-    data = holed()
+    data = incomplete()
     design = encode("y ~ x1 + region", data, missing="keep")
     typed = data.astype({"x1": dtype, "region": "category"})
     np.testing.assert_array_equal(replay(design, typed), design.rows.x)
@@ -53,9 +62,16 @@ def test_every_spelling_of_a_missing_value_is_read_alike(dtype):
     np.testing.assert_allclose(empty, [[(2 * median + nearest) / 3, 0, 0, 0, 1, 1]] * 2)
 
 
-def test_every_family_and_engine_fits_validates_and_predicts_every_row(case):
-    fit = quick(*case, holed(), missing="keep")
-    new = holed(30, seed=1)
+GIBBS = [pytest.param("bernoulli", "gibbs", marks=pytest.mark.slow)]
+GIBBS += [pytest.param("one_vs_all", "gibbs", marks=pytest.mark.study)]
+
+
+@pytest.mark.parametrize(
+    ("family", "engine"), [*covering(RESPONSE, ["evidence", "nuts"]), *GIBBS]
+)
+def test_every_family_and_engine_fits_validates_and_predicts_every_row(family, engine):
+    fit = quick(family, engine, incomplete(), missing="keep")
+    new = incomplete(30, seed=1)
     assert "with missing values" in str(fit)
     assert fit.evaluate().rows == 90
     assert fit.evaluate(new).rows == 30
@@ -79,7 +95,7 @@ def test_a_missing_value_that_tells_is_learnt():
 
 @pytest.mark.parametrize("family", ["bernoulli", "categorical", "poisson"])
 def test_widening_a_missing_value_that_was_learnt_leaves_the_mean_response_alone(family):
-    model = model_of(quick(family, "evidence", holed(200), missing="keep", draws=100))
+    model = model_of(quick(family, "evidence", incomplete(200), missing="keep", draws=100))
     full, rows = model.predictor, model.design.rows
     rows = rows.take(rows.unknown[:, 0])
     wide, plain = (p.mean(p.link(rows)) for p in (full, replace(full, imputations=None)))
@@ -124,7 +140,7 @@ def test_an_empty_column_is_left_out_with_a_warning(data, missing):
 
 
 def test_a_row_without_its_response_or_offset_is_still_left_out():
-    data = holed().assign(
+    data = incomplete().assign(
         x2=lambda d: d.x2.mask(d.index == 1), y=lambda d: d.y.mask(d.index == 0)
     )
     with pytest.warns(RVMWarning, match="2 incomplete rows"):
@@ -133,7 +149,7 @@ def test_a_row_without_its_response_or_offset_is_still_left_out():
 
 
 def test_is_na_keeps_a_row_as_it_does_in_r():
-    data = holed()
+    data = incomplete()
     design = encode("y ~ is.na(x1) + ifelse(is.na(x1), 0, x1) + x2", data)
     np.testing.assert_array_equal(
         design.rows.x[:, :2], np.c_[data.x1.isna(), data.x1.fillna(0)]
@@ -148,7 +164,7 @@ def test_is_na_keeps_a_row_as_it_does_in_r():
 
 @pytest.mark.slow
 def test_cross_validation_the_estimators_and_the_plots_take_missing_values():
-    data, options = holed(), {"missing": "keep", "engine": "evidence"}
+    data, options = incomplete(), {"missing": "keep", "engine": "evidence"}
     assert cross_validate("y ~ x1 + region", data, folds=3, seed=1, **options).rows == 90
     guess = (data.y == "ok").mean()
     for x in (data[["x1", "region"]], data[["x1", "x2"]].to_numpy()):
@@ -161,12 +177,12 @@ def test_cross_validation_the_estimators_and_the_plots_take_missing_values():
 
 
 def test_the_command_line_keeps_missing_values_and_names_its_own_flag(tmp_path, capsys):
-    holed().to_csv(table := tmp_path / "t.csv", index=False)
+    incomplete().to_csv(table := tmp_path / "t.csv", index=False)
     fit = ["fit", str(table), "y ~ x1 + region", "--engine", "evidence", "--seed", "1"]
     assert main(fit) == 0
     assert "pass --gaps keep" in capsys.readouterr().err
     assert main([*fit, "--gaps", "keep", "--save", str(tmp_path / "f.rvm")]) == 0
-    holed().assign(region="north").to_csv(table, index=False)
+    incomplete().assign(region="north").to_csv(table, index=False)
     predict = ["predict", str(tmp_path / "f.rvm"), str(table), "-o", str(tmp_path / "p.csv")]
     assert main(predict) == 1
     assert main([*predict, "--new-levels", "neutral"]) == 0

@@ -90,7 +90,7 @@ def test_divergences_are_counted_as_cmdstan_wrote_them(data, tmp_path):
 
 
 def test_an_unhealthy_run_is_stepped_up_and_the_first_try_is_reported(data, monkeypatch):
-    monkeypatch.setattr(nuts, "_FIRST_PLAN", replace(nuts._FIRST_PLAN, adapt_delta=0.1))
+    monkeypatch.setattr(nuts, "_SHORT_PLAN", replace(nuts._SHORT_PLAN, adapt_delta=0.1))
     fit = rvm("y ~ x1", data, seed=1)
     assert fit.diagnostics.ok
     assert "divergences" in fit.diagnostics.earlier[0]
@@ -98,7 +98,7 @@ def test_an_unhealthy_run_is_stepped_up_and_the_first_try_is_reported(data, monk
 
 
 def test_slow_mixing_is_met_with_more_draws(data, monkeypatch):
-    monkeypatch.setattr(nuts, "_FIRST_PLAN", replace(nuts._FIRST_PLAN, draws=100))
+    monkeypatch.setattr(nuts, "_SHORT_PLAN", replace(nuts._SHORT_PLAN, draws=100))
     fit = rvm("y ~ x1", data, seed=1)
     assert fit.diagnostics.ok
     assert len(fit.draws()) > 400

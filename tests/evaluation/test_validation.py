@@ -63,8 +63,8 @@ def test_on_noise_no_column_size_or_engine_stands_out(noise_fits):
         assert -worse.elpd_diff < 2 * worse.se_diff
 
 
-def test_loo_warns_where_it_flatters(noise_fits):
-    fit = noise_fits[0]["nuts"]
+def test_loo_warns_where_it_flatters():
+    fit = rvm("y ~ .", noise(0), seed=1)
     with pytest.warns(RVMWarning, match="Leave-one-out flatters"):
         loo = fit.loo()
     assert f"{-120 * fit.evaluate().overall.log_loss:.1f}" in loo.caveat

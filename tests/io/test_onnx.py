@@ -36,7 +36,7 @@ def test_full_and_sparse_fits_agree(each_fit, tmp_path):
         agree(fit, responses(40, seed=5), tmp_path)
 
 
-def holed(data):
+def incomplete(data):
     return data.assign(
         x1=data.x1.mask(data.index % 4 == 0),
         x2=data.x2.mask(data.index % 3 == 0),
@@ -49,7 +49,7 @@ def test_gaps_and_new_levels_agree(family, tmp_path):
     data = responses(120).assign(x1=lambda d: d.x1.mask(d.index % 8 == 0))
     options = {"prevalence": 0.03} if family == "bernoulli" else {}
     fit = quick(family, "nuts", data, missing="keep", new_levels="neutral", **options)
-    agree(fit, holed(responses(60, seed=5)), tmp_path, 1e-4)
+    agree(fit, incomplete(responses(60, seed=5)), tmp_path, 1e-4)
 
 
 @pytest.mark.parametrize("family", VISITED)
@@ -57,7 +57,7 @@ def test_linear_and_group_terms_agree(family, tmp_path):
     data = visits().assign(x1=lambda d: d.x1.mask(d.index % 8 == 0))
     terms = "x1 + linear(region) + (x2 || clinic) + (1 | clinic:arm) + offset(n / 20)"
     fit = visited(family, terms, data, missing="keep", new_levels="neutral", draws=100)
-    agree(fit, holed(visits(60, clinics=30, seed=5)), tmp_path, 1e-4)
+    agree(fit, incomplete(visits(60, clinics=30, seed=5)), tmp_path, 1e-4)
 
 
 def test_a_row_that_the_fit_would_not_predict_gets_nan(tmp_path):

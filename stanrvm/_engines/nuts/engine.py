@@ -57,7 +57,10 @@ class _Plan:
         )
 
 
-_FIRST_PLAN = _Plan()
+#: With one linear predictor and nothing else to infer, the geometry is at its best: a draw is
+#: worth half an independent one, and so many keep R-hat under its limit on hundreds of
+#: parameters.
+_SHORT_PLAN = _Plan(draws=750)
 #: A chain under very heavy tails may take long to find the large weight that it needs.
 _HEAVY_TAILED_PLAN = _Plan(adapt_delta=0.95, warmup=_CAREFUL_WARMUP)
 
@@ -67,8 +70,7 @@ def fit(problem: Problem, prior: Prior, settings: Settings) -> Posterior:
     if not problem.shrunk:  # The prior then has nothing to act on.
         prior = Hierarchical(mu_mean=0)
     sampler = _Sampler(problem, prior, settings)
-    heavy = isinstance(prior, Generic) and prior.a < 2
-    plan = _obeying(_HEAVY_TAILED_PLAN if heavy else _FIRST_PLAN, settings)
+    plan = _obeying(_first_plan(problem, prior), settings)
     if problem.family.outputs > 1:
         # A softmax's sites are rougher, so the error of a subsample is larger than foreseen.
         plan = replace(plan, subsample_error=plan.subsample_error / 2)
@@ -85,6 +87,14 @@ def fit(problem: Problem, prior: Prior, settings: Settings) -> Posterior:
         if settings.bars:
             settings.tell(f"That run had {earlier[-1]}. Running again.")
         plan = better
+
+
+def _first_plan(problem: Problem, prior: Prior) -> _Plan:
+    if isinstance(prior, Generic) and prior.a < 2:
+        return _HEAVY_TAILED_PLAN
+    is_plain = problem.family.outputs == 1 and not (problem.family.inferred or problem.groups)
+    has_heavy_tau = isinstance(prior, Hierarchical) and prior.c is not None
+    return _SHORT_PLAN if is_plain and not has_heavy_tau else _Plan()
 
 
 def _step_up(plan: _Plan, health: Diagnostics, weights: int) -> _Plan:

@@ -20,10 +20,10 @@ from ..._model.problem import Problem
 from ..._support.arrays import Array
 from ..._support.subsampling import weighted_sample
 
-#: Up to this many distinct rows, every row is always used.
-_MOST_UNSAMPLED = 1_500
+#: Up to this many distinct rows every row is used, since half of them would seldom do.
+_MOST_UNSAMPLED = 800
 #: Below this many rows, a gradient's time is mostly that of the prior.
-_FEWEST_KEPT = 500
+_FEWEST_KEPT = 300
 #: A kept row's site is subtracted with its weight. Past this weighted leverage, the
 #: quadratic could outweigh the prior and make the density improper.
 _MOST_LEVERAGE = 0.05

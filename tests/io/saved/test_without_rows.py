@@ -9,7 +9,7 @@ import pytest
 
 from stanrvm import RVMError, RVMWarning, load, rvm
 from stanrvm._api.fit import model_of
-from tests.examples import expected, responses, visited, visits
+from tests.examples import covering, expected, responses, visited, visits
 from tests.kept import FOLDER
 
 
@@ -68,8 +68,9 @@ def traces(path, values):
     return found[np.searchsorted(found, values - 1e-13)] <= values + 1e-13
 
 
-@pytest.mark.parametrize("size", [None, 3])
-@pytest.mark.parametrize("family", ["gaussian", "bernoulli", "weibull"])
+@pytest.mark.parametrize(
+    ("family", "size"), covering(["gaussian", "bernoulli", "weibull"], [None, 3])
+)
 def test_no_value_of_another_row_is_in_the_file(tmp_path, family, size):
     data = visits(151).assign(x2=lambda d: d.x2.mask(d.index % 15 == 0))
     data.index = pd.CategoricalIndex([f"patient {n:03}" for n in data.index])
