@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from stanrvm import rvm
 from stanrvm._cmdstan import build
 from stanrvm._engines.nuts.programs import PRIORS, complete
+from stanrvm._training import folds
 from tests.examples import CASES, RESPONSE, ROOT, claims, quick
 
 matplotlib.use("Agg")
@@ -34,7 +35,10 @@ def pytest_collection_modifyitems(config, items):
         return not (config.getoption("--studies") or is_too_slow)
 
     config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
-    items[:] = filter(is_wanted, items)
+    # Side by side, the tests of the shared fits go to one worker, which makes each fit once.
+    items[:] = sorted(
+        filter(is_wanted, items), key=lambda item: "fit_of" not in item.fixturenames
+    )
 
 
 @pytest.fixture(scope="session")
@@ -74,10 +78,19 @@ def fit():
     return rvm("y ~ x1 + x2 + region", claims(), seed=1)
 
 
-@pytest.fixture(scope="session")
-def fit_of():
+@pytest.fixture
+def few_folds(monkeypatch):
+    """A large table's three folds, for tests that do not judge a fit's own figures."""
+    monkeypatch.setattr(folds, "_FOLDS", folds._FOLDS[-1:])
+
+
+_shared = functools.cache(quick)
+
+
+@pytest.fixture
+def fit_of(few_folds):
     """A short fit of `responses()` by family and engine, made once."""
-    return functools.cache(quick)
+    return _shared
 
 
 def marked(case):

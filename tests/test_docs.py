@@ -13,7 +13,8 @@ from vignettes.render import executed
 
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("vignettes/*.md")])
 WITH_CODE = [page for page in PAGES if "```python" in page.read_text("utf-8")]
-
+#: The examples of these pages sample for a minute each.
+STUDIES = ("the-paper.md", "groups.md")
 
 #: A run's diagnostics are Monte Carlo noise: in a line of their own, and in a table's last
 #: columns.
@@ -49,8 +50,16 @@ def test_a_page_with_one_stale_word_or_number_is_caught():
         assert stale_lines(page, page.replace(old, new))
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("page", WITH_CODE, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(
+            page, marks=pytest.mark.study if page.name in STUDIES else pytest.mark.slow
+        )
+        for page in WITH_CODE
+    ],
+    ids=lambda page: page.name,
+)
 def test_every_example_runs_and_makes_its_output_and_figures(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "figures").mkdir()

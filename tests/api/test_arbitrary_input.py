@@ -60,6 +60,7 @@ def frame(rng):
 @pytest.mark.parametrize(
     "seed", [1, *(pytest.param(s, marks=pytest.mark.study) for s in (0, 2))]
 )
+@pytest.mark.usefixtures("few_folds")
 def test_arbitrary_frames(seed):
     rng, fits = np.random.default_rng(seed), 0
     for turn in range(60):

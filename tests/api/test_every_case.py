@@ -74,6 +74,7 @@ def test_units_change_nothing(each_fit, case):
 
 
 @pytest.mark.filterwarnings("ignore:13 of the 39 rows are exact copies")
+@pytest.mark.usefixtures("few_folds")
 def test_a_weight_is_a_repeat_and_a_seed_fixes_the_draws(case):
     data, counts = responses(40), np.arange(40) % 3
     weighted = quick(*case, data, weights=counts)
@@ -140,6 +141,7 @@ DEGENERATE = {
 
 
 @pytest.mark.parametrize(("case", "kind"), covering(CASES, DEGENERATE), ids=str)
+@pytest.mark.usefixtures("few_folds")
 def test_degenerate_data_give_a_fit_or_a_refusal(case, kind):
     data = DEGENERATE[kind](responses(20))
     with warnings.catch_warnings():

@@ -14,7 +14,7 @@ from tests.examples import claims
 
 def test_all_predictions_come_from_the_same_draws(fit, data):
     draws = fit.predict_draws(data)
-    assert draws.shape == (4, 1000, 90)
+    assert draws.shape == (4, 750, 90)
     np.testing.assert_allclose(expit(fit.predict_draws(data, scale="link")), draws)
     proba = fit.predict_proba(data)
     assert tuple(proba.columns) == fit.classes == ("fraud", "ok")

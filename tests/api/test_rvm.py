@@ -96,6 +96,7 @@ def degenerate():
     ids=str,
 )
 @pytest.mark.filterwarnings("ignore:'x' has 1e")
+@pytest.mark.usefixtures("few_folds")
 def test_degenerate_data_gives_a_sensible_fit(name, options):
     data = degenerate()[name]
     fit = rvm("y ~ .", data, seed=1, **options)

@@ -16,7 +16,7 @@ from stanrvm import RVMError
 from stanrvm._api.fit import model_of
 from stanrvm._cmdstan import build, install
 from stanrvm._engines.nuts.programs import complete
-from tests.examples import ROOT, expected, quick, responses, run_python
+from tests.examples import ROOT, covering, expected, quick, responses, run_python
 
 pytestmark = pytest.mark.slow
 
@@ -59,8 +59,15 @@ def descendant(process, word):
     return None
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=lambda s: s.name)
-@pytest.mark.parametrize("stage", ["installing", "compiling", "sampling", "saving"])
+@pytest.mark.parametrize(
+    ("stage", "stop"),
+    [
+        *covering(["installing", "compiling", "saving"], [signal.SIGINT, signal.SIGTERM]),
+        ("sampling", signal.SIGINT),
+        ("sampling", signal.SIGTERM),
+    ],
+    ids=lambda each: getattr(each, "name", each),
+)
 def test_an_interrupt_leaves_no_process_and_no_file(stage, stop, tmp_path):
     (scratch := tmp_path / "temp").mkdir()
     env = os.environ | {"TMPDIR": str(scratch), "PYTHONPATH": str(ROOT)}

@@ -136,7 +136,7 @@ def test_predictions_keep_length_order_and_index(fit, data):
 
 def test_no_rows_and_no_complete_rows_can_be_predicted(fit, data):
     assert fit.predict_proba(data.head(0)).shape == (0, 2)
-    assert fit.predict_draws(data.head(0)).shape == (4, 1000, 0)
+    assert fit.predict_draws(data.head(0)).shape == (4, 750, 0)
     assert fit.predict(data.assign(region=np.nan)).isna().all()
 
 

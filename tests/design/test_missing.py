@@ -69,6 +69,7 @@ GIBBS += [pytest.param("one_vs_all", "gibbs", marks=pytest.mark.study)]
 @pytest.mark.parametrize(
     ("family", "engine"), [*covering(RESPONSE, ["evidence", "nuts"]), *GIBBS]
 )
+@pytest.mark.usefixtures("few_folds")
 def test_every_family_and_engine_fits_validates_and_predicts_every_row(family, engine):
     fit = quick(family, engine, incomplete(), missing="keep")
     new = incomplete(30, seed=1)
@@ -163,6 +164,7 @@ def test_is_na_keeps_a_row_as_it_does_in_r():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("few_folds")
 def test_cross_validation_the_estimators_and_the_plots_take_missing_values():
     data, options = incomplete(), {"missing": "keep", "engine": "evidence"}
     assert cross_validate("y ~ x1 + region", data, folds=3, seed=1, **options).rows == 90

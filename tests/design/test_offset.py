@@ -65,6 +65,7 @@ def test_a_missing_value_in_an_offset_is_a_missing_value():
 
 @pytest.mark.parametrize("family", ["gaussian", "student_t"])
 @pytest.mark.parametrize("engine", ["evidence", "nuts"])
+@pytest.mark.usefixtures("few_folds")
 def test_a_regression_with_an_offset_is_that_of_the_difference(family, engine):
     data = DATA.assign(t=np.round(40 * DATA.x2))
     plain = quick(family, engine, data, "x1")

@@ -19,6 +19,7 @@ from tests.examples import encode
         ("mild", "grave", pd.CategoricalDtype(["none", "mild", "grave"], ordered=True)),
     ],
 )
+@pytest.mark.usefixtures("few_folds")
 def test_any_coding_gives_the_same_probabilities_and_its_own_labels(
     fit, data, other, event, dtype
 ):
@@ -88,6 +89,7 @@ def test_bad_responses_are_refused(fit, data):
         fit.evaluate(data.assign(y="maybe"))
 
 
+@pytest.mark.usefixtures("few_folds")
 def test_a_weight_of_two_is_a_repeated_row_and_zero_is_no_row(data):
     data["n"] = np.arange(90) % 3
     weighted = rvm("y ~ .", data, weights="n", seed=1)

@@ -81,6 +81,7 @@ def test_exchange_moves_keep_the_posterior_and_free_a_stuck_chain():
 
 
 @pytest.mark.parametrize("prior", ["generic", "hierarchical"])
+@pytest.mark.usefixtures("few_folds")
 def test_gibbs_gives_the_same_kind_of_fit_with_no_cmdstan(prior, monkeypatch, tmp_path):
     data = datasets.simulate(8, 16, seed=0).assign(y=lambda d: d.y * np.tile([1, 1, 1, -1], 6))
     by_nuts = rvm("y ~ .", data, prior=prior, kernel=RBF(), seed=1)

@@ -102,6 +102,7 @@ def test_expectation_propagation_predicts_as_the_sampler_does(family):
     )
 
 
+@pytest.mark.usefixtures("few_folds")
 def test_a_prior_of_the_users_own_is_sampled_in_each_fold():
     fit = quick("bernoulli", "nuts", prior=Hierarchical(mu_mean=12, mu_sd=0.1))
     result = fit.evaluate()
@@ -138,6 +139,7 @@ def test_folds_with_unequal_events_are_fitted_with_equal_shares():
         )
 
 
+@pytest.mark.usefixtures("few_folds")
 def test_gibbs_is_sampled_in_each_fold_on_whole_counts():
     result = quick("bernoulli", "gibbs", responses(35), basis="raw").evaluate()
     assert result.method == "10-fold cross-validation, choosing the basis afresh in each fold."

@@ -81,6 +81,7 @@ def test_a_term_that_is_undefined_between_rows_is_shared_by_its_columns():
 
 
 @pytest.mark.parametrize("kind", ["full", "sparse", "evidence"])
+@pytest.mark.usefixtures("few_folds")
 def test_the_prediction_follows_a_leading_vectors_similarity_in_the_direction_shown(kind):
     data = logistic_rows(np.random.default_rng(0), 300)
     fit = rvm("y ~ .", data, seed=1, engine="evidence" if kind == "evidence" else "nuts")

@@ -57,9 +57,9 @@ def test_linear_terms_alone_give_the_maximum_likelihood_fit(family, options):
     np.testing.assert_allclose(found.sd, errors, 0.1)
 
 
-def log_score(fit, data=None):
-    overall = fit.evaluate(data).overall
-    return -overall.log_loss if fit.classes else overall.log_predictive_density
+def log_score(evaluation):
+    overall = evaluation.overall
+    return -overall.log_loss if "log_loss" in overall else overall.log_predictive_density
 
 
 @pytest.mark.parametrize(("family", "engine"), covering(NEW_FAMILIES, ["nuts", "evidence"]))
@@ -70,14 +70,15 @@ def test_the_kernel_beats_the_line_and_every_part_of_its_fit_works(family, engin
     assert fit.diagnostics.ok
     assert fit.family == family
     assert compare(line=line, kernel=fit).index[0] == "kernel"
-    assert log_score(fit, NEW) > log_score(line, NEW) + 0.015
-    assert log_score(fit) == pytest.approx(log_score(fit, NEW), abs=0.2)
     sparse = fit.sparsify()
+    full, few, straight = (each.evaluate(NEW) for each in (fit, sparse, line))
+    assert log_score(full) > log_score(straight) + 0.015
+    assert log_score(fit.evaluate()) == pytest.approx(log_score(full), abs=0.2)
     assert len(sparse.relevance_vectors) < 12
-    assert log_score(sparse, NEW) > log_score(fit, NEW) - 0.04
+    assert log_score(few) > log_score(full) - 0.04
     if not fit.classes:
         most = 0.99 if family.endswith("binomial") else 0.94  # Whole numbers cover more.
-        assert all(0.85 < each.evaluate(NEW).overall.coverage < most for each in (fit, sparse))
+        assert all(0.85 < each.overall.coverage < most for each in (full, few))
         assert fit.predict_interval(NEW).lower.min() >= 0
     assert max(map(len, str(fit.summary()).splitlines())) <= 88
     fit.save(tmp_path / "fit.rvm")
@@ -104,8 +105,8 @@ def test_on_wide_noise_a_fit_claims_no_skill(family):
     )
     fit = visited(family, " + ".join(f"v{j}" for j in range(40)), data[:60], engine="nuts")
     constant = visited(family, "linear(x2)", data[:60])
-    assert log_score(fit, data[60:]) > log_score(constant, data[60:]) - 0.1
-    assert log_score(fit) < log_score(constant) + 0.1
+    assert log_score(fit.evaluate(data[60:])) > log_score(constant.evaluate(data[60:])) - 0.1
+    assert log_score(fit.evaluate()) < log_score(constant.evaluate()) + 0.1
 
 
 def test_survival_is_the_share_of_simulated_lives_that_last():
@@ -138,7 +139,7 @@ def test_an_event_is_coded_as_in_r_and_new_rows_are_read_as_training_was():
             DATA.event == 0,
         )
         assert other.draws().equals(fit.draws())
-        assert log_score(other, data[alive]) == log_score(fit, DATA[alive])
+        assert log_score(other.evaluate(data[alive])) == log_score(fit.evaluate(DATA[alive]))
 
 
 def test_grades_keep_their_order_and_have_a_ranked_probability_score():

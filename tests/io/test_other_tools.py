@@ -64,10 +64,10 @@ def test_the_stan_code_and_data_give_the_same_posterior_through_cmdstanpy(fit, p
         fit.sparsify().stan_code()
 
 
-def test_our_command_line_gives_the_draws_that_cmdstanpys_own_does(fit, programs):
+def test_the_stan_data_give_the_same_draws_in_a_users_own_cmdstanpy(fit, programs):
     theirs = cmdstanpy.CmdStanModel(exe_file=programs["hierarchical"]).sample(
         fit.stan_data(), iter_warmup=100, seed=1, inits=1, metric="unit_e", adapt_delta=0.85,
-        sig_figs=9, show_progress=False,
+        iter_sampling=750, sig_figs=9, show_progress=False,
     )  # fmt: skip
     np.testing.assert_array_equal(theirs.stan_variable("w"), fit.draws().filter(regex=r"^w\["))
 

@@ -30,6 +30,7 @@ def test_a_notebook_shows_the_same_figures_as_the_text(fit):
     assert evaluation._overall("log_loss") in Page(evaluation._repr_html_()).texts
 
 
+@pytest.mark.usefixtures("few_folds")
 def test_a_report_loads_nothing_and_keeps_a_users_text_as_text(tmp_path):
     data = responses().rename(columns={"x2": HOSTILE})
     data = data.replace({"low": HOSTILE, "west": '"><img src=x>'})

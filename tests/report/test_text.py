@@ -27,7 +27,7 @@ def test_the_posterior_table_describes_the_draws(fit):
     assert [*table.index] == [*draws]
     expected = [draws.mean(), draws.std(), draws.quantile(0.1), draws.quantile(0.9)]
     np.testing.assert_allclose(table[["mean", "sd", "lower", "upper"]].T, expected)
-    chains = draws.to_numpy().T.reshape(-1, 4, 1000)
+    chains = draws.to_numpy().T.reshape(len(table), 4, -1)
     np.testing.assert_allclose(table.rhat, array_stats.rhat(chains))
     assert fit.diagnostics.max_rhat == table.rhat.max()
     assert fit.diagnostics.min_ess == table[["ess_bulk", "ess_tail"]].min(axis=None)
@@ -59,6 +59,7 @@ def test_balanced_data_get_one_rule_and_the_papers_priors_are_printed():
 
 
 @pytest.mark.parametrize("label", ["very long label " * 9, "line\nbreak\x1b[2J", "不正" * 30])
+@pytest.mark.usefixtures("few_folds")
 def test_any_labels_and_names_fit_in_88_columns_as_plain_text(data, label):
     data = data.assign(y=data.y + label, region=data.region + label, relevance=data.x2**2)
     data = data.rename(columns={"x1": label, "x2": f"{label}2"}).set_axis(

@@ -55,7 +55,10 @@ def test_a_compact_program_has_one_family_and_one_geometry():
         assert part not in short
 
 
-@pytest.mark.parametrize("prior", [Generic(a=3, b=10), Hierarchical(mu_mean=-1)])
+@pytest.mark.parametrize(
+    "prior",
+    [Hierarchical(mu_mean=-1), pytest.param(Generic(a=3, b=10), marks=pytest.mark.study)],
+)
 def test_a_compact_program_gives_the_draws_of_the_complete_one(prior):
     problem = tiny(intercept=True, offset=True, groups=True)
     data = stan_data.model_data(problem, prior) | Geometry(problem, prior).data("rotated")

@@ -59,6 +59,7 @@ def test_save_then_load_changes_nothing(each_fit, tmp_path):
 @pytest.mark.parametrize(
     "case", [("bernoulli", "nuts"), ("gaussian", "evidence")], ids="-".join
 )
+@pytest.mark.usefixtures("few_folds")
 def test_a_fit_that_is_saved_before_its_validation_gives_the_same_afterwards(case, tmp_path):
     fit = quick(*case).sparsify(2)
     assert str(reopened(fit, tmp_path).summary()) == str(fit.summary())

@@ -71,6 +71,7 @@ def traces(path, values):
 @pytest.mark.parametrize(
     ("family", "size"), covering(["gaussian", "bernoulli", "weibull"], [None, 3])
 )
+@pytest.mark.usefixtures("few_folds")
 def test_no_value_of_another_row_is_in_the_file(tmp_path, family, size):
     data = visits(151).assign(x2=lambda d: d.x2.mask(d.index % 15 == 0))
     data.index = pd.CategoricalIndex([f"patient {n:03}" for n in data.index])
