@@ -80,6 +80,13 @@ def covering(first, second):
     ]
 
 
+COVERING_CASES = [
+    *covering(RESPONSE, ["evidence", "nuts"]),
+    pytest.param("bernoulli", "gibbs", marks=pytest.mark.slow),
+    pytest.param("one_vs_all", "gibbs", marks=pytest.mark.study),
+]
+
+
 def quick(family, engine, data=None, features="x1 + x2 + region", **options):
     """A fit that is too short to be healthy, for tests of everything but the sampler."""
     short = {"chains": 2, "draws": 150, "warmup": 60, "basis": 8, "seed": 1, "progress": False}

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from stanrvm import RVMError, RVMWarning, compare, read_table
-from tests.examples import CASES, RESPONSE, covering, expected, quick, responses
+from tests.examples import CASES, COVERING_CASES, RESPONSE, covering, expected, quick, responses
 
 NEW = responses(40, seed=1).query("abs(x1) < 1.7 and x2 < 6")
 
@@ -89,16 +89,21 @@ def own_elpd(fit):
     return 90 * (-overall.log_loss if fit.classes else overall.log_predictive_density)
 
 
+@pytest.mark.parametrize(("family", "engine"), COVERING_CASES)
+def test_leave_one_out_is_near_the_folds_or_says_that_it_flatters(family, engine):
+    fit = quick(family, engine)
+    with warnings.catch_warnings(action="ignore", category=RVMWarning):
+        loo = fit.loo()
+    gap = loo.elpd - own_elpd(fit)
+    assert -15 < gap < 15 or (0 < gap < 25 and "flatters" in loo.caveat)
+
+
 def test_every_part_of_a_fit_works_and_prints_nothing(each_fit, capfd):
     sparse = each_fit.sparsify(2)
     assert len(sparse.relevance_vectors) == 2
     ranking = compare(sparse=sparse, full=each_fit)
     assert ranking.elpd["full"] == pytest.approx(own_elpd(each_fit))
     assert ranking.elpd["sparse"] == pytest.approx(own_elpd(sparse))
-    with warnings.catch_warnings(action="ignore", category=RVMWarning):
-        loo = each_fit.loo()
-    gap = loo.elpd - own_elpd(each_fit)
-    assert -15 < gap < 15 or (0 < gap < 25 and "flatters" in loo.caveat)
     assert ranking.elpd_diff.tolist() == pytest.approx([0, -np.ptp(ranking.elpd)])
     assert each_fit.importance().index[0] == "x1"
     assert each_fit.sparsity_path(most=3).kl.is_monotonic_decreasing

@@ -12,8 +12,7 @@ from stanrvm._api.cli import main
 from stanrvm._api.fit import model_of
 from stanrvm.sklearn import RVMClassifier, RVMRegressor
 from tests.examples import (
-    RESPONSE,
-    covering,
+    COVERING_CASES,
     encode,
     expected,
     normal_features,
@@ -62,13 +61,7 @@ def test_every_spelling_of_a_missing_value_is_read_alike(dtype):
     np.testing.assert_allclose(empty, [[(2 * median + nearest) / 3, 0, 0, 0, 1, 1]] * 2)
 
 
-GIBBS = [pytest.param("bernoulli", "gibbs", marks=pytest.mark.slow)]
-GIBBS += [pytest.param("one_vs_all", "gibbs", marks=pytest.mark.study)]
-
-
-@pytest.mark.parametrize(
-    ("family", "engine"), [*covering(RESPONSE, ["evidence", "nuts"]), *GIBBS]
-)
+@pytest.mark.parametrize(("family", "engine"), COVERING_CASES)
 @pytest.mark.usefixtures("few_folds")
 def test_every_family_and_engine_fits_validates_and_predicts_every_row(family, engine):
     fit = quick(family, engine, incomplete(), missing="keep")

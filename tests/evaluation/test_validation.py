@@ -139,7 +139,6 @@ def test_folds_with_unequal_events_are_fitted_with_equal_shares():
         )
 
 
-@pytest.mark.usefixtures("few_folds")
 def test_gibbs_is_sampled_in_each_fold_on_whole_counts():
     result = quick("bernoulli", "gibbs", responses(35), basis="raw").evaluate()
     assert result.method == "10-fold cross-validation, choosing the basis afresh in each fold."

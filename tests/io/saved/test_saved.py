@@ -323,9 +323,9 @@ def test_a_pickle_of_a_newer_format_is_refused(fit_of, monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def saved(fit_of, tmp_path_factory):
+def saved(tmp_path_factory):
     path = tmp_path_factory.mktemp("saved") / "fit.rvm"
-    fit_of("categorical", "evidence").save(path)
+    quick("categorical", "evidence").save(path)
     return path.read_bytes()
 
 
