@@ -77,6 +77,7 @@ def test_every_link_within_the_project_leads_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+@pytest.mark.slow
 def test_the_demo_prints_a_summary_and_writes_the_posterior(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(ROOT / "vignettes" / "demo.py"))

@@ -18,6 +18,7 @@ def table(tmp_path, monkeypatch):
     return data
 
 
+@pytest.mark.slow
 def test_fit_summary_evaluate_and_predict_agree_with_python(table, capsys):
     outputs = ["--save", "fit.rvm", "--save-draws", "draws.csv", "--report", "report.html"]
     assert main(["fit", "data.csv", "flag ~ x1", "--event", "2", "--seed", "1", *outputs]) == 0
@@ -32,6 +33,7 @@ def test_fit_summary_evaluate_and_predict_agree_with_python(table, capsys):
     np.testing.assert_array_equal(read_table("said.csv")["p[2]"], fit.predict_proba(table)[2])
 
 
+@pytest.mark.slow
 def test_predictions_print_as_csv_that_is_safe_in_a_spreadsheet(capsys):
     for formula, header in [
         ("cost ~ x1", '"mean","lower","upper"'),
@@ -64,6 +66,7 @@ def test_an_error_is_one_message_and_a_status_of_one(arguments, message, capsys)
     assert message in said
 
 
+@pytest.mark.slow
 def test_doctor_reports_what_is_ready_and_what_is_not(programs, tmp_path, monkeypatch, capsys):
     assert main(["doctor"]) == 0
     assert str(programs["generic"]) in capsys.readouterr().out
@@ -75,6 +78,7 @@ def test_doctor_reports_what_is_ready_and_what_is_not(programs, tmp_path, monkey
     assert not (tmp_path / "empty").exists()
 
 
+@pytest.mark.slow
 def test_effects_explain_and_export_agree_with_python(table, capsys):
     main(["fit", "data.csv", "kind ~ x1 + region", "--engine", "evidence", "--save", "fit.rvm"])
     fit = load("fit.rvm")

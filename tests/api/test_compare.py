@@ -6,6 +6,7 @@ from stanrvm._api.fit import model_of
 from stanrvm._evaluation.validation import pointwise_elpd
 
 
+@pytest.mark.slow
 def test_fits_are_ranked_with_the_error_of_each_difference(fit, data):
     noise = rvm("y ~ x2", data, event="ok", seed=1)
     table = compare(noise=noise, full=fit)
@@ -18,6 +19,7 @@ def test_fits_are_ranked_with_the_error_of_each_difference(fit, data):
     assert compare({"noise": noise, "full": fit}).equals(table)
 
 
+@pytest.mark.slow
 def test_fits_of_different_rows_are_refused(fit, data):
     for other in (data.iloc[1:], data.assign(y=data.y.to_numpy()[::-1])):
         with pytest.raises(RVMError, match="differ in their rows, response or weights"):

@@ -76,6 +76,7 @@ def test_all_levels_start_equally_far_apart():
     np.testing.assert_allclose(pdist(scaled), np.sqrt(2))
 
 
+@pytest.mark.slow
 def test_the_level_that_matters_is_set_apart_from_the_rest():
     rng = np.random.default_rng(0)
     data = pd.DataFrame({"g": rng.choice([*"abcde"], 400), "x": rng.normal(size=400)})
@@ -99,6 +100,7 @@ def test_equal_rows_are_merged_with_counts(data):
     assert sorted(choice.problem.count) == sorted(data.value_counts(["region", "y"]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", [None, RBF()])
 def test_no_matrix_of_rows_by_rows_is_formed(kernel):
     data = claims(20_000)

@@ -30,6 +30,7 @@ def test_with_every_row_a_centre_the_error_bars_are_those_of_a_gaussian_process(
     np.testing.assert_allclose(f.std(axis=0), sd, rtol=0.1)
 
 
+@pytest.mark.slow
 def test_intervals_cover_on_a_small_wide_table_before_and_after_sparsifying():
     new, shares = wide(500, 9), []
     for seed in range(3):

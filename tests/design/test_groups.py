@@ -120,6 +120,7 @@ def test_long_identifiers_stay_apart():
     assert len(design.encoder.groupings[0].levels) == 30
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::FutureWarning")
 def test_groups_reach_the_summary_arviz_a_sparse_fit_and_a_file(grouped, tmp_path):
     text, posterior = " ".join(str(grouped.summary()).split()), grouped.to_arviz().posterior

@@ -56,6 +56,7 @@ def test_a_column_named_like_a_constant_is_the_column():
     np.testing.assert_array_equal(encode("cost ~ I(T * 2)", data).rows.x[:, 0], 2 * data["T"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("missing", ["drop", "keep"])
 def test_na_in_a_term_is_a_missing_value(missing, tmp_path):
     data = responses().assign(x1=lambda d: d.x1.mask(d.index < 6, 999))

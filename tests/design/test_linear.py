@@ -62,6 +62,7 @@ def test_many_classes_have_contrasts_with_the_first():
     assert found.index[-1] == "x1 (3 vs 0)"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["evidence", "nuts"])
 def test_the_kernel_removes_confounding_and_sparsify_leaves_the_coefficient(engine):
     rng = np.random.default_rng(0)
@@ -165,6 +166,7 @@ def test_the_propensity_takes_out_most_confounding_that_shrinkage_leaves(monkeyp
     assert abs(corrected) < 0.3 * bias()
 
 
+@pytest.mark.slow
 def test_a_pruned_confounder_does_not_give_an_interval_that_misses(tmp_path):
     fit = rvm("y ~ linear(dose) + .", confounded(), engine="evidence", seed=1)
     with pytest.warns(RVMWarning, match="'dose' is far from that of the model without pruning"):

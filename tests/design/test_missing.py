@@ -97,6 +97,7 @@ def test_widening_a_missing_value_that_was_learnt_leaves_the_mean_response_alone
     assert wide.std(axis=1).mean() > 1.3 * plain.std(axis=1).mean()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["evidence", "nuts"])
 def test_a_missing_value_in_a_column_that_had_none_widens_the_interval_by_that_columns_effect(
     engine,
@@ -171,6 +172,7 @@ def test_cross_validation_the_estimators_and_the_plots_take_missing_values():
         assert np.isfinite(figure.axes[0].get_xlim()).all()
 
 
+@pytest.mark.slow
 def test_the_command_line_keeps_missing_values_and_names_its_own_flag(tmp_path, capsys):
     incomplete().to_csv(table := tmp_path / "t.csv", index=False)
     fit = ["fit", str(table), "y ~ x1 + region", "--engine", "evidence", "--seed", "1"]

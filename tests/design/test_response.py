@@ -89,6 +89,7 @@ def test_bad_responses_are_refused(fit, data):
         fit.evaluate(data.assign(y="maybe"))
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("few_folds")
 def test_a_weight_of_two_is_a_repeated_row_and_zero_is_no_row(data):
     data["n"] = np.arange(90) % 3

@@ -88,6 +88,7 @@ def test_passes_that_overshoot_in_turn_are_held_back_until_they_settle(problem, 
     np.testing.assert_allclose((alpha[:, kept] * w[:, kept] ** 2).mean(axis=0), 1, atol=0.15)
 
 
+@pytest.mark.slow
 def test_its_summary_names_the_approximation_and_has_no_rhat(data):
     fit = rvm("y ~ .", data, engine="evidence", seed=1)
     text = str(fit.summary())

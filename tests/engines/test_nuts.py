@@ -20,6 +20,7 @@ CASES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("prior", "intercept"), CASES)
 def test_moments_match_importance_sampling_in_each_geometry(prior, intercept):
     model = tiny(intercept=intercept)
@@ -31,6 +32,7 @@ def test_moments_match_importance_sampling_in_each_geometry(prior, intercept):
         assert reference.largest_z(reference.chain_means(model, posterior.draws), exact) < 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("prior", "family"),
     [
@@ -48,6 +50,7 @@ def test_every_familys_moments_match_importance_sampling(prior, family):
     assert reference.largest_z(reference.chain_means(model, posterior.draws), exact) < 4
 
 
+@pytest.mark.slow
 def test_the_moment_check_can_tell_two_priors_apart():
     model = tiny(intercept=True)
     posterior = nuts.fit(model, Generic(a=3, b=10), settings(draws=4000))
@@ -121,6 +124,7 @@ print(hashlib.sha256(fit.draws().to_csv().encode()).hexdigest(), *fit.relevance_
     assert one.stdout == two.stdout != ""
 
 
+@pytest.mark.slow
 def test_the_seed_that_was_drawn_is_recorded_and_reproduces_the_fit(data):
     first, second = rvm("y ~ x1", data), rvm("y ~ x1", data)
     assert not first.draws().equals(second.draws())

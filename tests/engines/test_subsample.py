@@ -86,6 +86,7 @@ def test_the_correction_removes_a_bias_in_the_thinned_rows(rare, exact, monkeypa
     assert reference.largest_z(means(rare, posterior), exact) < 4
 
 
+@pytest.mark.slow
 def test_a_thinning_that_fails_its_check_gives_way_to_all_rows(rare, monkeypatch):
     biased(monkeypatch, 5)
     health = nuts.fit(rare, PRIOR, settings()).diagnostics

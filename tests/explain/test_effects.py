@@ -70,6 +70,7 @@ def test_subgroups_show_an_interaction_and_need_not_be_in_the_formula():
     pd.testing.assert_frame_equal(fit.effects(data, terms={"x0": (0, 1)}, by="side"), table)
 
 
+@pytest.mark.slow
 def test_curves_stay_among_the_data_when_columns_are_near_copies():
     rng = np.random.default_rng(0)
     level, signal = rng.normal(size=(2, 120, 1))
@@ -84,6 +85,7 @@ def test_curves_stay_among_the_data_when_columns_are_near_copies():
     assert len(fit.summary().effects) == 1
 
 
+@pytest.mark.slow
 def test_on_pure_noise_the_intervals_hold_zero():
     rng = np.random.default_rng(1)
     data = normal_features(rng, 60, 40).assign(y=rng.normal(size=60))

@@ -10,6 +10,7 @@ def larger():
     return rvm("y ~ x1 + I(x1^2) + x2 + region", claims(400), seed=1)
 
 
+@pytest.mark.slow
 def test_only_columns_that_matter_have_intervals_above_zero(larger):
     table = larger.importance()
     assert [*table.index] == ["x1", "region", "x2"]
@@ -18,6 +19,7 @@ def test_only_columns_that_matter_have_intervals_above_zero(larger):
     assert table.importance.between(table.lower, table.upper).all()
 
 
+@pytest.mark.slow
 def test_it_is_the_rise_in_log_loss_on_shuffling(larger):
     new, rng = claims(1000, seed=1), np.random.default_rng(5)
 

@@ -73,6 +73,7 @@ def test_an_unused_column_gets_about_nothing_and_a_product_is_shared():
         assert (shares[name] - data.x0 * data.x1 / 2).abs().mean() < 0.12
 
 
+@pytest.mark.slow
 def test_a_term_that_is_undefined_between_rows_is_shared_by_its_columns():
     data = responses().assign(top=lambda d: d.x1 + d.x2)
     fit = rvm("cost ~ log(top - x1) + region", data, **EVIDENCE)
@@ -80,6 +81,7 @@ def test_a_term_that_is_undefined_between_rows_is_shared_by_its_columns():
     assert list(fit.summary().effects.term) == ["region", "region"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["full", "sparse", "evidence"])
 @pytest.mark.usefixtures("few_folds")
 def test_the_prediction_follows_a_leading_vectors_similarity_in_the_direction_shown(kind):

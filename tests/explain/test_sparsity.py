@@ -11,6 +11,7 @@ from stanrvm._training import projection
 from tests.examples import claims, fitted_probability, quick
 
 
+@pytest.mark.slow
 def test_a_sparse_fit_predicts_almost_as_the_full_one(fit):
     sparse, new = fit.sparsify(), claims(500, seed=1)
     assert len(sparse.relevance_vectors) <= len(fit.relevance_vectors) / 3

@@ -99,6 +99,7 @@ def test_a_class_absent_from_the_test_rows_has_a_missing_recall(joint):
     assert np.isfinite(result.overall.log_loss)
 
 
+@pytest.mark.slow
 def test_thresholds_take_one_class_against_the_rest(joint):
     flagged = joint.predict_proba(TEST)["mid"] >= 0.3
     row = joint.thresholds(TEST, event="mid", at=[0.3]).iloc[0]

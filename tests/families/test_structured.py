@@ -142,6 +142,7 @@ def test_an_event_is_coded_as_in_r_and_new_rows_are_read_as_training_was():
         assert log_score(other.evaluate(data[alive])) == log_score(fit.evaluate(DATA[alive]))
 
 
+@pytest.mark.slow
 def test_grades_keep_their_order_and_have_a_ranked_probability_score():
     order = ["poor", "fair", "good", "best"]
     words = DATA.assign(grade=np.array(order)[DATA.grade])
@@ -170,6 +171,7 @@ def test_grades_keep_their_order_and_have_a_ranked_probability_score():
     )
 
 
+@pytest.mark.slow
 def test_grades_that_were_sampled_unequally_give_the_populations_shares():
     whole = visits(6_000, sd=0)
     sample, shares = whole.groupby("grade").head(200), whole.grade.value_counts(normalize=True)

@@ -28,6 +28,7 @@ def test_arviz_gets_every_group_with_the_fits_own_numbers(each_fit):
         assert int(data.sample_stats["diverging"].sum()) == each_fit.diagnostics.divergences
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 def test_arvizs_own_leave_one_out_and_diagnostics_agree(fit):
     data = fit.to_arviz()

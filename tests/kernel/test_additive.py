@@ -80,6 +80,7 @@ def test_a_faint_band_in_a_spectrum_is_read_as_well_as_ridge_regression_reads_it
     assert np.mean([spectrum_rmse_over_ridges(seed) for seed in range(10)]) < 1.05
 
 
+@pytest.mark.slow
 def test_the_scales_of_hundreds_of_correlated_features_settle():
     """Each sees the same evidence for the factor that they share, so all step the same way."""
     rng = np.random.default_rng(0)

@@ -33,6 +33,7 @@ def ax():
     return Figure().subplots()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", REFUSED)
 def test_each_plot_draws_on_the_axes_given_or_says_why_not(family, fit_of):
     for name in plots.__all__:
@@ -137,6 +138,7 @@ def test_a_decision_curve_draws_the_net_benefit(fit, ax):
     np.testing.assert_allclose(drawn, fit.thresholds(TEST, at=cuts).net_benefit)
 
 
+@pytest.mark.slow
 def test_a_rare_outcomes_calibration_fills_its_axes(ax):
     data = logistic_rows(np.random.default_rng(0), 1_500, -6).assign(x0=lambda d: d.x1 / 2)
     plots.calibration(rvm("y ~ x0", data, engine="evidence", seed=1), ax=ax)

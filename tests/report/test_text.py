@@ -49,6 +49,7 @@ def test_the_summary_prints_every_part_with_its_figures(fit):
     assert summary.kernel.index[0] == "x1"
 
 
+@pytest.mark.slow
 def test_balanced_data_get_one_rule_and_the_papers_priors_are_printed():
     data = datasets.simulate(10, 10, seed=0)
     fit = rvm("y ~ .", data, prior=Hierarchical.published(), kernel=RBF(3), basis="raw", seed=1)
@@ -58,6 +59,7 @@ def test_balanced_data_get_one_rule_and_the_papers_priors_are_printed():
         assert part in str(summary)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("label", ["very long label " * 9, "line\nbreak\x1b[2J", "不正" * 30])
 @pytest.mark.usefixtures("few_folds")
 def test_any_labels_and_names_fit_in_88_columns_as_plain_text(data, label):

@@ -125,6 +125,7 @@ def test_log_density_is_the_papers(programs, prior, intercept, family, geometry)
     check(programs, model, prior, geometry)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("prior", "family"), [(Hierarchical(mu_mean=0), None), (Generic(a=3, b=5), Gaussian())]
 )

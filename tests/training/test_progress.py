@@ -16,6 +16,7 @@ def test_a_timeout_stops_the_choice_of_the_basis(engine, monkeypatch):
     assert "choose_basis" in [entry.name for entry in caught.traceback]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shown", [True, False])
 def test_each_long_stage_has_a_bar_unless_told_not_to(shown, monkeypatch, capsys):
     monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)

@@ -132,6 +132,7 @@ def test_a_users_function_is_passed_again_and_checked(tmp_path):
         load(tmp_path / "fit.rvm", kernel=lambda a, b: np.sin(a @ b.T))
 
 
+@pytest.mark.slow
 def test_a_new_process_predicts_with_no_cmdstan_and_no_temporary_folder(fit, tmp_path):
     fit.save(tmp_path / "fit.rvm")
     done = run_python(

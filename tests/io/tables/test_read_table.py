@@ -204,6 +204,7 @@ def test_a_file_past_the_limit_is_refused(read, monkeypatch):
         read(gzip.compress(b"1,2\n" * 1000))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::stanrvm.RVMWarning")
 def test_arbitrary_bytes_give_a_table_or_a_package_error(read):
     rng, tables = np.random.default_rng(0), 0
