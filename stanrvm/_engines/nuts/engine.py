@@ -37,6 +37,9 @@ _MOST_WHITENED = 100
 _METRIC_WARMUP = 400
 #: Long enough for the step size to settle at a high adapt_delta.
 _CAREFUL_WARMUP = 250
+#: The generic prior's Student-t tails may not hold a chain against a subsample's error, so up
+#: to this many rows, where a subsample saves little, it is given them all.
+_MOST_UNSAMPLED_IF_GENERIC = 1_500
 
 
 @dataclass(frozen=True)
@@ -90,8 +93,10 @@ def fit(problem: Problem, prior: Prior, settings: Settings) -> Posterior:
 
 
 def _first_plan(problem: Problem, prior: Prior) -> _Plan:
-    if isinstance(prior, Generic) and prior.a < 2:
-        return _HEAVY_TAILED_PLAN
+    if isinstance(prior, Generic):
+        plan = _HEAVY_TAILED_PLAN if prior.a < 2 else _Plan()
+        is_small = len(problem.y) <= _MOST_UNSAMPLED_IF_GENERIC
+        return replace(plan, subsample_error=0) if is_small else plan
     is_plain = problem.family.outputs == 1 and not (problem.family.inferred or problem.groups)
     has_heavy_tau = isinstance(prior, Hierarchical) and prior.c is not None
     return _SHORT_PLAN if is_plain and not has_heavy_tau else _Plan()
