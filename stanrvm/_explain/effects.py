@@ -54,8 +54,8 @@ class Comparisons:
         """With no table, over the training rows."""
         encoder = model.design.encoder
         rows = Sample.of_training(model) if table is None else Sample.of_table(encoder, table)
-        is_typical = table is None or not model.design.has_rows
-        typical = rows if is_typical else Sample.of_training(model)
+        needs_training_rows = table is not None and model.design.has_rows
+        typical = Sample.of_training(model) if needs_training_rows else rows
         ties = Ties(typical.thinned(_ROWS_FOR_TIES))
         predictors = (
             each.thinned(_DRAWS) for each in (model.predictor, unpruned(model)) if each

@@ -11,10 +11,9 @@ from .sites import SiteRule, Sites, cavities, log_site_mass
 
 #: The logistic function's greatest slope.
 LARGEST_CURVATURE = 0.25
-#: Below this margin a row's class has a probability under 1e-5, and its log likelihood is a
-#: straight line. With a large case weight and no curvature, its site would throw the fit far
-#: past it.
-_LOST_MARGIN = -12.0
+#: Below this margin a row's class has a probability under 1e-5, and its log likelihood is
+#: linear. With a large case weight and no curvature, its site's update would overshoot.
+_LINEAR_TAIL_MARGIN = -12.0
 
 # The logistic function as a mixture of three normal CDFs, to 5e-5 (Monahan and
 # Stefanski, 1992). Its integrals against a normal then have closed forms.
@@ -66,7 +65,7 @@ class LogisticSites(SiteRule):
         _, score, curvature = log_expected_sigmoid(margin, variance)
         precision = curvature / np.maximum(1 - curvature * variance, 1e-3)
         # This precision puts the site's peak at a margin of 0.
-        least = np.where(margin < _LOST_MARGIN, score / np.maximum(-margin, 1), 0)
+        least = np.where(margin < _LINEAR_TAIL_MARGIN, score / np.maximum(-margin, 1), 0)
         precision = np.maximum(precision, least)
         precision = np.abs(self.sign) * np.clip(precision, 1e-10, LARGEST_CURVATURE)
         shift = self.sign * score * (1 + precision * variance) + mean * precision

@@ -37,8 +37,8 @@ _MOST_WHITENED = 100
 _METRIC_WARMUP = 400
 #: Long enough for the step size to settle at a high adapt_delta.
 _CAREFUL_WARMUP = 250
-#: The generic prior's Student-t tails may not hold a chain against a subsample's error, so up
-#: to this many rows, where a subsample saves little, it is given them all.
+#: Under the generic prior's Student-t tails, a subsample's approximate likelihood can make
+#: chains diverge. Up to this many rows a subsample saves little, so all of them are used.
 _MOST_UNSAMPLED_IF_GENERIC = 1_500
 
 
@@ -60,9 +60,8 @@ class _Plan:
         )
 
 
-#: With one linear predictor and nothing else to infer, the geometry is at its best: a draw is
-#: worth half an independent one, and so many keep R-hat under its limit on hundreds of
-#: parameters.
+#: For one linear predictor with no groups or auxiliary parameters. The ESS is then about half
+#: the draws, and this many keep R-hat under its limit on hundreds of parameters.
 _SHORT_PLAN = _Plan(draws=750)
 #: A chain under very heavy tails may take long to find the large weight that it needs.
 _HEAVY_TAILED_PLAN = _Plan(adapt_delta=0.95, warmup=_CAREFUL_WARMUP)
