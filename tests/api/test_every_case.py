@@ -80,8 +80,7 @@ def test_a_weight_is_a_repeat_and_a_seed_fixes_the_draws(case):
     weighted = quick(*case, data, weights=counts)
     repeated = quick(*case, data.loc[data.index.repeat(counts)])
     assert weighted.draws().equals(repeated.draws())
-    if case[0] in ("bernoulli", "gaussian"):  # The folds depend on the classes alone.
-        pd.testing.assert_series_equal(weighted.evaluate().overall, repeated.evaluate().overall)
+    pd.testing.assert_series_equal(weighted.evaluate().overall, repeated.evaluate().overall)
 
 
 def own_elpd(fit):

@@ -24,6 +24,11 @@ from tests.examples import tiny
 
 EVERY = [complete(prior) for prior in PRIORS]
 EVERY += [compact("hierarchical", Bernoulli()), compact("generic", StudentT())]
+OTHER_FAMILIES = [
+    pytest.param(compact("hierarchical", family), marks=pytest.mark.study)
+    for family in families()
+    if family.name != "bernoulli"
+]
 
 
 def stanc(program, *options):
@@ -37,7 +42,7 @@ def stanc(program, *options):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("program", EVERY, ids=lambda program: program.title)
+@pytest.mark.parametrize("program", [*EVERY, *OTHER_FAMILIES], ids=lambda each: each.title)
 def test_stanc_reads_the_file_as_it_stands_and_differentiates_vectors_whole(program, tmp_path):
     report = stanc(program, "--O1", "--debug-mem-patterns", f"--o={tmp_path / 'model.hpp'}")
     assert " q: SoA" in report
