@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import ndtri
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import (
@@ -29,6 +30,8 @@ from sklearn.svm import SVC
 from .protocol import is_numeric
 
 Array = NDArray[Any]
+#: Each test row's mean, and its quantiles as (row, level).
+Forecast = tuple[Array, Array]
 
 
 def _text_columns(features: pd.DataFrame) -> list[str]:
@@ -68,6 +71,50 @@ def catboost(train: pd.DataFrame, threads: int = -1) -> Callable[[pd.DataFrame],
     if is_numeric(train):
         return lambda test: model.predict(_features(test))
     return lambda test: model.predict_proba(_features(test))[:, 1]
+
+
+def _stopped_early(train: pd.DataFrame, loss: str) -> Any:
+    """CatBoost on four fifths of the rows. The other fifth says when to stop."""
+    from catboost import CatBoostRegressor
+
+    features = _features(train)
+    held = np.random.default_rng(0).permutation(len(train)) < len(train) // 5
+    model = CatBoostRegressor(loss_function=loss, verbose=False, allow_writing_files=False)
+    return model.fit(
+        features[~held],
+        train.y[~held],
+        cat_features=_text_columns(features),
+        eval_set=(features[held], train.y[held]),
+        early_stopping_rounds=50,
+    )
+
+
+def _catboost_normal(train: pd.DataFrame, test: pd.DataFrame, levels: Array) -> Forecast:
+    mean, variance = _stopped_early(train, "RMSEWithUncertainty").predict(_features(test)).T
+    return mean, mean[:, None] + np.sqrt(variance)[:, None] * ndtri(levels)
+
+
+def _catboost_quantiles(train: pd.DataFrame, test: pd.DataFrame, levels: Array) -> Forecast:
+    loss = "MultiQuantile:alpha=" + ",".join(f"{level:g}" for level in levels)
+    quantiles = np.sort(_stopped_early(train, loss).predict(_features(test)), axis=1)
+    return quantiles.mean(axis=1), quantiles
+
+
+def _quantile_forest(train: pd.DataFrame, test: pd.DataFrame, levels: Array) -> Forecast:
+    from quantile_forest import RandomForestQuantileRegressor
+
+    x, y, new = matrices(train, test)
+    forest = RandomForestQuantileRegressor(
+        500, min_samples_leaf=5, max_samples_leaf=None, random_state=0
+    ).fit(x, y)
+    return forest.predict(new, "mean"), forest.predict(new, list(levels))
+
+
+FORECASTERS: dict[str, Callable[[pd.DataFrame, pd.DataFrame, Array], Forecast]] = {
+    "CatBoost normal": _catboost_normal,
+    "CatBoost quantiles": _catboost_quantiles,
+    "quantile forest": _quantile_forest,
+}
 
 
 def svc_search(x: Array, y: Array, scoring: str = "roc_auc", folds: Any = 5) -> Any:

@@ -11,7 +11,8 @@
  *   alpha[s] | w[s] ~ Gamma(a + 1/2, b + w[s]^2 / 2)                        (3.4)
  *
  * The paper's family is Bernoulli, with a logit link and no offset. Nor has it group terms,
- * which add Z * effects to the linear predictor: see functions/groups.stan.
+ * which add Z * effects to the linear predictor: see functions/groups.stan. A family's scale
+ * or dispersion may have a linear predictor too, Psi * v: see functions/noise.stan.
  * paper/generic.stan is the paper's model alone, typed plainly.
  */
 functions {
@@ -20,6 +21,7 @@ functions {
   #include functions/geometry.stan
   #include functions/whitened.stan
   #include functions/groups.stan
+  #include functions/noise.stan
 }
 data {
   real<lower=0> a;
@@ -37,11 +39,13 @@ parameters {
   vector[P] q_fixed;
   vector[S] q;
   vector[G] q_effects;
+  vector[M] q_noise;
 }
 transformed parameters {
   array[A] real aux = auxiliary_jacobian(u_aux, aux_lower, aux_centre, aux_root);
   vector[P + S] w;
   vector[G] effects = q_effects;
+  vector[M] v = noise_weights(q_noise, v_centre, v_root);
   {
     real log_ratio = log_curvature_ratio(u_aux, aux_power);
     real step = 0;  // There is no common precision to move.
@@ -60,6 +64,7 @@ model {
   w[P + 1:] ~ student_t_by_gamma(a, b);                                    // (3.2)
   w[:P] ~ normal_by_sd(fixed_mean, fixed_sd);
   aux ~ shifted_gamma(aux_lower, aux_shape, aux_rate);
+  v ~ normal_by_sd(zeros_vector(M), v_sd);
   effects ~ normal_by_term(aux, first);
   vector[N] eta;  // The linear predictor. A softmax works out its own K.
   if (K == 1) {

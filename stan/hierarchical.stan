@@ -14,7 +14,8 @@
  *   common ~ Normal(mu, tau sqrt(rho)).
  *
  * The paper's family is Bernoulli, with a logit link and no offset. Nor has it group terms,
- * which add Z * effects to the linear predictor: see functions/groups.stan.
+ * which add Z * effects to the linear predictor: see functions/groups.stan. A family's scale
+ * or dispersion may have a linear predictor too, Psi * v: see functions/noise.stan.
  * paper/hierarchical.stan is the paper's model alone, typed plainly.
  */
 functions {
@@ -24,6 +25,7 @@ functions {
   #include functions/hierarchical_geometry.stan
   #include functions/whitened.stan
   #include functions/groups.stan
+  #include functions/noise.stan
 }
 data {
   int mu_is_uniform;
@@ -53,6 +55,7 @@ parameters {
   vector[P] q_fixed;
   vector[S] q;
   vector[G] q_effects;
+  vector[M] q_noise;
 }
 transformed parameters {
   real rho = interval_jacobian(u_rho, 0, 1);
@@ -63,6 +66,7 @@ transformed parameters {
   vector[S] alpha;
   vector[P + S] w;
   vector[G] effects = q_effects;
+  vector[M] v = noise_weights(q_noise, v_centre, v_root);
   {
     vector[S] excess = (tau * sqrt(1 - rho)) * z;
     alpha = exp(common + excess);                                          // (4.2)
@@ -95,6 +99,7 @@ model {
   w[P + 1:] ~ normal_by_precision(alpha);                                  // (4.1)
   w[:P] ~ normal_by_sd(fixed_mean, fixed_sd);
   aux ~ shifted_gamma(aux_lower, aux_shape, aux_rate);
+  v ~ normal_by_sd(zeros_vector(M), v_sd);
   effects ~ normal_by_term(aux, first);
   vector[N] eta;  // The linear predictor. A softmax works out its own K.
   if (K == 1) {

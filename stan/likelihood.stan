@@ -20,4 +20,8 @@ if (family == 1) {
   #include families/ordinal/likelihood.stan
 } else if (family == 10) {
   #include families/weibull/likelihood.stan
+} else if (family == 11) {
+  #include families/beta/likelihood.stan
+} else if (family == 12) {
+  #include families/lognormal/likelihood.stan
 }

@@ -23,12 +23,14 @@ __all__ = [
     "decision_surface",
     "effect",
     "forest",
+    "pit",
     "precision_recall",
     "predicted",
     "predictive_check",
     "prior_posterior",
     "ranks",
     "regression_band",
+    "residuals",
     "roc",
     "sparsity_path",
     "trace",
@@ -171,6 +173,23 @@ def cost_curve(
 def predicted(fit: Fit, data: Any = None, *, ax: Axes | None = None) -> Axes:
     """A regression's responses against their predictions."""
     return scores.predicted(model_of(fit), frame_for(fit, data), ax)
+
+
+def residuals(fit: Fit, data: Any = None, *, ax: Axes | None = None) -> Axes:
+    """A regression's quantile residuals against its predictions.
+
+    If the fit is right they are standard normal at every prediction, whatever the family and
+    however the noise varies, and 95% lie between the outer lines.
+    """
+    return scores.residuals(model_of(fit), frame_for(fit, data), ax)
+
+
+def pit(fit: Fit, data: Any = None, *, bins: int = 10, ax: Axes | None = None) -> Axes:
+    """Where each response falls in its own predictive distribution; level is ideal.
+
+    A U means intervals that are too narrow, a hump too wide, and a slope a bias.
+    """
+    return scores.pit(model_of(fit), frame_for(fit, data), whole("bins", bins, 2, 1_000), ax)
 
 
 def sparsity_path(

@@ -8,6 +8,8 @@ import pandas as pd
 
 from ._api.fit import model_of, table_for
 from ._api.rvm import rvm
+from ._design.noise import CONSTANT
+from ._design.response import surely_numeric
 from ._families import registry
 from ._io.saved import archive
 from ._io.tables.frames import as_frame, is_arrow_table
@@ -43,7 +45,8 @@ class _Adapter(BaseEstimator):
         kernel: Any = "auto",
         basis: str | int = "auto",
         family: str = "auto",
-        engine: str = "nuts",
+        noise: Any = None,
+        engine: str = "auto",
         missing: str = "error",
         new_levels: str = "error",
         chains: int = 4,
@@ -56,6 +59,7 @@ class _Adapter(BaseEstimator):
         self.kernel = kernel
         self.basis = basis
         self.family = family
+        self.noise = noise
         self.engine = engine
         self.missing = missing
         self.new_levels = new_levels
@@ -69,9 +73,15 @@ class _Adapter(BaseEstimator):
         return {**super().__getstate__(), _FORMAT_KEY: archive.VERSION}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """In a pickle from before format 6, which has no version, "rbf" meant "auto"."""
-        if state.pop(_FORMAT_KEY, None) is None and state["kernel"] == "rbf":
-            state["kernel"] = "auto"
+        """In a pickle from before format 6, which has no version, "rbf" meant "auto", and a
+        regressor's default was a Gaussian with constant noise."""
+        if state.pop(_FORMAT_KEY, None) is None:
+            is_regressor = isinstance(self, RegressorMixin)
+            state["noise"] = CONSTANT if is_regressor else None
+            if is_regressor and state["family"] == "auto":
+                state["family"] = registry.FOR_NUMBERS
+            if state["kernel"] == "rbf":
+                state["kernel"] = "auto"
         super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Any:
@@ -145,7 +155,7 @@ class _Adapter(BaseEstimator):
 
     def _family(self, *, has_classes: bool) -> str:
         if self.family == "auto":
-            return registry.FOR_CLASSES if has_classes else registry.FOR_NUMBERS
+            return registry.FOR_CLASSES if has_classes else self.family
         if self.family not in (known := tuple(registry.names(has_classes=has_classes))):
             raise RVMValueError(f"{type(self).__name__} takes family='auto' or one of {known}.")
         return self.family
@@ -195,7 +205,12 @@ class RVMRegressor(RegressorMixin, _Adapter):
         family = self._family(has_classes=False)
         frame = self._features(X, reset=True)
         y = self._target(frame, y, numeric=True).astype(float)
-        self._fit(frame, y, sample_weight, family)
+        is_used = (
+            slice(None)
+            if np.shape(sample_weight) != y.shape
+            else np.asarray(sample_weight) != 0
+        )
+        self._fit(frame, y, sample_weight, surely_numeric(family, y[is_used]))
         return self
 
     def predict(self, X: Any, return_std: bool = False) -> Any:

@@ -20,3 +20,5 @@ array[A] real aux_centre;
 matrix[A, I] aux_root;
 array[I] real aux_power;
 matrix[P, I] fixed_by_aux;
+vector[M] v_centre;
+matrix[M, M] v_root;

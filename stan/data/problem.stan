@@ -30,6 +30,13 @@ array[A] real aux_lower;
 array[A] real aux_shape;
 array[A] real aux_rate;
 
+// How the first of them, the noise's scale or the dispersion, differs from row to row:
+// row i has aux[1] * exp(noise_offsets[i] + Psi[i] * v), where v ~ Normal(0, v_sd).
+int M;
+vector[N] noise_offsets;
+matrix[N * (M > 0), M] Psi;
+vector[M] v_sd;
+
 // If the rows are a subsample, a quadratic in w stands in for the rest.
 int subsampled;
 matrix[subsampled * (P + S), subsampled * (P + S)] omitted_H;

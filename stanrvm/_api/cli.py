@@ -103,7 +103,11 @@ def _parser() -> argparse.ArgumentParser:
     fit.add_argument("--weights", metavar="COLUMN", help="case weights")
     fit.add_argument("--sampling-weights", metavar="COLUMN", help="survey weights")
     fit.add_argument("--prevalence", type=float, help="the event's share of the population")
-    fit.add_argument("--noise", type=float, help="a regression's sigma, if it is known")
+    fit.add_argument(
+        "--noise",
+        type=_number_or_word,
+        help="'constant', a formula such as '~ x', a known sigma, or the column of each row's",
+    )
     fit.add_argument(
         "--gaps", choices=MISSING, help="what to do with rows that have missing values; drop"
     )

@@ -11,7 +11,8 @@ import pandas as pd
 
 from .._design.columns import Table
 from .._design.design import Design
-from .._design.response import Classes
+from .._design.noise import is_array
+from .._design.response import Classes, Numbers, surely_numeric
 from .._design.weights import case_weights
 from .._evaluation.folds import Splits, assign_folds, pooled_tables, splits_by, splits_of
 from .._evaluation.scoring import rule_of, scored
@@ -106,7 +107,10 @@ def cross_validate(
     else:
         parts = [splits_of(assign_folds(design, labels, folds, rng)) for _ in range(repeats)]
         kind = f"{folds}-fold"
-    jobs = _jobs(design, frame[used], parts, options | {argument: weight[used]}, rng)
+    by_row = {argument: weight[used]}
+    if is_array(options["noise"]):
+        by_row["noise"] = np.asarray(options["noise"])[used]
+    jobs = _jobs(design, frame[used], parts, options | by_row, rng)
     results = list(mapped(_score_fold, jobs, n_jobs))
     if unhealthy := sum(not healthy for _, healthy in results):
         warn(f"{unhealthy} of {counted(len(results), 'fit')} were unhealthy: see .folds.")
@@ -163,9 +167,12 @@ def _jobs(
     labels = design.response.by_code
     # What the whole data settled must not vary from fold to fold.
     fixed = {"family": design.family.name, "event": design.response.event}
+    by_row = [name for name in (*WEIGHTS, "noise") if is_array(options[name])]
     for splits in parts:
         for train, test in splits:
-            own = {name: options[name][train] for name in WEIGHTS if options[name] is not None}
+            own = {name: options[name][train] for name in by_row}
+            if isinstance(design.response, Numbers) and design.response.is_chosen:
+                own["family"] = surely_numeric(options["family"], design.rows.y[train])
             own["seed"] = int(rng.integers(2**31))
             yield _Job(
                 design.formula,

@@ -43,7 +43,7 @@ from .._report.printable import Printable
 from .._report.sections import Section
 from .._report.summary import Summary, summary
 from .._support import limits
-from .._support.arguments import between, flag, nonnegative, whole
+from .._support.arguments import between, flag, nonnegative, numbers, probabilities, whole
 from .._support.arrays import Array
 from .._support.errors import RVMTypeError, warn
 from .._support.files import as_path, replacing
@@ -116,7 +116,7 @@ class Fit(Printable):
     def predict(
         self, data: Data, decision: Any = "most_probable", *, new_levels: str | None = None
     ) -> pd.Series:
-        """A class, or the mean response, for each row.
+        """A class, or the mean response, for each row. For a lifetime, that mean's median.
 
         It is missing where the row is incomplete, unless the fit has missing="keep".
 
@@ -164,6 +164,20 @@ class Fit(Printable):
         by_row = self._fitted_model.task_with(new_levels).draws(table_for(self, data), scale)
         chains_by_draws = self._fitted_model.posterior.draws.w.shape[:2]
         return by_row.swapaxes(0, 1).reshape(*chains_by_draws, len(by_row), *by_row.shape[2:])
+
+    def predict_quantiles(
+        self, data: Data, probs: ArrayLike, *, new_levels: str | None = None
+    ) -> pd.DataFrame:
+        """Quantiles of a new numeric observation, a column for each probability."""
+        regressor = self._fitted_model.observations_for("predict_quantiles()", new_levels)
+        return regressor.quantiles(table_for(self, data), probabilities("probs", probs))
+
+    def predict_cdf(
+        self, data: Data, values: ArrayLike, *, new_levels: str | None = None
+    ) -> pd.DataFrame:
+        """The probability that a new numeric observation is at most each value, a column each."""
+        regressor = self._fitted_model.observations_for("predict_cdf()", new_levels)
+        return regressor.cdf(table_for(self, data), numbers("values", values))
 
     def predict_survival(
         self, data: Data, times: ArrayLike, *, new_levels: str | None = None
@@ -310,10 +324,12 @@ class Fit(Printable):
     def explain(
         self, data: Data, *, by: str = "column", new_levels: str | None = None
     ) -> pd.DataFrame:
-        """Each row's posterior mean linear predictor, as a `baseline` and each column's share.
+        """Each row's prediction, as a `baseline` and each column's share.
 
         The shares are Shapley values, and add up exactly. With by="vector" they are the
-        relevance vectors'. With many classes, the table's columns are (class, part).
+        relevance vectors'. With many classes, the table's columns are (class, part). For
+        classes, lifetimes and trials, and under family="poisson", "negative_binomial" or
+        "gamma", they are of the posterior mean linear predictor.
         """
         return explanation(self._fitted_model, table_for(self, data), by, new_levels)
 

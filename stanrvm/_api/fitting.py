@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .._design.columns import Table
+from .._design.noise import is_array
 from .._io.saved.withholding import known_of
 from .._io.tables.frames import Data, as_frame
 from .._io.tables.options import HOW_READ
@@ -34,7 +35,7 @@ def fitted(spec: Spec, data: Data, weights: Any, sampling_weights: Any) -> Fitte
     try:
         model = train(spec, design, started)
     except np.linalg.LinAlgError as error:
-        if (noise := spec.response.noise) is None:
+        if not isinstance(noise := spec.response.noise, float):
             raise
         raise RVMValueError(
             f"noise={noise:g} is too small for these rows to be fitted so closely. Raise it, "
@@ -69,6 +70,12 @@ def updated(
                 f"{name}=None for none."
             )
         arguments[name] = model.source.arrays[name]
+    has_own_rows = data is None and model.source is not None
+    if is_array(arguments["noise"]) and "noise" not in changes and not has_own_rows:
+        raise RVMValueError(
+            "This fit's noise came as an array. Pass data= and noise= together, or noise=None "
+            "to have it learnt."
+        )
     arguments |= changes
     formula = (
         model.design.formula if formula is None else _edited(model.design.formula, formula)

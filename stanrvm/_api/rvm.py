@@ -21,8 +21,8 @@ def rvm(
     basis: str | int = "auto",
     family: str = "auto",
     event: Any = None,
-    noise: float | None = None,
-    engine: str = "nuts",
+    noise: float | str | ArrayLike | None = None,
+    engine: str = "auto",
     weights: str | ArrayLike | None = None,
     sampling_weights: str | ArrayLike | None = None,
     prevalence: float | Mapping[Any, float] | None = None,
@@ -50,15 +50,23 @@ def rvm(
             exactly that kernel; or a function of two arrays.
         basis: "auto"; a number of centres; or "raw", the paper's [1, K] on unscaled
             features.
-        family: "bernoulli"; "categorical" (a softmax) or "one_vs_all"; "gaussian" or
-            "student_t"; "poisson" or "negative_binomial", for counts; "gamma", for positive
-            amounts; "ordinal", for grades; "binomial", for cbind(); "weibull", for Surv().
-            "auto" goes by the response's values.
+        family: "auto" goes by the response's type, and for numbers chooses by the evidence
+            among the families that the values allow. For classes: "bernoulli"; "categorical"
+            (a softmax) or "one_vs_all"; "ordinal", for grades. For numbers: "gaussian" or
+            "student_t"; "transformed", either of those on a learnt power of the response;
+            "poisson" or "negative_binomial", for counts; "gamma" or "lognormal", for positive
+            amounts; "beta", for shares; "hurdle", for a mass on a bound such as 0. For
+            cbind(), "binomial"; for Surv(), "weibull" or "lognormal".
         event: Of two classes, the positive one. By default 1, True, "yes" or the like,
             and otherwise the rarer class.
-        noise: A regression's sigma, in the response's units, if it is known.
-        engine: "nuts", CmdStan's sampler; "gibbs", the paper's own; or "evidence",
-            Tipping's fast and sparse approximation, which ignores `prior` and `warmup`.
+        noise: How the family's scale or dispersion differs from row to row. By default the fit
+            learns whether and how. Otherwise "constant"; a formula for its log, such as
+            "~ x + g"; or a known sigma in the response's units, as one number, a column's
+            name or an array.
+        engine: "nuts", CmdStan's sampler; "ep", the same model by expectation propagation,
+            which needs no CmdStan; "auto", which is "nuts" unless that would take minutes;
+            "gibbs", the paper's own sampler; or "evidence", Tipping's fast and sparse
+            approximation, which ignores `prior` and `warmup`.
         weights: Case weights, as a column's name or an array. A weight of 2 counts a
             row twice.
         sampling_weights: Survey or inverse-probability weights, given in the same way. Only

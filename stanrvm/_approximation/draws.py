@@ -28,6 +28,14 @@ def stepped(parameters: Sequence[Auxiliary], aux: Aux, steps: Array) -> dict[str
     }
 
 
+def noise_draws(problem: Problem, size: int, rng: np.random.Generator) -> dict[str, Array]:
+    """Of the weights of any noise terms."""
+    if (noise := problem.noise) is None:
+        return {}
+    drawn = noise.mode + deviations(noise.root, size, rng)
+    return dict(zip(noise.names, drawn.T, strict=True))
+
+
 def aux_normal(problem: Problem, alpha: Array | float, aux: Aux, normal: Normal) -> AuxNormal:
     if not problem.family.inferred:
         return AuxNormal.none(problem.size)
@@ -54,7 +62,7 @@ def propagated_draws(
         joint = aux_normal(part, alpha, own.aux, normal)
         steps = deviations(joint.root, size, rng)
         weights.append(w := w + steps @ joint.slope.T)
-        scalars = stepped(part.family.inferred, own.aux, steps)
+        scalars = stepped(part.family.inferred, own.aux, steps) | noise_draws(part, size, rng)
         if groups := normal.groups:
             precision, sds = groups.precision, groups.precision.groups.sds
             b = precision.deviations(size, rng)

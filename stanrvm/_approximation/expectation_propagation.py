@@ -20,10 +20,19 @@ _TOLERANCE, _MOST_SWEEPS = 0.02, 20
 _EM_TOLERANCE, _MOST_SWEEPS_BY_EM = 0.003, 80
 
 
-def sweep(problem: Problem, sites: Sites, normal: Normal, damping: float = DAMPING) -> Sites:
-    """Update every site once. `normal` is the posterior that the present sites give."""
+def sweep(
+    problem: Problem,
+    sites: Sites,
+    normal: Normal,
+    damping: float = DAMPING,
+    marginals: tuple[Array, Array] | None = None,
+) -> Sites:
+    """Update every site once. `normal` is the posterior that the present sites give.
+
+    Its `marginals` are for a caller that has them already.
+    """
     rule = problem.site_rule()
-    new = rule.updated(sites, *normal.marginals(problem))
+    new = rule.updated(sites, *(marginals or normal.marginals(problem)))
     new = replace(new, group_sd=normal.next_group_sd())
     return sites.towards(new, damping if rule.needs_damping else 1.0)
 

@@ -63,9 +63,7 @@ def _derivatives(problem: Problem, alpha: float) -> tuple[Array, Array]:
     sites = propagate(problem, alpha)
     marginals = condition(problem, alpha, sites).marginals(problem)
     mean, _ = cavities(sites, *marginals, problem.count)
-    eta = (problem.offset + mean)[:, None]
-    score, curvature = problem.family.derivatives(problem.y, eta, sites.aux)
-    return score[:, 0], curvature[:, 0, 0]
+    return problem.estimator.derivatives(problem.y, problem.offset + mean, sites.aux)
 
 
 def level_effects(

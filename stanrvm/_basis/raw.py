@@ -46,8 +46,8 @@ def raw_basis(
 def _check(layout: FeatureLayout, kernel: Kernel) -> None:
     if layout.has_own_terms:
         raise RVMValueError(
-            "basis='raw' is the paper's own model, which has no linear() or group term. Use "
-            "basis='auto'."
+            "basis='raw' is the paper's own model, which has no linear() term, group term or "
+            "formula for the noise. Use basis='auto'."
         )
     if layout.pooled.any():
         raise RVMValueError(

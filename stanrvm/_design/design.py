@@ -9,19 +9,19 @@ import pandas as pd
 
 from .._families.family import Family
 from .._formula.expression import Expression, State
-from .._formula.formula import needed_columns, parse
+from .._formula.formula import needed_columns, parse, with_noise_terms
 from .._model.repeats import Units
 from .._model.rows import Inputs, Rows
 from .._support import limits
-from .._support.arrays import Array
+from .._support.arrays import Array, are_whole
 from .._support.errors import RVMValueError, warn
 from .._support.wording import counted, located, quoted
-from . import freezing, response, sampling
+from . import freezing, noise, response, sampling
 from .columns import Table, kind_of
 from .encoder import Encoder, Reading
 from .response import Classes, Response, ResponseOptions
 from .sampling import Prevalence, Sampling
-from .weights import are_whole, case_weights
+from .weights import case_weights
 
 #: On a log or logit scale, offsets this far apart cannot be meant, and would overflow.
 _WIDEST_OFFSET = 100.0
@@ -145,7 +145,7 @@ class Design:
         title = "sampling_weights" if is_survey else "weights"
         weights = design.column if design and is_survey else weights
         encoder, outcome = self.encoder, self.response.expression
-        names = [*outcome.columns, *encoder.kinds]
+        names = [*outcome.columns, *encoder.used(table)]
         more = encoder.missing_terms(table) | _missing_response(
             outcome, table, self.response.state
         )
@@ -199,8 +199,11 @@ def encode(
         ("sampling_weights", sampling_weights) if is_survey else ("weights", weights)
     )
     reserved = [weights] if isinstance(weights, str) else []
-    parsed = parse(formula, list(whole.positions), reserved)
-    for name in parsed.named:
+    sds = [column] if (column := noise.column_of(options.noise)) else []
+    parsed = parse(formula, list(whole.positions), reserved + sds)
+    if terms := noise.formula_of(options.noise):
+        parsed = with_noise_terms(parsed, terms, list(whole.positions), reserved)
+    for name in (*parsed.named, *sds):
         whole.column(name)
     if missing != "error":
         parsed = freezing.without_empty_columns(parsed, whole)
@@ -211,7 +214,7 @@ def encode(
     more = freezing.missing_terms(parsed, whole, state, keeps_missing=keeps_missing)
     more |= _missing_response(parsed.response, whole, of_response)
     at, weight = _usable(whole, names, needed, more, parsed.response, weights, title, missing)
-    table = whole.take(at, names)
+    table = whole.take(at, names + sds)
     features = freezing.freeze(
         parsed,
         table,
@@ -220,6 +223,13 @@ def encode(
         keeps_missing=keeps_missing,
     )
     inputs = features.encode(table)
+    if sds or noise.is_array(options.noise):
+        known, log_ratios = noise.KnownSds.learn(options.noise, whole, at)
+        features, options = (
+            replace(features, known_sds=known),
+            replace(options, noise=known.typical),
+        )
+        inputs = replace(inputs, noise_offset=log_ratios)
     count = np.ones(len(weight)) if is_survey else weight
     outcome = response.freeze(parsed.response, table, of_response, inputs.x, count, options)
     if features.layout.pooled.any() and outcome.family.outputs > 1:
@@ -294,6 +304,11 @@ def _check_offset(label: str, offset: Array, outcome: Response) -> None:
         raise RVMValueError(
             f"offset() needs one linear predictor, but {outcome.name!r} has {family.outputs} "
             "classes, each with its own. Leave it out, or make it a feature."
+        )
+    if not family.takes_offset:
+        raise RVMValueError(
+            f"Under family={family.name!r} the fit chooses the scale of the linear predictor, so "
+            f"offset({label}) has no known meaning. Make it a feature, or name another family."
         )
     if family.link != "identity" and np.ptp(offset) > _WIDEST_OFFSET:
         raise RVMValueError(

@@ -18,6 +18,7 @@ from .._support.wording import listed, located, quoted
 from . import columns
 from .columns import Table, ValueKind
 from .grouping import Grouping
+from .noise import KnownSds
 from .times import Calendar
 
 
@@ -104,7 +105,7 @@ class Reading:
 class Encoder:
     """Everything that training fixed about the features, the offset and the groups."""
 
-    #: The kernel's, the linear ones, then the groups' slopes.
+    #: The kernel's, the linear ones, the groups' slopes, then the noise's.
     terms: tuple[Term, ...]
     offsets: tuple[Expression, ...]
     #: Every column that those read. One with a calendar is a number of days.
@@ -119,6 +120,7 @@ class Encoder:
     #: values are not kept.
     fills: Mapping[Expression, Array] | None = None
     groupings: tuple[Grouping, ...] = ()
+    known_sds: KnownSds | None = None
 
     @cached_property
     def variables(self) -> list[Expression]:
@@ -155,6 +157,11 @@ class Encoder:
         )
         return replace(self, layout=replace(layout.take(at), names=tuple(names)))
 
+    def used(self, table: Table) -> list[str]:
+        """The columns that it reads, with that of the known sds if the table has it."""
+        column = self.known_sds.column if self.known_sds else None
+        return [*self.kinds, *([column] if column and column in table.positions else [])]
+
     def usable(self, table: Table) -> Array:
         """The positions of the rows that can be predicted."""
         for name in self.kinds:
@@ -177,7 +184,9 @@ class Encoder:
                 is_all = part.stop - part.start == len(table.frame)
                 yield (
                     usable[part],
-                    self.encode(table if is_all else table.take(usable[part], self.kinds)),
+                    self.encode(
+                        table if is_all else table.take(usable[part], self.used(table))
+                    ),
                 )
         except RVMValueError:
             # Raise again from the whole frame, so that the message counts every row.
@@ -192,7 +201,10 @@ class Encoder:
 
     def encode(self, table: Table) -> Inputs:
         """The inputs of rows that have what is `needed`."""
-        return self.inputs(self.read(table))
+        inputs = self.inputs(self.read(table))
+        if self.known_sds is None:
+            return inputs
+        return replace(inputs, noise_offset=self.known_sds.log_ratios(table))
 
     def inputs(self, reading: Reading) -> Inputs:
         values = {variable: self._values(reading, variable) for variable in self.variables}

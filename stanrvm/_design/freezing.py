@@ -181,6 +181,9 @@ def _placed(formula: Formula, reading: Reading) -> list[_Placed]:
         for k, term in enumerate(each.slopes):
             own = contrasted(term, each.slopes[:k], has_intercept=each.has_intercept)
             placed.append(_Placed(term, Role.SLOPE, own, each))
+    for k, term in enumerate(formula.noise):
+        own = contrasted(term, formula.noise[:k], has_intercept=True)
+        placed.append(_Placed(term, Role.NOISE, own))
     return placed
 
 

@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._families import registry
+from .._families import candidates, registry
+from .._families.bounds import Bounds
 from .._families.family import Family
 from .._formula.expression import Expression, State
 from .._support import limits
-from .._support.arrays import Array
-from .._support.errors import RVMValueError
+from .._support.arrays import Array, are_whole
+from .._support.errors import RVMValueError, warn
 from .._support.wording import listed, located, quoted
 from . import columns, paired
 from .columns import Table
+from .noise import Noise, formula_of
 
 #: The values of `family=`.
 FAMILIES = ("auto", *registry.FAMILIES)
@@ -44,6 +46,10 @@ class Numbers:
     expression: Expression
     state: State
     family: Family
+    #: Whether training chooses the family, or a part of it. Until then it is only a start.
+    is_chosen: bool = False
+    #: Those that the training values imply, if it does.
+    bounds: Bounds = Bounds()
 
     @property
     def name(self) -> str:
@@ -79,10 +85,20 @@ class Numbers:
         column = evaluate(self.expression, table, self.state)
         values = columns.replayed_values(self.name, column, "number")
         columns.refuse_huge(self.name, values[:, None], column.index)
-        if (outside := ~self.family.is_in_support(values)).any():
+        index = table.frame.index
+        if not self.is_chosen and (outside := ~self.family.is_in_support(values)).any():
             raise RVMValueError(
                 f"family={self.family.name!r} needs {self.family.support}, but {self.name!r} "
-                f"has {quoted(values[outside][0])} ({located(table.frame.index, outside)})."
+                f"has {quoted(values[outside][0])} ({located(index, outside)}). "
+                f"family={candidates.able_name(values)!r} can fit such values, and "
+                "family='auto' chooses among all that can."
+            )
+        if (outside := self.bounds.excludes(values)).any():
+            warn(
+                f"{self.name!r} has {quoted(values[outside][0])} ({located(index, outside)}), "
+                f"beyond the bounds that its training values implied, {self.bounds.low:g} and "
+                f"{self.bounds.high:g}. The fit gives such a value no probability. If it can "
+                "happen, fit again with family='gaussian' or 'student_t'."
             )
         return values
 
@@ -106,6 +122,7 @@ class Classes:
     positions: Array
     #: Each code's total weight in training.
     totals: Array
+    bounds = Bounds()
 
     @property
     def name(self) -> str:
@@ -199,7 +216,7 @@ class ResponseOptions:
 
     family: str = "auto"
     event: Any = None
-    noise: float | None = None
+    noise: Noise = None
 
 
 def evaluate(expression: Expression, table: Table, state: State) -> pd.Series:
@@ -245,14 +262,13 @@ def freeze(
             f"event= is for a response of two classes, and {name!r} is not one. Leave it "
             f'out, or write "I({columns.spelt(name)} == {quoted(options.event)}) ~ ...".'
         )
-    family = registry.create(choice, 0 if choice in numeric else distinct, options.noise)
-    if options.noise is not None and not family.scale:
-        taken = "is taken as classes" if family.has_classes else f"has family={choice!r}"
-        raise RVMValueError(f"noise= is for regression with a sigma, but {name!r} {taken}.")
+    sigma = options.noise if isinstance(options.noise, float) else None
+    family = registry.create(choice, 0 if choice in numeric else distinct, sigma)
+    _check_takes_noise(name, family, options.noise)
     if not family.has_classes:
         _check_numbers(name, column, choice)
-        _check_noise(name, column, options.noise)
-        return Numbers(expression, state, family)
+        _check_noise(name, column, sigma)
+        return Numbers(expression, state, family, options.family in registry.CHOOSING)
     _check_classes(name, column, distinct, family)
     values = column.to_numpy(dtype=object)
     declared = expression.levels_in_order(state) or list(
@@ -278,6 +294,20 @@ def freeze(
     return Classes(expression, state, family, labels, order, totals[order])
 
 
+def _check_takes_noise(name: str, family: Family, noise: Noise) -> None:
+    taken = "is taken as classes" if family.has_classes else f"has family={family.name!r}"
+    if isinstance(noise, float) and family.link != "identity":
+        raise RVMValueError(
+            f"A known noise= is for regression with a sigma in the response's units, but "
+            f"{name!r} {taken}."
+        )
+    if formula_of(noise) and not family.dispersion:
+        raise RVMValueError(
+            f"A formula for noise= is for a family with a scale or a dispersion, but {name!r} "
+            f"{taken}, which has neither."
+        )
+
+
 def _check_noise(name: str, column: pd.Series, noise: float | None) -> None:
     if noise is None:
         return
@@ -292,16 +322,18 @@ def _check_noise(name: str, column: pd.Series, noise: float | None) -> None:
 def _paired(
     expression: Expression, table: Table, weight: Array, options: ResponseOptions
 ) -> Numbers:
-    name = registry.BY_CALL.get(expression.pair or "", options.family)
-    if options.family not in ("auto", name):
+    call = expression.pair or registry.FAMILIES[options.family].call
+    kinds = registry.BY_CALL[str(call)]
+    name = next(iter(kinds)) if options.family == "auto" else options.family
+    if name not in kinds:
         raise RVMValueError(
-            f"{expression.pair}() is for family={name!r}, and not {options.family!r}. Leave "
+            f"{call}() is for family={' or '.join(map(repr, kinds))}, and not {name!r}. Leave "
             "family= out."
         )
-    for argument in ("event", "noise"):
-        if getattr(options, argument) is not None:
-            raise RVMValueError(f"{argument}= has no use under family={name!r}. Leave it out.")
-    response = Numbers(expression, {}, registry.create(name))
+    if options.event is not None:
+        raise RVMValueError(f"event= has no use under family={name!r}. Leave it out.")
+    response = Numbers(expression, {}, kinds[name]())
+    _check_takes_noise(response.name, response.family, options.noise)
     paired.settle(
         response.name, response.encode(table), weight, response.state, response.family
     )
@@ -327,6 +359,17 @@ def _check_order(name: str, classes: tuple[Any, ...], declared: list[Any]) -> No
         )
 
 
+def surely_numeric(family: str, values: Array) -> str:
+    """A `family=` under which these values cannot be taken for classes."""
+    is_unclear = family == "auto" and _could_be_classes(values)
+    return registry.FOR_NUMBERS if is_unclear else family
+
+
+def _could_be_classes(values: Array) -> bool:
+    distinct = np.unique(values)
+    return len(distinct) <= (_MOST_AMBIGUOUS if are_whole(distinct) else 2)
+
+
 def _guess(expression: Expression, column: pd.Series, distinct: int) -> str:
     name = expression.label
     if distinct == 2 or expression.is_factor:
@@ -335,8 +378,7 @@ def _guess(expression: Expression, column: pd.Series, distinct: int) -> str:
         if distinct > _MOST_AMBIGUOUS:
             columns.refuse_numbers_as_text(name, column)
         return registry.FOR_CLASSES
-    values = column.to_numpy(dtype=float)
-    if distinct <= _MOST_AMBIGUOUS and (values == np.round(values)).all():
+    if _could_be_classes(column.to_numpy(dtype=float)):
         raise RVMValueError(
             f"The response {name!r} has {distinct} distinct whole numbers "
             f"({listed(np.sort(column.unique()))}), which could be classes or amounts. Say "

@@ -1,4 +1,4 @@
-"""Case weights, from a column's name or an array."""
+"""A number for each row, such as its case weight, from a column's name or an array."""
 
 from typing import Any
 
@@ -9,10 +9,6 @@ from .._support.arrays import Array
 from .._support.errors import RVMValueError
 from .._support.wording import located
 from .columns import Table
-
-
-def are_whole(weight: Array) -> bool:
-    return bool((weight == np.round(weight)).all())
 
 
 def case_weights(weights: Any, table: Table, argument: str = "weights") -> Array:

@@ -31,15 +31,6 @@ def fit(engine: Engine, problem: Problem, prior: Prior, settings: Settings) -> P
         _interleaved([one.alpha for one in each]),
         {name: np.dstack([one.scalars[name] for one in each]) for name in each[0].scalars},
     )
-    checks = [run.diagnostics for run in runs]
-    corrections = [check.correction for check in checks if check.correction]
-    health = Diagnostics(
-        sum(check.divergences for check in checks),
-        float(np.max([check.max_rhat for check in checks])),
-        float(np.min([check.min_ess for check in checks])),
-        tuple(text for check in checks for text in check.earlier),
-        min(corrections, key=lambda c: (c.ok, c.efficiency), default=None),
-    )
     stan = None
     if inputs := [run.stan for run in runs if run.stan]:
         # A longer program does all that a shorter one does.
@@ -48,7 +39,7 @@ def fit(engine: Engine, problem: Problem, prior: Prior, settings: Settings) -> P
     return Posterior(
         draws,
         _interleaved([run.convergence for run in runs]),
-        health,
+        Diagnostics._worst_of([run.diagnostics for run in runs]),
         "a run for each class: " + "; ".join(dict.fromkeys(run.method for run in runs)),
         {
             f"class-{k}/{n}": text

@@ -6,9 +6,10 @@ from functools import partial
 
 from .._families import registry
 from .._families.family import Family
+from .._model.problem import Problem
 from .._support.errors import RVMValueError
 from .._support.wording import listed
-from . import one_vs_all
+from . import ep, one_vs_all
 from .evidence import engine as evidence
 from .gibbs import engine as gibbs
 from .nuts import engine as nuts
@@ -26,6 +27,10 @@ class Engine:
     needs_whole_counts: bool = False
     fits_groups: bool = True
     can_fit: Callable[[Family], bool] = lambda family: True
+    #: Whether expectation propagation is to take its place on a problem, if the prior allows.
+    gives_way: Callable[[Problem], bool] = lambda problem: False
+    #: Whether it is expectation propagation, which takes one precision for all weights.
+    shares_precision: bool = False
 
     def check_control(self, control: Collection[str]) -> None:
         if unused := [key for key in control if key not in self.controls]:
@@ -48,10 +53,13 @@ class Engine:
             )
 
 
+_NUTS = partial(one_vs_all.fit, nuts.fit)
 ENGINES = {
     engine.name: engine
     for engine in (
-        Engine("nuts", partial(one_vs_all.fit, nuts.fit), nuts.CONTROLS),
+        Engine("auto", _NUTS, nuts.CONTROLS, gives_way=nuts.would_take_minutes),
+        Engine("nuts", _NUTS, nuts.CONTROLS),
+        Engine("ep", ep.fit, shares_precision=True),
         Engine(
             "gibbs",
             partial(one_vs_all.fit, gibbs.fit),

@@ -13,6 +13,8 @@ from .._support.progress import Deadline, shows_bars, stage
 
 #: CmdStan's own limit.
 _LARGEST_SEED = 2**32 - 1
+#: For each chain of an approximation, as many draws as NUTS makes.
+INDEPENDENT_DRAWS = 1_000
 
 _CONTROLS = {
     "adapt_delta": lambda value: between("adapt_delta", value, 0, 1),

@@ -9,7 +9,9 @@ from .._design.columns import level_text
 from .._design.response import Classes
 from .._model.convergence import convergence
 from .._model.group_block import GroupBlock, group_sds
+from .._model.layout import Role
 from .._model.linear_block import LinearBlock
+from .._prediction.predictor import Predictor
 from .._support.arrays import Array
 from .._support.wording import unused_name
 from .._training.model import FittedModel
@@ -32,6 +34,10 @@ class NamedDraws:
 def has_coefficients(model: FittedModel) -> bool:
     """Whether the model has any beyond the intercept."""
     return model.design.encoder.layout.has_own_terms or model.design.family.is_ordered
+
+
+def has_noise_formula(model: FittedModel) -> bool:
+    return Role.NOISE in model.design.encoder.layout.role
 
 
 def every_parameter(model: FittedModel) -> NamedDraws:
@@ -65,6 +71,8 @@ def coefficients(model: FittedModel) -> NamedDraws:
         *(() if family.is_ordered else family.inferred),
     )
     drawn = {each.name: scalars[each.name] for each in auxiliary}
+    if has_noise_formula(model):
+        drawn |= {name: scalars[name] for name in model.predictor.noise_names}
     return _measured(model, regression_coefficients(model) | drawn | family.derived(scalars))
 
 
@@ -90,9 +98,13 @@ def effect_names(model: FittedModel) -> list[str]:
 
 def regression_coefficients(model: FittedModel) -> dict[str, Array]:
     """(chain, draw) by name. The intercept has linear columns at 0, the kernel's centred."""
-    family, (intercept, slopes) = model.design.family, _in_users_units(model)
+    family, (intercept, slopes) = model.design.family, _in_users_units(model, model.predictor)
     if not family.is_ordered:
-        return _contrasted(model, {_INTERCEPT: intercept} | slopes)
+        found = {_INTERCEPT: intercept} | slopes
+        for name, hurdle in zip(family.hurdle_names, model.predictor.hurdles, strict=True):
+            intercept, slopes = _in_users_units(model, hurdle)
+            found |= {f"{name}_{n}": v for n, v in ({_INTERCEPT: intercept} | slopes).items()}
+        return _contrasted(model, found)
     cuts = family.cutpoints(model.predictor.aux).reshape(*intercept.shape[:2], -1) - intercept
     pairs = pairwise(map(level_text, model.design.response.classes))
     named = {f"{low}|{high}": cuts[..., [k]] for k, (low, high) in enumerate(pairs)}
@@ -101,13 +113,13 @@ def regression_coefficients(model: FittedModel) -> dict[str, Array]:
 
 def linear_coefficients(model: FittedModel) -> dict[str, Array]:
     """Those of `regression_coefficients` that belong to linear() terms."""
-    return _contrasted(model, _in_users_units(model)[1])
+    return _contrasted(model, _in_users_units(model, model.predictor)[1])
 
 
-def _in_users_units(model: FittedModel) -> tuple[Array, dict[str, Array]]:
+def _in_users_units(model: FittedModel, predictor: Predictor) -> tuple[Array, dict[str, Array]]:
     """The intercept and each linear column's slope, as (chain, draw, output)."""
-    predictor, family, draws = model.predictor, model.design.family, model.posterior.draws
-    w = draws.w.reshape(*draws.w.shape[:2], -1, family.outputs)
+    family, draws = model.design.family, model.posterior.draws
+    w = predictor.w.reshape(*draws.w.shape[:2], -1, family.outputs)
     intercept, slopes = w[:, :, 0] + (0 if predictor.shift is None else predictor.shift), {}
     if block := LinearBlock.of(predictor.basis):
         own = w[:, :, predictor.basis.span(block.name)] / block.unit[:, None]

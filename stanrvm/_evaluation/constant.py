@@ -26,7 +26,11 @@ def constant_metrics(response: Response, rows: Rows) -> pd.Series:
         terms = lifetimes.brier_terms(rows, np.tile(lasting, (len(rows), 1)), at)
         return pd.Series({"concordance": 0.5, "brier": share @ terms})
     error = rows.y - share @ rows.y
-    return pd.Series({"rmse": np.sqrt(share @ error**2), "mae": share @ np.abs(error), "r2": 0})
+    order = np.argsort(error)
+    # Half the mean distance between two rows: the CRPS of their own distribution.
+    crps = (share * error)[order] @ (2 * np.cumsum(share[order]) - share[order] - 1)
+    errors = {"rmse": np.sqrt(share @ error**2), "mae": share @ np.abs(error)}
+    return pd.Series(errors | {"r2": 0, "crps": crps})
 
 
 def _of_shares(p: Array) -> dict[str, float]:

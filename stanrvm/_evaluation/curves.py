@@ -107,6 +107,18 @@ def net_benefits(model: FittedModel, frame: pd.DataFrame | None, event: Any) -> 
     return pd.DataFrame({"fit": by_fit, "all": share - (1 - share) * cuts / (1 - cuts)})
 
 
+def pit_histogram(model: FittedModel, frame: pd.DataFrame | None, bins: int) -> pd.Series:
+    """By each bin's upper edge, the density of the probability integral transform.
+
+    A count, a value on a bound or a censored time is spread evenly over its span of the CDF
+    (Czado, Gneiting and Held, 2009). A calibrated fit has a density of 1 throughout.
+    """
+    data, edges = scored(model, frame), np.linspace(0, 1, bins + 1)
+    below, not_above = np.clip(data.scores.cdf.T, 1e-9, 1 - 1e-9)[..., None]
+    shares = np.clip((edges - below) / np.maximum(not_above - below, 1e-12), 0, 1)
+    return pd.Series(bins * np.diff(np.average(shares, 0, data.rows.weight)), edges[1:])
+
+
 def coverage(model: FittedModel, frame: pd.DataFrame | None) -> pd.Series:
     """By the probability of a predictive interval, the share of the rows inside theirs."""
     data, levels = scored(model, frame), np.linspace(0, 1, 101)

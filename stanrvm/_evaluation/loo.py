@@ -9,7 +9,7 @@ import pandas as pd
 from .._approximation.psis import FEWEST_DRAWS, k_limit, smoothed_weights
 from .._model.rows import Rows
 from .._prediction.predictor import Predictor
-from .._prediction.scores import Scores, log_density, score_chunk
+from .._prediction.scores import Scores, score_chunk
 from .._support.arrays import Array
 from .._support.errors import RVMValueError
 from .._support.wording import counted
@@ -87,11 +87,11 @@ def left_out_weights(
             f"Leave-one-out needs at least {FEWEST_DRAWS} draws, and this fit has "
             f"{len(reference.w)}. Fit again with more."
         )
-    for part, eta in reference.link_chunks(rows):
-        log_likelihood = reference.family.log_likelihood(rows.y[part, None], eta, reference.aux)
-        smoothed = map(smoothed_weights, -rows.weight[part, None] * log_likelihood)
+    for part, given in reference.chunks(rows):
+        log_likelihood = given.weighted_log_likelihood(rows.y[part], rows.weight[part])
+        smoothed = map(smoothed_weights, -log_likelihood)
         weights, k = map(np.array, zip(*smoothed, strict=True))
-        yield part, eta, weights, k
+        yield part, given.eta, weights, k
 
 
 def leave_one_out(model: FittedModel, *, shifted: bool = False) -> LeftOut:
@@ -103,9 +103,9 @@ def leave_one_out(model: FittedModel, *, shifted: bool = False) -> LeftOut:
         scores, inside, pareto_k = [], np.empty(len(rows)), np.empty(len(rows))
         for part, eta, weights, k in left_out_weights(model, rows):
             eta = predictor.link(rows.take(part)) if model.projected else eta
-            eta = eta if shift is None else eta + shift
-            scores.append(score_chunk(predictor, rows.y[part], eta, weights))
-            inside[part], pareto_k[part] = log_density(predictor, rows.y[part], eta), k
+            given = predictor.given(rows.take(part), eta if shift is None else eta + shift)
+            scores.append(score_chunk(predictor.response, rows.y[part], given, weights))
+            inside[part], pareto_k[part] = given.log_density(rows.y[part]), k
         made[key] = Scores.joined(scores), inside, pareto_k
     return LeftOut(model, *made[key])
 

@@ -12,6 +12,7 @@ from .._model.linear_block import LinearBlock
 from .._support.arrays import Array, central_interval
 from .._support.errors import RVMValueError
 from .._training.model import FittedModel
+from .._training.model_choice import chooses_any_family
 from ..priors import Generic, Prior
 from .lifetimes import kaplan_meier
 from .parameters import chains_of
@@ -74,6 +75,9 @@ def _prior_draws(model: FittedModel, prior: Prior, name: str) -> Array:
     draws["w"] = rng.normal(0, np.maximum(draws["alpha"], 1e-300) ** -0.5)
     for each in (*model.design.family.auxiliary, *group_sds(model.predictor.basis)):
         draws[each.name] = each.prior_draws(_PRIOR_DRAWS, model.response_scale.unit, rng)
+    if noise := model.predictor.noise:
+        for own, sd in zip(model.predictor.noise_names, noise.prior_sd, strict=True):
+            draws[own] = rng.normal(0, sd, _PRIOR_DRAWS)
     stem = name if name in draws else name.partition("[")[0]
     if f"sd({stem})" in draws:
         return rng.normal(0, draws[f"sd({stem})"])
@@ -102,11 +106,8 @@ def _replicates(model: FittedModel, most: int) -> Iterator[tuple[Array, Array]]:
     """Chunks of the training rows: their weights, and (row, replicate) simulated responses."""
     predictor, rows = model.predictor.in_sample.thinned(most), model.design.rows
     rng = np.random.default_rng(0)
-    for at, eta in predictor.link_chunks(rows):
-        yield (
-            rows.weight[at],
-            predictor.family.replicate(rows.y[at, None], eta, predictor.aux, rng),
-        )
+    for at, given in predictor.chunks(rows):
+        yield rows.weight[at], given.replicated(rows.y[at], rng)
 
 
 def class_counts(model: FittedModel, prob: float) -> pd.DataFrame:
@@ -141,6 +142,8 @@ def distribution_functions(model: FittedModel) -> tuple[pd.Series, pd.DataFrame]
 def family_advice(model: FittedModel) -> str:
     """The family that the response looks as if it should have, in a sentence; or nothing."""
     design, response = model.design, model.design.response
+    if model.spec and chooses_any_family(model.spec, design):
+        return ""
     has_order = isinstance(response, Classes) and (
         response.labels.dtype.kind in "iuf" or getattr(response.labels.dtype, "ordered", False)
     )

@@ -14,6 +14,8 @@ from .coefficients import NamedDraws, every_parameter, group_effects, linear_coe
 
 #: In posterior sds of the model without pruning.
 _FAR_APART = 2.0
+#: Enough for two digits.
+_ROWS_FOR_RANGE = 5_000
 
 
 def posterior_table(draws: NamedDraws, prob: float) -> pd.DataFrame:
@@ -110,7 +112,16 @@ def rank_histograms(chains: Array, bins: int) -> tuple[Array, Array]:
     return edges, np.array([np.histogram(own, edges)[0] * bins / len(own) for own in ranks])
 
 
+def dispersion_range(model: FittedModel, name: str) -> Array:
+    """The central 90% of the training rows' dispersions, at the posterior mean."""
+    rows = model.design.rows
+    rows = rows.take(slice(None, None, 1 + len(rows) // _ROWS_FOR_RANGE))
+    given = model.predictor.in_sample.at_posterior_mean().given(rows)
+    own = np.broadcast_to(given.aux[name], given.eta.shape)
+    return central_interval(own.ravel(), 0.9)
+
+
 def aux_means(model: FittedModel) -> dict[str, float]:
     """The posterior mean of each auxiliary parameter that has draws."""
-    drawn = model.posterior.draws.pooled_aux(model.design.family.auxiliary)
+    drawn = model.posterior.draws.pooled_scalars(a.name for a in model.design.family.auxiliary)
     return {name: float(values.mean()) for name, values in drawn.items()}

@@ -6,12 +6,14 @@ the rows chose, and on pure noise it finds skill. Here each fold chooses them af
 
 import numpy as np
 
+from .._design.response import Numbers
 from .._prediction.scores import Scores, score
 from .._support.arrays import Array
 from .._support.errors import RVMError, RVMValueError
 from .._support.parallel import on_threads
 from .._training.folds import Folds
 from .._training.model import FittedModel
+from .._training.model_choice import learns_noise
 from .._training.refits import fold_predictors
 from .._training.results import Validation
 from .._training.train import is_approximated
@@ -90,6 +92,10 @@ def validated(model: FittedModel, folds: Folds) -> Validation:
 def _described(model: FittedModel, folds: int) -> str:
     assert model.spec is not None
     choices = ["scaling", "kernel", "centres"] if model.spec.basis != "raw" else ["basis"]
+    response = model.design.response
+    if model.has_kernel and isinstance(response, Numbers):
+        choices += ["family"] if response.is_chosen else []
+        choices += ["noise"] if learns_noise(model.spec, response.family) else []
     choices += ["pruning"] if model.prior is None else []
     choices += ["projection"] if model.projected else []
     listing = " and ".join(filter(None, [", ".join(choices[:-1]), choices[-1]]))

@@ -10,6 +10,7 @@ import pandas as pd
 from .._design.columns import Table
 from .._design.encoder import Reading
 from .._model.rows import Inputs
+from .._prediction.conditional import point_estimate
 from .._prediction.predictor import Predictor
 from .._support.arguments import one_of
 from .._support.arrays import Array, central_interval
@@ -213,8 +214,8 @@ class Comparisons:
         self.ties.partners(name)  # Worked out here, so that the threads only read it.
 
         def mean(predictor: Predictor, inputs: Inputs) -> Array:
-            chunks = predictor.link_chunks(inputs)
-            total = sum(np.tensordot(share[at], predictor.mean(eta), 1) for at, eta in chunks)
+            chunks = predictor.chunks(inputs)
+            total = sum(np.tensordot(share[at], given.mean, 1) for at, given in chunks)
             return np.reshape(total, (len(predictor.w), -1))
 
         def means_at(number: int) -> list[Array]:
@@ -233,7 +234,8 @@ class Comparisons:
             codes = [response.by_code.index(label) for label in response.classes]
             draws = [each[:, codes] for each in draws]
         ends = np.concatenate([central_interval(each, prob) for each in draws])
-        figures = [draws[0].mean(axis=0), ends.min(axis=0), ends.max(axis=0)]
+        estimate = point_estimate(response.family, draws[0].T)
+        figures = [estimate, ends.min(axis=0), ends.max(axis=0)]
         figures = figures if scale == SCALES[0] else list(np.exp(figures))
         return labels | dict(zip(("estimate", "lower", "upper"), figures, strict=True))
 

@@ -19,7 +19,6 @@ from .._evaluation.scoring import labelled
 from .._evaluation.validation import caveat, validation
 from .._model.rows import Inputs, Rows
 from .._prediction.predictor import Predictor
-from .._prediction.scores import log_density
 from .._support.arrays import Array
 from .._support.errors import RVMValueError, warn
 from .._support.progress import counting
@@ -92,8 +91,8 @@ def _loss(model: FittedModel, rows: Rows, *, left_out: bool) -> Loss:
 
     def loss(inputs: Inputs) -> Array:
         densities = [
-            log_density(predictor, rows.y[part], eta, None if shares is None else shares[part])
-            for part, eta in predictor.link_chunks(inputs)
+            given.log_density(rows.y[part], None if shares is None else shares[part])
+            for part, given in predictor.chunks(inputs)
         ]
         return -np.concatenate(densities)
 
@@ -105,8 +104,8 @@ def _validated_loss(predictors: list[Predictor], fold: Array, rows: Rows) -> Los
         losses = np.empty(len(rows))
         for number in np.unique(fold):
             own, predictor = np.flatnonzero(fold == number), predictors[number]
-            for part, eta in predictor.link_chunks(inputs.take(own)):
-                losses[own[part]] = -log_density(predictor, rows.y[own[part]], eta)
+            for part, given in predictor.chunks(inputs.take(own)):
+                losses[own[part]] = -given.log_density(rows.y[own[part]])
         return losses
 
     return loss
@@ -121,4 +120,5 @@ def _shuffled(encoder: Encoder, data: Labelled, used: Array, name: str) -> Itera
     for _ in range(min(-(-_MOST_ROWS // len(used)), _MOST_SHUFFLES)):
         donors = rng.choice(len(probabilities), len(used), p=probabilities)
         frame.isetitem(position, data.table.column(name).array[donors])
-        yield replace(encoder.encode(Table.of(frame)), offset=data.rows.offset[used])
+        kept = {name: getattr(data.rows, name)[used] for name in ("offset", "noise_offset")}
+        yield replace(encoder.encode(Table.of(frame)), **kept)

@@ -1,4 +1,4 @@
-"""`Fit.explain`'s table: a row's linear predictor by column, or by relevance vector."""
+"""`Fit.explain`'s table: a row's prediction by column, or by relevance vector."""
 
 from typing import Any
 
@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from .._design.columns import Table
+from .._model.rows import Inputs
 from .._prediction.predictor import Predictor
 from .._support.arguments import one_of
 from .._support.arrays import Array, row_chunks
 from .._support.wording import unused_name
 from .._training.model import FittedModel
 from .relevance_vectors import ranked_centres, relevance_table
-from .shapley import column_shares, unknown_shift
+from .shapley import column_shares
 
 _BASELINE, _OTHERS = "baseline", "other terms"
 
@@ -24,7 +25,7 @@ def explanation(
     task = model.task_with(new_levels)
     predictor, response = task.predictor, model.design.response
     task.extrapolation.by_row(
-        predictor.at_posterior_mean(), table, lambda eta: np.zeros(len(eta))
+        predictor.at_posterior_mean(), table, lambda given: np.zeros(len(given.eta))
     )
     if one_of("by", by, ("column", "vector")) == "column":
         shares = column_shares(model, predictor, table)
@@ -54,18 +55,32 @@ def _vector_shares(
     for positions, inputs in predictor.encoder.batches(table):
         for part in row_chunks(len(inputs), shares[0].size):
             at, some = positions[part], inputs.take(part)
-            whole = predictor.mean_link(some).reshape(len(at), -1)
-            shares[at, 0] = intercept
-            shares[at, 1:-1] = predictor.kernel_block.columns(some)[:, order, None] * w
-            shares[at, -1] = (
-                whole + unknown_shift(predictor, some) - shares[at, :-1].sum(axis=1)
-            )
+            baseline, slope = _line_to_prediction(predictor, some, intercept)
+            shares[at, 0] = baseline
+            shares[at, 1:-1] = slope * predictor.kernel_block.columns(some)[:, order, None] * w
+            whole = predictor.explained(some) + predictor.unexplained(some)
+            shares[at, -1] = whole - shares[at, :-1].sum(axis=1)
     names = list(relevance_table(model).index)
     has_others = len(predictor.basis.blocks) > 2 or predictor.encoder.offsets
     if (
         has_others
+        or predictor.kernel_limit is not None
+        or not predictor.explains_link
         or predictor.encoder.fills is not None
         or not predictor.encoder.refuse_new_levels
     ):
         return shares, [*names, _OTHERS]
     return shares[:, :-1], names
+
+
+def _line_to_prediction(
+    predictor: Predictor, inputs: Inputs, intercept: Array
+) -> tuple[Array, Array | float]:
+    """What is explained at the intercept alone, and its mean slope from there to each row's
+    linear predictor, as (row, 1, 1). That takes a vector's part into the response's units."""
+    if predictor.explains_link:
+        return intercept, 1.0
+    one, eta = predictor.in_sample.at_posterior_mean(), predictor.mean_link(inputs)
+    start, end = (one.given(inputs, each).mean for each in (0 * eta + intercept, eta))
+    run = eta - intercept
+    return start, ((end - start) / np.where(run == 0, 1, run))[..., None]

@@ -1,4 +1,4 @@
-"""Each row's posterior mean linear predictor, split among the user's columns.
+"""Each row's prediction, or its mean linear predictor, split among the user's columns.
 
 A path starts at a background row and gives it the row's own values one column at a time. A
 column's share is its mean step over some paths, in random orders and their reverses: a sampled
@@ -13,9 +13,8 @@ import numpy as np
 
 from .._design.columns import Table
 from .._formula.formula import columns_of
-from .._model.rows import Inputs
 from .._prediction.background import Background, coalitions
-from .._prediction.predictor import Predictor, average
+from .._prediction.predictor import Predictor
 from .._support.arrays import Array, row_chunks
 from .._support.disclosure import off_single_rows
 from .._support.errors import RVMValueError
@@ -91,16 +90,6 @@ def _together(sample: Sample, rows: Array) -> dict[str, list[Any]]:
     return found
 
 
-def unknown_shift(predictor: Predictor, inputs: Inputs) -> Array:
-    """(row, output): how far not knowing some terms moves the mean of the linear predictor."""
-    shift = np.zeros((len(inputs), predictor.family.outputs))
-    rows = np.flatnonzero(inputs.unknown.any(axis=1))
-    for part, eta in predictor.link_chunks(some := inputs.take(rows)):
-        moved = average(eta) - predictor.mean_link(some.take(part))[:, 0]
-        shift[rows[part]] = moved.reshape(len(moved), -1)
-    return shift
-
-
 def column_shares(model: FittedModel, predictor: Predictor, table: Table) -> Array:
     """(row, 1 + column, output): the baseline, then each share. NaN for an incomplete row."""
     start, encoder = background_of(model), predictor.encoder
@@ -115,7 +104,11 @@ def column_shares(model: FittedModel, predictor: Predictor, table: Table) -> Arr
             steps = steps.reshape(len(at), paths, *start.centre.shape)
             shares[at, 0] = start.baseline
             shares[at, 1:] = np.tensordot(start.weight, steps, (0, 1)) - start.centre
-            blame = some.unknown @ reads.reshape(-1, len(names))
-            blame /= np.maximum(blame.sum(axis=1, keepdims=True), 1)
-            shares[at, 1:] += blame[..., None] * unknown_shift(predictor, some)[:, None]
+            # The rest goes to the columns that are unknown, or else to each by its size.
+            blame = (some.unknown @ reads.reshape(-1, len(names)))[..., None]
+            blame = np.where(
+                blame.any(axis=1, keepdims=True), blame, abs(shares[at, 1:]) + 1e-300
+            )
+            blame /= blame.sum(axis=1, keepdims=True)
+            shares[at, 1:] += blame * predictor.unexplained(some)[:, None]
     return shares

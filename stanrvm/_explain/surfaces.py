@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .._design.encoder import Reading
+from .._prediction.conditional import Conditional
 from .._prediction.predictor import Predictor
 from .._prediction.regressor import interval_ends
 from .._support.arguments import one_of
@@ -21,16 +22,15 @@ _DRAWS = 500
 
 @dataclass(frozen=True)
 class Band:
-    """A posterior mean and its central interval, as arrays of one shape."""
+    """A prediction and its central interval, as arrays of one shape."""
 
     mean: Array
     lower: Array
     upper: Array
 
     @classmethod
-    def of(cls, draws: Array, prob: float) -> "Band":
-        """The draws are along the second axis."""
-        return cls(draws.mean(axis=1), *central_interval(draws, prob, 1))
+    def of(cls, given: Conditional, prob: float) -> "Band":
+        return cls(given.point(), *central_interval(given.mean, prob, 1))
 
 
 def numbers(model: FittedModel, name: str) -> Array:
@@ -55,9 +55,9 @@ def _grid(model: FittedModel, name: str, size: int) -> Array:
     return np.linspace(low, high, size)
 
 
-def _link(predictor: Predictor, base: Reading, values: dict[str, Array]) -> Array:
-    """Linear predictors of `base`, with these columns replaced."""
-    return predictor.link(predictor.encoder.inputs(base.with_values(values)))
+def _given(predictor: Predictor, base: Reading, values: dict[str, Array]) -> Conditional:
+    """The distribution of `base`, with these columns replaced."""
+    return predictor.given(predictor.encoder.inputs(base.with_values(values)))
 
 
 def _typical_rows(model: FittedModel, size: int) -> Reading:
@@ -82,10 +82,10 @@ def surface(model: FittedModel, x: str, y: str, prob: float) -> tuple[Array, Arr
         _grid(model, y, 70),
     )
     base = _typical_rows(model, len(across))
-    links = (
-        _link(predictor, base, {x: across, y: np.full(len(across), value)}) for value in up
+    lines = (
+        _given(predictor, base, {x: across, y: np.full(len(across), value)}) for value in up
     )
-    bands = [vars(Band.of(predictor.mean(eta), prob)).values() for eta in links]
+    bands = [vars(Band.of(given, prob)).values() for given in lines]
     return across, up, Band(*map(np.array, zip(*bands, strict=True)))
 
 
@@ -98,9 +98,5 @@ def class_boundaries(band: Band) -> list[Array]:
 def regression_curve(model: FittedModel, name: str, prob: float) -> tuple[Array, Band, Array]:
     """Along a column, with the others typical: a grid, the mean, an observation's interval."""
     predictor, grid = model.predictor.thinned(_DRAWS), _grid(model, name, 300)
-    eta = _link(predictor, _typical_rows(model, len(grid)), {name: grid})
-    return (
-        grid,
-        Band.of(predictor.mean(eta), prob),
-        interval_ends(predictor, eta, prob, "observation"),
-    )
+    given = _given(predictor, _typical_rows(model, len(grid)), {name: grid})
+    return grid, Band.of(given, prob), interval_ends(given, prob, "observation")

@@ -1,6 +1,6 @@
 """A family's parameters other than the linear predictor, such as sigma."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -29,6 +29,8 @@ class Auxiliary:
     known: float | None = None
     #: Whether the likelihood's curvature in eta goes as its inverse square.
     is_spread: bool = False
+    #: Whether it is the family's scale or dispersion, which may differ from row to row.
+    is_dispersion: bool = False
 
     def after_using(self, dof: float) -> "Auxiliary":
         """With the prior that allows for `dof` degrees of freedom fitted outside the weights.
@@ -55,3 +57,13 @@ class Auxiliary:
 
     def prior_draws(self, size: int, unit: float, rng: np.random.Generator) -> Array:
         return self.lower + rng.gamma(self.shape, 1 / self.prior_rate(unit), size)
+
+
+def for_rows(
+    parameters: Sequence[Auxiliary], aux: Aux, ratio: Array | None, *, axes: int = 1
+) -> Aux:
+    """`aux`, with its dispersion times each row's `ratio`, along the first of so many axes."""
+    if ratio is None:
+        return aux
+    name = next(each.name for each in parameters if each.is_dispersion)
+    return {**aux, name: aux[name] * ratio.reshape(-1, *[1] * (axes - 1))}

@@ -7,6 +7,7 @@ from scipy import special
 
 from .._support.arrays import Array
 from .auxiliary import Aux
+from .estimation import Estimator
 from .family import Family
 from .links import Logit, log_sigmoid
 from .logistic import LARGEST_CURVATURE, LogisticSites, with_absent_classes
@@ -52,7 +53,7 @@ class Bernoulli(Family):
         return np.diff(np.log(totals)) - np.average(offset, weights=count)
 
     def site_rule(
-        self, y: Array, offset: Array, count: Array, used_dof: float = 0.0
+        self, y: Array, offset: Array, count: Array, estimator: Estimator
     ) -> LogisticSites:
         start = np.full(len(y), self.intercept(y, offset, count)[0])
         return LogisticSites(2 * y - 1, offset, count, start)

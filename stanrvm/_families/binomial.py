@@ -1,6 +1,7 @@
 """Successes out of a known number of trials."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy import special
@@ -8,7 +9,7 @@ from scipy import special
 from .._support.arrays import Array
 from .auxiliary import Aux
 from .bernoulli import Bernoulli
-from .family import Family
+from .family import OVERDISPERSED, Family
 from .links import Logit, log_sigmoid
 from .logistic import LARGEST_CURVATURE
 
@@ -23,6 +24,8 @@ class Binomial(Family):
     The last axis of y has the successes, then the failures.
     """
 
+    #: The beta-binomial's dispersion, if the counts were found to vary more than they should.
+    overdispersion: float = 0.0
     name = "binomial"
     title = "binomial, logit link"
     link = "logit"
@@ -30,6 +33,9 @@ class Binomial(Family):
     support = "whole numbers from 0 to 1e10"
     call = "cbind"
     has_trials = True
+
+    def describe(self, response: str) -> str:
+        return self.title + (OVERDISPERSED if self.overdispersion else "")
 
     def is_in_support(self, y: Array) -> Array:
         return np.all((y >= 0) & (y <= _MOST_TRIALS) & (y == np.round(y)), axis=1)
@@ -72,6 +78,13 @@ class Binomial(Family):
     def intercept(self, y: Array, offset: Array, count: Array) -> Array:
         outcomes, counts = np.tile([1.0, 0.0], len(y)), (count[:, None] * y).ravel()
         return Bernoulli().intercept(outcomes, np.repeat(offset, 2), counts)
+
+    def with_overdispersion(self, dispersion: float) -> Self:
+        return replace(self, overdispersion=dispersion)
+
+    def quasi_weights(self, y: Array, eta: Array) -> Array:
+        correlation = self.overdispersion**2 / (1 + self.overdispersion**2)
+        return 1 / (1 + correlation * (y.sum(axis=1) - 1))
 
     def information(self, y: Array, eta: Array, aux: Aux) -> Array:
         return self.derivatives(y, eta[:, None], aux)[1][:, 0, 0]

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._support.arrays import Array
 from .auxiliary import Aux
+from .estimation import Estimator
 from .links import Softmax, softmax
 from .logistic import LogisticSites, log_expected_sigmoid, with_absent_classes
 from .multiclass import Multiclass, log_softmax_at
@@ -47,7 +48,7 @@ class Categorical(Multiclass):
         return logs - logs.mean()
 
     def site_rule(
-        self, y: Array, offset: Array, count: Array, used_dof: float = 0.0
+        self, y: Array, offset: Array, count: Array, estimator: Estimator
     ) -> LogisticSites:
         constant = self.intercept(y, offset, count)
         margins = constant[y.astype(np.intp), None] - constant

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from .._support.arrays import Array
-from .auxiliary import Aux, Auxiliary
+from .auxiliary import Aux, Auxiliary, for_rows
 from .quadrature_nodes import COARSE
 
 #: The spacing of finite differences in an unconstrained parameter: small beside its posterior
@@ -30,15 +30,29 @@ class Estimator:
     """Expectation-maximisation by Newton steps. A family may have closed forms instead.
 
     `used_dof` is the effective degrees of freedom that were fitted outside the weights.
+    `ratio` is each row's dispersion over a typical row's, if they differ.
     """
 
-    def __init__(self, family: Likelihood, used_dof: float = 0.0) -> None:
-        self.family, self.used_dof = family, used_dof
+    def __init__(
+        self, family: Likelihood, used_dof: float = 0.0, ratio: Array | None = None
+    ) -> None:
+        self.family, self.used_dof, self.ratio = family, used_dof, ratio
         self.auxiliary = tuple(each.after_using(used_dof) for each in family.auxiliary)
         self.inferred = tuple(each for each in self.auxiliary if each.known is None)
 
     def start(self) -> dict[str, float]:
         return {a.name: a.start if a.known is None else a.known for a in self.auxiliary}
+
+    def log_likelihood(self, y: Array, eta: Array, aux: Aux) -> Array:
+        """Each row's, for eta as (row, point)."""
+        own = for_rows(self.auxiliary, aux, self.ratio, axes=2)
+        return self.family.log_likelihood(y[:, None], eta, own)
+
+    def derivatives(self, y: Array, eta: Array, aux: Aux) -> tuple[Array, Array]:
+        """Each row's score and curvature, for eta as (row,)."""
+        own = for_rows(self.auxiliary, aux, self.ratio, axes=2)
+        score, curvature = self.family.derivatives(y, eta[:, None], own)
+        return score[:, 0], curvature[:, 0, 0]
 
     def slopes(self, y: Array, eta: Array, weight: Array, aux: Aux) -> tuple[Array, Array]:
         """The gradient and curvature of the log likelihood, summed under (row, point) weights.
@@ -48,8 +62,7 @@ class Estimator:
         (each,) = self.inferred
         values = (each.moved(aux[each.name], k * _SPACING) for k in (-1, 0, 1))
         low, here, high = (
-            float(np.vdot(weight, self.family.log_likelihood(y[:, None], eta, {each.name: v})))
-            for v in values
+            float(np.vdot(weight, self.log_likelihood(y, eta, {each.name: v}))) for v in values
         )
         curvature = max((2 * here - low - high) / _SPACING**2, 0)
         return np.array([(high - low) / (2 * _SPACING)]), np.array([[curvature]])
@@ -95,7 +108,7 @@ class Estimator:
         coupling = np.empty((len(y), len(self.inferred)))
         for column, each in zip(coupling.T, self.inferred, strict=True):
             low, high = (
-                self.family.derivatives(y, eta[:, None], {**aux, each.name: value})[0][:, 0]
+                self.derivatives(y, eta, {**aux, each.name: value})[0]
                 for value in (each.moved(aux[each.name], k * _SPACING) for k in (-1, 1))
             )
             column[:] = (high - low) / (2 * _SPACING)

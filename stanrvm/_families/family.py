@@ -2,8 +2,8 @@
 
 Unless a method says otherwise, the linear predictor eta includes any offset. It has any
 leading axes, and a last axis over the outputs if there are several. y and the auxiliary
-parameters broadcast against the leading axes. Where a formula writes the response as a `call`
-of two columns, y has a last axis over those.
+parameters broadcast against the leading axes, so a dispersion may differ from row to row.
+Where a formula writes the response as a `call` of two columns, y has a last axis over those.
 """
 
 from abc import ABC, abstractmethod
@@ -17,7 +17,11 @@ from .._support.arrays import Array
 from .auxiliary import Aux, Auxiliary
 from .estimation import Estimator
 from .links import CanonicalLink, Identity
+from .power_transform import PowerTransform
 from .sites import Quadrature, SiteRule
+
+#: What a printed fit adds to the title of a family with `quasi_weights`.
+OVERDISPERSED = "; they vary more than that allows, so each row is weighted down"
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,11 @@ class Family(ABC):
     is_logistic: ClassVar[bool] = False
     #: Whether the outputs share no term of the likelihood, so that each is fitted alone.
     has_independent_outputs: ClassVar[bool] = False
+    #: Whether a prediction's reasons are parts of eta, as a generalised linear model's are. If
+    #: not, they are in the response's units.
+    explains_link: ClassVar[bool] = True
+    #: Whether a term can be added to eta with a known meaning.
+    takes_offset: ClassVar[bool] = True
     #: The values that y may take, in words.
     support: ClassVar[str] = "numbers"
 
@@ -78,6 +87,11 @@ class Family(ABC):
         return next((each for each in self.auxiliary if each.is_scale), None)
 
     @property
+    def dispersion(self) -> Auxiliary | None:
+        """The scale or dispersion, which `noise=` is about. It is the first parameter."""
+        return next((each for each in self.auxiliary if each.is_dispersion), None)
+
+    @property
     def known(self) -> dict[str, float]:
         """The auxiliary parameters that the user fixed."""
         return {each.name: each.known for each in self.auxiliary if each.known is not None}
@@ -85,6 +99,65 @@ class Family(ABC):
     @property
     def inferred(self) -> tuple[Auxiliary, ...]:
         return tuple(each for each in self.auxiliary if each.known is None)
+
+    def describe(self, response: str) -> str:
+        """For a printed fit, whose response has this name."""
+        return self.title
+
+    # How it is fitted, if that is as another family.
+
+    @property
+    def working(self) -> "Family":
+        """The family that the engines are given."""
+        return self
+
+    def working_response(self, y: Array) -> Array:
+        return y
+
+    def log_jacobian(self, y: Array) -> Array:
+        """The log of the working response's slope in y."""
+        return np.zeros(len(y))
+
+    def hurdles(self, y: Array) -> list[tuple[Array, Array]]:
+        """For each bound that has a mass: the rows that face it, and those that clear it.
+
+        The working family is fitted to the rows that clear them all.
+        """
+        found, facing = [], np.ones(len(y), bool)
+        for bound in self.masses:
+            clears = facing & (y != bound)
+            found.append((facing, clears))
+            facing = clears
+        return found
+
+    def clears_hurdles(self, y: Array) -> Array:
+        hurdles = self.hurdles(y)
+        return hurdles[-1][1] if hurdles else np.ones(len(y), bool)
+
+    @property
+    def masses(self) -> list[float]:
+        """Those bounds, in the order in which a row faces them."""
+        return [bound for bound in self.limits if np.isfinite(bound)]
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The lower of them and the upper; infinite if there is none."""
+        return -np.inf, np.inf
+
+    @property
+    def origin(self) -> float:
+        """`main` is the distribution of y less this."""
+        return 0.0
+
+    @property
+    def hurdle_names(self) -> tuple[str, ...]:
+        """The names under which `aux` has the logit of clearing each."""
+        return ("hurdle", "upper_hurdle")[: len(self.masses)]
+
+    @property
+    def main(self) -> "Family":
+        """The distribution that eta belongs to: that past any hurdles."""
+        return self
 
     # The distribution.
 
@@ -106,6 +179,11 @@ class Family(ABC):
     @abstractmethod
     def mean(self, eta: Array, aux: Aux) -> Array:
         """The event's probability, every class's, or the mean response."""
+
+    def mean_quadrature(self, aux: Aux) -> tuple[PowerTransform, Array, Array] | None:
+        """If the mean is a weighted sum of a transform's inverse at eta + dispersion * step:
+        that transform, the steps along a last axis, and their weights."""
+        return None
 
     @abstractmethod
     def cdf(self, y: Array, eta: Array, aux: Aux) -> Array:
@@ -132,7 +210,10 @@ class Family(ABC):
         raise NotImplementedError
 
     def quantile_function(self, levels: Array, aux: Aux) -> Callable[[Array], Array]:
-        """For numbers: from eta as (row, draw) to y's quantile at each draw's own level."""
+        """For numbers: from eta as (row, draw) to y's quantile at each draw's own level.
+
+        Where that is slow, it may be any y that has the same distribution over the draws.
+        """
         raise NotImplementedError
 
     # For fitting.
@@ -150,15 +231,25 @@ class Family(ABC):
     def intercept(self, y: Array, offset: Array, count: Array) -> Array:
         """Each output's best constant, or near it."""
 
-    def estimator(self, used_dof: float = 0.0) -> Estimator:
+    def estimator(self, used_dof: float = 0.0, ratio: Array | None = None) -> Estimator:
         """What estimates the auxiliary parameters."""
-        return Estimator(self, used_dof)
+        return Estimator(self, used_dof, ratio)
 
     def site_rule(
-        self, y: Array, offset: Array, count: Array, used_dof: float = 0.0
+        self, y: Array, offset: Array, count: Array, estimator: Estimator
     ) -> SiteRule:
         """How expectation propagation makes these rows' sites."""
-        return Quadrature(self.estimator(used_dof), y, offset, count)
+        return Quadrature(estimator, y, offset, count)
+
+    def with_overdispersion(self, dispersion: float) -> Self:
+        """For counts whose variance should follow from their mean, but which vary as those of
+        the same family with this dispersion do."""
+        raise NotImplementedError
+
+    def quasi_weights(self, y: Array, eta: Array) -> Array:
+        """Each row's variance under this family over its true one. With its log likelihood so
+        weighted, an overdispersed row tells no more than it should (McCullagh and Nelder)."""
+        return np.ones(len(y))
 
     def stan_response(self, y: Array, count: Array) -> Array:
         """The matrix Y, as the family's Stan file describes it."""

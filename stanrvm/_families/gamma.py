@@ -11,6 +11,7 @@ from .auxiliary import Aux
 from .links import bounded_exp
 from .log_link import LogLink
 from .log_spread import LARGEST, SMALLEST, LogSpread
+from .observations import log_gamma_quantiles
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,8 @@ class Gamma(LogSpread, LogLink):
         return special.gammainc(shape, shape * np.maximum(y, 0) * bounded_exp(-eta))
 
     def quantile_function(self, levels: Array, aux: Aux) -> Callable[[Array], Array]:
-        shape = aux["cv"] ** -2
-        factors = special.gammaincinv(shape, levels) / shape
-        return lambda eta: bounded_exp(eta) * factors
+        errors = log_gamma_quantiles(levels, aux["cv"] ** -2)
+        return lambda eta: bounded_exp(eta + errors)
 
     def simulate(self, eta: Array, aux: Aux, rng: np.random.Generator) -> Array:
         shape = aux["cv"] ** -2
@@ -45,7 +45,7 @@ class Gamma(LogSpread, LogLink):
 
     def derivatives(self, y: Array, eta: Array, aux: Aux) -> tuple[Array, Array]:
         shape, ratio = aux["cv"] ** -2, bounded_exp(np.log(y)[:, None] - eta)
-        return shape * (ratio - 1), shape * ratio[..., None]
+        return shape * (ratio - 1), (shape * ratio)[..., None]
 
     def intercept(self, y: Array, offset: Array, count: Array) -> Array:
         return np.array([special.logsumexp(np.log(y) - offset, b=count / count.sum())])

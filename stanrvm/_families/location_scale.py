@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from .._support.arrays import Array
-from .auxiliary import Aux, Auxiliary
+from .auxiliary import Aux, Auxiliary, for_rows
 from .estimation import Estimator
 from .family import Family
 from .sites import SiteRule, Sites
@@ -41,7 +41,7 @@ class LocationScale(Family):
     @property
     def auxiliary(self) -> tuple[Auxiliary, ...]:
         prior = Auxiliary("sigma", shape=1, rate=1, start=0.3, is_scale=True)
-        return (replace(prior, known=self.sigma, is_spread=True),)
+        return (replace(prior, known=self.sigma, is_spread=True, is_dispersion=True),)
 
     @abstractmethod
     def log_error_density(self, squares: Array, aux: Aux) -> Array:
@@ -77,18 +77,18 @@ class LocationScale(Family):
         return precision * residual, precision[..., None]
 
     def largest_curvature(self, y: Array, aux: Aux) -> float:
-        return aux["sigma"] ** -2
+        return float(np.min(aux["sigma"])) ** -2
 
     def intercept(self, y: Array, offset: Array, count: Array) -> Array:
         return np.zeros(1)  # y less its offset is standardised.
 
-    def estimator(self, used_dof: float = 0.0) -> "ScaleEstimator":
-        return ScaleEstimator(self, used_dof)
+    def estimator(self, used_dof: float = 0.0, ratio: Array | None = None) -> "ScaleEstimator":
+        return ScaleEstimator(self, used_dof, ratio)
 
     def site_rule(
-        self, y: Array, offset: Array, count: Array, used_dof: float = 0.0
+        self, y: Array, offset: Array, count: Array, estimator: Estimator
     ) -> SiteRule:
-        return _VariationalSites(self, y - offset, count, used_dof)
+        return _VariationalSites(self, y - offset, count, estimator)
 
     def stan_response(self, y: Array, count: Array) -> Array:
         return np.column_stack([y, np.full(len(y), JITTER)])
@@ -115,19 +115,24 @@ class ScaleEstimator(Estimator):
 
     family: LocationScale
 
+    def sigmas(self, aux: Aux) -> Array:
+        """Each row's, or one for all."""
+        return for_rows(self.auxiliary, aux, self.ratio)["sigma"]
+
     def updated(
         self, y: Array, mean: Array, variance: Array, count: Array, aux: Aux
     ) -> dict[str, float]:
         """For a Gaussian this is Tipping's sigma^2 = |y - eta|^2 / (N - sum of gamma)."""
         if self.family.sigma:
             return {**aux}
-        squares = (y - mean) ** 2 + JITTER**2
-        noise = aux["sigma"] ** 2
-        weight = count * self.family.error_precision((squares + variance) / noise, aux)
-        residual_dof = max(count.sum() - weight @ variance / noise, min(count.sum() / 2, 1))
+        noise = self.sigmas(aux) ** 2
+        squares, variance = ((y - mean) ** 2 + JITTER**2) / noise, variance / noise
+        weight = count * self.family.error_precision(squares + variance, aux)
+        residual_dof = max(count.sum() - weight @ variance, min(count.sum() / 2, 1))
         # Subtracting used_dof from residual_dof has the same fixed point, but overshoots.
-        allowance = min(self.used_dof, _MOST_INFLATION * residual_dof) * noise
-        return {**aux, "sigma": float(np.sqrt((weight @ squares + allowance) / residual_dof))}
+        allowance = min(self.used_dof, _MOST_INFLATION * residual_dof)
+        growth = float(np.sqrt((weight @ squares + allowance) / residual_dof))
+        return {**aux, "sigma": aux["sigma"] * growth}
 
     def precision(
         self, y: Array, eta: Array, count: Array, aux: Aux, residual_dof: float
@@ -151,32 +156,36 @@ class _VariationalSites(SiteRule):
 
     needs_damping = False
 
-    def __init__(self, family: LocationScale, y: Array, count: Array, used_dof: float) -> None:
-        self.family, self.y, self.count, self.used_dof = family, y, count, used_dof
+    def __init__(
+        self, family: LocationScale, y: Array, count: Array, estimator: Estimator
+    ) -> None:
+        self.family, self.y, self.count, self.used_dof = family, y, count, estimator.used_dof
         # One more degree of freedom gives the mode of log(sigma), which is never at sigma = 0.
-        self.estimator = family.estimator(used_dof + min(count.sum() / 4, 1))
+        extra = min(count.sum() / 4, 1)
+        self.estimator = family.estimator(self.used_dof + extra, estimator.ratio)
 
     def first(self) -> Sites:
         return self._sites(self.y**2, self.estimator.start())
 
     def updated(self, sites: Sites, mean: Array, variance: Array) -> Sites:
         aux = self.estimator.updated(self.y, mean, variance, self.count, sites.aux)
-        return self._sites(self._squares(aux["sigma"], mean, variance), aux)
+        return self._sites(self._squares(aux, mean, variance), aux)
 
     def log_normalisers(self, sites: Sites, mean: Array, variance: Array) -> Array:
-        sigma = sites.aux["sigma"]
-        bound = self.family.log_error_density(self._squares(sigma, mean, variance), sites.aux)
+        aux = sites.aux
+        bound = self.family.log_error_density(self._squares(aux, mean, variance), aux)
         of_site = sites.shift * mean - sites.precision * (mean**2 + variance) / 2
-        return bound - (1 - self.used_dof / self.count.sum()) * np.log(sigma) - of_site
+        log_sigmas = np.log(self.estimator.sigmas(aux))
+        return bound - (1 - self.used_dof / self.count.sum()) * log_sigmas - of_site
 
     def log_terms(self, sites: Sites, mean: Array, variance: Array) -> Iterator[Array]:
         for m in self.points(mean, variance):
-            yield self.family.log_likelihood(self.y, m, sites.aux)
+            yield self.estimator.log_likelihood(self.y, m[:, None], sites.aux)[:, 0]
 
     def _sites(self, squares: Array, aux: Aux) -> Sites:
-        precision = self.family.error_precision(squares, aux) / aux["sigma"] ** 2
+        precision = self.family.error_precision(squares, aux) / self.estimator.sigmas(aux) ** 2
         return Sites(precision, precision * self.y, aux)
 
-    def _squares(self, sigma: float, mean: Array, variance: Array) -> Array:
+    def _squares(self, aux: Aux, mean: Array, variance: Array) -> Array:
         """The expected squares of the standard errors."""
-        return ((self.y - mean) ** 2 + variance + JITTER**2) / sigma**2
+        return ((self.y - mean) ** 2 + variance + JITTER**2) / self.estimator.sigmas(aux) ** 2

@@ -1,7 +1,9 @@
 """The base of log(y) = eta + an error, whose spread is the one auxiliary parameter."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
+
+import numpy as np
 
 from .._support.arrays import Array
 from .auxiliary import Aux, Auxiliary
@@ -21,9 +23,8 @@ class LogSpread(Family):
 
     @property
     def auxiliary(self) -> tuple[Auxiliary, ...]:
-        return (
-            Auxiliary(self.spread, shape=1, rate=1, start=0.5, lower=_LEAST, is_spread=True),
-        )
+        prior = Auxiliary(self.spread, shape=1, rate=1, start=0.5, lower=_LEAST)
+        return (replace(prior, is_spread=True, is_dispersion=True),)
 
     def largest_curvature(self, y: Array, aux: Aux) -> float:
-        return aux[self.spread] ** -2
+        return float(np.min(aux[self.spread])) ** -2

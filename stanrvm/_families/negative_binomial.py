@@ -10,12 +10,11 @@ from .._support.arrays import Array
 from .auxiliary import Aux, Auxiliary
 from .links import bounded_exp, log_sigmoid
 from .log_link import LogLink
+from .observations import companion_levels, log_gamma_quantiles
 from .poisson import Poisson
 
 #: Below this bound the counts are as good as Poisson, and rounding shows in their density.
-_DISPERSION = Auxiliary("dispersion", shape=1, rate=1, start=0.5, lower=1e-3)
-#: Multiples of the golden ratio, less their whole parts, are spread evenly from 0 to 1.
-_GOLDEN = (np.sqrt(5) - 1) / 2
+DISPERSION = Auxiliary("dispersion", shape=1, rate=1, start=0.5, lower=1e-3, is_dispersion=True)
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class NegativeBinomial(LogLink):
 
     @property
     def auxiliary(self) -> tuple[Auxiliary, ...]:
-        return (_DISPERSION,)
+        return (DISPERSION,)
 
     def is_in_support(self, y: Array) -> Array:
         return Poisson().is_in_support(y)
@@ -52,11 +51,8 @@ class NegativeBinomial(LogLink):
     def quantile_function(self, levels: Array, aux: Aux) -> Callable[[Array], Array]:
         """A gamma mixture of Poissons, at the points of a lattice. Over many draws that has
         the same distribution as the quantiles, and it is many times quicker."""
-        theta = aux["dispersion"] ** -2
-        with np.errstate(divide="ignore"):
-            errors = np.log(special.gammaincinv(theta, levels) / theta)
-        others = (np.argsort(np.argsort(levels)) * _GOLDEN + 0.5) % 1
-        poisson = Poisson().quantile_function(others, {})
+        errors = log_gamma_quantiles(levels, aux["dispersion"] ** -2)
+        poisson = Poisson().quantile_function(companion_levels(levels), {})
         return lambda eta: poisson(eta + errors)
 
     def simulate(self, eta: Array, aux: Aux, rng: np.random.Generator) -> Array:
@@ -71,7 +67,7 @@ class NegativeBinomial(LogLink):
         return y * q - theta * p, ((y + theta) * p * q)[..., None]
 
     def largest_curvature(self, y: Array, aux: Aux) -> float:
-        return float(min(y.max(), aux["dispersion"] ** -2))
+        return float(min(y.max(), np.min(aux["dispersion"]) ** -2))
 
     def stan_response(self, y: Array, count: Array) -> Array:
         _, first, which = np.unique(y, return_index=True, return_inverse=True)

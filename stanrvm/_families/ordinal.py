@@ -95,7 +95,7 @@ class Ordinal(Family):
         below, above = self._edges(y[:, None], aux)
         return special.expit(eta - above), special.expit(below - eta)
 
-    def estimator(self, used_dof: float = 0.0) -> Estimator:
+    def estimator(self, used_dof: float = 0.0, ratio: Array | None = None) -> Estimator:
         return _GapEstimator(self)
 
     def largest_curvature(self, y: Array, aux: Aux) -> float:

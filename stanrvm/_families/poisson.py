@@ -1,13 +1,15 @@
 """Counts."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy import special
 
 from .._support.arrays import Array
 from .auxiliary import Aux
+from .family import OVERDISPERSED
 from .links import bounded_exp
 from .log_link import LogLink
 
@@ -38,9 +40,14 @@ def _quantile(level: Array, rate: Array) -> Array:
 class Poisson(LogLink):
     """y ~ Poisson(exp(eta)). An exposure t enters as offset(log(t))."""
 
+    #: The negative binomial's dispersion, if the counts were found to vary more than they should.
+    overdispersion: float = 0.0
     name = "poisson"
     title = "Poisson counts, log link"
     support = "whole numbers from 0 to 1e10"
+
+    def describe(self, response: str) -> str:
+        return self.title + (OVERDISPERSED if self.overdispersion else "")
 
     def is_in_support(self, y: Array) -> Array:
         return (y >= 0) & (y <= _LARGEST_COUNT) & (y == np.round(y))
@@ -66,3 +73,9 @@ class Poisson(LogLink):
 
     def largest_curvature(self, y: Array, aux: Aux) -> float:
         return float(y.max())
+
+    def with_overdispersion(self, dispersion: float) -> Self:
+        return replace(self, overdispersion=dispersion)
+
+    def quasi_weights(self, y: Array, eta: Array) -> Array:
+        return 1 / (1 + self.overdispersion**2 * bounded_exp(eta))

@@ -1,29 +1,42 @@
 """The families by name."""
 
 from .bernoulli import Bernoulli
+from .beta import Beta
 from .binomial import Binomial
 from .categorical import Categorical
 from .family import Family
 from .gamma import Gamma
 from .gaussian import Gaussian
+from .hurdle import Hurdle
+from .lognormal import Lognormal, LognormalLifetime
 from .negative_binomial import NegativeBinomial
 from .one_vs_all import OneVsAll
 from .ordinal import Ordinal
 from .poisson import Poisson
 from .student_t import StudentT
+from .transformed import Transformed
 from .weibull import Weibull
 
 FAMILIES: dict[str, type[Family]] = {
     family.name: family
     for family in (
         *(Bernoulli, Categorical, OneVsAll, Gaussian, StudentT, Poisson),
-        *(NegativeBinomial, Gamma, Binomial, Ordinal, Weibull),
+        *(NegativeBinomial, Gamma, Binomial, Ordinal, Weibull, Beta, Lognormal),
+        *(Transformed, Hurdle),
     )
 }
-#: What family="auto" picks.
+#: What family="auto" starts from.
 FOR_CLASSES, FOR_NUMBERS = Categorical.name, Gaussian.name
-#: And what a response of two columns picks, by the function that a formula writes it with.
-BY_CALL = {family.call: name for name, family in FAMILIES.items() if family.call}
+#: The values of `family=` under which training chooses a numeric family, or a part of one.
+CHOOSING = ("auto", Transformed.name, Hurdle.name)
+#: That of whether a row clears a hurdle.
+CLEARING = Bernoulli()
+#: For a response of two columns, by the function that a formula writes it with: its families,
+#: of which the first is the default.
+BY_CALL: dict[str, dict[str, type[Family]]] = {
+    "cbind": {Binomial.name: Binomial},
+    "Surv": {Weibull.name: Weibull, LognormalLifetime.name: LognormalLifetime},
+}
 
 
 def names(*, has_classes: bool) -> list[str]:
@@ -38,4 +51,5 @@ def create(name: str, classes: int = 0, noise: float | None = None) -> Family:
 
 def examples() -> list[Family]:
     """One of each family, for what does not depend on the number of classes or the noise."""
-    return [create(name, 3 if kind.has_classes else 0) for name, kind in FAMILIES.items()]
+    by_name = (create(name, 3 if kind.has_classes else 0) for name, kind in FAMILIES.items())
+    return [*by_name, LognormalLifetime()]

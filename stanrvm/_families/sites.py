@@ -138,7 +138,9 @@ class Quadrature(SiteRule):
 
     def log_terms(self, sites: Sites, mean: Array, variance: Array) -> Iterator[Array]:
         for m in self.points(mean, variance):
-            yield self.family.log_likelihood(self.y, self.offset + m, sites.aux)
+            yield self.estimator.log_likelihood(self.y, (self.offset + m)[:, None], sites.aux)[
+                :, 0
+            ]
 
     def relative_change(self, old: Sites, new: Sites, count: Array) -> float:
         """No row counts for more than a unit of precision, so that one cannot hide the rest."""
@@ -146,8 +148,7 @@ class Quadrature(SiteRule):
         return float(share @ np.abs(new.precision - old.precision) / (share @ new.precision))
 
     def _derivatives(self, m: Array, aux: Aux) -> tuple[Array, Array]:
-        score, curvature = self.family.derivatives(self.y, (self.offset + m)[:, None], aux)
-        return score[:, 0], curvature[:, 0, 0]
+        return self.estimator.derivatives(self.y, self.offset + m, aux)
 
     def _mode(self, mean: Array, variance: Array, m: Array, aux: Aux) -> tuple[Array, Array]:
         """The tilted distribution's mode and its precision there, by a search from `m`.
@@ -175,7 +176,7 @@ class Quadrature(SiteRule):
         mode, precision = self._mode(mean, variance, start, aux)
         nodes, weights = FINE
         m = mode[:, None] + nodes / np.sqrt(precision)[:, None]
-        logs = self.family.log_likelihood(self.y[:, None], self.offset[:, None] + m, aux)
+        logs = self.estimator.log_likelihood(self.y, self.offset[:, None] + m, aux)
         logs = logs - (m - mean[:, None]) ** 2 / (2 * variance[:, None])
         return m, logs + np.log(weights) + (
             nodes**2 - np.log(precision * variance)[:, None]

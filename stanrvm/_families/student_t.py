@@ -50,8 +50,8 @@ class StudentT(LocationScale):
     def simulate(self, eta: Array, aux: Aux, rng: np.random.Generator) -> Array:
         return eta + aux["sigma"] * rng.standard_t(aux["nu"], eta.shape)
 
-    def estimator(self, used_dof: float = 0.0) -> ScaleEstimator:
-        return _StudentEstimator(self, used_dof)
+    def estimator(self, used_dof: float = 0.0, ratio: Array | None = None) -> ScaleEstimator:
+        return _StudentEstimator(self, used_dof, ratio)
 
     def response_scale(self, y: Array, weight: Array, *, centred: bool) -> tuple[float, float]:
         """The median, and the 68th percentile of the distance from it unless that is zero."""
@@ -68,7 +68,7 @@ class _StudentEstimator(ScaleEstimator):
     def updated(
         self, y: Array, mean: Array, variance: Array, count: Array, aux: Aux
     ) -> dict[str, float]:
-        squares = ((y - mean) ** 2 + JITTER**2 + variance) / aux["sigma"] ** 2
+        squares = ((y - mean) ** 2 + JITTER**2 + variance) / self.sigmas(aux) ** 2
         logs = _NU.unconstrained(aux["nu"]) + _SPACING * np.array([-1, 0, 1])
         low, here, high = (
             count @ self.family.log_error_density(squares, {"nu": _NU.constrained(t)})

@@ -1,4 +1,4 @@
-"""Lifetimes, some of them right-censored."""
+"""Lifetimes whose hazard is a power of the time."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,32 +8,21 @@ from scipy import special
 
 from .._support.arrays import Array
 from .auxiliary import Aux
+from .lifetime import Lifetime
 from .links import bounded_exp
-from .log_spread import LARGEST, SMALLEST, LogSpread
 
 #: Those among which the best constant's own scale is sought.
 _SCALES = np.geomspace(0.01, 10, 91)
 
 
 @dataclass(frozen=True)
-class Weibull(LogSpread):
-    """log(T) = eta + scale * log(E), with E standard exponential, as in R's survreg.
-
-    The last axis of y has a time, then 1 if the life ended there and 0 if it was censored.
-    """
+class Weibull(Lifetime):
+    """log(T) = eta + scale * log(E), with E standard exponential, as in R's survreg."""
 
     name = "weibull"
     title = "Weibull lifetimes, on log time"
-    support = "times above 0"
-    call = "Surv"
-    has_censoring = True
     spread = "scale"
-
-    def is_in_support(self, y: Array) -> Array:
-        return (y[:, 0] >= SMALLEST) & (y[:, 0] <= LARGEST)
-
-    def observed(self, y: Array) -> Array:
-        return y[..., 0]
+    error_mean, error_variance = -np.euler_gamma, np.pi**2 / 6
 
     def log_likelihood(self, y: Array, eta: Array, aux: Aux) -> Array:
         log_time, scale = np.log(y[..., 0]), aux["scale"]
@@ -47,10 +36,6 @@ class Weibull(LogSpread):
         with np.errstate(divide="ignore"):
             return -np.expm1(-bounded_exp((np.log(y[..., 0]) - eta) / aux["scale"]))
 
-    def cdf_bounds(self, y: Array, eta: Array, aux: Aux) -> tuple[Array, Array]:
-        ended = self.cdf(y, eta, aux)
-        return ended, np.where(y[..., 1], ended, 1)
-
     def quantile_function(self, levels: Array, aux: Aux) -> Callable[[Array], Array]:
         errors = aux["scale"] * np.log(-np.log1p(-levels))
         return lambda eta: bounded_exp(eta + errors)
@@ -61,7 +46,7 @@ class Weibull(LogSpread):
     def derivatives(self, y: Array, eta: Array, aux: Aux) -> tuple[Array, Array]:
         scale = aux["scale"]
         hazard = bounded_exp((np.log(y[:, :1]) - eta) / scale)
-        return (hazard - y[:, 1:]) / scale, hazard[..., None] / scale**2
+        return (hazard - y[:, 1:]) / scale, (hazard / scale**2)[..., None]
 
     def intercept(self, y: Array, offset: Array, count: Array) -> Array:
         """Given the scale it has a closed form. A fold with no event is given half of one."""
@@ -72,15 +57,3 @@ class Weibull(LogSpread):
         )
         profile = (ended @ log_time - ended.sum() * best) / _SCALES - _SCALES
         return best[[np.argmax(profile - (ended.sum() - 1) * np.log(_SCALES))]]
-
-    def stan_response(self, y: Array, count: Array) -> Array:
-        return np.column_stack([np.log(y[:, 0]), y[:, 1]])
-
-    def information(self, y: Array, eta: Array, aux: Aux) -> Array:
-        """A row's probability of ending before it is censored, by the share of all that did."""
-        return np.full(len(eta), max(y[:, 1].mean(), 1 / len(y)) / aux["scale"] ** 2)
-
-    def widened(self, aux: Aux, variance: float) -> tuple[dict[str, Array], float]:
-        """The mean and the variance of log(T) are matched."""
-        scale = np.sqrt(aux["scale"] ** 2 + 6 * variance / np.pi**2)
-        return {"scale": scale}, float(np.euler_gamma * np.mean(scale - aux["scale"]))

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .._support import limits
@@ -39,12 +39,14 @@ class Formula:
     implied: frozenset[str]
     #: Every column that the text names, even to remove it.
     named: tuple[str, ...]
+    #: Those of the noise's own formula.
+    noise: tuple[Term, ...] = ()
 
     @property
     def variables(self) -> list[Expression]:
         """Those that make feature columns."""
         slopes = (term for each in self.groups for term in each.slopes)
-        return variables_of((*self.terms, *self.linear, *slopes))
+        return variables_of((*self.terms, *self.linear, *slopes, *self.noise))
 
     @property
     def factors(self) -> list[Term]:
@@ -125,6 +127,24 @@ def parse(text: Any, columns: Sequence[str], reserved: Collection[str] = ()) -> 
     )
     _check(formula)
     return formula
+
+
+def with_noise_terms(
+    formula: Formula, text: str, columns: Sequence[str], reserved: Collection[str]
+) -> Formula:
+    """`text` is a formula with no response, such as '~ x + g'."""
+    reader, right = _Reader(text, columns), tokenize(text)[1:]
+    if not right or any(t.text in ("|", "~", "offset") for t in right):
+        raise RVMValueError(
+            f"noise={text!r} must be '~' and some terms, as in '~ x + g', with no offset or "
+            "group term."
+        )
+    words = reader.words(right)
+    dot = [name for name in columns if name not in {*formula.response.columns, *reserved}]
+    named = (*formula.named, *columns_of(reader.by_symbol.values()))
+    longer = replace(formula, noise=reader.terms(words, dot), named=named)
+    _check(longer)
+    return longer
 
 
 def _check(formula: Formula) -> None:

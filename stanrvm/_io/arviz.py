@@ -100,7 +100,6 @@ def _log_likelihood(model: FittedModel, shape: tuple[int, ...]) -> Array:
             f"{limits.BASIS_CELLS:,}. Pass log_likelihood=False, and use fit.loo()."
         )
     table = np.empty((len(predictor.w), len(rows)))
-    for part, eta in predictor.link_chunks(rows):
-        each = predictor.family.log_likelihood(rows.y[part, None], eta, predictor.aux)
-        table[:, part] = each.T * rows.weight[part]
+    for part, given in predictor.chunks(rows):
+        table[:, part] = given.weighted_log_likelihood(rows.y[part], rows.weight[part]).T
     return table.reshape(*shape, -1)

@@ -155,4 +155,5 @@ class Basis:
             fixed_mean=np.concatenate([np.empty(0), *(prior.mean for prior in priors)]),
             fixed_sd=np.concatenate([np.empty(0), *(prior.sd for prior in priors)]),
             groups=next(filter(None, (block.groups(rows) for block in self.blocks)), None),
+            noise_ratio=np.exp(rows.noise_offset) if rows.noise_offset.any() else None,
         )

@@ -1,5 +1,6 @@
 """The health of a run."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,6 +55,19 @@ class Diagnostics:
     earlier: tuple[str, ...] = ()
     correction: Correction | None = None
     settled: bool | None = None
+
+    @classmethod
+    def _worst_of(cls, runs: Sequence["Diagnostics"]) -> "Diagnostics":
+        """For a fit that is made of several runs of one engine."""
+        corrections = [run.correction for run in runs if run.correction]
+        return cls(
+            sum(run.divergences for run in runs),
+            float(np.max([run.max_rhat for run in runs])),
+            float(np.min([run.min_ess for run in runs])),
+            tuple(text for run in runs for text in run.earlier),
+            min(corrections, key=lambda each: (each.ok, each.efficiency), default=None),
+            None if runs[0].settled is None else all(run.settled for run in runs),
+        )
 
     @property
     def ok(self) -> bool:

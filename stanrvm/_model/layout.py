@@ -18,6 +18,8 @@ class Role(IntEnum):
     SLOPE = 2
     #: It marks the level against which the others of its term are measured.
     REFERENCE = 3
+    #: It has a coefficient in the log of the noise's scale.
+    NOISE = 4
 
 
 @dataclass(frozen=True)
@@ -63,5 +65,5 @@ class FeatureLayout:
 
     @property
     def has_own_terms(self) -> bool:
-        """Whether there is any linear or group term."""
+        """Whether there is any linear, group or noise term."""
         return bool(self.groups) or bool(self.role.any())

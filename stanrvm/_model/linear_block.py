@@ -32,7 +32,7 @@ class LinearBlock(Block):
     @classmethod
     def learn(cls, rows: Rows, layout: FeatureLayout, outputs: int) -> Self:
         own = np.flatnonzero(layout.role == Role.LINEAR)
-        mean, unit = np.array([_standard(rows.x[:, j], rows.weight) for j in own]).T
+        mean, unit = np.array([mean_and_unit(rows.x[:, j], rows.weight) for j in own]).T
         size = len(own) * outputs
         normal = NormalPrior(np.zeros(size), np.full(size, _PRIOR_SD))
         levels = np.flatnonzero(layout.indicator & np.isin(layout.term, layout.term[own]))
@@ -64,7 +64,7 @@ class LinearBlock(Block):
         return replace(self, normal=replace(self.normal, sd=unit * self.normal.sd))
 
 
-def _standard(values: Array, weight: Array) -> tuple[float, float]:
+def mean_and_unit(values: Array, weight: Array) -> tuple[float, float]:
     """The mean and sd, without outliers. Two values are 2 apart, however rare one is."""
     is_usual = ~are_outliers(values, weight)
     values, weight = values[is_usual], weight[is_usual]

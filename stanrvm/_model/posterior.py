@@ -1,12 +1,11 @@
 """What every engine returns: draws as plain arrays, and the health of the run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from .._families.auxiliary import Auxiliary
 from .._support.arrays import Array
 from .convergence import convergence
 from .diagnostics import Correction, Diagnostics
@@ -73,9 +72,8 @@ class Draws:
         alive = np.concatenate([np.ones(self.w.shape[2] - len(pruned), bool), ~pruned])
         return np.asarray(alive.reshape(-1, outputs).any(axis=1))
 
-    def pooled_aux(self, auxiliary: Sequence[Auxiliary]) -> dict[str, Array]:
+    def pooled_scalars(self, names: Iterable[str]) -> dict[str, Array]:
         """Those of these parameters that were drawn, with all chains' draws along one axis."""
-        names = [each.name for each in auxiliary]
         return {name: self.scalars[name].ravel() for name in names if name in self.scalars}
 
     @property

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._families.auxiliary import Aux, Auxiliary
+from .._families.auxiliary import Aux, Auxiliary, for_rows
 from .._families.estimation import Estimator
 from .._families.family import Family
 from .._families.sites import SiteRule, Sites
@@ -12,6 +12,7 @@ from .._support.arrays import Array, row_chunks
 from .._support.parallel import on_threads_if_large
 from .._support.progress import checkpoint
 from .groups import Groups
+from .noise_terms import NoiseTerms
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,10 @@ class Problem:
     groups: Groups | None = None
     #: The effective degrees of freedom that learning the kernel has used on these rows.
     kernel_dof: float = 0.0
+    #: Each row's dispersion over a typical row's, if they differ: what is known of that, times
+    #: what any `noise` terms give at their mode. An approximation holds it fixed.
+    noise_ratio: Array | None = None
+    noise: NoiseTerms | None = None
 
     @property
     def size(self) -> int:
@@ -61,15 +66,20 @@ class Problem:
     @property
     def estimator(self) -> Estimator:
         """Of the family's auxiliary parameters, whose priors there allow for `kernel_dof`."""
-        return self.family.estimator(self.kernel_dof)
+        return self.family.estimator(self.kernel_dof, self.noise_ratio)
 
     def site_rule(self) -> SiteRule:
-        return self.family.site_rule(self.y, self.offset, self.count, self.kernel_dof)
+        return self.family.site_rule(self.y, self.offset, self.count, self.estimator)
+
+    def row_aux(self, aux: Aux, axes: int = 1) -> Aux:
+        """With each row's own dispersion, along the first of so many axes."""
+        return for_rows(self.family.auxiliary, aux, self.noise_ratio, axes=axes)
 
     def reweighted(self, rows: Array, count: Array) -> "Problem":
         """Some of the rows with new counts, under the same prior."""
         some = {name: getattr(self, name)[rows] for name in ("phi", "y", "offset")}
-        return replace(self, **some, count=count, start=None)
+        ratio = None if self.noise_ratio is None else self.noise_ratio[rows]
+        return replace(self, **some, count=count, start=None, noise_ratio=ratio)
 
     def with_columns(self, columns: Array) -> "Problem":
         """With more shrunk columns."""
@@ -101,7 +111,7 @@ class Problem:
     def log_likelihood(self, f: Array, aux: Aux | None = None) -> Array:
         """Of f = phi w, whose last axis (before any outputs) is the rows."""
         eta = f + self.offset if self.family.outputs == 1 else f
-        return self.family.log_likelihood(self.y, eta, aux or {}) @ self.count
+        return self.family.log_likelihood(self.y, eta, self.row_aux(aux or {})) @ self.count
 
     def log_likelihood_of_draws(self, w: Array) -> Array:
         """For each row of `w`. The family must have no auxiliary parameters."""

@@ -11,7 +11,7 @@ from .layout import FeatureLayout
 
 @dataclass(frozen=True)
 class Inputs:
-    """All that a linear predictor depends on. Each field has a row as its first axis."""
+    """All that a prediction depends on. Each field has a row as its first axis."""
 
     #: (row, feature column).
     x: Array
@@ -21,6 +21,8 @@ class Inputs:
     groups: Array = field(kw_only=True)
     #: (row, term): whether x holds only a stand-in there, for a missing value or a new level.
     unknown: Array = field(kw_only=True)
+    #: A known term of the log of the dispersion.
+    noise_offset: Array = field(kw_only=True)
 
     @classmethod
     def of(
@@ -35,7 +37,8 @@ class Inputs:
         offset = np.zeros(len(x)) if offset is None else offset
         unknown = np.zeros(x.shape, bool) if unknown is None else unknown
         groups = np.empty((len(x), 0), np.intp) if groups is None else groups
-        return cls(x, *fields, offset=offset, groups=groups, unknown=unknown)
+        given = {"offset": offset, "groups": groups, "unknown": unknown}
+        return cls(x, *fields, **given, noise_offset=np.zeros(len(x)))
 
     def __len__(self) -> int:
         return len(self.x)

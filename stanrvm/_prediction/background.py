@@ -25,7 +25,7 @@ class Background:
     turn: Array
     #: Each path's.
     weight: Array
-    #: Means over the training rows: of the linear predictor as (output,), and of each column's
+    #: Means over the training rows: of what is explained as (output,), and of each column's
     #: step as (column, output).
     baseline: Array
     centre: Array
@@ -41,8 +41,8 @@ class Background:
     def steps(
         self, predictor: Predictor, reading: Reading, row: Array, path: Array
     ) -> tuple[Array, Array]:
-        """For each pair of a row and a path: each column's step in the linear predictor, as
-        (pair, column, output), and the linear predictor at the start, as (pair, output)."""
+        """For each pair of a row and a path: each column's step in what is explained, as
+        (pair, column, output), and its value at the start, as (pair, output)."""
         size = self.turn.shape[1]
         chunks = list(row_chunks(len(row), (size + 1) * (size + predictor.basis.size) // 4))
 
@@ -69,7 +69,7 @@ class Background:
             mixed[name] = np.where(stages > own[:, None], new, old).ravel()
         empty = Reading({}, {}, reading.index[row.repeat(len(stages))])
         inputs = predictor.encoder.inputs(empty.with_values(mixed))
-        link = predictor.mean_link(inputs).reshape(len(row), len(stages), -1)
+        link = predictor.explained(inputs).reshape(len(row), len(stages), -1)
         steps = np.take_along_axis(np.diff(link, axis=1), turn[..., None], 1)
         return steps / np.bincount(coalition)[coalition, None], link[:, 0]
 

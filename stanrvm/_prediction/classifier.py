@@ -11,9 +11,10 @@ from .._design.response import Classes
 from .._support.arguments import one_of
 from .._support.arrays import Array, central_interval
 from .._support.errors import RVMValueError
+from .conditional import Conditional, average
 from .decisions import on_rows, rule_for, varies_by_row
 from .extrapolation import ExtrapolationCheck
-from .predictor import Predictor, Reducer, average
+from .predictor import Predictor, Reducer
 
 
 @dataclass(frozen=True)
@@ -27,22 +28,20 @@ class Classifier:
             at = self.predictor.encoder.usable(table)
             rule = rule_for(on_rows(decision, table, at), self.response)
             shape = [len(self.response.classes)] if len(self.response.classes) > 2 else []
-            means = self.extrapolation.by_row(
-                self.predictor, table, lambda eta: average(self.predictor.mean(eta)), *shape
-            )
+            means = self.extrapolation.by_row(self.predictor, table, Conditional.point, *shape)
             codes = np.full(len(means), np.nan)
             codes[at] = rule.decide(means[at])
             return self.response.decode(codes, table.frame.index)
         rule = rule_for(decision, self.response)
 
-        def decide(eta: Array) -> Array:
-            return rule.decide(average(eta if rule.on_link else self.predictor.mean(eta)))
+        def decide(given: Conditional) -> Array:
+            return rule.decide(average(given.eta) if rule.on_link else given.point())
 
         codes = self.extrapolation.by_row(self.predictor, table, decide)
         return self.response.decode(codes, table.frame.index)
 
     def probabilities(self, table: Table) -> pd.DataFrame:
-        p = np.minimum(self._by_row(table, lambda eta: average(self.predictor.mean(eta))), 1)
+        p = np.minimum(self._by_row(table, Conditional.point), 1)
         if p.ndim == 1:
             p = np.column_stack([1 - p, p])[:, self.response.codes]
         return pd.DataFrame(p, table.frame.index, self.response.index)
@@ -54,8 +53,8 @@ class Classifier:
                 "probability: leave it out."
             )
 
-        def summarise(eta: Array) -> Array:
-            p = self.predictor.mean(eta)
+        def summarise(given: Conditional) -> Array:
+            p = given.mean
             return np.stack([average(p), *central_interval(p, prob, axis=1)], axis=1)
 
         ends, names = self._by_row(table, summarise, 3), pd.Index(["mean", "lower", "upper"])
@@ -66,11 +65,13 @@ class Classifier:
     def draws(self, table: Table, scale: str) -> Array:
         """(row, draw), and then the classes if there are many."""
         link = one_of("scale", scale, ("response", "link")) == "link"
-        joint = replace(self, predictor=replace(self.predictor, keeps_groups_apart=True))
+        joint = replace(self, predictor=self.predictor.with_groups_apart())
         size = len(self.predictor.w)
         if link and self.predictor.family.outputs == 1:
-            return self.extrapolation.by_row(joint.predictor, table, np.asarray, size)
-        return joint._by_row(table, np.asarray if link else self.predictor.mean, size)
+            return self.extrapolation.by_row(
+                joint.predictor, table, lambda given: given.eta, size
+            )
+        return joint._by_row(table, lambda given: given.eta if link else given.mean, size)
 
     def _by_row(self, table: Table, reduce: Reducer, *shape: int) -> Array:
         """With many classes, a last axis holds them in the user's order."""
@@ -78,5 +79,5 @@ class Classifier:
         if len(codes) == 2:
             return self.extrapolation.by_row(self.predictor, table, reduce, *shape)
         return self.extrapolation.by_row(
-            self.predictor, table, lambda eta: reduce(eta)[..., codes], *shape, len(codes)
+            self.predictor, table, lambda given: reduce(given)[..., codes], *shape, len(codes)
         )

@@ -21,6 +21,8 @@ from .._support.disclosure import off_single_rows
 _IMPUTATIONS = 16
 #: For matching the mean response. The shift is small, so few draws and steps find it.
 MATCHED_DRAWS, NEWTON_STEPS = 256, 6
+#: Under any other, the mean of the linear predictor is kept.
+MATCHED_LINKS = ("log", "logit")
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ class Imputations:
         shift[is_learnt] = 0
         changes = changes[:, np.arange(eta.shape[1]) % size]
         wider = changes + (shift - changes.mean(axis=1, keepdims=True) + eta)
-        if family.link != "identity" and is_learnt.any():
+        if family.link in MATCHED_LINKS and is_learnt.any():
             before, after = (each[is_learnt, :MATCHED_DRAWS] for each in (eta, wider))
             wider[is_learnt] += _mean_matching_shift(family, before, after)
         return wider

@@ -8,10 +8,11 @@ import numpy as np
 
 from .._basis.feature_block import FeatureBlock
 from .._basis.kernel_block import KernelBlock
+from .._basis.noise_basis import NoiseBasis
 from .._basis.nystrom import NystromResidual
 from .._design.columns import Table
 from .._design.encoder import Encoder
-from .._design.response import Response
+from .._design.response import Numbers, Response
 from .._families.family import Family
 from .._kernel.uncertainty import KernelDraws
 from .._model.blocks import Basis
@@ -21,20 +22,20 @@ from .._model.rows import Inputs
 from .._support.arrays import Array, row_chunks
 from .._support.parallel import on_threads
 from .._support.progress import counting
+from .conditional import ByRow, Conditional, average
 from .groups import GroupDraws
 from .imputation import Imputations
 
-#: From linear predictors, (row, draw) or (row, draw, class), to a result for each row.
-Reducer = Callable[[Array], Array]
+#: From some rows' distribution to a result for each row.
+Reducer = Callable[[Conditional], Array]
 
-
-def average(values: Array, weights: Array | None = None) -> Array:
-    """Over the draws, which are the second axis; `weights` are (row, draw)."""
-    if weights is None:
-        weights = np.full((1, values.shape[1]), 1 / values.shape[1])
-    if values.ndim == 2:
-        return np.einsum("...j,...j->...", weights, values)
-    return (weights[:, None] @ values)[:, 0]
+#: The kernel's part is taken to be known up to this many posterior sds above its mean on any
+#: training row. So the draws for rows like those are all but untouched.
+_KNOWN_SDS = 3.0
+#: Draws enough to find that limit.
+_DRAWS_FOR_LIMIT = 200
+#: A formula for the noise may be given any value. This keeps a dispersion's square finite.
+LARGEST_LOG_RATIO = 30.0
 
 
 def stratified_levels(draws: int) -> Array:
@@ -65,6 +66,12 @@ class Predictor:
     #: Whether new groups' effects are independent. If not they all get the same draws, so that
     #: a row's own prediction never depends on its group's label.
     keeps_groups_apart: bool = False
+    #: The columns of the log dispersion, if it varies. Their weights are in `aux`.
+    noise: NoiseBasis | None = None
+    #: For each of the family's hurdles, the logit of clearing it. Their draws pair with these.
+    hurdles: tuple["Predictor", ...] = ()
+    #: Under a log link: above this, the kernel's part of the mean goes on as a straight line.
+    kernel_limit: float | None = None
 
     @property
     def family(self) -> Family:
@@ -89,9 +96,24 @@ class Predictor:
     @cached_property
     def in_sample(self) -> "Predictor":
         """With the weights' columns alone, as the likelihood has the training rows."""
-        if not self._additions and self.shift is None and self.imputations is None:
+        return replace(
+            self,
+            residual=None,
+            shift=None,
+            kernel_draws=None,
+            imputations=None,
+            hurdles=tuple(each.in_sample for each in self.hurdles),
+            kernel_limit=None,
+        )
+
+    def straightened_beyond(self, rows: Inputs) -> "Predictor":
+        """Under a log link, with the kernel's limit set by these training rows."""
+        if self.family.main.link != "log" or not self.kernel_block.size:
             return self
-        return replace(self, residual=None, shift=None, kernel_draws=None, imputations=None)
+        some = self.in_sample.thinned(_DRAWS_FOR_LIMIT)
+        parts = (some._kernel_part(self.basis(rows.take(run))) for run in self._runs(rows))
+        limit = max((own.mean(axis=1) + _KNOWN_SDS * own.std(axis=1)).max() for own in parts)
+        return replace(self, kernel_limit=float(limit))
 
     def shifted_like(self, other: "Predictor") -> "Predictor":
         return replace(self, shift=other.shift)
@@ -104,6 +126,11 @@ class Predictor:
             shift=other.shift,
             kernel_draws=other.kernel_draws,
             imputations=other.imputations,
+            hurdles=tuple(
+                own.for_new_rows_like(each)
+                for own, each in zip(self.hurdles, other.hurdles, strict=True)
+            ),
+            kernel_limit=other.kernel_limit,
         )
 
     def thinned(self, most: int) -> "Predictor":
@@ -118,14 +145,20 @@ class Predictor:
             drawn = replace(drawn, normal=some - some.mean(axis=1, keepdims=True))
         levels = stratified_levels(len(w))
         fewer = replace(self, w=w, aux=aux, levels=levels, b=self.b[::step])
-        return replace(fewer, residual=residual, kernel_draws=drawn)
+        hurdles = tuple(each.thinned(most) for each in self.hurdles)
+        return replace(fewer, residual=residual, kernel_draws=drawn, hurdles=hurdles)
 
     def at_posterior_mean(self) -> "Predictor":
         """One draw, with each parameter at its mean."""
         aux = {name: values.mean(keepdims=True) for name, values in self.aux.items()}
         w, b = (each.mean(axis=0, keepdims=True) for each in (self.w, self.b))
         one = replace(self, w=w, b=b, aux=aux, levels=stratified_levels(1))
-        return replace(one, residual=None, kernel_draws=None)
+        hurdles = tuple(each.at_posterior_mean() for each in self.hurdles)
+        return replace(one, residual=None, kernel_draws=None, hurdles=hurdles)
+
+    def with_groups_apart(self) -> "Predictor":
+        hurdles = tuple(each.with_groups_apart() for each in self.hurdles)
+        return replace(self, keeps_groups_apart=True, hurdles=hurdles)
 
     @property
     def _additions(self) -> list[NystromResidual | KernelDraws]:
@@ -146,6 +179,32 @@ class Predictor:
         """The posterior mean as one draw, with each fill taken as if it were known."""
         return self._mean_link(inputs) + (0 if self.shift is None else self.shift)
 
+    @property
+    def explains_link(self) -> bool:
+        """Whether reasons are parts of the linear predictor, and not of the prediction."""
+        is_chosen = isinstance(self.response, Numbers) and self.response.is_chosen
+        return self.family.explains_link and not is_chosen
+
+    @cached_property
+    def _one_draw(self) -> "Predictor":
+        return replace(self.in_sample.at_posterior_mean(), kernel_limit=self.kernel_limit)
+
+    def explained(self, inputs: Inputs) -> Array:
+        """(row, output): what reasons are parts of, quickly, at the parameters' mean."""
+        if self.explains_link:
+            return self.mean_link(inputs).reshape(len(inputs), -1)
+        return self._one_draw.given(inputs).point()[:, None]
+
+    def unexplained(self, inputs: Inputs) -> Array:
+        """(row, output): what the draws, and any unknown terms, add to `explained`."""
+        rest, rows = np.zeros((len(inputs), self.family.outputs)), np.arange(len(inputs))
+        if self.kernel_limit is None and (self.explains_link or self.family.link == "identity"):
+            rows = rows[inputs.unknown.any(axis=1)]  # For the others it is linear in the draws.
+        for part, given in self.chunks(some := inputs.take(rows)):
+            whole = average(given.eta) if self.explains_link else given.point()
+            rest[rows[part]] = whole.reshape(len(whole), -1) - self.explained(some.take(part))
+        return rest
+
     @cached_property
     def group_draws(self) -> GroupDraws | None:
         block = GroupBlock.of(self.basis)
@@ -154,14 +213,24 @@ class Predictor:
     def _columns(self, inputs: Inputs) -> Array:
         return np.hstack([self.basis(inputs), *(a.columns(inputs) for a in self._additions)])
 
+    def _kernel_part(self, phi: Array) -> Array:
+        """Of one output: all but the intercept, the linear terms, the groups and the offset."""
+        start = self.basis.span(KernelBlock.name).start
+        return phi[:, start:] @ self.weights[start:, :, 0]
+
     def _link(self, inputs: Inputs, phi: Array) -> Array:
         eta = linear_predictor(phi, inputs.offset, self.weights)
+        if self.kernel_limit is not None:
+            excess = np.maximum(self._kernel_part(phi) - self.kernel_limit, 0)
+            eta += np.log1p(excess) - excess
         if self.group_draws:
             eta += self.group_draws(inputs, self.keeps_groups_apart)
         if self.imputations and inputs.unknown.any():
             rows = np.flatnonzero(inputs.unknown.any(axis=1))
             some = inputs.take(rows)
-            eta[rows] = self.imputations.widened(some, eta[rows], self._mean_link, self.family)
+            eta[rows] = self.imputations.widened(
+                some, eta[rows], self._mean_link, self.family.main
+            )
         return eta if self.shift is None else eta + self.shift
 
     def link(self, inputs: Inputs) -> Array:
@@ -181,14 +250,40 @@ class Predictor:
         """Slices of the rows whose columns are worked out at once."""
         return list(row_chunks(len(inputs), 4 * (len(self.weights) + inputs.x.shape[1])))
 
-    def mean(self, eta: Array) -> Array:
-        """Draws of the probabilities, or of the mean response."""
-        return self.family.mean(eta, self.aux)
+    def given(self, inputs: Inputs, eta: Array | None = None) -> Conditional:
+        """The distribution of a few rows. `eta` is for a caller that has it already."""
+        eta, family = self.link(inputs) if eta is None else eta, self.family
+        links = (partial(each.link, inputs) for each in self.hurdles)
+        makers: dict[str, Callable[[], Array]] = dict(
+            zip(family.hurdle_names, links, strict=True)
+        )
+        if family.dispersion and (self.noise or inputs.noise_offset.any()):
+            name = family.dispersion.name
+            makers[name] = partial(self._dispersions, name, inputs, eta)
+        bounds = self.response.bounds
+        return Conditional(family, bounds, eta, self.aux, ByRow(makers), self.levels)
+
+    def chunks(self, inputs: Inputs) -> Iterator[tuple[slice, Conditional]]:
+        """Slices of the rows, each with its distribution."""
+        for rows, eta in self.link_chunks(inputs):
+            yield rows, self.given(inputs.take(rows), eta)
+
+    @property
+    def noise_names(self) -> tuple[str, ...]:
+        """Of the weights of the noise's columns."""
+        dispersion = self.family.dispersion
+        return self.noise.weight_names(dispersion.name) if self.noise and dispersion else ()
 
     @cached_property
-    def observations(self) -> Reducer:
-        """From eta to draws of a new numeric observation, at `levels`."""
-        return self.family.quantile_function(self.levels, self.aux)
+    def noise_weights(self) -> Array:
+        """(column, draw)."""
+        return np.array([self.aux[name] for name in self.noise_names])
+
+    def _dispersions(self, name: str, inputs: Inputs, eta: Array) -> Array:
+        logs = inputs.noise_offset[:, None]
+        if self.noise:
+            logs = logs + self.noise.columns(inputs, average(eta)) @ self.noise_weights
+        return self.aux[name] * np.exp(np.clip(logs, -LARGEST_LOG_RATIO, LARGEST_LOG_RATIO))
 
     def by_row(
         self,
@@ -210,8 +305,8 @@ class Predictor:
             at, some = positions[runs[run]], inputs.take(runs[run])
             if watch:
                 watch(at, some)
-            for rows, eta in self.link_chunks(some):
-                result[at[rows]] = reduce(eta)
+            for rows, given in self.chunks(some):
+                result[at[rows]] = reduce(given)
 
         batches = len(list(row_chunks(len(result), len(self.encoder.layout.names))))
         title = title if batches > 1 else ""

@@ -1,6 +1,6 @@
 """Predictions of a numeric response."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -10,10 +10,11 @@ import pandas as pd
 from .._design.columns import Table
 from .._support.arguments import one_of
 from .._support.arrays import Array, central_interval
+from .conditional import Conditional, average
 from .decisions import refuse_for_numbers
 from .extrapolation import ExtrapolationCheck
-from .predictor import Predictor, Reducer, average
-from .scores import survival
+from .predictor import Predictor, Reducer
+from .scores import at_most
 
 
 @dataclass(frozen=True)
@@ -30,58 +31,68 @@ class Regressor:
         refuse_for_numbers(decision, predictor.response)
         if predictor.family.link == "identity":  # The mean is then linear in the weights.
             predictor = self._at_mean
-        means = self.extrapolation.by_row(
-            predictor, table, lambda eta: average(predictor.mean(eta))
-        )
+        means = self.extrapolation.by_row(predictor, table, Conditional.point)
         return predictor.response.decode(means, table.frame.index)
 
     def interval(self, table: Table, prob: float, of: str | None) -> pd.DataFrame:
         kinds = ("mean",) if self.predictor.family.has_trials else ("observation", "mean")
         of = kinds[0] if of is None else one_of("of", of, kinds)
 
-        def summarise(eta: Array) -> Array:
-            ends = interval_ends(self.predictor, eta, prob, of)
-            return np.column_stack([average(self.predictor.mean(eta)), *ends])
+        def summarise(given: Conditional) -> Array:
+            return np.column_stack([given.point(), *interval_ends(given, prob, of)])
 
         ends = self.extrapolation.by_row(self.predictor, table, summarise, 3)
         return pd.DataFrame(ends, table.frame.index, ["mean", "lower", "upper"])
 
     def draws(self, table: Table, scale: str) -> Array:
         """(row, draw)."""
-        predictor = replace(self.predictor, keeps_groups_apart=True)
-        rng = np.random.default_rng(0)
+        predictor, rng = self.predictor.with_groups_apart(), np.random.default_rng(0)
         transforms: dict[str, Reducer] = {
-            "response": predictor.mean,
-            "link": np.asarray,
-            "observation": lambda eta: predictor.family.simulate(eta, predictor.aux, rng),
+            "response": lambda given: given.mean,
+            "link": lambda given: given.eta,
+            "observation": lambda given: given.simulated(rng),
         }
         transform = transforms[one_of("scale", scale, transforms)]
         return self.extrapolation.by_row(
             predictor, table, transform, len(predictor.w), in_order=True
         )
 
+    def quantiles(self, table: Table, probs: Array) -> pd.DataFrame:
+        """Of a new observation."""
+        return self._columns(table, lambda given: _quantiles(given, probs).T, probs, "prob")
+
+    def cdf(self, table: Table, values: Array) -> pd.DataFrame:
+        """The probability that a new observation is at most each value."""
+        return self._columns(table, lambda given: at_most(given, values), values, "value")
+
     def survival(self, table: Table, times: Array) -> pd.DataFrame:
         """The probability of surviving beyond each time."""
-        probabilities = self.extrapolation.by_row(
-            self.predictor, table, lambda eta: survival(self.predictor, eta, times), len(times)
-        )
-        return pd.DataFrame(probabilities, table.frame.index, pd.Index(times, name="time"))
+        return self._columns(table, lambda given: 1 - at_most(given, times), times, "time")
+
+    def _columns(self, table: Table, reduce: Reducer, labels: Array, name: str) -> pd.DataFrame:
+        found = self.extrapolation.by_row(self.predictor, table, reduce, len(labels))
+        return pd.DataFrame(found, table.frame.index, pd.Index(labels, name=name))
 
 
-def interval_ends(predictor: Predictor, eta: Array, prob: float, of: str) -> Array:
+def _quantiles(given: Conditional, probs: Array) -> Array:
+    """(probability, row). Those of counts are whole numbers."""
+    if given.family.is_discrete:
+        return np.quantile(given.observations, probs, axis=1, method="inverted_cdf")
+    return np.quantile(given.observations, probs, axis=1)
+
+
+def interval_ends(given: Conditional, prob: float, of: str) -> Array:
     """(2, row): the central interval of the 'mean', or of a new 'observation'."""
-    if of == "mean" or predictor.family.has_trials:
-        return central_interval(predictor.mean(eta), prob, axis=1)
-    whole = predictor.family.is_discrete
-    return central_interval(predictor.observations(eta), prob, axis=1, whole=whole)
+    if of == "mean" or given.family.has_trials:
+        return central_interval(given.mean, prob, axis=1)
+    return _quantiles(given, np.array([(1 - prob) / 2, (1 + prob) / 2]))
 
 
 def observation_sd(predictor: Predictor, table: Table) -> Array:
     """Of a new observation, by the law of total variance."""
 
-    def sd(eta: Array) -> Array:
-        mean = predictor.mean(eta)
-        errors = predictor.observations(eta) - mean
-        return np.sqrt(mean.var(axis=1) + average(errors**2))
+    def sd(given: Conditional) -> Array:
+        errors = given.observations - given.mean
+        return np.sqrt(given.mean.var(axis=1) + average(errors**2))
 
     return predictor.by_row(table, sd)

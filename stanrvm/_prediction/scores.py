@@ -3,18 +3,23 @@
 from dataclasses import dataclass, fields
 
 import numpy as np
+from scipy.special import ndtri
 
-from .._design.response import Classes
+from .._design.response import Classes, Response
 from .._model.rows import Rows
 from .._support.arrays import Array
-from .predictor import Predictor, average
+from .conditional import Conditional, average
+from .predictor import Predictor
+
+#: Some thousands of draws cannot tell a smaller probability from 0.
+_LEAST_LEVEL = 1e-4
 
 
 @dataclass(frozen=True)
 class Scores:
     """Each field has a row as its first axis."""
 
-    #: The posterior means of the probabilities or response, and of the linear predictor.
+    #: The prediction of the probabilities or the response, and the mean linear predictor.
     mean: Array
     link: Array
     #: The log predictive density of the row's own response.
@@ -25,6 +30,8 @@ class Scores:
     #: (row, horizon): for lifetimes, the probability of surviving beyond each of the
     #: response's.
     survival: Array
+    #: For a plain number, the continuous ranked probability score. Otherwise NaN.
+    crps: Array
 
     @classmethod
     def joined(cls, parts: list["Scores"]) -> "Scores":
@@ -32,6 +39,12 @@ class Scores:
 
     def take(self, rows: Array) -> "Scores":
         return Scores(*(getattr(self, f.name)[rows] for f in fields(self)))
+
+    def quantile_residuals(self) -> Array:
+        """Dunn and Smyth's (1996): standard normal if the fit is right, whatever the family."""
+        below, not_above = self.cdf.T
+        levels = np.random.default_rng(0).uniform(below, np.maximum(not_above, below))
+        return ndtri(np.clip(levels, _LEAST_LEVEL, 1 - _LEAST_LEVEL))
 
     def is_covered(self, prob: float) -> Array:
         """Whether each response lies in its central predictive interval of this probability.
@@ -46,45 +59,49 @@ class Scores:
         return (below <= prob / 2) & (not_above >= -prob / 2)
 
 
-def log_density(
-    predictor: Predictor, y: Array, eta: Array, weights: Array | None = None
-) -> Array:
-    """Of each row's response, with the draws averaged under `weights`."""
-    logs = predictor.family.log_density(y[:, None], eta, predictor.aux)
-    top = logs.max(axis=1)
-    return top + np.log(np.maximum(average(np.exp(logs - top[:, None]), weights), 1e-300))
-
-
 def score_chunk(
-    predictor: Predictor, y: Array, eta: Array, weights: Array | None = None
+    response: Response, y: Array, given: Conditional, weights: Array | None = None
 ) -> Scores:
-    mean, cdf = average(predictor.mean(eta), weights), np.full((len(y), 2), np.nan)
-    family, response, lasting = predictor.family, predictor.response, np.empty((len(y), 0))
+    mean, cdf, crps = (
+        given.point(weights),
+        np.full((len(y), 2), np.nan),
+        np.full(len(y), np.nan),
+    )
+    lasting = np.empty((len(y), 0))
     if isinstance(response, Classes):
         mean = np.minimum(mean, 1)
-    elif family.call:
-        bounds = family.cdf_bounds(y[:, None], eta, predictor.aux)
+    elif given.family.call:
+        bounds = given.family.cdf_bounds(y[:, None], given.eta, given.aux)
         cdf = np.column_stack([average(each, weights) for each in bounds])
-        lasting = survival(predictor, eta, response.horizons, weights)
+        lasting = 1 - at_most(given, response.horizons, weights)
     else:
-        new = predictor.observations(eta)
+        new = given.observations
         sides = new < y[:, None], new <= y[:, None]
         cdf = np.column_stack([average(side.astype(float), weights) for side in sides])
-    density = log_density(predictor, y, eta, weights)
-    return Scores(mean, average(eta, weights), density, cdf, lasting)
+        crps = _crps(new, y, weights)
+    link, density = average(given.eta, weights), given.log_density(y, weights)
+    return Scores(mean, link, density, cdf, lasting, crps)
 
 
-def survival(
-    predictor: Predictor, eta: Array, times: Array, weights: Array | None = None
-) -> Array:
-    """(row, time): the probability of surviving beyond each."""
-    probabilities = np.empty((len(eta), len(times)))
-    for column, time in zip(probabilities.T, times, strict=True):
-        ended = predictor.family.cdf(np.array([time, 1.0]), eta, predictor.aux)
-        column[:] = np.maximum(1 - average(ended, weights), 0)
+def _crps(draws: Array, y: Array, weights: Array | None) -> Array:
+    """Twice the pinball loss of each sorted draw at its own level, averaged."""
+    if weights is None:
+        draws, weights = np.sort(draws), np.full((1, draws.shape[1]), 1 / draws.shape[1])
+    else:
+        order = np.argsort(draws)
+        draws, weights = (np.take_along_axis(each, order, 1) for each in (draws, weights))
+    levels, errors = np.cumsum(weights, axis=1) - weights / 2, draws - y[:, None]
+    return 2 * average(errors * ((errors > 0) - levels), weights)
+
+
+def at_most(given: Conditional, values: Array, weights: Array | None = None) -> Array:
+    """(row, value): the probability that a new observation is at most each."""
+    probabilities = np.empty((len(given.eta), len(values)))
+    for column, value in zip(probabilities.T, values, strict=True):
+        column[:] = np.clip(average(given.cdf(value), weights), 0, 1)
     return probabilities
 
 
 def score(predictor: Predictor, rows: Rows) -> Scores:
-    chunks = predictor.link_chunks(rows)
-    return Scores.joined([score_chunk(predictor, rows.y[part], eta) for part, eta in chunks])
+    response, chunks = predictor.response, predictor.chunks(rows)
+    return Scores.joined([score_chunk(response, rows.y[at], given) for at, given in chunks])

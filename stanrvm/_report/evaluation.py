@@ -9,6 +9,7 @@ import pandas as pd
 
 from .._evaluation import scoring, validation
 from .._evaluation.constant import constant_metrics
+from .._evaluation.regression import THIRDS
 from .._support.wording import counted, quoted
 from .._training.model import FittedModel
 from .printable import Printable
@@ -45,8 +46,10 @@ _OF_NUMBERS = {
     "rmse": "RMSE",
     "mae": "MAE",
     "r2": "R squared",
+    "crps": "CRPS",
     "log_predictive_density": "log predictive density",
 }
+_OF_THIRDS = ("- for the lowest third of predictions", "- for the middle", "- for the highest")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -62,10 +65,11 @@ class Evaluation(Printable):
         overall: accuracy, balanced_accuracy, g_mean, mcc, roc_auc, average_precision,
             log_loss and brier; for two classes also calibration_slope and
             calibration_intercept, and for many macro_recall, macro_precision and
-            macro_f1. For a regression: rmse, mae, r2, log_predictive_density (a row), and
-            the coverage of predictive intervals of probability `prob`. Grades add
-            ranked_probability_score. Lifetimes have concordance and brier, and trials have
-            roc_auc, log_loss, brier and rmse, each with the last two of a regression's.
+            macro_f1. For a regression: rmse, mae, r2, crps, log_predictive_density (a row), and
+            the coverage of predictive intervals of probability `prob`; coverage_low,
+            coverage_middle and coverage_high are that in each third of the predictions. Grades
+            add ranked_probability_score. Lifetimes have concordance and brier, and trials have
+            roc_auc, log_loss, brier and rmse, each with log_predictive_density and coverage.
         overall_intervals: `lower` and `upper` for each of those.
         decision: The rule's name.
         threshold: The probability at which the rule predicts the event; otherwise NaN.
@@ -144,6 +148,7 @@ def evaluation(
 def performance(own: Evaluation) -> Grid:
     """The metrics that need no decision, beside a constant's."""
     titles = _OF_NUMBERS | {"coverage": f"coverage of {percent(own.prob)} intervals"}
+    titles |= dict(zip(THIRDS, _OF_THIRDS, strict=True))
     rows = [
         [title, own._overall(name), metric(own.constant[name]) if name in own.constant else ""]
         for name, title in titles.items()

@@ -5,12 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._basis.noise_basis import MEAN_NAME
 from .._design.design import Design
-from .._design.response import Classes
-from .._evaluation.parameters import aux_means
+from .._design.response import Classes, Numbers
+from .._evaluation.coefficients import has_noise_formula
+from .._evaluation.parameters import aux_means, dispersion_range
 from .._families.auxiliary import Auxiliary
 from .._support.wording import counted, quoted
 from .._training.model import FittedModel
+from .._training.model_choice import candidates_for, learns_noise
 from ..priors import Generic
 from .sections import Facts, amount
 
@@ -113,13 +116,57 @@ def _family(model: FittedModel) -> list[tuple[str, str]]:
     family, means = model.design.family, aux_means(model)
     known = [f"{n} fixed at {value:g}" for n, value in family.known.items() if n not in means]
     drawn = [f"{name} {mean:.3g}" for name, mean in means.items() if not family.is_ordered]
-    return [("Family", ", ".join([family.title, *known, *drawn]))]
+    response = model.design.response
+    known = [] if model.design.encoder.known_sds else known
+    items = [("Family", ", ".join([family.describe(response.name), *known, *drawn]))]
+    if isinstance(response, Numbers) and response.is_chosen:
+        items += _choice(model, response)
+    return [*items, *_noise(model)]
+
+
+def _choice(model: FittedModel, response: Numbers) -> list[tuple[str, str]]:
+    parts, bounds = [], response.bounds
+    if model.spec and (tried := len(candidates_for(model.spec, model.design).costs)) > 1:
+        own_scale = tried == 2 and response.family.link == "identity"
+        parts.append("by the evidence" + (", on the response's own scale" if own_scale else ""))
+    if np.isfinite(bounds.low) and np.isfinite(bounds.high):
+        parts.append(f"predictions stay from {bounds.low:g} to {bounds.high:g}")
+    elif np.isfinite(bounds.low):
+        parts.append(f"no prediction is below {bounds.low:g}")
+    elif np.isfinite(bounds.high):
+        parts.append(f"no prediction is above {bounds.high:g}")
+    return [("Chosen", "; ".join(parts))] if parts else []
+
+
+def _noise(model: FittedModel) -> list[tuple[str, str]]:
+    family, basis, known = (
+        model.design.family,
+        model.predictor.noise,
+        model.design.encoder.known_sds,
+    )
+    if family.dispersion is None:
+        return []
+    if known:
+        source = f"known for each row{f', from {known.column}' if known.column else ''}"
+    elif basis:
+        follows = dict.fromkeys(
+            f"the {n}" if n == MEAN_NAME else n for n in basis.follows.tolist()
+        )
+        source = f"follows {', '.join(follows)}"
+    else:
+        was_learnt = model.spec and model.has_kernel and learns_noise(model.spec, family)
+        return [("Noise", "no evidence that it varies")] if was_learnt else []
+    name = family.dispersion.name
+    low, high = dispersion_range(model, name)
+    return [("Noise", f"{source}; {name} is {low:.3g} to {high:.3g} in 90% of the rows")]
 
 
 def _run(model: FittedModel) -> str:
     chains, draws = model.posterior.draws.w.shape[:2]
     size = f"{counted(chains, 'chain')} x {draws:,} draws"
     health = model.posterior.diagnostics
+    if health.settled is not None and model.prior:
+        return model.posterior.method
     if health.settled is not None:
         size = (
             "Normal approximation"
@@ -188,6 +235,12 @@ def priors_in_force(model: FittedModel) -> Facts:
         dof = drawn.uncertainty.dof if drawn else 0.0
         unit = model.response_scale.unit
         each_aux = [_aux_prior(own.after_using(dof), unit, dof) for own in family.inferred]
+        if noise := model.reference.noise:
+            items += [
+                (name, f"Normal(mean 0, sd {sd:.3g})")
+                for name, sd in zip(model.reference.noise_names, noise.prior_sd, strict=True)
+                if has_noise_formula(model)
+            ]
         items += [("each gap", each_aux[0][1])] if family.is_ordered else each_aux
     if not model.has_kernel:
         return Facts(title, items)

@@ -56,6 +56,8 @@ class Summary(Printable):
     #: What a prediction is of, in words; and the columns that matter most.
     _mean: str = field(repr=False)
     _columns: list[str] = field(repr=False)
+    #: The weights of noise terms that the fit picked, which mean little one by one.
+    _learnt_noise: tuple[str, ...] = field(repr=False)
     coefficients: pd.DataFrame | None
     group_effects: pd.DataFrame | None
     effects: pd.DataFrame
@@ -90,6 +92,7 @@ class Summary(Printable):
     def _posterior(self) -> Grid:
         hidden = set(() if self.group_effects is None else self.group_effects.index)
         names = self.parameters.index
+        hidden.update(self._learnt_noise)
         scalars = [n for n in names if not n.startswith(("w[", "alpha[")) and n not in hidden]
         intercepts = [n for n in names if n.startswith("w[0") and self.coefficients is None]
         shown = self.parameters.loc[[*scalars, *intercepts]]
@@ -153,6 +156,7 @@ def summary(model: FittedModel, prob: float) -> Summary:
         ),
         overview.mean_in_words(model),
         [name for name in by_effect if name in in_kernel],
+        () if coefficients.has_noise_formula(model) else model.predictor.noise_names,
         table_of(coefficients.coefficients) if coefficients.has_coefficients(model) else None,
         parameters.group_table(model, prob) if encoder.groupings else None,
         effects,

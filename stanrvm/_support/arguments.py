@@ -43,12 +43,24 @@ def between(name: str, value: Any, low: float = -math.inf, high: float = math.in
     return float(value)
 
 
+def numbers(name: str, values: Any, kind: str = "numbers", low: float = -math.inf) -> Array:
+    """One number or a list of them, none below `low`, as an array."""
+    found = np.atleast_1d(np.asarray(values))
+    if found.ndim > 1 or found.dtype.kind not in "iuf" or not (found >= low).all():
+        raise RVMValueError(f"{name} must be {kind}, not {values!r}.")
+    return found
+
+
 def nonnegative(name: str, values: Any) -> Array:
-    """One number or a list of them, none below 0, as an array."""
-    numbers = np.atleast_1d(np.asarray(values))
-    if numbers.ndim > 1 or numbers.dtype.kind not in "iuf" or not (numbers >= 0).all():
-        raise RVMValueError(f"{name} must be numbers from 0 upwards, not {values!r}.")
-    return numbers
+    return numbers(name, values, "numbers from 0 upwards", 0)
+
+
+def probabilities(name: str, values: Any) -> Array:
+    """Each strictly between 0 and 1."""
+    found = numbers(name, values)
+    for each in found.tolist():
+        between(f"Each of {name}", each, 0, 1)
+    return found
 
 
 def flag(name: str, value: Any) -> bool:

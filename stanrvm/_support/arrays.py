@@ -19,6 +19,10 @@ def row_chunks(rows: int, cells_per_row: int) -> Iterator[slice]:
         yield slice(start, min(start + step, rows))
 
 
+def are_whole(values: Array) -> bool:
+    return bool((values == np.round(values)).all())
+
+
 def squared_distances(a: Array, b: Array) -> Array:
     """Between each row of `a` and each of `b`; for centred features of modest size."""
     squares = a @ (-2 * b.T)
@@ -35,10 +39,9 @@ def weighted_quantiles(values: Array, weight: Array, levels: Array | float) -> A
     return values[order][np.minimum(sides, len(values) - 1)].mean(axis=0)
 
 
-def central_interval(draws: Array, prob: float, axis: int = 0, *, whole: bool = False) -> Array:
-    """The lower and upper ends, along a new first axis. `whole` never interpolates."""
-    levels = [(1 - prob) / 2, (1 + prob) / 2]
-    return np.quantile(draws, levels, axis, method="inverted_cdf" if whole else "linear")
+def central_interval(draws: Array, prob: float, axis: int = 0) -> Array:
+    """The lower and upper ends, along a new first axis."""
+    return np.quantile(draws, [(1 - prob) / 2, (1 + prob) / 2], axis)
 
 
 def interpolated_quantiles(values: Array, weight: Array, levels: Array) -> Array:

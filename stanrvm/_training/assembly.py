@@ -6,26 +6,24 @@ import numpy as np
 
 from .._basis.nystrom import NystromResidual
 from .._design.design import Design
-from .._kernel.uncertainty import KernelUncertainty
 from .._model.blocks import Basis
 from .._model.group_block import group_sds
 from .._model.posterior import Draws
 from .._prediction.imputation import Imputations
 from .._prediction.predictor import Predictor, stratified_levels
 from .._support.arrays import Array
+from .model_choice import SelectedModel
 
 
 def assemble_predictor(
-    design: Design,
-    basis: Basis,
-    draws: Draws,
-    uncertainty: KernelUncertainty | None,
-    unit: float,
+    design: Design, chosen: SelectedModel, basis: Basis, draws: Draws
 ) -> Predictor:
-    """The draws are in the response's units, where `unit` is one of the kernel's."""
-    encoder, w = design.encoder, draws.pooled_w
-    known = {name: np.full(len(w), value) for name, value in design.family.known.items()}
-    aux = known | draws.pooled_aux((*design.family.auxiliary, *group_sds(basis)))
+    """`basis` is the chosen one as the `draws` have it, in the response's units."""
+    encoder, family, w = design.encoder, design.family, draws.pooled_w
+    uncertainty, terms = chosen.selected.uncertainty, chosen.selected.problem.noise
+    known = {name: np.full(len(w), value) for name, value in family.known.items()}
+    names = [each.name for each in (*family.auxiliary, *group_sds(basis))]
+    aux = known | draws.pooled_scalars([*names, *(terms.names if terms else ())])
     effects = draws.b.reshape(len(w), draws.b.shape[2])
     plain = Predictor(
         encoder, design.response, basis, w, aux, stratified_levels(len(w)), b=effects
@@ -33,9 +31,10 @@ def assemble_predictor(
     may_be_unknown = encoder.fills is not None or encoder.levels
     pooling = plain.kernel_block.scaling.pooling
     return replace(
-        plain,
+        plain.straightened_beyond(design.rows),
+        noise=chosen.noise,
         residual=NystromResidual.of(plain.kernel_block, plain.kernel_weights, design.rows),
-        kernel_draws=uncertainty.on_masked_centres().drawn(len(w), unit)
+        kernel_draws=uncertainty.on_masked_centres().drawn(len(w), chosen.scale.unit)
         if uncertainty
         else None,
         imputations=Imputations.of(design.rows, encoder.layout, pooling)

@@ -8,13 +8,13 @@ import pandas as pd
 from .._basis.checks import constant_terms
 from .._design.columns import spelt
 from .._design.design import Design
-from .._design.weights import are_whole
 from .._kernel.scaling import varies
 from .._model.layout import Role
-from .._support.arrays import Array
+from .._support.arrays import Array, are_whole
 from .._support.outliers import are_outliers
 from .._support.wording import listed, located
 from .clusters import repeated_subjects
+from .model_choice import candidates_for
 from .spec import Spec
 
 #: A response is an outlier beyond a smaller gap than a feature is, since it is not winsorised.
@@ -35,7 +35,7 @@ def concerns(spec: Spec, design: Design, data: pd.DataFrame) -> Iterator[str]:
         )
     yield from _of_features(spec, design)
     yield from _of_linear_terms(design)
-    yield from _of_response(design)
+    yield from _of_response(spec, design)
     if found := repeated_subjects(design, data):
         names, subjects = found
         yield (
@@ -100,9 +100,9 @@ def _of_linear_terms(design: Design) -> Iterator[str]:
         )
 
 
-def _of_response(design: Design) -> Iterator[str]:
+def _of_response(spec: Spec, design: Design) -> Iterator[str]:
     family, rows = design.family, design.rows
-    if not family.is_quadratic:
+    if not family.is_quadratic or len(candidates_for(spec, design).costs) > 1:
         is_outlier = np.zeros(len(rows), bool)
     else:
         is_outlier = are_outliers(rows.y - rows.offset, rows.weight, _RESPONSE_GAP)

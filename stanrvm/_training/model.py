@@ -207,6 +207,16 @@ class FittedModel:
             f"family={self.design.family.name!r}."
         )
 
+    def observations_for(self, purpose: str, new_levels: str | None) -> Regressor:
+        task, family = self.task_with(new_levels), self.design.family
+        if isinstance(task, Regressor) and not family.has_trials:
+            return task
+        instead = "predict_interval()" if family.has_trials else "predict_proba()"
+        raise RVMValueError(
+            f"{purpose} is for a response of numbers or lifetimes, and this fit has "
+            f"family={family.name!r}. Use {instead}."
+        )
+
     def require_groups(self, purpose: str) -> None:
         if not self.design.encoder.groupings:
             raise RVMValueError(

@@ -73,10 +73,7 @@ class Projection:
         self.held = np.zeros(full.basis.size, bool)
         self.held[1 : full.basis.span(block.name).start] = True
         mean = full.at_posterior_mean()
-        eta = np.concatenate([own[:, 0] for _, own in mean.link_chunks(rows)])
-        information = self.family.information(
-            rows.y, eta, {k: v[0] for k, v in mean.aux.items()}
-        )
+        eta, information, self.typical_variance = _information(mean, rows)
         self.is_quadratic, weight = information is not None, rows.weight
         self.ridge = _RIDGE if self.family.has_classes else _RIDGE_FOR_NUMBERS
         self.link = Identity() if self.is_quadratic else self.family.canonical
@@ -188,7 +185,7 @@ class Projection:
         aux = {**like.aux}
         if self.is_quadratic:
             free = max(1 - len(step.coefficients) / self.observations, _LEAST_FREE)
-            added = self.unit**2 * (np.expm1(2 * step.kl) + lost) / free**2
+            added = self.typical_variance * (np.expm1(2 * step.kl) + lost) / free**2
             widened, shift = self.family.widened(aux, added)
             aux, w = aux | widened, w * self.unit
             w[:, 0] += self.origin + shift
@@ -273,6 +270,21 @@ class Projection:
     def _solve(self, matrix: Array, right: Array) -> Array:
         ridge = np.diag(self.ridge**2 + 1e-3 * self.ridge * np.diag(matrix))
         return np.linalg.solve(matrix + ridge, right)
+
+
+def _information(mean: Predictor, rows: Rows) -> tuple[Array, Array | None, float]:
+    """At the posterior mean: each row's eta and Fisher information, and the inverse of the mean
+    information if every row had the typical dispersion."""
+    family, typical = mean.family, {name: values[0] for name, values in mean.aux.items()}
+    chunks = [given for _, given in mean.chunks(rows)]
+    eta = np.concatenate([given.eta[:, 0] for given in chunks])
+    if (information := family.information(rows.y, eta, typical)) is None:
+        return eta, None, 1.0
+    variance = float(1 / np.average(information, weights=rows.weight))
+    if family.dispersion and (name := family.dispersion.name) in chunks[0].by_row:
+        own = np.concatenate([np.broadcast_to(g.aux[name], g.eta.shape)[:, 0] for g in chunks])
+        information = family.information(rows.y, eta, typical | {name: own})
+    return eta, information, variance
 
 
 def _gram(left: Array, right: Array, curvature: Array) -> Array:

@@ -7,8 +7,9 @@ from .._families.family import Family
 from .._model.blocks import Basis, Intercept
 from .._model.group_block import group_sds
 from .._model.posterior import Draws, Posterior
+from .._model.problem import Problem
 from .._model.rows import Rows
-from .._model.training_set import TrainingSet
+from .._support.arrays import Array
 from .._support.errors import RVMValueError
 from ..priors import Prior
 
@@ -18,7 +19,7 @@ _SMALLEST_UNIT = 1e-100
 
 @dataclass(frozen=True)
 class ResponseScale:
-    """response = origin + unit * standardised response."""
+    """The family's working response = origin + unit * standardised response."""
 
     origin: float = 0.0
     unit: float = 1.0
@@ -27,7 +28,9 @@ class ResponseScale:
     def of(cls, rows: Rows, family: Family, *, centred: bool) -> "ResponseScale":
         if not family.scale:
             return cls()
-        origin, unit = family.response_scale(rows.y - rows.offset, rows.weight, centred=centred)
+        own = family.clears_hurdles(rows.y)
+        y = family.working_response(rows.y[own]) - rows.offset[own]
+        origin, unit = family.working.response_scale(y, rows.weight[own], centred=centred)
         if not _SMALLEST_UNIT < unit < 1 / _SMALLEST_UNIT:
             less = ", less its offset," if rows.offset.any() else ""
             raise RVMValueError(
@@ -43,21 +46,21 @@ class ResponseScale:
         """A standardised weight's log precision, less that in the response's units."""
         return 2 * log(self.unit)
 
-    def standardised_rows(self, rows: Rows) -> Rows:
-        if self == ResponseScale():
-            return rows
-        return replace(
-            rows, y=(rows.y - self.origin) / self.unit, offset=rows.offset / self.unit
-        )
+    def standardised_rows(self, rows: Rows, family: Family) -> Rows:
+        y = (family.working_response(rows.y) - self.origin) / self.unit
+        return replace(rows, y=y, offset=rows.offset / self.unit)
+
+    def in_units(self, standardised: Array) -> Array:
+        return self.origin + self.unit * standardised
 
     def standardised_prior(self, prior: Prior) -> Prior:
         return prior._shifted(self.log_alpha_shift)
 
     def restored(
-        self, standardised: Basis, posterior: Posterior, data: TrainingSet
+        self, standardised: Basis, posterior: Posterior, problem: Problem
     ) -> tuple[Basis, Posterior]:
         """The basis and the posterior in the response's units, less any pruned columns."""
-        basis, family = standardised.rescaled(self.origin, self.unit), data.family
+        basis, family = standardised.rescaled(self.origin, self.unit), problem.family
         if posterior.columns is not None:
             basis = basis.take(posterior.columns)
             posterior = replace(posterior, columns=None)
@@ -75,6 +78,6 @@ class ResponseScale:
             return Draws(w, draws.alpha / self.unit**2, scalars, draws.b * self.unit)
 
         if trace := posterior.trace:
-            log_evidence = trace.log_evidence - data.rows.weight.sum() * log(self.unit)
+            log_evidence = trace.log_evidence - problem.count.sum() * log(self.unit)
             trace = replace(trace, log_evidence=log_evidence, draws=restore(trace.draws))
         return basis, replace(posterior, draws=restore(posterior.draws), trace=trace)

@@ -8,6 +8,7 @@ from .._support.blas_threads import ONE_BLAS_THREAD
 from .._support.errors import RVMValueError, warn
 from .._support.progress import counting
 from .._support.wording import counted
+from .hurdles import hurdle_rows
 from .model import FittedModel, Projected
 from .projection import Projection, Submodel
 
@@ -36,7 +37,9 @@ def sparsified(model: FittedModel, size: int | None) -> FittedModel:
                 f"After {vectors} no training row adds anything new, and the sparse fit keeps "
                 f"{step.explained:.1%} of the full one's information. See sparsity_path()."
             )
-        predictor = projection.projected(step).for_new_rows_like(model.predictor)
+        predictor = _for_new_rows(
+            projection.projected(step), model.predictor, model.design.rows, size
+        )
     sparse = replace(
         model,
         predictor=predictor,
@@ -55,7 +58,16 @@ def sparse_predictor(
         return full
     projection = Projection(full.in_sample, rows)
     step = _step_of_size(projection, size, vectors_kept)
-    return projection.projected(step).for_new_rows_like(full) if step else full
+    return _for_new_rows(projection.projected(step), full, rows, size) if step else full
+
+
+def _for_new_rows(
+    sparse: Predictor, like: Predictor, rows: Rows, size: int | None
+) -> Predictor:
+    """With any hurdle on as few vectors of its own, and with all that `like` adds to a draw."""
+    pairs = zip(sparse.hurdles, hurdle_rows(sparse.family, rows), strict=True)
+    hurdles = tuple(sparse_predictor(full, own, size, None) for full, own in pairs)
+    return replace(sparse, hurdles=hurdles).for_new_rows_like(like).straightened_beyond(rows)
 
 
 def _step_of_size(

@@ -8,11 +8,12 @@ import pandas as pd
 from .. import kernels, priors
 from .._basis.checks import checked_size
 from .._design import design
+from .._design.noise import checked as checked_noise
 from .._design.response import FAMILIES, ResponseOptions
 from .._design.sampling import Prevalence, check_prevalence
 from .._engines.registry import ENGINES
 from .._engines.settings import Settings
-from .._support.arguments import between, one_of
+from .._support.arguments import one_of
 
 MISSING, NEW_LEVELS = ("drop", "error", "keep"), ("error", "neutral")
 
@@ -56,13 +57,12 @@ class Spec:
         prevalence: Any,
         **settings: Any,
     ) -> "Spec":
-        noise = None if noise is None else between("noise", noise, 0)
         spec = cls(
             formula,
             priors._resolve(prior),
             kernels._resolve(kernel),
             checked_size(basis),
-            ResponseOptions(one_of("family", family, FAMILIES), event, noise),
+            ResponseOptions(one_of("family", family, FAMILIES), event, checked_noise(noise)),
             one_of("engine", engine, ENGINES),
             weights if isinstance(weights, str) else None,
             one_of("missing", missing, MISSING),
@@ -73,6 +73,11 @@ class Spec:
         )
         ENGINES[spec.engine].check_control(spec.settings.control)
         return spec
+
+    @property
+    def size(self) -> int | None:
+        """The number of centres, if one was asked for."""
+        return self.basis if isinstance(self.basis, int) else None
 
     def arguments(self) -> dict[str, Any]:
         """What `checked` would make this from, less the formula."""

@@ -1,42 +1,35 @@
-"""Training, as docs/method.md describes it: kernel, centres, basis, posterior, predictor."""
+"""Training, as docs/method.md describes it: likelihood and basis, posterior, predictor."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
-
-from .._approximation.draws import propagated_draws
 from .._basis import checks
-from .._basis.building import SelectedBasis, basis_without_kernel, build_basis
-from .._basis.candidates import candidate_basis
-from .._basis.centres import select_centres
+from .._basis.building import SelectedBasis
 from .._basis.confounding import Propensities
-from .._basis.level_effects import learn_pooling, with_pooling, without_pooled_terms
-from .._basis.raw import raw_basis
 from .._design.design import Design
+from .._design.response import Numbers
+from .._engines import ep
 from .._engines.registry import ENGINES
 from .._engines.settings import Settings
-from .._kernel.learning import learn_kernel
-from .._kernel.scaling import varies
-from .._model.layout import Role
+from .._families.bounds import Bounds
+from .._families.family import Family
+from .._model.diagnostics import Diagnostics
 from .._model.posterior import Posterior
-from .._model.rows import Rows
-from .._model.training_set import TrainingSet
+from .._prediction.predictor import Predictor
 from .._support import limits
 from .._support.blas_threads import ONE_BLAS_THREAD
-from .._support.errors import warn
-from ..priors import Generic, Hierarchical, Prior
+from .._support.errors import RVMValueError, warn
+from ..priors import Prior
 from .assembly import assemble_predictor
+from .hurdles import hurdle_designs
 from .model import FittedModel
-from .response_scale import ResponseScale
+from .model_choice import SelectedModel, choose_for_hurdle, choose_model
 from .spec import Spec
 
 #: The draws of a fit that is made only to score the rows that it lacks. Their Monte Carlo error
 #: is a twentieth of a prediction's posterior sd.
 _REFIT_DRAWS = 400
-#: Only the hierarchical prior learns how far the features differ in relevance. Under the
-#: generic one the sd of their log scales is this: a factor of about 7 from the least to the
-#: most.
-_GENERIC_SPREAD = 0.5
+_CHOOSING = "Choosing the basis"
 
 
 def train(spec: Spec, design: Design, started: Settings | None = None) -> FittedModel:
@@ -55,7 +48,8 @@ def retrain(spec: Spec, design: Design) -> FittedModel:
         progress=False,
         control=control,
     )
-    return _trained(spec, design, settings.started(), is_refit=True)
+    cheap = replace(spec, engine="ep") if is_approximated(spec) else spec
+    return _trained(cheap, design, settings.started(), is_refit=True)
 
 
 def is_approximated(spec: Spec) -> bool:
@@ -70,67 +64,78 @@ def is_approximated(spec: Spec) -> bool:
 def _trained(spec: Spec, design: Design, settings: Settings, *, is_refit: bool) -> FittedModel:
     engine = ENGINES[spec.engine]
     engine.check_model(design.family, has_groups=bool(design.encoder.groupings))
+    if engine.shares_precision and not is_approximated(spec):
+        raise RVMValueError(
+            f"engine={engine.name!r} gives all weights the one precision that the evidence "
+            "favours, so it fits neither basis='raw' nor a prior with values of your own. Use "
+            "engine='nuts'."
+        )
+    checks.check_variation(design.rows, design.encoder.layout)
+    outputs = 1 if engine.prunes else design.family.outputs
+    checks.check_limits(len(design.rows), spec.basis, outputs)
     with ONE_BLAS_THREAD:
-        scale = ResponseScale.of(design.rows, design.family, centred=spec.basis != "raw")
-        rows = scale.standardised_rows(design.rows)
-        data = TrainingSet.of(
-            rows, design.encoder.layout, design.family.in_units_of(scale.unit)
-        )
-        with settings.stage("Choosing the basis"):
-            selected = choose_basis(spec, rows, data)
-        if selected.is_too_small and not is_refit:
-            _warn_of_small_basis(selected)
-        prior = spec.prior._scaled(selected.log_alpha - scale.log_alpha_shift)
-        by_ep = is_refit and is_approximated(spec)
-        standardised = _posterior(
-            spec, selected, scale.standardised_prior(prior), settings, by_ep
-        )
-        basis, posterior = scale.restored(selected.basis, standardised, data)
-        predictor = assemble_predictor(
-            design, basis, posterior.draws, selected.uncertainty, scale.unit
-        )
+        with settings.stage(_CHOOSING):
+            chosen = choose_model(spec, design)
+        if chosen.selected.is_too_small and not is_refit:
+            _warn_of_small_basis(chosen.selected)
+        design = _with_family(design, chosen.family)
+        predictor, posterior, prior = _fitted(spec, design, chosen, settings)
+        hurdles = list(_fitted_hurdles(spec, design, settings, posterior))
+    if hurdles:
+        predictor = replace(predictor, hurdles=tuple(own for own, _ in hurdles))
+        runs = [posterior.diagnostics, *(health for _, health in hurdles)]
+        posterior = replace(posterior, diagnostics=Diagnostics._worst_of(runs))
     in_force = None if engine.prunes else prior
     return FittedModel(spec, design, predictor, posterior, in_force, settings.seed)
 
 
-def choose_basis(spec: Spec, rows: Rows, data: TrainingSet) -> SelectedBasis:
-    """`data` is `rows` with their copies merged."""
-    prunes = ENGINES[spec.engine].prunes
-    checks.check_variation(rows, data.layout)
-    checks.check_limits(len(rows), spec.basis, 1 if prunes else data.family.outputs)
-    if spec.basis == "raw":
-        return raw_basis(rows, data, spec.kernel, to_prune=prunes)
-    if not data.layout.pooled.any():
-        return _learnt_basis(spec, data)
-    default = replace(spec, kernel=None, basis="auto", engine="nuts", prior=Hierarchical())
-    pooling, encoded = learn_pooling(data, _learnt_basis(default, without_pooled_terms(data)))
-    return with_pooling(_learnt_basis(spec, encoded), pooling)
+def _with_family(design: Design, family: Family) -> Design:
+    response, y = design.response, design.rows.y
+    if not isinstance(response, Numbers):
+        return design
+    bounds = Bounds.implied(y).within(*family.limits) if response.is_chosen else Bounds()
+    return replace(design, response=replace(response, family=family, bounds=bounds))
 
 
-def _learnt_basis(spec: Spec, data: TrainingSet) -> SelectedBasis:
-    if not varies(data.rows.x)[data.layout.role == Role.KERNEL].any():
-        return basis_without_kernel(data)
-    prunes = ENGINES[spec.engine].prunes
-    size = spec.basis if isinstance(spec.basis, int) else None
-    spread = _GENERIC_SPREAD if isinstance(spec.prior, Generic) and not prunes else None
+def _fitted(
+    spec: Spec, design: Design, chosen: SelectedModel, settings: Settings
+) -> tuple[Predictor, Posterior, Prior]:
+    selected, scale = chosen.selected, chosen.scale
+    prior = spec.prior._scaled(selected.log_alpha - scale.log_alpha_shift)
+    standardised = _posterior(spec, selected, scale.standardised_prior(prior), settings)
+    basis, posterior = scale.restored(selected.basis, standardised, selected.problem)
+    return assemble_predictor(design, chosen, basis, posterior.draws), posterior, prior
 
-    kernel = learn_kernel(data, spec.kernel, spread)
-    if prunes:
-        return candidate_basis(kernel, data, size)
-    centres = select_centres(kernel, data, size)
-    return build_basis(kernel, centres, data)
+
+def _fitted_hurdles(
+    spec: Spec, design: Design, settings: Settings, main: Posterior
+) -> Iterator[tuple[Predictor, Diagnostics]]:
+    """For each of the family's hurdles, a fit of whether a row clears it.
+
+    Its draws are paired with those of the `main` fit, so it has as many, by the same engine.
+    """
+    if main.method.startswith(ep.METHOD):
+        spec = replace(spec, engine="ep")
+    elif spec.engine == "auto":
+        spec = replace(spec, engine="nuts")
+    settings = replace(settings, draws=main.draws.w.shape[1])
+    for number, own in enumerate(hurdle_designs(design), 1):
+        with settings.stage(_CHOOSING):
+            chosen = choose_for_hurdle(spec, own)
+        seeded = replace(settings, seed=(settings.seed + 1_000 * number) % 2**32)
+        predictor, posterior, _ = _fitted(spec, own, chosen, seeded)
+        yield predictor, posterior.diagnostics
 
 
 def _posterior(
-    spec: Spec, selected: SelectedBasis, prior: Prior, settings: Settings, by_ep: bool
+    spec: Spec, selected: SelectedBasis, prior: Prior, settings: Settings
 ) -> Posterior:
-    """By the spec's engine, or else by expectation propagation."""
     engine = ENGINES[spec.engine]
     propensities = None if engine.prunes else Propensities.of(selected.basis, selected.problem)
     problem = propensities.problem if propensities else selected.problem
-    if by_ep:
-        draws = propagated_draws(problem, np.exp(selected.log_alpha), _REFIT_DRAWS)
-        posterior = Posterior.approximate(draws, "Expectation propagation", settled=True)
+    if is_approximated(spec) and engine.gives_way(problem):
+        posterior = ep.fit(problem, prior, settings)
+        posterior = replace(posterior, method=f"{ep.METHOD}, since NUTS would take minutes")
     else:
         posterior = engine.fit(problem, prior, settings)
     return propensities.absorbed(posterior) if propensities else posterior

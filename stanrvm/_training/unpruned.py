@@ -37,7 +37,7 @@ def unpruned_refit(model: FittedModel) -> FittedModel | None:
     if model.cache.unpruned is None:
         settings = replace(model.spec.settings, control={})
         spec = replace(
-            model.spec, engine="nuts", prior=Hierarchical(), basis="auto", settings=settings
+            model.spec, engine="ep", prior=Hierarchical(), basis="auto", settings=settings
         )
         model.cache.unpruned = retrain(spec, model.design)
     return model.cache.unpruned

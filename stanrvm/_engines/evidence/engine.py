@@ -6,21 +6,19 @@ from functools import partial
 import numpy as np
 
 from ..._approximation.auxiliary import AuxNormal
-from ..._approximation.draws import deviations, propagated_draws, stepped
+from ..._approximation.draws import deviations, noise_draws, propagated_draws, stepped
 from ..._model.posterior import Draws, Posterior, Trace
 from ..._model.problem import Problem
 from ..._support import limits
 from ..._support.arrays import Array
 from ..._support.errors import RVMValueError
 from ...priors import Prior
-from ..settings import Settings
+from ..settings import INDEPENDENT_DRAWS, Settings
 from . import grouped, sequential, simultaneous
 from .laplace import Laplace
 from .run import Run, Update
 
 CONTROLS = ("update", "iterations", "tolerance")
-#: For each chain, as many as NUTS makes.
-_DRAWS = 1_000
 #: The charge for fitted precisions leaves at least this share of the degrees of freedom.
 _LEAST_FREE = 0.25
 #: About this many rows, at most, estimate the columns' correlations.
@@ -67,7 +65,10 @@ def _with_groups(problem: Problem, method: str, steps: Update, settings: Setting
     """The trace is that of the last choice of columns, with the noise and the sds held."""
     choose = partial(Run.of, update=steps, settings=settings, positions=np.arange(problem.size))
     turn, has_ended = grouped.best_turn(problem, choose)
-    kept, size = np.sort(turn.run.model.active), settings.chains * (settings.draws or _DRAWS)
+    kept, size = (
+        np.sort(turn.run.model.active),
+        settings.chains * (settings.draws or INDEPENDENT_DRAWS),
+    )
     trace = _trace([turn.run], kept, problem.fixed)
     level = trace.log_evidence + turn.log_evidence - trace.log_evidence[-1]
     draws = propagated_draws(turn.problem, turn.alpha, size, settings.seed, turn.sites)
@@ -89,7 +90,7 @@ def _places(run: Run, active: Array, kept: Array) -> tuple[Array, Array]:
 
 def _draws(runs: list[Run], kept: Array, first: int, settings: Settings) -> Draws:
     """Independent draws about the mode."""
-    shape = (settings.chains, settings.draws or _DRAWS)
+    shape = (settings.chains, settings.draws or INDEPENDENT_DRAWS)
     size, rng = shape[0] * shape[1], np.random.default_rng(settings.seed)
     w, precision = np.zeros((size, len(kept))), np.full(len(kept), np.inf)
     for run in runs:
@@ -101,7 +102,9 @@ def _draws(runs: list[Run], kept: Array, first: int, settings: Settings) -> Draw
         aux, joint = _aux_normal(model)
         steps = deviations(joint.root, size, rng)
         w[:, at] += steps @ joint.slope.T
-        scalars = stepped(model.family.inferred, aux, steps)
+        scalars = stepped(model.family.inferred, aux, steps) | noise_draws(
+            model.problem, size, rng
+        )
     alpha = np.broadcast_to(precision[first:], (*shape, len(kept) - first))
     scalars = {name: values.reshape(shape) for name, values in scalars.items()}
     return Draws(w.reshape(*shape, -1), alpha, scalars)

@@ -77,4 +77,6 @@ def _normal_problem(problem: Problem, sites: Sites) -> Problem:
         family=registry.create(registry.FOR_NUMBERS, noise=1.0),
         groups=None,
         start=None,
+        noise_ratio=None,
+        noise=None,
     )

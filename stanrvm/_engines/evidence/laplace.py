@@ -73,7 +73,9 @@ class Laplace:
         """Expand the log posterior about w, (2.8), and return Newton's step, (2.9)."""
         count, columns = self.problem.count[:, None], self.columns
         eta = self.f + self.problem.offset[:, None]
-        score, curvature = self.family.derivatives(self.problem.y, eta, self.aux)
+        score, curvature = self.family.derivatives(
+            self.problem.y, eta, self.problem.row_aux(self.aux, axes=2)
+        )
         self.score, self.curvature = count * score, count[..., None] * curvature
         if self.family.outputs == 1:
             hessian = columns.T @ (columns * self.curvature[:, 0])

@@ -42,7 +42,7 @@ def iterations(rule: Rule, model: Laplace, tolerance: float) -> Iterator[bool]:
         before = model.w
         model.climb(model.expand())
         alpha = rule(model.w[first:], model.variance[first:], model.alpha)
-        most = model.family.largest_curvature(problem.y, model.aux)
+        most = model.family.largest_curvature(problem.y, problem.row_aux(model.aux))
         alive = alpha <= _PRUNED * np.maximum(most * information[model.active[first:]], 1e-12)
         moves: list[Any] = [
             model.w - before,

@@ -40,6 +40,8 @@ _CAREFUL_WARMUP = 250
 #: Under the generic prior's Student-t tails, a subsample's approximate likelihood can make
 #: chains diverge. Up to this many rows a subsample saves little, so all of them are used.
 _MOST_UNSAMPLED_IF_GENERIC = 1_500
+#: A run on this many cells takes about a minute on two cores.
+_MOST_CELLS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,12 @@ def fit(problem: Problem, prior: Prior, settings: Settings) -> Posterior:
         if settings.bars:
             settings.tell(f"That run had {earlier[-1]}. Running again.")
         plan = better
+
+
+def would_take_minutes(problem: Problem) -> bool:
+    """By the cells of Phi that each gradient reads, where no shortcut leaves rows out."""
+    is_reduced = stan_data.is_reduced(problem) or Subsampler.applies(problem)
+    return not is_reduced and problem.phi.size * problem.family.outputs > _MOST_CELLS
 
 
 def _first_plan(problem: Problem, prior: Prior) -> _Plan:
@@ -216,6 +224,8 @@ def _draws(variables: Mapping[str, Array], problem: Problem) -> Draws:
     for position, each in enumerate((*problem.family.auxiliary, *problem.group_sds)):
         if each.known is None:
             scalars[each.name] = variables["aux"][..., position]
+    for position, name in enumerate(problem.noise.names if problem.noise else ()):
+        scalars[name] = variables["v"][..., position]
     empty = variables["w"][..., :0]
     alpha, effects = variables.get("alpha", empty), variables.get("effects", empty)
     return Draws(variables["w"], alpha, scalars, effects)

@@ -59,7 +59,7 @@ class Geometry:
         information = max(
             common.information, abs(common.slope) / _FURTHEST_PEAK, _LEAST_INFORMATION
         )
-        fixed = self._fixed()
+        fixed, noise = self._fixed(), self.problem.noise
         return {
             "whiten": int(whiten),
             "H": here.H if whiten else [],
@@ -73,6 +73,8 @@ class Geometry:
             **self._axes(),
             **fixed,
             **self._auxiliary(fixed["fixed_root"]),
+            "v_centre": noise.mode if noise else [],
+            "v_root": noise.root.T if noise else [],
             **group_geometry(self.normal.groups, fixed["fixed_root"]),
         }
 

@@ -23,8 +23,9 @@ def name_of(prior: Prior) -> str:
 
 
 def families() -> list[Family]:
-    """The families with a Stan file. One versus all is sampled as its Bernoulli parts."""
-    return [family for family in registry.examples() if not family.has_independent_outputs]
+    """The families with a Stan file. The others are sampled as one of these, or as several."""
+    every = registry.examples()
+    return [each for each in every if each.working is each and not each.has_independent_outputs]
 
 
 def family_number(family: Family) -> int:

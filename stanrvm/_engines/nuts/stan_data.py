@@ -47,6 +47,7 @@ def model_data(
         "aux_lower": [each.lower for each in auxiliary],
         "aux_shape": [each.shape for each in auxiliary],
         "aux_rate": [each.rate for each in auxiliary],
+        **_noise_data(problem, len(phi)),
         "subsampled": int(subsample is not None),
         "omitted_H": subsample.H if subsample else [],
         "omitted_h": subsample.h if subsample else [],
@@ -54,14 +55,19 @@ def model_data(
     }
 
 
+def is_reduced(problem: Problem) -> bool:
+    """Whether the likelihood is quadratic with one sigma, so that a few rows stand for all."""
+    return problem.family.is_quadratic and problem.noise_ratio is None
+
+
 def _sufficient(problem: Problem) -> tuple[RowArrays, Groups | None]:
     """As few rows as have the same likelihood.
 
-    Where that is quadratic, rows that share their row of Z are their mean and their deviations
-    from it, and the deviations need no Z. Each of the two parts takes half of the counts.
+    Rows that share their row of Z are their mean and their deviations from it, and the
+    deviations need no Z. Each of the two parts takes half of the counts.
     """
     phi, y, offset, count = problem.phi, problem.y, problem.offset, problem.count
-    if not problem.family.is_quadratic:
+    if not is_reduced(problem):
         return (phi, y, offset, count), problem.groups
     if (groups := problem.groups) is None:
         return _triangular(phi, y, offset, count), None
@@ -92,6 +98,17 @@ def _triangular(phi: Array, y: Array, offset: Array, count: Array) -> RowArrays:
     each = np.full(len(triangle), count.sum() / len(triangle))
     triangle = triangle / np.sqrt(each[:, None])
     return triangle[:, :-1], triangle[:, -1], np.zeros(len(each)), each
+
+
+def _noise_data(problem: Problem, rows: int) -> dict[str, Any]:
+    ratio, noise = problem.noise_ratio, problem.noise
+    offsets = np.zeros(rows) if ratio is None else np.log(ratio)
+    return {
+        "M": len(noise.names) if noise else 0,
+        "noise_offsets": offsets - noise.columns @ noise.mode if noise else offsets,
+        "Psi": noise.columns if noise else [],
+        "v_sd": noise.prior_sd if noise else [],
+    }
 
 
 def _prior_data(prior: Prior) -> dict[str, Any]:

@@ -34,10 +34,10 @@ def block_columns(block: Block, x: Tensor, unknown: Tensor) -> Tensor:
             columns = (has_none * np.isin(block.own, levels)).where(0, columns)
         return columns
     if isinstance(block, FeatureBlock):
-        b = _expanded(block.kernel, _scaled(block.scaling, x), block.own)
+        b = _expanded(block.kernel, scaled(block.scaling, x), block.own)
         return (b - block.mean) * block.scales
     assert isinstance(block, KernelBlock)
-    embedded = _embedded(block.kernel, _scaled(block.scaling, x))
+    embedded = _embedded(block.kernel, scaled(block.scaling, x))
     centred = _kernel(block.kernel, embedded, block.centres) - block.mean
     if block.mixing is None:
         return centred
@@ -46,7 +46,7 @@ def block_columns(block: Block, x: Tensor, unknown: Tensor) -> Tensor:
 
 def residual_columns(own: NystromResidual, x: Tensor) -> Tensor:
     kernel = own.block.kernel
-    z = _embedded(kernel, _scaled(own.block.scaling, x))
+    z = _embedded(kernel, scaled(own.block.scaling, x))
     spanned, angles = _kernel(kernel, z, own.block.centres) @ own.root, z @ own.frequencies
     variance = _kernel(kernel, z, None) - (spanned * spanned).sum() - own.absorbed
     sd = (variance.apply("Max", 0) / own.frequencies.shape[1]).apply("Sqrt")
@@ -54,7 +54,7 @@ def residual_columns(own: NystromResidual, x: Tensor) -> Tensor:
 
 
 def uncertainty_columns(own: KernelUncertainty, x: Tensor) -> Tensor:
-    z = _embedded(own.kernel, _scaled(own.scaling, x))
+    z = _embedded(own.kernel, scaled(own.scaling, x))
     interaction, additive = _parts(own.kernel)
     rows, parts = z.take(interaction), []
     cross = 1 / (1 + _squared_distances(rows, own.centres))
@@ -71,7 +71,7 @@ def _product(rows: Tensor, matrix: Array) -> Any:
     return rows @ matrix if len(matrix) else 0.0
 
 
-def _scaled(own: Scaling, x: Tensor) -> Tensor:
+def scaled(own: Scaling, x: Tensor) -> Tensor:
     z = x.take(own.columns)
     if own.pooling:
         for column, effects in zip(own.pooling.columns, own.pooling.effects, strict=True):

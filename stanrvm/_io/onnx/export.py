@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from ..._basis.kernel_block import KernelBlock
 from ..._design.response import Classes
 from ..._families.family import Family
 from ..._model.group_block import GroupBlock
-from ..._prediction.imputation import MATCHED_DRAWS, NEWTON_STEPS
+from ..._prediction.imputation import MATCHED_DRAWS, MATCHED_LINKS, NEWTON_STEPS
 from ..._prediction.predictor import Predictor
 from ..._support.errors import RVMValueError
 from ..._support.files import replacing
 from .basis import block_columns, residual_columns, uncertainty_columns
 from .graph import Graph, Tensor
+from .means import prediction
 from .terms import Encoded, Terms
 
 _OUTPUT = "prediction"
@@ -34,10 +36,9 @@ def write_onnx(predictor: Predictor, path: Path) -> None:
         predictor = predictor.at_posterior_mean()
     graph = Graph(list(encoder.kinds))
     rows = Terms(graph, encoder).encoded()
-    eta = _link(predictor, rows)
-    if predictor.imputations and (encoder.fills is not None or not encoder.refuse_new_levels):
-        eta = _widened(predictor, rows, eta)
-    mean = _mean(predictor, eta if predictor.shift is None else eta + predictor.shift).mean(1)
+    eta = _whole_link(predictor, rows)
+    logits = [_whole_link(each, rows) for each in predictor.hurdles]
+    mean = prediction(predictor, rows, eta, logits)
     if isinstance(response, Classes):
         mean = graph.joined([1 - mean, mean]) if _has_one_mean(predictor) else mean
         mean = mean.take(response.codes)
@@ -52,6 +53,13 @@ def _has_one_mean(predictor: Predictor) -> bool:
     return predictor.family.outputs == 1 and not predictor.family.is_ordered
 
 
+def _whole_link(predictor: Predictor, rows: Encoded) -> Tensor:
+    eta, encoder = _link(predictor, rows), predictor.encoder
+    if predictor.imputations and (encoder.fills is not None or not encoder.refuse_new_levels):
+        eta = _widened(predictor, rows, eta)
+    return eta if predictor.shift is None else eta + predictor.shift
+
+
 def _link(predictor: Predictor, rows: Encoded) -> Tensor:
     """With several sets of features for each row, and one draw, they take the draws' place."""
     x, table = rows.x, predictor.weights
@@ -60,7 +68,12 @@ def _link(predictor: Predictor, rows: Encoded) -> Tensor:
         parts.append(residual_columns(predictor.residual, x))
     if predictor.kernel_draws:
         parts.append(uncertainty_columns(predictor.kernel_draws.uncertainty, x))
-    eta = x.graph.joined(parts) @ table.reshape(len(table), -1) + rows.offset
+    phi = x.graph.joined(parts)
+    eta = phi @ table.reshape(len(table), -1) + rows.offset
+    if predictor.kernel_limit is not None:
+        own = np.arange(predictor.basis.span(KernelBlock.name).start, len(table))
+        excess = (phi.take(own) @ table[own, :, 0] - predictor.kernel_limit).apply("Max", 0)
+        eta += (1 + excess).apply("Log") - excess
     if (block := GroupBlock.of(predictor.basis)) and (draws := predictor.group_draws):
         for k, (term, codes) in enumerate(zip(block.terms, block.codes, strict=True)):
             new = draws.sd[k] * draws.normal[k]
@@ -77,7 +90,7 @@ def _widened(predictor: Predictor, rows: Encoded, eta: Tensor) -> Tensor:
     donors, one, family = (
         predictor.imputations,
         predictor.in_sample.at_posterior_mean(),
-        predictor.family,
+        predictor.family.main,
     )
     assert donors
     imputed = rows.unknown.take(donors.term).where(donors.x, rows.x)
@@ -86,7 +99,7 @@ def _widened(predictor: Predictor, rows: Encoded, eta: Tensor) -> Tensor:
     shift, draws = is_new.where(moves.mean(1), 0), np.arange(len(predictor.w))
     moves = moves.take(draws % len(donors.x), 1)
     wider = eta + moves - moves.mean(1) + shift
-    if family.link == "identity":
+    if family.link not in MATCHED_LINKS:
         return wider
     before, after = (each.take(draws[:MATCHED_DRAWS], 1) for each in (eta, wider))
     return wider + is_new.where(0, _mean_matching_shift(family, before, after))
@@ -102,33 +115,10 @@ def _mean_matching_shift(family: Family, before: Tensor, after: Tensor) -> Tenso
             shift += (target / ((after + shift).apply("Softmax").mean(1) + 1e-300)).apply("Log")
         return shift
     is_log = family.link == "log"
-    inverse: Any = _exp if is_log else Tensor.expit
+    inverse: Any = Tensor.bounded_exp if is_log else Tensor.expit
     target = inverse(before).mean(1)
     for _ in range(NEWTON_STEPS):
         mean = inverse(after + shift)
         slope = (mean if is_log else mean * (1 - mean)).mean(1) + 1e-300
         shift += ((target - mean.mean(1)) / slope).clip(-1, 1)
     return shift
-
-
-def _exp(eta: Tensor) -> Tensor:
-    return eta.apply("Min", 300).apply("Exp")
-
-
-def _mean(predictor: Predictor, eta: Tensor) -> Tensor:
-    family = predictor.family
-    if family.link == "identity":
-        return eta
-    if family.link == "log":
-        return _exp(eta) * predictor.mean(np.zeros((1, len(predictor.w)))).T
-    if family.is_ordered:
-        at_most = (family.cutpoints(predictor.aux) - eta).expit()
-        steps = np.eye(family.class_count)
-        return at_most @ (steps[:-1] - steps[1:]) + steps[-1]
-    if family.outputs == 1:
-        return eta.expit()
-    return (
-        eta.expit() / eta.expit().sum()
-        if family.has_independent_outputs
-        else eta.apply("Softmax")
-    )

@@ -131,6 +131,15 @@ class Tensor:
     def mean(self, axis: int) -> "Tensor":
         return self.apply("ReduceMean", self.graph.whole([axis]))
 
+    def median(self, size: int) -> "Tensor":
+        """Over the second axis, which has this size."""
+        graph = self.graph
+        largest, positions = (f"{graph.prefix}{len(graph.nodes)}{end}" for end in "vi")
+        operands = [self.name, graph.whole([size // 2 + 1]).name]
+        node = graph.onnx.helper.make_node("TopK", operands, [largest, positions], axis=1)
+        graph.nodes.append(node)
+        return Tensor(graph, largest).take([(size - 1) // 2, size // 2], 1).mean(1)
+
     def clip(self, low: Any, high: Any) -> "Tensor":
         return self.apply("Max", low).apply("Min", high)
 
@@ -144,6 +153,9 @@ class Tensor:
 
     def cos(self) -> "Tensor":
         return (self + np.pi / 2).apply("Sin")
+
+    def bounded_exp(self) -> "Tensor":
+        return self.apply("Min", 300).apply("Exp")
 
     def expit(self) -> "Tensor":
         return 1 / (1 + (-self).clip(-700, 700).apply("Exp"))

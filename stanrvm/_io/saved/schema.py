@@ -3,23 +3,26 @@
 The names here are the format. To change one, raise archive.VERSION and add an upgrade.
 """
 
-from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from ... import kernels, priors
 from ..._basis.feature_block import FeatureBlock
 from ..._basis.kernel_block import KernelBlock
+from ..._basis.noise_basis import NoiseBasis
 from ..._basis.nystrom import NystromResidual
 from ..._design.columns import Table
 from ..._design.design import Design, Labelled, Withheld
 from ..._design.encoder import Encoder
 from ..._design.grouping import Grouping
-from ..._design.response import Classes, Numbers, ResponseOptions
+from ..._design.noise import KnownSds
+from ..._design.response import Classes, Numbers, Response, ResponseOptions
 from ..._design.sampling import Sampling
 from ..._design.times import Calendar
 from ..._engines.settings import Settings
-from ..._families import registry
-from ..._families.family import Family
+from ..._families import stored as stored_family
+from ..._families.bounds import Bounds
 from ..._kernel.default_kernel import DefaultKernel
 from ..._kernel.derived import Combinations, Spline, StepFunction
 from ..._kernel.fitted_kernel import UserKernel
@@ -39,6 +42,7 @@ from ..._prediction.imputation import Imputations
 from ..._prediction.predictor import Predictor
 from ..._prediction.scores import Scores
 from ..._training.folds import Folds
+from ..._training.hurdles import clearing
 from ..._training.model import FittedModel, Projected
 from ..._training.results import Digest, Overview, Validation
 from ..._training.spec import Spec
@@ -84,6 +88,7 @@ _GROUP_TERMS = tuple_of(Record(GroupTerm, "name factor column"))
 _GROUPINGS = tuple_of(Record(Grouping, "levels", variables=tuple_of(_EXPRESSION)))
 _LAYOUT = Record(FeatureLayout, "names terms term indicator pooled role", groups=_GROUP_TERMS)
 _CALENDAR = Record(Calendar, "kind zone cycles")
+_KNOWN_SDS = optional(Record(KnownSds, "column typical"))
 
 
 def _write_encoder(encoder: Encoder) -> Document:
@@ -102,6 +107,7 @@ def _write_encoder(encoder: Encoder) -> Document:
         "calendars": {name: _CALENDAR.write(each) for name, each in encoder.calendars.items()},
         "fills": None if encoder.fills is None else list(map(encoder.fills.get, variables)),
         "groupings": _GROUPINGS.write(encoder.groupings),
+        "known_sds": _KNOWN_SDS.write(encoder.known_sds),
     }
 
 
@@ -122,28 +128,20 @@ def _read_encoder(stored: Document) -> Encoder:
         calendars={name: _CALENDAR.read(each) for name, each in stored["calendars"].items()},
         fills=None if stored["fills"] is None else by_variable(stored["fills"]),
         groupings=_GROUPINGS.read(stored["groupings"]),
+        known_sds=_KNOWN_SDS.read(stored["known_sds"]),
     )
 
 
-def _write_family(family: Family) -> Document:
-    return {
-        "name": family.name,
-        "classes": family.class_count,
-        "noise": family.scale and family.scale.known,
-        "anchor": vars(family).get("anchor"),
-    }
-
-
-def _read_family(stored: Document) -> Family:
-    family = registry.create(stored["name"], stored["classes"], stored["noise"])
-    own = {} if stored["anchor"] is None else {"anchor": stored["anchor"]}
-    return replace(family, **own)
-
-
-_FAMILY = Converted(_write_family, _read_family)
+_FAMILY = Converted(stored_family.write, stored_family.read)
 _ENCODER = Converted(_write_encoder, _read_encoder)
 _RESPONSE = OneOf(
-    numbers=Record(Numbers, "state", expression=_EXPRESSION, family=_FAMILY),
+    numbers=Record(
+        Numbers,
+        "state is_chosen",
+        expression=_EXPRESSION,
+        family=_FAMILY,
+        bounds=Record(Bounds, "low high margin"),
+    ),
     classes=Record(
         Classes, "state labels positions totals", expression=_EXPRESSION, family=_FAMILY
     ),
@@ -192,10 +190,20 @@ _UNCERTAINTY = Record(
         Record(MeanDerivatives, "constant additive interaction=joint mean relevance")
     ),
 )
-#: A predictor less its encoder and response, which a sparse fit shares with its reference.
+_TEXTS = Converted(lambda texts: texts.tolist(), np.array)
+_NOISE = Record(
+    NoiseBasis,
+    "source term low high centre prior_sd",
+    scaling=_SCALING,
+    follows=_TEXTS,
+    names=_TEXTS,
+)
+#: A predictor less its hurdles, and less its encoder and response, which a sparse fit shares
+#: with its reference.
 _PREDICTOR = Record(
     Predictor,
-    "w aux levels shift b imputations=donors",
+    "w aux levels shift b kernel_limit imputations=donors",
+    noise=optional(_NOISE),
     imputations=optional(Record(Imputations, "x term is_learnt")),
     kernel_draws=optional(Record(KernelDraws, "normal", uncertainty=_UNCERTAINTY)),
     basis=Record(Basis, blocks=tuple_of(BLOCK)),
@@ -204,9 +212,24 @@ _PREDICTOR = Record(
     ),
 )
 
+
+def _write_predictor(predictor: Predictor) -> Document:
+    return _PREDICTOR.write(predictor) | {
+        "hurdles": tuple_of(_PREDICTOR).write(predictor.hurdles)
+    }
+
+
+def _read_predictor(stored: Document, encoder: Encoder, response: Response) -> Predictor:
+    hurdles = tuple(
+        _PREDICTOR.read(each, encoder=encoder, response=clearing(response))
+        for each in stored["hurdles"]
+    )
+    return _PREDICTOR.read(stored, encoder=encoder, response=response, hurdles=hurdles)
+
+
 # The training rows, and the run.
 
-_ROWS = Record(Rows, "x offset groups unknown y weight")
+_ROWS = Record(Rows, "x offset groups unknown noise_offset y weight")
 _DRAWS = Record(Draws, "w alpha scalars b")
 _POSTERIOR = Record(
     Posterior,
@@ -228,7 +251,7 @@ _VALIDATION = optional(
         Validation,
         "method",
         folds=Record(Folds, "position fold weight"),
-        scores=Record(Scores, "mean link log_density cdf survival"),
+        scores=Record(Scores, "mean link log_density cdf survival crps"),
     )
 )
 _DIGEST = optional(
@@ -250,7 +273,7 @@ def write(model: FittedModel) -> Document:
     }
     return {
         "spec": _SPEC.write(model.spec),
-        "predictor": shared | _PREDICTOR.write(model.predictor),
+        "predictor": shared | _write_predictor(model.predictor),
         "training": {
             "formula": design.formula,
             "frame": design.frame if design.has_rows else None,
@@ -264,7 +287,7 @@ def write(model: FittedModel) -> Document:
         "prior": _PRIOR.write(model.prior),
         "seed": model.seed,
         "projected": sparse and {
-            "reference": _PREDICTOR.write(sparse.reference),
+            "reference": _write_predictor(sparse.reference),
             "kl": sparse.kl,
             "explained": sparse.explained,
             "size": sparse.size,
@@ -276,7 +299,7 @@ def write(model: FittedModel) -> Document:
 def read_predictor(stored: Document) -> Predictor:
     """From a document's "predictor" alone."""
     encoder, response = _ENCODER.read(stored["encoder"]), _RESPONSE.read(stored["response"])
-    return _PREDICTOR.read(stored, encoder=encoder, response=response)
+    return _read_predictor(stored, encoder, response)
 
 
 def read(document: Document) -> FittedModel:
@@ -286,7 +309,7 @@ def read(document: Document) -> FittedModel:
     if training["digest"] is None:
         labelled = Labelled(Table.of(training["frame"]), _ROWS.read(training["rows"]))
     if sparse := document["projected"]:
-        reference = _PREDICTOR.read(sparse["reference"], encoder=encoder, response=response)
+        reference = _read_predictor(sparse["reference"], encoder, response)
         sparse = Projected(reference, sparse["kl"], sparse["explained"], sparse["size"])
     sampling = _SAMPLING.read(training["sampling"])
     model = FittedModel(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ... import kernels
-from ..._prediction.predictor import average
+from ..._prediction.conditional import average
 from ..._support.arrays import Array
 from ..._support.errors import RVMValueError
 from ..._support.version import __version__

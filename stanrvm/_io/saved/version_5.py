@@ -3,6 +3,9 @@
 import ast
 from typing import Any
 
+import numpy as np
+
+from ..._design.noise import CONSTANT
 from ..._formula.interpreter import Interpreter
 from ..._support.wording import counted
 from . import expressions
@@ -15,7 +18,31 @@ Tree = list[Any]
 def upgraded(fit: Document) -> Document:
     predictor = fit["predictor"]
     shared = {name: _with_one_round(predictor[name]) for name in ("encoder", "response")}
-    return fit | {"predictor": predictor | shared, "posterior": _noting_sampled_scales(fit)}
+    fit = fit | {"predictor": predictor | shared, "posterior": _noting_sampled_scales(fit)}
+    return _with_constant_noise(fit)
+
+
+def _with_constant_noise(fit: Document) -> Document:
+    """In format 5 no family was chosen from the values, and no noise varied."""
+    plain: Document = {"noise": None, "hurdles": [], "kernel_limit": None}
+    predictor, training, spec = fit["predictor"] | plain, fit["training"], fit["spec"]
+    predictor["encoder"] = predictor["encoder"] | {"known_sds": None}
+    if (response := predictor["response"])["kind"] == "numbers":
+        bounds = {"low": -np.inf, "high": np.inf, "margin": 0.0}
+        predictor["response"] = response | {"is_chosen": False, "bounds": bounds}
+        if spec:
+            noise = spec["response"]["noise"] or CONSTANT
+            asked = spec["response"] | {"family": response["family"]["name"], "noise": noise}
+            spec = spec | {"response": asked}
+    if rows := training["rows"]:
+        training = training | {"rows": rows | {"noise_offset": np.zeros(len(rows["y"]))}}
+    if sparse := fit["projected"]:
+        sparse = sparse | {"reference": sparse["reference"] | plain}
+    if found := fit["validation"]:
+        crps = np.full(len(found["scores"]["log_density"]), np.nan)
+        found = found | {"scores": found["scores"] | {"crps": crps}}
+    changed = {"predictor": predictor, "training": training, "spec": spec}
+    return fit | changed | {"projected": sparse, "validation": found}
 
 
 def _noting_sampled_scales(fit: Document) -> Document:

@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
+from ..._design import noise
 from ..._design.design import Withheld
 from ..._explain.relevance_vectors import relevance, relevance_table
 from ..._explain.shapley import background_of
@@ -44,8 +46,12 @@ def without_rows(model: FittedModel) -> FittedModel:
         labels=_modelled_labels(model),
         array_of_weights=model.array_of_weights,
     )
+    spec = model.spec
+    if noise.is_array(spec.response.noise):  # It has a value for each row.
+        spec = replace(spec, response=replace(spec.response, noise=np.empty(0)))
     return replace(
         model,
+        spec=spec,
         design=replace(model.design, training=Withheld()),
         posterior=replace(model.posterior, files={}, stan=None),
         projected=sparse and replace(sparse, reference=model.predictor),

@@ -83,7 +83,9 @@ def waterfall(
     if shares.isna().any():
         raise RVMValueError("This row has a missing value, and the fit cannot predict it.")
     meaning = f"linear predictor ({model.design.family.link} scale)"
-    if shares.index.nlevels > 1:
+    if not model.predictor.explains_link:
+        meaning = text(mean_in_words(model), 44)
+    elif shares.index.nlevels > 1:
         totals = shares.groupby(level=0, sort=False).sum()
         code = None if event is None else model.classes_for("event=").code_of(event)
         event = totals.idxmax() if code is None else response.by_code[code]
@@ -117,8 +119,8 @@ def waterfall(
 
 
 def _highest(model: FittedModel) -> Table:
-    """Of some training rows, the one with the largest linear predictor."""
+    """Of some training rows, the one with the largest prediction."""
     at = np.arange(0, len(model.design.rows), 1 + len(model.design.rows) // 5_000)
-    link = model.predictor.mean_link(model.design.rows.take(at)).reshape(len(at), -1)
+    link = model.predictor.explained(model.design.rows.take(at))
     frame: pd.DataFrame = model.design.frame.iloc[[at[link.max(axis=1).argmax()]]]
     return Table.of(frame)

@@ -58,7 +58,7 @@ def _six(model: FittedModel, frame: pd.DataFrame | None) -> list[Any]:
         plots.insert(0, features.decision_surface)
     if not has_classes and numeric == len(names) == 1 and not model.design.encoder.offsets:
         plots = [features.regression_band]
-    scored: list[Any] = [scores.predicted, scores.calibration]
+    scored: list[Any] = [scores.predicted, scores.residuals, scores.pit]
     if has_classes:
         rule = "balanced" if is_imbalanced(model.design.response) else "most_probable"
         matrix = partial(scores.confusion_matrix, decision=rule)

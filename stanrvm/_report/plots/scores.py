@@ -173,6 +173,27 @@ def predicted(model: FittedModel, frame: Frame, ax: Axes | None) -> Axes:
     return canvas.legend(ax)
 
 
+def residuals(model: FittedModel, frame: Frame, ax: Axes | None) -> Axes:
+    model.require_numbers("residuals", "calibration")
+    data, name = scoring.scored(model, frame), text(model.design.response.name)
+    scores = data.scores.take(np.arange(0, len(data.rows), 1 + len(data.rows) // _POINTS))
+    title = "Residuals" + _source(model, frame)
+    ax = canvas.axes(ax, title, f"predicted {name}", "quantile residual")
+    ax.scatter(scores.mean, scores.quantile_residuals(), 9, canvas.MAIN, alpha=0.7)
+    for level in (-1.96, 0, 1.96):
+        ax.axhline(level, **canvas.GUIDE)
+    return ax
+
+
+def pit(model: FittedModel, frame: Frame, bins: int = 10, ax: Axes | None = None) -> Axes:
+    model.require_numbers("pit", "calibration")
+    density, title = curves.pit_histogram(model, frame, bins), "PIT" + _source(model, frame)
+    ax = canvas.axes(ax, title, "predicted probability of a lower value", "density")
+    ax.stairs(density, np.r_[0, density.index], fill=True, color=canvas.MAIN, alpha=0.7)
+    ax.axhline(1, **canvas.GUIDE)
+    return ax
+
+
 def scatter_responses(
     model: FittedModel, ax: Axes, across: Array, y: Array, colour: str
 ) -> None:

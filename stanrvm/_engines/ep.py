@@ -1,0 +1,20 @@
+"""Expectation propagation as an engine: independent draws from its normal approximation."""
+
+import numpy as np
+
+from .._approximation.draws import propagated_draws
+from .._model.posterior import Posterior
+from .._model.problem import Problem
+from ..priors import Prior
+from .settings import INDEPENDENT_DRAWS, Settings
+
+METHOD = "Expectation propagation"
+
+
+def fit(problem: Problem, prior: Prior, settings: Settings) -> Posterior:
+    """Every shrunk weight has the precision on which the prior is centred."""
+    alpha = np.exp(prior._typical_log_alpha()[0])
+    size = settings.chains * (settings.draws or INDEPENDENT_DRAWS)
+    with settings.stage(METHOD):
+        draws = propagated_draws(problem, alpha, size, settings.seed)
+    return Posterior.approximate(draws.in_chains(settings.chains), METHOD, settled=True)

@@ -1,0 +1,40 @@
+"""A family as plain values, for a saved fit. The keys here are part of the file format."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+from . import registry
+from .family import Family
+from .hurdle import Hurdle
+from .power_transform import PowerTransform
+from .transformed import Transformed
+
+#: The fields that only some families have, and that are numbers.
+_NUMBERS = ("anchor", "overdispersion", "low", "high")
+
+
+def write(family: Family) -> dict[str, Any]:
+    stored = {
+        "name": family.name,
+        "classes": family.class_count,
+        "noise": family.scale and family.scale.known,
+        "call": family.call,
+        **{name: value for name, value in vars(family).items() if name in _NUMBERS},
+    }
+    if isinstance(family, Transformed):
+        stored |= {"transform": asdict(family.transform), "errors": write(family.errors)}
+    if isinstance(family, Hurdle):
+        stored["rest"] = write(family.rest)
+    return stored
+
+
+def read(stored: dict[str, Any]) -> Family:
+    """A key that is missing, or None, leaves its field at the default."""
+    family = registry.create(stored["name"], stored["classes"], stored["noise"])
+    if call := stored.get("call"):
+        family = registry.BY_CALL[call][stored["name"]]()
+    fields = {name: stored[name] for name in _NUMBERS if stored.get(name) is not None}
+    fields |= {name: read(stored[name]) for name in ("errors", "rest") if name in stored}
+    if "transform" in stored:
+        fields["transform"] = PowerTransform(**stored["transform"])
+    return replace(family, **fields)

@@ -1,0 +1,76 @@
+"""From the training rows to a basis, under one likelihood: kernel, centres, columns."""
+
+from dataclasses import dataclass
+
+from .._basis.building import SelectedBasis, basis_without_kernel, build_basis
+from .._basis.candidates import candidate_basis
+from .._basis.centres import select_centres
+from .._basis.level_effects import learn_pooling, with_pooling, without_pooled_terms
+from .._basis.raw import raw_basis
+from .._engines.registry import ENGINES
+from .._kernel.learning import LearntKernel, learn_kernel
+from .._kernel.pooling import Pooling
+from .._kernel.scaling import varies
+from .._model.layout import Role
+from .._model.rows import Rows
+from .._model.training_set import TrainingSet
+from ..kernels import Kernel
+from ..priors import Generic
+from .spec import Spec
+
+#: Only the hierarchical prior learns how far the features differ in relevance. Under the
+#: generic one the sd of their log scales is this: a factor of about 7 from the least to the
+#: most.
+_GENERIC_SPREAD = 0.5
+
+
+def has_kernel(data: TrainingSet) -> bool:
+    return bool(varies(data.rows.x)[data.layout.role == Role.KERNEL].any())
+
+
+@dataclass(frozen=True)
+class Learnt:
+    """What a basis is built from."""
+
+    #: With the codes of any pooled levels replaced by their effects.
+    data: TrainingSet
+    kernel: LearntKernel | None
+    pooling: Pooling | None = None
+
+    @classmethod
+    def under(cls, spec: Spec, data: TrainingSet) -> "Learnt":
+        is_generic = isinstance(spec.prior, Generic) and not ENGINES[spec.engine].prunes
+        spread = _GENERIC_SPREAD if is_generic else None
+        if not data.layout.pooled.any():
+            return cls._of(data, spec.kernel, spread)
+        without = cls._of(without_pooled_terms(data), None, None).whole_basis(None)
+        pooling, encoded = learn_pooling(data, without)
+        return cls(encoded, cls._of(encoded, spec.kernel, spread).kernel, pooling)
+
+    @classmethod
+    def _of(cls, data: TrainingSet, given: Kernel | None, spread: float | None) -> "Learnt":
+        return cls(data, learn_kernel(data, given, spread) if has_kernel(data) else None)
+
+    def whole_basis(self, size: int | None) -> SelectedBasis:
+        """For an engine that keeps every column."""
+        if (kernel := self.kernel) is None:
+            return basis_without_kernel(self.data)
+        centres = select_centres(kernel, self.data, size)
+        return self._pooled(build_basis(kernel, centres, self.data))
+
+    def basis_to_prune(self, size: int | None) -> SelectedBasis:
+        if (kernel := self.kernel) is None:
+            return basis_without_kernel(self.data)
+        return self._pooled(candidate_basis(kernel, self.data, size))
+
+    def _pooled(self, selected: SelectedBasis) -> SelectedBasis:
+        return with_pooling(selected, self.pooling) if self.pooling else selected
+
+
+def choose_basis(spec: Spec, rows: Rows, data: TrainingSet) -> SelectedBasis:
+    """`rows` are the user's own, copies included, at which a raw basis has its centres."""
+    prunes = ENGINES[spec.engine].prunes
+    if spec.basis == "raw":
+        return raw_basis(rows, data, spec.kernel, to_prune=prunes)
+    learnt = Learnt.under(spec, data)
+    return learnt.basis_to_prune(spec.size) if prunes else learnt.whole_basis(spec.size)

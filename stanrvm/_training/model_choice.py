@@ -1,0 +1,188 @@
+"""Choosing the likelihood and the basis together, since each depends on the other.
+
+A kernel that is learnt under the wrong noise takes that noise for signal. So the kernel is
+learnt under the plainest family, every candidate is scored on its columns, and if another wins
+the kernel is learnt again under that.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._basis.building import SelectedBasis
+from .._basis.noise_basis import NoiseBasis
+from .._design.design import Design
+from .._engines.registry import ENGINES
+from .._families import candidates, registry
+from .._families.candidates import DEPARTURE_COST, Candidates
+from .._families.family import Family
+from .._model.layout import Role
+from .._model.rows import Rows
+from .._model.training_set import TrainingSet
+from .._support.arrays import are_whole
+from .._support.errors import RVMValueError
+from .basis_choice import Learnt, choose_basis, has_kernel
+from .family_search import FamilySearch, Likelihood
+from .response_scale import ResponseScale
+from .spec import Spec
+
+#: Times that the kernel may be learnt. After the last, only the noise is fitted again.
+_MOST_ROUNDS = 3
+#: A change in the rows' log dispersions, as a root mean square, that leaves the kernel as it is.
+_SAME_NOISE = 0.2
+
+
+@dataclass(frozen=True)
+class SelectedModel:
+    """All that is settled before an engine runs."""
+
+    family: Family
+    scale: ResponseScale
+    selected: SelectedBasis
+    noise: NoiseBasis | None = None
+
+
+def chooses_any_family(spec: Spec, design: Design) -> bool:
+    """Not if a coefficient, an offset or a known sd must keep the response's units, nor for the
+    paper's own model."""
+    layout = design.encoder.layout
+    return (
+        spec.response.family == "auto"
+        and not (design.family.has_classes or design.family.call or design.family.known)
+        and Role.KERNEL in layout.role
+        and not (Role.LINEAR in layout.role or Role.NOISE in layout.role)
+        and not design.encoder.offsets
+        and spec.basis != "raw"
+    )
+
+
+def learns_noise(spec: Spec, family: Family) -> bool:
+    """Whether a model with a kernel does. One without has constant noise, as R's lm has."""
+    return spec.response.noise is None and spec.basis != "raw" and bool(family.dispersion)
+
+
+def candidates_for(spec: Spec, design: Design) -> Candidates:
+    """All but a hurdle that family="auto" may add."""
+    family, y, weight = design.family, design.rows.y, design.rows.weight
+    if family.has_classes:
+        return Candidates.among(family)
+    if chooses_any_family(spec, design):
+        return candidates.allowed(y, weight)
+    if spec.response.family == "auto" and not family.call:
+        if family.known or spec.basis == "raw":
+            return Candidates.among(family)
+        return candidates.on_own_scale()
+    if spec.response.family in registry.CHOOSING[1:]:
+        if found := candidates.of_kind(spec.response.family, y, weight):
+            return found
+        raise RVMValueError(
+            f"family={spec.response.family!r} needs rows on a bound, such as 0, and at least "
+            f"three other values. {design.response.name!r} has no such rows. Use "
+            f"family={candidates.able_name(y)!r}."
+        )
+    may_overfit = spec.basis != "raw" and Role.KERNEL in design.encoder.layout.role
+    return candidates.named(family, has_kernel=may_overfit)
+
+
+def choose_model(spec: Spec, design: Design) -> SelectedModel:
+    options, data = candidates_for(spec, design), _distinct(design)
+    y, weight = data.rows.y, data.rows.weight
+    hurdle = candidates.implied_hurdle(y, weight) if chooses_any_family(spec, design) else None
+    if hurdle is None:
+        return _Rounds(spec, design.rows, data, options).selected()
+    past = candidates.past(hurdle, y, weight)
+    if are_whole(y):  # Any count may be 0, so a hurdle needs evidence.
+        plain = _Rounds(spec, design.rows, data, options)
+        if not plain.is_beaten_by_hurdle(past):
+            return plain.selected()
+    return _Rounds(spec, design.rows, data, past).selected()
+
+
+def choose_for_hurdle(spec: Spec, design: Design) -> SelectedModel:
+    """For one of `hurdle_designs`."""
+    selected = choose_basis(spec, design.rows, _distinct(design))
+    return SelectedModel(design.family, ResponseScale(), selected)
+
+
+def _distinct(design: Design) -> TrainingSet:
+    """In the response's units, but in an order that does not depend on them."""
+    rows, layout, family = design.rows, design.encoder.layout, design.family
+    ordering = rows
+    if rows.y.ndim == 1 and not family.has_classes:
+        mean, sd = rows.mean_and_sd()
+        ordering = replace(rows, y=(rows.y - mean) / sd if 0 < sd < np.inf else rows.y)
+    merged, first = ordering.merged(layout)
+    return TrainingSet(replace(merged, y=rows.y[first]), layout, family, first)
+
+
+class _Rounds:
+    """The kernel and the likelihood in turns, until the likelihood stays as it was."""
+
+    def __init__(self, spec: Spec, rows: Rows, data: TrainingSet, options: Candidates) -> None:
+        self.spec, self.rows, self.options = spec, rows, options
+        self.data = data.take(options.first.clears_hurdles(data.rows.y))
+        self.likelihood = Likelihood.of(options.first, self.data, centred=spec.basis != "raw")
+        self.learns_noise = learns_noise(spec, options.first) and has_kernel(self.data)
+        has_choice = len(options.costs) > 1 or Role.NOISE in data.layout.role
+        self.search: FamilySearch | None = None
+        if has_choice or self.learns_noise:
+            self._take_turns()
+
+    def _take_turns(self) -> None:
+        options = self.options
+        for rounds in range(1, _MOST_ROUNDS + 1):
+            old = self.likelihood
+            self.learnt = Learnt.under(self.spec, old.data)
+            self.pilot = self.learnt.whole_basis(self._pilot_size)
+            columns = self.pilot.problem.phi[:, self.pilot.problem.fixed :]
+            self.search = FamilySearch(self.data, columns, learns_noise=self.learns_noise)
+            if rounds == _MOST_ROUNDS:
+                options = replace(options, starts=(), neighbours={})
+            self.likelihood = new = self.search.fitted(self.search.best(options, old.family))
+            change = new.data.rows.noise_offset - old.data.rows.noise_offset
+            is_same_noise = old.data.share @ change**2 < _SAME_NOISE**2
+            if new.family == old.family and (is_same_noise or not self.learnt.kernel):
+                return
+            options = replace(options, starts=self.search.contenders())
+
+    @property
+    def _pilot_size(self) -> int | None:
+        return None if ENGINES[self.spec.engine].prunes else self.spec.size
+
+    def is_beaten_by_hurdle(self, past: Candidates) -> bool:
+        """On this basis, and on the rows that its families were scored on."""
+        assert self.search
+        sample, columns = self.search.sample, self.search.columns[self.search.some]
+        ((_, clears),) = past.first.hurdles(sample.rows.y)
+        if clears.all() or len(np.unique(sample.rows.y[clears])) < 2:
+            return False
+        outcomes = replace(sample, rows=replace(sample.rows, y=clears.astype(float)))
+        hurdle = Likelihood.of(registry.CLEARING, outcomes)
+        rest = FamilySearch(
+            sample.take(clears), columns[clears], learns_noise=self.learns_noise
+        )
+        total = hurdle.ascent(columns).with_constant_noise().log_evidence - DEPARTURE_COST
+        total += rest.scores[rest.best(past, past.first)]
+        return total > self.search.scores[self.likelihood.family]
+
+    def selected(self) -> SelectedModel:
+        spec, likelihood, first = self.spec, self.likelihood, self.options.first
+        family, scale, fit = likelihood.family, likelihood.scale, likelihood.fit
+        if fit is None:
+            return SelectedModel(family, scale, choose_basis(spec, self.rows, likelihood.data))
+        if spec.basis == "raw":
+            likelihood = Likelihood.of(family, self.data, centred=False)
+            selected = choose_basis(spec, self.rows, likelihood.data)
+            return SelectedModel(family, likelihood.scale, selected)
+        prunes = ENGINES[spec.engine].prunes
+        selected = self.learnt.basis_to_prune(spec.size) if prunes else self.pilot
+        problem = selected.problem
+        if self.options.is_quasi and family != first:
+            (dispersion,) = fit.sites.aux.values()
+            family = first.with_overdispersion(dispersion)
+            count = problem.count * family.quasi_weights(problem.y, fit.mean)
+            problem = replace(problem, family=family, count=count, start=None, kernel_dof=0.0)
+        elif fit.terms or problem.noise_ratio is not None:
+            ratio = np.exp(fit.log_ratio) if fit.terms else None
+            problem = replace(problem, noise_ratio=ratio, noise=fit.terms, start=fit.sites)
+        return SelectedModel(family, scale, replace(selected, problem=problem), fit.basis)
