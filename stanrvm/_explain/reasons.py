@@ -64,7 +64,7 @@ def _vector_shares(
     has_others = len(predictor.basis.blocks) > 2 or predictor.encoder.offsets
     if (
         has_others
-        or predictor.kernel_limit is not None
+        or predictor.straightening
         or not predictor.explains_link
         or predictor.encoder.fills is not None
         or not predictor.encoder.refuse_new_levels

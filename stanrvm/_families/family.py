@@ -100,6 +100,11 @@ class Family(ABC):
     def inferred(self) -> tuple[Auxiliary, ...]:
         return tuple(each for each in self.auxiliary if each.known is None)
 
+    @property
+    def link_power(self) -> float | None:
+        """If the mean grows faster than eta: the power of it that eta is, with 0 for its log."""
+        return 0.0 if self.link == "log" else None
+
     def describe(self, response: str) -> str:
         """For a printed fit, whose response has this name."""
         return self.title

@@ -29,6 +29,10 @@ class Transformed(Indirect):
     link = "transformed"
     takes_offset = False
 
+    @property
+    def link_power(self) -> float | None:
+        return self.transform.power if self.transform.power < 1 else None
+
     def describe(self, response: str) -> str:
         return f"transformed: {self.transform.describe(response)} has {self.errors.title}"
 

@@ -25,14 +25,12 @@ from .._support.progress import counting
 from .conditional import ByRow, Conditional, average
 from .groups import GroupDraws
 from .imputation import Imputations
+from .straightening import Straightening
 
 #: From some rows' distribution to a result for each row.
 Reducer = Callable[[Conditional], Array]
 
-#: The kernel's part is taken to be known up to this many posterior sds above its mean on any
-#: training row. So the draws for rows like those are all but untouched.
-_KNOWN_SDS = 3.0
-#: Draws enough to find that limit.
+#: Draws enough to find how far the kernel's part reaches on the training rows.
 _DRAWS_FOR_LIMIT = 200
 #: A formula for the noise may be given any value. This keeps a dispersion's square finite.
 LARGEST_LOG_RATIO = 30.0
@@ -70,8 +68,7 @@ class Predictor:
     noise: NoiseBasis | None = None
     #: For each of the family's hurdles, the logit of clearing it. Their draws pair with these.
     hurdles: tuple["Predictor", ...] = ()
-    #: Under a log link: above this, the kernel's part of the mean goes on as a straight line.
-    kernel_limit: float | None = None
+    straightening: Straightening | None = None
 
     @property
     def family(self) -> Family:
@@ -103,17 +100,18 @@ class Predictor:
             kernel_draws=None,
             imputations=None,
             hurdles=tuple(each.in_sample for each in self.hurdles),
-            kernel_limit=None,
+            straightening=None,
         )
 
     def straightened_beyond(self, rows: Inputs) -> "Predictor":
-        """Under a log link, with the kernel's limit set by these training rows."""
-        if self.family.main.link != "log" or not self.kernel_block.size:
+        """So that its mean cannot explode beyond these training rows."""
+        if (power := self.family.main.link_power) is None or not self.kernel_block.size:
             return self
         some = self.in_sample.thinned(_DRAWS_FOR_LIMIT)
         parts = (some._kernel_part(self.basis(rows.take(run))) for run in self._runs(rows))
-        limit = max((own.mean(axis=1) + _KNOWN_SDS * own.std(axis=1)).max() for own in parts)
-        return replace(self, kernel_limit=float(limit))
+        means, sds = np.hstack([(own.mean(axis=1), own.std(axis=1)) for own in parts])
+        intercept = float(self.w[:, 0].mean())
+        return replace(self, straightening=Straightening.of(power, intercept, means, sds))
 
     def shifted_like(self, other: "Predictor") -> "Predictor":
         return replace(self, shift=other.shift)
@@ -130,7 +128,7 @@ class Predictor:
                 own.for_new_rows_like(each)
                 for own, each in zip(self.hurdles, other.hurdles, strict=True)
             ),
-            kernel_limit=other.kernel_limit,
+            straightening=other.straightening,
         )
 
     def thinned(self, most: int) -> "Predictor":
@@ -187,7 +185,7 @@ class Predictor:
 
     @cached_property
     def _one_draw(self) -> "Predictor":
-        return replace(self.in_sample.at_posterior_mean(), kernel_limit=self.kernel_limit)
+        return replace(self.in_sample.at_posterior_mean(), straightening=self.straightening)
 
     def explained(self, inputs: Inputs) -> Array:
         """(row, output): what reasons are parts of, quickly, at the parameters' mean."""
@@ -198,7 +196,7 @@ class Predictor:
     def unexplained(self, inputs: Inputs) -> Array:
         """(row, output): what the draws, and any unknown terms, add to `explained`."""
         rest, rows = np.zeros((len(inputs), self.family.outputs)), np.arange(len(inputs))
-        if self.kernel_limit is None and (self.explains_link or self.family.link == "identity"):
+        if self.straightening is None and (self.explains_link or self.family.link == "identity"):
             rows = rows[inputs.unknown.any(axis=1)]  # For the others it is linear in the draws.
         for part, given in self.chunks(some := inputs.take(rows)):
             whole = average(given.eta) if self.explains_link else given.point()
@@ -220,9 +218,8 @@ class Predictor:
 
     def _link(self, inputs: Inputs, phi: Array) -> Array:
         eta = linear_predictor(phi, inputs.offset, self.weights)
-        if self.kernel_limit is not None:
-            excess = np.maximum(self._kernel_part(phi) - self.kernel_limit, 0)
-            eta += np.log1p(excess) - excess
+        if self.straightening:
+            eta += self.straightening.change(self._kernel_part(phi))
         if self.group_draws:
             eta += self.group_draws(inputs, self.keeps_groups_apart)
         if self.imputations and inputs.unknown.any():

@@ -70,10 +70,12 @@ def _link(predictor: Predictor, rows: Encoded) -> Tensor:
         parts.append(uncertainty_columns(predictor.kernel_draws.uncertainty, x))
     phi = x.graph.joined(parts)
     eta = phi @ table.reshape(len(table), -1) + rows.offset
-    if predictor.kernel_limit is not None:
+    if line := predictor.straightening:
         own = np.arange(predictor.basis.span(KernelBlock.name).start, len(table))
-        excess = (phi.take(own) @ table[own, :, 0] - predictor.kernel_limit).apply("Max", 0)
-        eta += (1 + excess).apply("Log") - excess
+        excess = (phi.take(own) @ table[own, :, 0] - line.limit).apply("Max", 0)
+        growth = 1 + line.rate * excess
+        bent = line.level * (growth.apply("Pow", line.power) - 1)
+        eta += (bent if line.power else growth.apply("Log")) - excess
     if (block := GroupBlock.of(predictor.basis)) and (draws := predictor.group_draws):
         for k, (term, codes) in enumerate(zip(block.terms, block.codes, strict=True)):
             new = draws.sd[k] * draws.normal[k]

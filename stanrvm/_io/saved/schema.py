@@ -41,6 +41,7 @@ from ..._prediction.extrapolation import ExtrapolationCheck
 from ..._prediction.imputation import Imputations
 from ..._prediction.predictor import Predictor
 from ..._prediction.scores import Scores
+from ..._prediction.straightening import Straightening
 from ..._training.folds import Folds
 from ..._training.hurdles import clearing
 from ..._training.model import FittedModel, Projected
@@ -202,7 +203,8 @@ _NOISE = Record(
 #: with its reference.
 _PREDICTOR = Record(
     Predictor,
-    "w aux levels shift b kernel_limit imputations=donors",
+    "w aux levels shift b imputations=donors",
+    straightening=optional(Record(Straightening, "limit power level rate")),
     noise=optional(_NOISE),
     imputations=optional(Record(Imputations, "x term is_learnt")),
     kernel_draws=optional(Record(KernelDraws, "normal", uncertainty=_UNCERTAINTY)),

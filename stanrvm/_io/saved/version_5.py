@@ -24,7 +24,7 @@ def upgraded(fit: Document) -> Document:
 
 def _with_constant_noise(fit: Document) -> Document:
     """In format 5 no family was chosen from the values, and no noise varied."""
-    plain: Document = {"noise": None, "hurdles": [], "kernel_limit": None}
+    plain: Document = {"noise": None, "hurdles": [], "straightening": None}
     predictor, training, spec = fit["predictor"] | plain, fit["training"], fit["spec"]
     predictor["encoder"] = predictor["encoder"] | {"known_sds": None}
     if (response := predictor["response"])["kind"] == "numbers":
