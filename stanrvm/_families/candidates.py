@@ -24,8 +24,9 @@ from .transformed import Transformed
 #: transform, another shape, or a hurdle. A Bayes factor of 20 is strong evidence (Kass and
 #: Raftery, 1995), and under the plainer family chance gives one about 1% of the time.
 DEPARTURE_COST = 3.0
-#: Tukey's ladder of powers. Those above 1 are for a long tail on the left.
-_POWERS = (0.0, 0.25, 0.5, 0.75, 1.0, 1.5, 2.0)
+#: Tukey's ladder of powers, and its further rungs for values whose longer tail is on the left.
+#: On others, those would serve only to straighten the mean, at the cost of the small values.
+_POWERS, _LEFT_POWERS = (0.0, 0.25, 0.5, 0.75, 1.0), (1.5, 2.0)
 #: A search starts at these. It then climbs the ladder.
 _FIRST_POWERS = (1.0, 0.5, 0.0)
 #: A hurdle is considered if this many rows lie on a bound, and this many distinct values do not.
@@ -161,9 +162,11 @@ def _ladder(y: Array, weight: Array, *, keeps_name: bool) -> Candidates:
             return errors
         return Transformed(replace(span, power=power), errors)
 
+    skew = weight @ ((y - np.average(y, weights=weight)) / np.ptp(y)) ** 3
+    powers = _POWERS + _LEFT_POWERS if skew < 0 else _POWERS
     costs, neighbours = {}, {}
-    for place, power in enumerate(_POWERS):
-        beside = [each for k, each in enumerate(_POWERS) if abs(k - place) == 1]
+    for place, power in enumerate(powers):
+        beside = [each for k, each in enumerate(powers) if abs(k - place) == 1]
         for errors, other in (noises, noises[::-1]):
             departures = sum([power != 1 and not keeps_name, errors != Gaussian()])
             costs[rung(power, errors)] = DEPARTURE_COST * departures

@@ -6,6 +6,7 @@ for thresholds.
 """
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from .._model.training_set import TrainingSet
 from .._support.arrays import Array
 from .additive import AdditiveTerms
 from .default_kernel import DefaultKernel, mixture
+from .derived import StepFunction
 from .interactions import InteractionKernel, InteractionPrior
 from .latent import LatentModel, LatentPosterior
 from .scales import Damping, ScalePosterior
@@ -35,13 +37,25 @@ _MOST_EXPLICIT, _MOST_FOR_CLASSES, _MOST_LINEAR_TERMS = 1_000, 400, 300
 
 
 class DefaultLearner:
-    """The state of the ascent. `spread` is as for `ExchangeableGroups`."""
+    """The state of the ascent. `spread` is as for `ExchangeableGroups`.
 
-    def __init__(self, scaling: Scaling, data: TrainingSet, spread: float | None) -> None:
+    `steps` were found in these rows under another likelihood. The search adds one at a time, and
+    would miss a narrow peak, whose two sides help only together.
+    """
+
+    def __init__(
+        self,
+        scaling: Scaling,
+        data: TrainingSet,
+        spread: float | None,
+        steps: Sequence[StepFunction] = (),
+    ) -> None:
         self.scaling, self.data = scaling, data
         self.latent = LatentModel(data)
         layout = data.layout.take(scaling.columns)
         self.additive = AdditiveTerms(scaling(data.rows.x), data.share, layout, spread)
+        for step in steps:
+            self.additive.add_step(step)
         # The additive part alone tells which rows matter, and the inducing rows favour those.
         for _ in range(SWEEPS):
             self.latent.update_sites(self.latent.posteriors(self.additive.columns))

@@ -7,7 +7,9 @@ from .._model.layout import Role
 from .._model.training_set import TrainingSet
 from .._support.arrays import Array
 from ..kernels import Kernel
+from .default_kernel import DefaultKernel
 from .default_learning import DefaultLearner
+from .derived import StepFunction
 from .fitted_kernel import FittedKernel
 from .latent import learning_rows
 from .scaling import Scaling
@@ -34,15 +36,26 @@ class LearntKernel:
     uncertainty: KernelUncertainty | None = None
 
     @property
+    def steps(self) -> list[StepFunction]:
+        derived = self.kernel.derived if isinstance(self.kernel, DefaultKernel) else ()
+        return [part for part in derived if isinstance(part, StepFunction)]
+
+    @property
     def dof(self) -> float:
         """The effective degrees of freedom that learning it has used."""
         return self.uncertainty.dof if self.uncertainty else 0.0
 
 
-def learn_kernel(data: TrainingSet, given: Kernel | None, spread: float | None) -> LearntKernel:
+def learn_kernel(
+    data: TrainingSet,
+    given: Kernel | None,
+    spread: float | None,
+    earlier: LearntKernel | None = None,
+) -> LearntKernel:
     """The default kernel, or what the `given` one leaves open. Some feature must vary.
 
     `spread` is the sd of the features' log scales in the default kernel; None to learn it.
+    An `earlier` kernel of the same rows hands on its steps.
     """
     layout = data.layout.of_kernel
     scaling = Scaling.learn(data.rows, layout, robust=given is None)
@@ -50,7 +63,7 @@ def learn_kernel(data: TrainingSet, given: Kernel | None, spread: float | None) 
     if given is not None:
         kernel, amplitude, latent = learn_user_kernel(given._bound(layout), scaling, sample)
         return LearntKernel(scaling, kernel, sample, latent.sites, latent.importance, amplitude)
-    learner = DefaultLearner(scaling, sample, spread)
+    learner = DefaultLearner(scaling, sample, spread, earlier.steps if earlier else ())
     learner.learn()
     # A confounder may look idle beside a linear() term, yet its propensity needs its column.
     explicit = learner.explicit_columns(every_linear_term=Role.LINEAR in data.layout.role)

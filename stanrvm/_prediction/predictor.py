@@ -196,7 +196,9 @@ class Predictor:
     def unexplained(self, inputs: Inputs) -> Array:
         """(row, output): what the draws, and any unknown terms, add to `explained`."""
         rest, rows = np.zeros((len(inputs), self.family.outputs)), np.arange(len(inputs))
-        if self.straightening is None and (self.explains_link or self.family.link == "identity"):
+        if self.straightening is None and (
+            self.explains_link or self.family.link == "identity"
+        ):
             rows = rows[inputs.unknown.any(axis=1)]  # For the others it is linear in the draws.
         for part, given in self.chunks(some := inputs.take(rows)):
             whole = average(given.eta) if self.explains_link else given.point()

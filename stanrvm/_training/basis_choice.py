@@ -38,18 +38,28 @@ class Learnt:
     pooling: Pooling | None = None
 
     @classmethod
-    def under(cls, spec: Spec, data: TrainingSet) -> "Learnt":
+    def under(cls, spec: Spec, data: TrainingSet, earlier: "Learnt | None" = None) -> "Learnt":
+        """`earlier` is from the same rows under another likelihood."""
         is_generic = isinstance(spec.prior, Generic) and not ENGINES[spec.engine].prunes
         spread = _GENERIC_SPREAD if is_generic else None
+        before = earlier.kernel if earlier else None
         if not data.layout.pooled.any():
-            return cls._of(data, spec.kernel, spread)
-        without = cls._of(without_pooled_terms(data), None, None).whole_basis(None)
+            return cls._of(data, spec.kernel, spread, before)
+        without = cls._of(without_pooled_terms(data), None, None, None).whole_basis(None)
         pooling, encoded = learn_pooling(data, without)
-        return cls(encoded, cls._of(encoded, spec.kernel, spread).kernel, pooling)
+        return cls(encoded, cls._of(encoded, spec.kernel, spread, before).kernel, pooling)
 
     @classmethod
-    def _of(cls, data: TrainingSet, given: Kernel | None, spread: float | None) -> "Learnt":
-        return cls(data, learn_kernel(data, given, spread) if has_kernel(data) else None)
+    def _of(
+        cls,
+        data: TrainingSet,
+        given: Kernel | None,
+        spread: float | None,
+        earlier: LearntKernel | None,
+    ) -> "Learnt":
+        return cls(
+            data, learn_kernel(data, given, spread, earlier) if has_kernel(data) else None
+        )
 
     def whole_basis(self, size: int | None) -> SelectedBasis:
         """For an engine that keeps every column."""

@@ -129,10 +129,10 @@ class _Rounds:
             self._take_turns()
 
     def _take_turns(self) -> None:
-        options = self.options
+        options, learnt = self.options, None
         for rounds in range(1, _MOST_ROUNDS + 1):
             old = self.likelihood
-            self.learnt = Learnt.under(self.spec, old.data)
+            self.learnt = learnt = Learnt.under(self.spec, old.data, learnt)
             self.pilot = self.learnt.whole_basis(self._pilot_size)
             columns = self.pilot.problem.phi[:, self.pilot.problem.fixed :]
             self.search = FamilySearch(self.data, columns, learns_noise=self.learns_noise)
