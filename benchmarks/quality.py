@@ -37,8 +37,7 @@ def measure(file: str, seed: int, method: str) -> harness.Record:
 
 def fitted(train: pd.DataFrame, seed: int, **options: str) -> Fit:
     """Like the peers, it takes missing values, and levels that only the test half has."""
-    family = "gaussian" if protocol.is_numeric(train) else "auto"
-    given = {"family": family, "missing": "keep", "new_levels": "neutral", **options}
+    given = {"missing": "keep", "new_levels": "neutral", **options}
     return rvm("y ~ .", train, seed=seed, progress=False, **given)
 
 

@@ -30,7 +30,7 @@ from stanrvm._api.fit import model_of
 from stanrvm._model.convergence import convergence
 from stanrvm._model.training_set import TrainingSet
 from stanrvm._support.blas_threads import ONE_BLAS_THREAD
-from stanrvm._training.train import choose_basis
+from stanrvm._training.basis_choice import choose_basis
 
 from . import baselines, harness, peers, protocol
 

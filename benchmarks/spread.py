@@ -2,7 +2,8 @@
 
     python -m benchmarks.spread FOLDER [--methods stanrvm] [--seeds 1]
 
-The folder has CSV files with a numeric response `y`. Jobs run one at a time, since they are timed.
+The folder has CSV files with a numeric response `y`. Jobs run one at a time, since they are
+timed.
 """
 
 import argparse

@@ -24,8 +24,8 @@ from stanrvm._model.layout import FeatureLayout
 from stanrvm._model.problem import Problem
 from stanrvm._model.rows import Rows
 from stanrvm._model.training_set import TrainingSet
+from stanrvm._training.basis_choice import choose_basis
 from stanrvm._training.spec import Spec
-from stanrvm._training.train import choose_basis
 
 ROOT = Path(__file__).parents[1]
 

@@ -175,7 +175,8 @@ class Fit(Printable):
     def predict_cdf(
         self, data: Data, values: ArrayLike, *, new_levels: str | None = None
     ) -> pd.DataFrame:
-        """The probability that a new numeric observation is at most each value, a column each."""
+        """The probability that a new numeric observation is at most each value, a column
+        each."""
         regressor = self._fitted_model.observations_for("predict_cdf()", new_levels)
         return regressor.cdf(table_for(self, data), numbers("values", values))
 

@@ -307,7 +307,8 @@ def _check_offset(label: str, offset: Array, outcome: Response) -> None:
         )
     if not family.takes_offset:
         raise RVMValueError(
-            f"Under family={family.name!r} the fit chooses the scale of the linear predictor, so "
+            f"Under family={family.name!r} the fit chooses the scale of the linear predictor, "
+            "so "
             f"offset({label}) has no known meaning. Make it a feature, or name another family."
         )
     if family.link != "identity" and np.ptp(offset) > _WIDEST_OFFSET:

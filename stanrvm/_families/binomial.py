@@ -82,6 +82,9 @@ class Binomial(Family):
     def with_overdispersion(self, dispersion: float) -> Self:
         return replace(self, overdispersion=dispersion)
 
+    def weighted_response(self, y: Array, offset: Array, weight: Array) -> tuple[Array, Array]:
+        return weight[:, None] * y, offset
+
     def quasi_weights(self, y: Array, eta: Array) -> Array:
         correlation = self.overdispersion**2 / (1 + self.overdispersion**2)
         return 1 / (1 + correlation * (y.sum(axis=1) - 1))

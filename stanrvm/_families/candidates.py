@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from .._support.arrays import Array
+from .._support.outliers import RESPONSE_GAP, are_outliers
 from .beta import Beta
 from .beta_binomial import BetaBinomial
 from .binomial import Binomial
@@ -27,9 +28,10 @@ DEPARTURE_COST = 3.0
 #: Tukey's ladder of powers, and its further rungs for values whose longer tail is on the left.
 #: On others, those would serve only to straighten the mean, at the cost of the small values.
 _POWERS, _LEFT_POWERS = (0.0, 0.25, 0.5, 0.75, 1.0), (1.5, 2.0)
-#: A search starts at these. It then climbs the ladder.
-_FIRST_POWERS = (1.0, 0.5, 0.0)
-#: A hurdle is considered if this many rows lie on a bound, and this many distinct values do not.
+#: A search starts at these, and at 1. It then climbs the ladder.
+_FIRST_POWERS = (0.5, 0.0)
+#: A hurdle is considered if this many rows lie on a bound, and this many distinct values do
+#: not.
 _FEWEST_ON_BOUND, _FEWEST_VALUES = 5, 3
 #: Beyond this or its inverse, a power of the response might overflow.
 _LARGEST_TRANSFORMED = 1e40
@@ -37,8 +39,7 @@ _LARGEST_TRANSFORMED = 1e40
 
 @dataclass(frozen=True)
 class Candidates:
-    """Families for the same rows. The first is the plainest, and the kernel is first learnt
-    under it."""
+    """Families for the same rows. The kernel is first learnt under the first of the starts."""
 
     #: Minus each one's log prior probability, less a constant.
     costs: dict[Family, float]
@@ -74,9 +75,17 @@ def named(family: Family, *, has_kernel: bool) -> Candidates:
     return replace(Candidates.among(plain, twins[plain]), is_quasi=True)
 
 
-def on_own_scale() -> Candidates:
+def on_own_scale(y: Array, weight: Array) -> Candidates:
     """Those under which a coefficient, or an offset, is in the response's units."""
-    return Candidates.among(Gaussian(), StudentT())
+    return replace(Candidates.among(Gaussian(), StudentT()), starts=_noises(y, weight))
+
+
+def _noises(y: Array, weight: Array) -> tuple[LocationScale, LocationScale]:
+    """With an outlier the Student-t is first. Under a Gaussian the kernel would learn nothing
+    else, and the noise would then take up the mean's misfit for good."""
+    if are_outliers(y, weight, RESPONSE_GAP).any():
+        return StudentT(), Gaussian()
+    return Gaussian(), StudentT()
 
 
 def of_kind(name: str, y: Array, weight: Array) -> Candidates | None:
@@ -154,8 +163,8 @@ def past(hurdle: Hurdle, y: Array, weight: Array) -> Candidates:
 def _ladder(y: Array, weight: Array, *, keeps_name: bool) -> Candidates:
     """Each power with either noise. Unless it `keeps_name`, the power 1 is no transform."""
     if not 1 / _LARGEST_TRANSFORMED < np.ptp(y) < _LARGEST_TRANSFORMED and not keeps_name:
-        return on_own_scale()
-    span, noises = PowerTransform.spanning(y, weight, 1.0), (Gaussian(), StudentT())
+        return on_own_scale(y, weight)
+    span, noises = PowerTransform.spanning(y, weight, 1.0), _noises(y, weight)
 
     def rung(power: float, errors: LocationScale) -> Family:
         if power == 1 and not keeps_name:
@@ -174,5 +183,8 @@ def _ladder(y: Array, weight: Array, *, keeps_name: bool) -> Candidates:
                 *(rung(each, errors) for each in beside),
                 rung(power, other),
             ]
-    starts = (*(rung(power, Gaussian()) for power in _FIRST_POWERS), rung(1.0, StudentT()))
+    starts = (
+        *(rung(1.0, each) for each in noises),
+        *(rung(p, Gaussian()) for p in _FIRST_POWERS),
+    )
     return Candidates(costs, starts, neighbours)

@@ -102,7 +102,8 @@ class Family(ABC):
 
     @property
     def link_power(self) -> float | None:
-        """If the mean grows faster than eta: the power of it that eta is, with 0 for its log."""
+        """If the mean grows faster than eta: the power of it that eta is, with 0 for its
+        log."""
         return 0.0 if self.link == "log" else None
 
     def describe(self, response: str) -> str:
@@ -249,6 +250,11 @@ class Family(ABC):
     def with_overdispersion(self, dispersion: float) -> Self:
         """For counts whose variance should follow from their mean, but which vary as those of
         the same family with this dispersion do."""
+        raise NotImplementedError
+
+    def weighted_response(self, y: Array, offset: Array, weight: Array) -> tuple[Array, Array]:
+        """A response and an offset whose log likelihood is this `weight` times the rows'
+        own."""
         raise NotImplementedError
 
     def quasi_weights(self, y: Array, eta: Array) -> Array:

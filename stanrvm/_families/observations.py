@@ -16,7 +16,8 @@ _SCORES, _LOG_SHAPES = np.linspace(-5.6, 5.6, 225), np.linspace(-8, 16, 193)
 
 
 def companion_levels(levels: Array, number: int = 0) -> Array:
-    """Other probabilities, which make a lattice with `levels` and with those of each `number`."""
+    """Other probabilities, which make a lattice with `levels` and with those of each
+    `number`."""
     ranks = np.argsort(np.argsort(levels))
     return (ranks * _IRRATIONALS[number] + 0.5) % 1
 

@@ -40,7 +40,8 @@ def _quantile(level: Array, rate: Array) -> Array:
 class Poisson(LogLink):
     """y ~ Poisson(exp(eta)). An exposure t enters as offset(log(t))."""
 
-    #: The negative binomial's dispersion, if the counts were found to vary more than they should.
+    #: The negative binomial's dispersion, if the counts were found to vary more than they
+    #: should.
     overdispersion: float = 0.0
     name = "poisson"
     title = "Poisson counts, log link"
@@ -76,6 +77,9 @@ class Poisson(LogLink):
 
     def with_overdispersion(self, dispersion: float) -> Self:
         return replace(self, overdispersion=dispersion)
+
+    def weighted_response(self, y: Array, offset: Array, weight: Array) -> tuple[Array, Array]:
+        return weight * y, offset + np.log(weight)
 
     def quasi_weights(self, y: Array, eta: Array) -> Array:
         return 1 / (1 + self.overdispersion**2 * bounded_exp(eta))

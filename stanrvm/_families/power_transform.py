@@ -7,7 +7,8 @@ import numpy as np
 from .._support.arrays import Array, weighted_quantiles
 
 #: If the origin cannot be 0, it lies below the least value by this quantile of the distances up
-#: from there. Nearer, the least values would get densities without limit. Counts get log(y + 1).
+#: from there. Nearer, the least values would get densities without limit. Counts get log(y +
+#: 1).
 _GAP_LEVEL = 0.05
 #: The knees lie beyond the mean of this many values at each end, so that neither is one row's.
 _END_VALUES = 3
@@ -19,7 +20,8 @@ _LOW_MARGIN, _HIGH_MARGIN = 0.5, 1.5
 @dataclass(frozen=True)
 class PowerTransform:
     """(y - origin)^power, or log(y - origin) for a power of 0, with y - origin from `low` to
-    `high`. Past those knees it goes on along its tangent, so that its inverse cannot explode."""
+    `high`. Past those knees it goes on along its tangent, so that its inverse cannot
+    explode."""
 
     power: float
     origin: float
@@ -28,7 +30,8 @@ class PowerTransform:
 
     @classmethod
     def spanning(cls, y: Array, weight: Array, power: float) -> "PowerTransform":
-        """The origin is 0 if the values are positive and come near enough for a power to tell."""
+        """The origin is 0 if the values are positive and come near enough for a power to
+        tell."""
         least, origin = y.min(), 0.0
         if not 0 < least <= np.ptp(y):
             above = y > least

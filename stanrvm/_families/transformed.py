@@ -50,8 +50,8 @@ class Transformed(Indirect):
         return self.errors.log_likelihood(self.transform(y), eta, aux) + self.log_jacobian(y)
 
     def mean_quadrature(self, aux: Aux) -> tuple[PowerTransform, Array, Array]:
-        """A Student-t's far tails are there for slips, and through a logarithm they would decide
-        the mean. So the normal with the same central 90% stands in for it."""
+        """A Student-t's far tails are there for slips, and through a logarithm they would
+        decide the mean. So the normal with the same central 90% stands in for it."""
         matched = self.errors.error_quantiles(np.array(_MATCHED_LEVEL), aux)
         return (
             self.transform,

@@ -101,15 +101,14 @@ class AdditiveTerms:
         whole[self.interacts] = relevance
         return DefaultKernel(amplitude, whole, self.scales.copy(), tuple(self.derived))
 
-    def add_step(self, step: StepFunction, scale: float | None = None) -> None:
-        """`scale` is that of its height, if a search has just estimated it."""
+    def add_step(self, step: StepFunction, scale: float) -> None:
         earlier = sum(
             isinstance(p, StepFunction) and p.column == step.column for p in self.derived
         )
         name = f"step{earlier + 1}({self.continuous[step.column]})"
         at = self._add([step], [name], self.owner[[step.column]], interacts=True)
-        self.scales = np.r_[self.scales, scale or 1.0]
-        self.sets.append(ExchangeableGroups([at], 1.0, _STEP_SPREAD if scale else _LONE_SPREAD))
+        self.scales = np.r_[self.scales, scale]
+        self.sets.append(ExchangeableGroups([at], 1.0, _STEP_SPREAD))
 
     def _add(
         self, parts: list[Derived], names: Iterable[str], owners: Array, *, interacts: bool

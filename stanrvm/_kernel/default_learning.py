@@ -20,7 +20,7 @@ from .interactions import InteractionKernel, InteractionPrior
 from .latent import LatentModel, LatentPosterior
 from .scales import Damping, ScalePosterior
 from .scaling import Scaling
-from .steps import add_steps
+from .steps import add_earlier_steps, add_steps
 from .uncertainty import DIRECTIONS, KernelUncertainty, Sensitivity
 
 #: Rounds of the ascent, and sweeps in each. More change the test loss by less than its noise.
@@ -39,8 +39,7 @@ _MOST_EXPLICIT, _MOST_FOR_CLASSES, _MOST_LINEAR_TERMS = 1_000, 400, 300
 class DefaultLearner:
     """The state of the ascent. `spread` is as for `ExchangeableGroups`.
 
-    `steps` were found in these rows under another likelihood. The search adds one at a time, and
-    would miss a narrow peak, whose two sides help only together.
+    `steps` were found in these rows under another likelihood, and are tried again.
     """
 
     def __init__(
@@ -54,8 +53,7 @@ class DefaultLearner:
         self.latent = LatentModel(data)
         layout = data.layout.take(scaling.columns)
         self.additive = AdditiveTerms(scaling(data.rows.x), data.share, layout, spread)
-        for step in steps:
-            self.additive.add_step(step)
+        self.earlier_steps = steps
         # The additive part alone tells which rows matter, and the inducing rows favour those.
         for _ in range(SWEEPS):
             self.latent.update_sites(self.latent.posteriors(self.additive.columns))
@@ -72,6 +70,9 @@ class DefaultLearner:
     def learn(self) -> None:
         self._update_sites_and_scales()
         for number in range(ROUNDS):
+            if number == 1 and self.earlier_steps:
+                add_earlier_steps(self.additive, self.outputs[0], self.earlier_steps)
+                self._condition()
             if number:  # Until the widths are learnt, a step would stand in for them.
                 add_steps(self.additive, self.outputs)
             prior, inputs = self._interaction_inputs()

@@ -1,5 +1,7 @@
 """Finding thresholds in the features, where the fit so far is too smooth."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import special
 
@@ -13,6 +15,10 @@ from .latent import LatentPosterior
 _MOST_SEARCHED, _CUTPOINTS, _MOST_ADDED = 16, 40, 3
 #: A step's height is normal with one of these sds, from slight to decisive on the link's scale.
 _HEIGHT_SDS = np.array([0.1, 0.3, 1.0, 3.0])[:, None]
+#: That of a step which was found under another likelihood, and the factor by which that raises
+#: its prior odds. Over splits of the urine data in docs/benchmarks.md, such steps cut the RMSE
+#: by 8%. With higher odds, steps that only fitted noise are kept too.
+_EARLIER_SD, _EARLIER_ODDS = 0.3, 2.0
 #: Cutpoints with less posterior probability than this are left out of a step's shape.
 _LEAST_PROBABILITY = 0.01
 
@@ -25,6 +31,28 @@ def add_steps(additive: AdditiveTerms, outputs: list[LatentPosterior]) -> None:
     for log_factor, step, scale in sorted(found, key=lambda each: -each[0])[:_MOST_ADDED]:
         if log_factor > np.log(len(additive.may_step)):
             additive.add_step(step, scale)
+
+
+def add_earlier_steps(
+    additive: AdditiveTerms, output: LatentPosterior, steps: Sequence[StepFunction]
+) -> None:
+    """Those that are worth it given each other, by backward elimination.
+
+    A search adds one step at a time, so it can miss a narrow peak, whose sides help only
+    together.
+    """
+    columns = _EARLIER_SD * np.hstack([step(additive.b) for step in steps])
+    precision, quality = columns.T @ output.solve(columns), output.residual @ columns
+    kept = list(range(len(steps)))
+    while kept:
+        covariance = np.linalg.inv(precision[np.ix_(kept, kept)] + np.eye(len(kept)))
+        mean, variance = covariance @ quality[kept], np.diag(covariance)
+        log_factors = (mean**2 / variance + np.log(variance)) / 2
+        if log_factors.min() > np.log(len(additive.may_step) / _EARLIER_ODDS):
+            break
+        del kept[log_factors.argmin()]
+    for position in kept:
+        additive.add_step(steps[position], _EARLIER_SD)
 
 
 def _best_step(

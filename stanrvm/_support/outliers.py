@@ -11,6 +11,8 @@ _GAP = 8.0
 _FEWEST_ROWS = 20
 #: More distinct values than this, and than this share of all, are a cluster and not a mistake.
 _MOST_CODES, _MOST_SHARE = 3, 0.01
+#: A response is an outlier beyond a smaller gap than a feature is, since it is not winsorised.
+RESPONSE_GAP = 3.0
 
 
 def are_outliers(values: Array, weight: Array, gap: float = _GAP) -> Array:

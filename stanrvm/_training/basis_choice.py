@@ -42,7 +42,8 @@ class Learnt:
         """`earlier` is from the same rows under another likelihood."""
         is_generic = isinstance(spec.prior, Generic) and not ENGINES[spec.engine].prunes
         spread = _GENERIC_SPREAD if is_generic else None
-        before = earlier.kernel if earlier else None
+        # With no dispersion to take up the noise, a kernel's steps may be nothing else.
+        before = earlier.kernel if earlier and earlier.data.family.dispersion else None
         if not data.layout.pooled.any():
             return cls._of(data, spec.kernel, spread, before)
         without = cls._of(without_pooled_terms(data), None, None, None).whole_basis(None)

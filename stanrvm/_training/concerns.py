@@ -11,14 +11,12 @@ from .._design.design import Design
 from .._kernel.scaling import varies
 from .._model.layout import Role
 from .._support.arrays import Array, are_whole
-from .._support.outliers import are_outliers
+from .._support.outliers import RESPONSE_GAP, are_outliers
 from .._support.wording import listed, located
 from .clusters import repeated_subjects
 from .model_choice import candidates_for
 from .spec import Spec
 
-#: A response is an outlier beyond a smaller gap than a feature is, since it is not winsorised.
-_RESPONSE_GAP = 3.0
 #: The share of a regression's rows that may be copies, and the fewest rows to judge weights by.
 _MOST_COPIES, _FEWEST_ROWS = 0.2, 20
 #: A column with less of its variance left by the earlier ones is made from them.
@@ -105,7 +103,7 @@ def _of_response(spec: Spec, design: Design) -> Iterator[str]:
     if not family.is_quadratic or len(candidates_for(spec, design).costs) > 1:
         is_outlier = np.zeros(len(rows), bool)
     else:
-        is_outlier = are_outliers(rows.y - rows.offset, rows.weight, _RESPONSE_GAP)
+        is_outlier = are_outliers(rows.y - rows.offset, rows.weight, RESPONSE_GAP)
     if is_outlier.any():
         yield (
             f"The response {_described(design, design.response.name, rows.y, is_outlier)} One "

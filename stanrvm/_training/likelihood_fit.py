@@ -171,7 +171,8 @@ class LikelihoodAscent:
         return (high - low) / (2 * _SPACING), information
 
     def _newton(self) -> tuple[Array, Array]:
-        """The step in v, and the root of its covariance. The typical dispersion is left free."""
+        """The step in v, and the root of its covariance. The typical dispersion is left
+        free."""
         score, information = self._slopes()
         count = self.problem.count
         columns = self.columns - np.average(self.columns, axis=0, weights=count * information)

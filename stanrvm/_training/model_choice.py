@@ -28,7 +28,8 @@ from .spec import Spec
 
 #: Times that the kernel may be learnt. After the last, only the noise is fitted again.
 _MOST_ROUNDS = 3
-#: A change in the rows' log dispersions, as a root mean square, that leaves the kernel as it is.
+#: A change in the rows' log dispersions, as a root mean square, that leaves the kernel as it
+#: is.
 _SAME_NOISE = 0.2
 
 
@@ -71,7 +72,7 @@ def candidates_for(spec: Spec, design: Design) -> Candidates:
     if spec.response.family == "auto" and not family.call:
         if family.known or spec.basis == "raw":
             return Candidates.among(family)
-        return candidates.on_own_scale()
+        return candidates.on_own_scale(y - design.rows.offset, weight)
     if spec.response.family in registry.CHOOSING[1:]:
         if found := candidates.of_kind(spec.response.family, y, weight):
             return found
@@ -180,8 +181,9 @@ class _Rounds:
         if self.options.is_quasi and family != first:
             (dispersion,) = fit.sites.aux.values()
             family = first.with_overdispersion(dispersion)
-            count = problem.count * family.quasi_weights(problem.y, fit.mean)
-            problem = replace(problem, family=family, count=count, start=None, kernel_dof=0.0)
+            weight = family.quasi_weights(problem.y, fit.mean)
+            y, offset = family.weighted_response(problem.y, problem.offset, weight)
+            problem = replace(problem, family=family, y=y, offset=offset, start=None)
         elif fit.terms or problem.noise_ratio is not None:
             ratio = np.exp(fit.log_ratio) if fit.terms else None
             problem = replace(problem, noise_ratio=ratio, noise=fit.terms, start=fit.sites)

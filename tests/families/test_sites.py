@@ -11,7 +11,7 @@ def test_quadrature_gives_the_logistic_closed_form(variance):
     y, mean, count = np.tile([0.0, 1], 7), np.linspace(-4, 4, 14), np.ones(14)
     offset, flat = np.linspace(1, -1, 14), Sites(np.zeros(14), np.zeros(14))
     rules = (
-        Bernoulli().site_rule(y, offset, count),
+        Bernoulli().site_rule(y, offset, count, Bernoulli().estimator()),
         Quadrature(Bernoulli().estimator(), y, offset, count),
     )
     posterior = flat, mean, np.full(14, variance)

@@ -13,7 +13,7 @@ def test_a_timeout_stops_the_choice_of_the_basis(engine, monkeypatch):
     data = normal_features(np.random.default_rng(0), 2_000, 5).assign(y=np.arange(2_000) % 50)
     with pytest.raises(RVMError, match="timeout") as caught:
         rvm("factor(y) ~ .", data, engine=engine, control={"timeout": 0.3})
-    assert "choose_basis" in [entry.name for entry in caught.traceback]
+    assert "choose_model" in [entry.name for entry in caught.traceback]
 
 
 @pytest.mark.slow

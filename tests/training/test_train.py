@@ -17,6 +17,6 @@ def test_a_model_is_trained_again_on_some_of_its_rows_as_a_new_call_would(family
 
 
 def test_a_control_that_the_engine_would_ignore_is_refused_before_any_work(monkeypatch):
-    monkeypatch.setattr(training, "choose_basis", pytest.fail)
+    monkeypatch.setattr(training, "choose_model", pytest.fail)
     with pytest.raises(RVMError, match="engine='evidence' has no use for 'cores'"):
         quick("bernoulli", "evidence", control={"cores": 1})
