@@ -30,6 +30,7 @@ nav:
       - vignettes/getting-started.md
       - vignettes/imbalanced-data.md
       - vignettes/regression.md
+      - vignettes/sinc.md
       - vignettes/many-classes.md
       - vignettes/groups.md
       - vignettes/lifetimes.md
@@ -39,6 +40,7 @@ nav:
   - Using it:
       - docs/interface.md
       - docs/formulas.md
+      - docs/numbers.md
       - docs/explaining.md
       - docs/deployment.md
       - docs/files.md

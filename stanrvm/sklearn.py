@@ -138,6 +138,9 @@ class _Adapter(BaseEstimator):
             )
             if not sample_weight.any():
                 raise RVMValueError("Every sample weight is zero.")
+        if isinstance(self, RegressorMixin):
+            is_weighted = sample_weight is not None and sample_weight.shape == y.shape
+            family = surely_numeric(family, y[sample_weight != 0] if is_weighted else y)
         options = self.get_params(deep=False) | {"family": family}
         seed = int(check_random_state(options.pop("random_state")).randint(2**31 - 1))
         data = frame.assign(**{name: y})
@@ -205,12 +208,7 @@ class RVMRegressor(RegressorMixin, _Adapter):
         family = self._family(has_classes=False)
         frame = self._features(X, reset=True)
         y = self._target(frame, y, numeric=True).astype(float)
-        is_used = (
-            slice(None)
-            if np.shape(sample_weight) != y.shape
-            else np.asarray(sample_weight) != 0
-        )
-        self._fit(frame, y, sample_weight, surely_numeric(family, y[is_used]))
+        self._fit(frame, y, sample_weight, family)
         return self
 
     def predict(self, X: Any, return_std: bool = False) -> Any:

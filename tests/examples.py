@@ -177,7 +177,7 @@ def tiny(*, intercept, family=None, offset=False, groups=False):
     elif not family.has_classes:
         y = np.sin(x) + rng.normal(0, 0.5, 8)
         y = np.round(2 * y**2) if family.is_discrete else y
-        y = y if family.is_in_support(y).all() else np.exp(y)
+        y = next(own for own in (y, np.exp(y), expit(y)) if family.is_in_support(own).all())
     offsets = np.linspace(-1, 1.5, 8) if offset else None
     problem = problem_of(phi, y, count, family, intercept=intercept, offset=offsets)
     if groups:  # Crossed intercepts, and a slope.
@@ -249,3 +249,40 @@ def visited(family, terms, data=None, **options):
     options = {"engine": "evidence", "seed": 1, "progress": False} | options
     data = visits() if data is None else data
     return rvm(f"{VISITED[family]} ~ {terms}", data, family=family, **options)
+
+
+def skewed(rows=250, seed=0):
+    """Numeric responses that no Gaussian fits, all rising with x0. x1 spreads some of them."""
+    rng = np.random.default_rng([seed, 3])
+    table = normal_features(rng, rows, 2)
+    mean, share, spread = (
+        np.exp(1 + 0.7 * table.x0),
+        expit(1 + table.x0),
+        np.exp(0.5 * table.x1),
+    )
+    shares = rng.beta(8 * share + 1e-9, 8 * (1 - share) + 1e-9).clip(1e-6, 1 - 1e-6)
+    life, watch = mean * rng.weibull(2 / spread), rng.exponential(12, rows)
+    edge = table.x0 + rng.logistic(size=rows)
+    return table.assign(
+        price=mean * np.exp(0.5 * spread * rng.normal(size=rows)),
+        calls=rng.negative_binomial(2, 2 / (2 + 2 * mean)),
+        claim=(rng.logistic(size=rows) < table.x0) * mean * np.exp(0.6 * rng.normal(size=rows)),
+        share=shares,
+        rate=np.where(edge < -2, 0, np.where(edge > 2, 1, shares)),
+        time=np.minimum(life, watch),
+        event=1 * (life <= watch),
+    )
+
+
+#: For `distribution`: each case's response and family.
+DISTRIBUTIONS = {name: (name, "auto") for name in ("price", "calls", "claim", "share", "rate")}
+DISTRIBUTIONS |= {"lognormal": ("price", "lognormal"), "weibull": ("Surv(time, event)", "auto")}
+DISTRIBUTIONS |= {"lognormal-lifetimes": ("Surv(time, event)", "lognormal")}
+
+
+def distribution(name, **options):
+    response, family = DISTRIBUTIONS[name]
+    options = {"engine": "ep", "draws": 250, "seed": 1, "missing": "keep"} | options
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The run is unhealthy")
+        return rvm(f"{response} ~ x0 + x1", skewed(), family=family, **options)

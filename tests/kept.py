@@ -12,6 +12,7 @@ from tests.examples import expected
 FOLDER = Path(__file__).parent / "io" / "saved" / "versions"
 ROWS = pd.read_csv(FOLDER / "rows.csv")
 ROWS["day"] = pd.date_range("2020-06-01", periods=len(ROWS), freq="500h", tz="UTC")
+ROWS["x0"] = ROWS.x2 / 2 - 1
 ROWS["clinic"] = 3 * np.arange(len(ROWS))
 ROWS["arm"] = np.resize(["control", "treated"], len(ROWS))
 
@@ -33,9 +34,17 @@ def outputs(fit):
             "mean draw": fit.draws().replace(np.inf, -1).mean(),
             "coefficients": fit.relevance_vectors.coefficient,
         }
+        if model_of(
+            fit
+        ).design.family.has_censoring:  # The kept figure is the mean life's mean.
+            numbers["mean"] = fit.predict_draws(ROWS).mean(axis=(0, 1))
+            numbers["interval"]["mean"] = numbers["interval of the mean"]["mean"] = numbers[
+                "mean"
+            ]
         if model_of(fit).cache.validation:
             overall = fit.evaluate().overall.dropna()
-            numbers["saved validation"] = overall[~overall.index.str.startswith("calibration")]
+            is_later = overall.index.str.startswith(("calibration", "coverage_"))
+            numbers["saved validation"] = overall[~is_later]
         if not model_of(fit).design.has_rows:
             numbers["explanation"] = fit.explain(ROWS)
         names = {

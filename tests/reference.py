@@ -15,10 +15,15 @@ def linear(model, w, b=None):
     return f + model.offset[:, None]
 
 
-def law(family, f, scalars, trials=None):
-    """The distribution of a count, an amount or a lifetime."""
-    own = {name: np.asarray(value)[..., None] for name, value in scalars.items()}
+def law(family, f, scalars, trials=None, ratio=1.0):
+    """The distribution of a count, an amount or a lifetime. `ratio` multiplies its
+    dispersion."""
+    own = {name: np.asarray(value)[..., None] * ratio for name, value in scalars.items()}
     mean = np.exp(np.minimum(f, 500))
+    if family == "beta":
+        return stats.beta(*(special.expit(each) / own["dispersion"] ** 2 for each in (f, -f)))
+    if family == "lognormal":
+        return stats.lognorm(own["sigma"], scale=mean)
     if family == "negative_binomial":
         return stats.nbinom(own["dispersion"] ** -2, 1 / (1 + mean * own["dispersion"] ** 2))
     if family == "gamma":
@@ -34,7 +39,7 @@ def cutpoints(family, scalars):
     return cuts - cuts[..., [family.anchor]]
 
 
-def log_likelihood(model, w, scalars=None, b=None):
+def log_likelihood(model, w, scalars=None, b=None, ratio=1.0):
     """(2.1) or its like, for weights and noise with any leading axes."""
     f, name = linear(model, w, b), model.family.name
     if name == "ordinal":
@@ -43,13 +48,13 @@ def log_likelihood(model, w, scalars=None, b=None):
         each = np.log(probabilities[..., np.arange(len(model.y)), model.y.astype(int)])
     elif name == "binomial":
         each = law(name, f[..., 0], {}, model.y.sum(axis=1)).logpmf(model.y[:, 0])
-    elif name == "weibull":
-        life, (time, event) = law(name, f[..., 0], scalars), model.y.T
+    elif name in ("weibull", "lognormal"):
+        life, (time, event) = law(name, f[..., 0], scalars, ratio=ratio), model.y.T
         each = np.where(event, life.logpdf(time), life.logsf(time))
-    elif name == "gamma":
-        each = law(name, f[..., 0], scalars).logpdf(model.y)
+    elif name in ("gamma", "beta"):
+        each = law(name, f[..., 0], scalars, ratio=ratio).logpdf(model.y)
     elif name == "negative_binomial":
-        each = law(name, f[..., 0], scalars).logpmf(model.y)
+        each = law(name, f[..., 0], scalars, ratio=ratio).logpmf(model.y)
     elif name == "categorical":
         each = special.log_softmax(f, axis=-1)[
             ..., np.arange(len(model.y)), model.y.astype(int)
@@ -59,7 +64,7 @@ def log_likelihood(model, w, scalars=None, b=None):
     elif name == "poisson":
         each = stats.poisson.logpmf(model.y, np.exp(np.minimum(f[..., 0], 500)))
     else:
-        sigma = np.asarray(model.family.sigma or scalars["sigma"])[..., None]
+        sigma = np.asarray(model.family.sigma or scalars["sigma"])[..., None] * ratio
         if name == "gaussian":
             each = stats.norm.logpdf(model.y, f[..., 0], sigma)
         else:
@@ -76,6 +81,8 @@ def noise_priors(model):
     found = {n: priors[n] for n in names if n == "nu" or not model.family.sigma}
     found |= {
         "negative_binomial": {"dispersion": stats.expon(1e-3)},
+        "beta": {"dispersion": stats.expon(1e-3)},
+        "lognormal": {"sigma": stats.expon(1e-4)},
         "gamma": {"cv": stats.expon(1e-4)},
         "weibull": {"scale": stats.expon(1e-4)},
     }.get(model.family.name, {})

@@ -15,7 +15,16 @@ import pandas as pd
 
 from stanrvm import RBF, Fit, Hierarchical, kernels, load
 from stanrvm._io.saved.archive import VERSION
-from tests.examples import CASES, VISITED, quick, responses, visited, visits
+from tests.examples import (
+    CASES,
+    DISTRIBUTIONS,
+    VISITED,
+    distribution,
+    quick,
+    responses,
+    visited,
+    visits,
+)
 from tests.kept import FOLDER, cosine, outputs
 
 
@@ -57,6 +66,10 @@ def fits() -> dict[str, Callable[[], Fit]]:
         "upgraded": partial(load, FOLDER / "5-gaussian-nuts.rvm"),
         "upgraded-from-1": partial(load, FOLDER / "1-gaussian-nuts.rvm"),
         **{f"{name}-groups": partial(grouped, name) for name in VISITED},
+        **{name: partial(distribution, name, draws=25) for name in DISTRIBUTIONS},
+        "hurdle-sparse-without-rows": lambda: distribution("rate", draws=25).sparsify(2),
+        "noise-formula": partial(few, "gaussian", "nuts", noise="~ x1 + region"),
+        "noise-column": partial(few, "gaussian", "nuts", features="x1", noise="x2"),
         "linear-only": lambda: validated(visited("gaussian", "linear(x1 + region)", draws=50)),
         "lifetimes-validated": lambda: validated(grouped("weibull").sparsify(2)),
         "without-rows": lambda: few("bernoulli", "nuts", data=incomplete, missing="keep"),

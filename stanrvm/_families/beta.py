@@ -107,7 +107,7 @@ def _fisher_information(a: Array, b: Array) -> Array:
 
 
 def _trigamma(x: Array) -> Array:
-    """Two steps of its recurrence, then its asymptotic series: right to 1e-4, and many times
-    quicker than SciPy's."""
+    """Two steps of its recurrence, then its asymptotic series: too large by 0.1% at most, and
+    many times quicker than SciPy's."""
     r = 1 / (x + 2)
-    return x**-2 + (x + 1) ** -2 + r * (1 + r * (1 / 2 + r * (1 / 6 - r * r / 30)))
+    return x**-2 + (x + 1) ** -2 + r * (1 + r * (1 / 2 + r / 6))

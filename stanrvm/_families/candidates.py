@@ -30,6 +30,10 @@ DEPARTURE_COST = 3.0
 _POWERS, _LEFT_POWERS = (0.0, 0.25, 0.5, 0.75, 1.0), (1.5, 2.0)
 #: A search starts at these, and at 1. It then climbs the ladder.
 _FIRST_POWERS = (0.5, 0.0)
+#: With heavier tails than these, a flexible kernel can pass through many a subset of the rows
+#: and take the rest for outliers. The posterior then has many modes, which a sampler cannot
+#: cross.
+_HEAVY_TAILED = StudentT(least_nu=4.0)
 #: A hurdle is considered if this many rows lie on a bound, and this many distinct values do
 #: not.
 _FEWEST_ON_BOUND, _FEWEST_VALUES = 5, 3
@@ -77,15 +81,15 @@ def named(family: Family, *, has_kernel: bool) -> Candidates:
 
 def on_own_scale(y: Array, weight: Array) -> Candidates:
     """Those under which a coefficient, or an offset, is in the response's units."""
-    return replace(Candidates.among(Gaussian(), StudentT()), starts=_noises(y, weight))
+    return replace(Candidates.among(Gaussian(), _HEAVY_TAILED), starts=_noises(y, weight))
 
 
 def _noises(y: Array, weight: Array) -> tuple[LocationScale, LocationScale]:
     """With an outlier the Student-t is first. Under a Gaussian the kernel would learn nothing
     else, and the noise would then take up the mean's misfit for good."""
     if are_outliers(y, weight, RESPONSE_GAP).any():
-        return StudentT(), Gaussian()
-    return Gaussian(), StudentT()
+        return _HEAVY_TAILED, Gaussian()
+    return Gaussian(), _HEAVY_TAILED
 
 
 def of_kind(name: str, y: Array, weight: Array) -> Candidates | None:

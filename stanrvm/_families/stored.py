@@ -10,7 +10,7 @@ from .power_transform import PowerTransform
 from .transformed import Transformed
 
 #: The fields that only some families have, and that are numbers.
-_NUMBERS = ("anchor", "overdispersion", "low", "high")
+_NUMBERS = ("anchor", "overdispersion", "least_nu", "low", "high")
 
 
 def write(family: Family) -> dict[str, Any]:

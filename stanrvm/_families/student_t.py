@@ -1,6 +1,6 @@
 """Numbers with heavy-tailed noise."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -9,9 +9,9 @@ from .._support.arrays import Array, weighted_quantiles
 from .auxiliary import Aux, Auxiliary
 from .location_scale import JITTER, LocationScale, ScaleEstimator
 
-#: The prior of Juarez and Steel (2010), moved to above 1 so that the noise has a mean.
-_NU = Auxiliary("nu", shape=2.0, rate=0.1, start=5.0, lower=1.0)
-#: The spacing, in log(nu - 1), of the differences behind a Newton step.
+#: The prior of Juarez and Steel (2010), which is for nu less its lower bound.
+_NU = Auxiliary("nu", shape=2.0, rate=0.1, start=5.0)
+#: The spacing, in the log of that, of the differences behind a Newton step.
 _SPACING = 0.25
 
 
@@ -19,12 +19,14 @@ _SPACING = 0.25
 class StudentT(LocationScale):
     """y ~ Student-t(nu, eta, sigma), with the degrees of freedom nu inferred too."""
 
+    #: Above 1 the noise has a mean.
+    least_nu: float = 1.0
     name = "student_t"
     title = "Student-t noise"
 
     @property
     def auxiliary(self) -> tuple[Auxiliary, ...]:
-        return (*super().auxiliary, _NU)
+        return (*super().auxiliary, replace(_NU, lower=self.least_nu))
 
     def log_error_density(self, squares: Array, aux: Aux) -> Array:
         nu = aux["nu"]
@@ -41,8 +43,9 @@ class StudentT(LocationScale):
         nu = aux["nu"]
         own = (special.polygamma(1, nu / 2) - special.polygamma(1, (nu + 1) / 2)) / 4
         own -= (nu + 5) / (2 * nu * (nu + 1) * (nu + 3))
-        cross = -2 * (nu - 1) / ((nu + 1) * (nu + 3))
-        return np.array([[2 * nu / (nu + 3), cross], [cross, own * (nu - 1) ** 2]])
+        excess = nu - self.least_nu
+        cross = -2 * excess / ((nu + 1) * (nu + 3))
+        return np.array([[2 * nu / (nu + 3), cross], [cross, own * excess**2]])
 
     def cdf(self, y: Array, eta: Array, aux: Aux) -> Array:
         return special.stdtr(aux["nu"], (y - eta) / aux["sigma"])
@@ -63,19 +66,20 @@ class StudentT(LocationScale):
 
 
 class _StudentEstimator(ScaleEstimator):
-    """Also takes a Newton step in log(nu - 1), under its prior."""
+    """Also takes a Newton step in the unconstrained nu, under its prior."""
 
     def updated(
         self, y: Array, mean: Array, variance: Array, count: Array, aux: Aux
     ) -> dict[str, float]:
         squares = ((y - mean) ** 2 + JITTER**2 + variance) / self.sigmas(aux) ** 2
-        logs = _NU.unconstrained(aux["nu"]) + _SPACING * np.array([-1, 0, 1])
+        prior = self.auxiliary[1]
+        logs = prior.unconstrained(aux["nu"]) + _SPACING * np.array([-1, 0, 1])
         low, here, high = (
-            count @ self.family.log_error_density(squares, {"nu": _NU.constrained(t)})
-            + _NU.shape * t
-            - _NU.rate * np.exp(t)
+            count @ self.family.log_error_density(squares, {"nu": prior.constrained(t)})
+            + prior.shape * t
+            - prior.rate * np.exp(t)
             for t in logs
         )
         step = _SPACING * (high - low) / 2 / max(2 * here - high - low, 1e-9)
-        nu = float(_NU.constrained(logs[1] + np.clip(step, -1, 1)))
+        nu = float(prior.constrained(logs[1] + np.clip(step, -1, 1)))
         return super().updated(y, mean, variance, count, aux) | {"nu": nu}

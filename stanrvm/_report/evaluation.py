@@ -49,7 +49,7 @@ _OF_NUMBERS = {
     "crps": "CRPS",
     "log_predictive_density": "log predictive density",
 }
-_OF_THIRDS = ("- for the lowest third of predictions", "- for the middle", "- for the highest")
+_OF_THIRDS = ("- where predicted low", "- in the middle third", "- where predicted high")
 
 
 @dataclass(frozen=True, repr=False, eq=False)

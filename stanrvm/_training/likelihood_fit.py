@@ -153,41 +153,49 @@ class LikelihoodAscent:
         )
 
     def _slopes(self) -> tuple[Array, Array]:
-        """Each row's score and information about its log dispersion, for one observation.
-
-        The information is midway between the row's own curvature, which may be near 0 by
-        chance, and the mean over the rows.
-        """
-        problem, count = self.problem, self.problem.count
-        ratio = np.ones(len(count)) if problem.noise_ratio is None else problem.noise_ratio
+        """Each row's score and curvature in its log dispersion, for one observation."""
+        problem = self.problem
+        ratio = np.ones(len(problem.y)) if problem.noise_ratio is None else problem.noise_ratio
         low, high = (
             replace(problem, noise_ratio=ratio * np.exp(step))
             .site_rule()
             .log_normalisers(self.sites, *self.marginals)
             for step in (-_SPACING, _SPACING)
         )
-        curvature = np.maximum(2 * self.log_normalisers - low - high, 0) / _SPACING**2
-        information = (curvature + np.average(curvature, weights=count)) / 2 + 1e-12
-        return (high - low) / (2 * _SPACING), information
+        curvature = (2 * self.log_normalisers - low - high) / _SPACING**2
+        return (high - low) / (2 * _SPACING), curvature
 
-    def _newton(self) -> tuple[Array, Array]:
-        """The step in v, and the root of its covariance. The typical dispersion is left
-        free."""
-        score, information = self._slopes()
-        count = self.problem.count
-        columns = self.columns - np.average(self.columns, axis=0, weights=count * information)
-        root = inverse_root((columns.T * (count * information)) @ columns + np.eye(len(self.v)))
-        return root.T @ (root @ (columns.T @ (count * score) - self.v)), root
+    def _information(self, curvature: Array) -> Array:
+        """Midway between a row's own curvature, which may be 0 by chance, and the rows'
+        mean."""
+        own = np.maximum(curvature, 0)
+        return (own + np.average(own, weights=self.problem.count)) / 2 + 1e-12
+
+    def _centred_columns(self, information: Array) -> Array:
+        """So that they leave the typical dispersion to its own update."""
+        weights = self.problem.count * information
+        return self.columns - np.average(self.columns, axis=0, weights=weights)
 
     def _move_noise(self, basis: NoiseBasis) -> None:
-        step = self._newton()[0]
+        (score, curvature), count = self._slopes(), self.problem.count
+        information = self._information(curvature)
+        columns = self._centred_columns(information)
+        precision = (columns.T * (count * information)) @ columns + np.eye(len(self.v))
+        step = np.linalg.solve(precision, columns.T @ (count * score) - self.v)
         self.v = self.v + step / max(np.abs(self.columns @ step).max() / _LONGEST_STEP, 1)
         self.columns = self._scaled_columns(basis)
         self.problem = replace(self.problem, noise_ratio=np.exp(self.columns @ self.v))
 
+    def _covariance_root(self) -> Array:
+        """Of v, by Laplace's method."""
+        curvature = self._slopes()[1]
+        columns = self._centred_columns(self._information(curvature))
+        values, axes = np.linalg.eigh((columns.T * (self.problem.count * curvature)) @ columns)
+        return inverse_root(axes * (1 + np.maximum(values, 0)) @ axes.T)
+
     def _gains(self, offered: NoiseBasis) -> Array:
         """Each column's log Bayes factor, by Koenker's studentised score test."""
-        (score, information), count = self._slopes(), self.problem.count
+        (score, curvature), count = self._slopes(), self.problem.count
         score = np.minimum(score, weighted_quantiles(score, count, _WINSORISED))
         known = np.ones((len(count), 1))
         known = np.hstack([known, self.columns]) if self.basis else known
@@ -197,13 +205,17 @@ class LikelihoodAscent:
         new, left = new - axes @ (axes.T @ new), left - axes @ (axes.T @ left)
         squares = (new**2).sum(axis=0)
         statistic = (left @ new) ** 2 / (squares * (left @ left) / count.sum() + 1e-300)
-        precision = squares * np.average(information, weights=count)
+        precision = squares * np.average(self._information(curvature), weights=count)
         return (statistic * precision / (1 + precision) - np.log1p(precision)) / 2
 
     def _result(self) -> LikelihoodFit:
         if (basis := self.basis) is None:
             return LikelihoodFit(self.objective, self.sites, self._mean)
-        root, sd, dispersion = self._newton()[1], basis.prior_sd, self.problem.family.dispersion
+        root, sd, dispersion = (
+            self._covariance_root(),
+            basis.prior_sd,
+            self.problem.family.dispersion,
+        )
         assert dispersion
         names = basis.weight_names(dispersion.name)
         terms = NoiseTerms(names, self.columns / sd, sd, self.v * sd, root * sd)

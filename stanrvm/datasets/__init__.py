@@ -1,4 +1,4 @@
-"""Example data: the paper's simulation, five public imbalanced sets, and three studies.
+"""Example data: the paper's simulation, five public imbalanced sets, and four studies.
 
 The imbalanced sets are KEEL's versions (Alcalá-Fdez et al., 2011) of sets from the
 UCI Machine Learning Repository. CREDITS.md, beside the files, gives sources and terms.
@@ -29,6 +29,8 @@ _STUDIES = {
     "later), where it is imotor.",
     "pbc": "The Mayo Clinic's trial in primary biliary cholangitis; T. Therneau and P. "
     "Grambsch (2000), Modeling Survival Data. From R's survival (LGPL 2 or later).",
+    "concrete": "I-C. Yeh (1998), Cement and Concrete Research 28; doi:10.24432/C5PK67 (CC BY "
+    "4.0). From R's modeldata (MIT).",
 }
 
 #: The names that `load` and `credit` take: the imbalanced sets, and the studies.

@@ -114,7 +114,7 @@ def test_no_matrix_of_rows_by_rows_is_formed(kernel):
 
 def test_a_raw_basis_past_its_limit_is_refused():
     with pytest.raises(RVMError, match=r"2,001 rows; the limit is 2,000"):
-        chosen("y ~ .", claims(2001), size="raw")
+        rvm("y ~ .", claims(2001), basis="raw")
 
 
 def test_a_weighted_sample_keeps_the_important_rows_and_estimates_totals():

@@ -92,7 +92,7 @@ def test_widening_a_missing_value_that_was_learnt_leaves_the_mean_response_alone
     model = model_of(quick(family, "evidence", incomplete(200), missing="keep", draws=100))
     full, rows = model.predictor, model.design.rows
     rows = rows.take(rows.unknown[:, 0])
-    wide, plain = (p.mean(p.link(rows)) for p in (full, replace(full, imputations=None)))
+    wide, plain = (p.given(rows).mean for p in (full, replace(full, imputations=None)))
     np.testing.assert_allclose(wide.mean(axis=1), plain.mean(axis=1), rtol=1e-3, atol=1e-4)
     assert wide.std(axis=1).mean() > 1.3 * plain.std(axis=1).mean()
 

@@ -10,7 +10,7 @@ from stanrvm._prediction.scores import Scores
 
 def tables(y, weight, link, survival, horizons):
     cdf = np.full((len(y), 2), 0.5)
-    rows, scores = Rows.of(y[:, :0], y, weight), Scores(link, link, link, cdf, survival)
+    rows, scores = Rows.of(y[:, :0], y, weight), Scores(link, link, link, cdf, survival, link)
     return lifetimes.tabulate(rows, scores, horizons, 1.0, 0.9)
 
 
@@ -62,7 +62,7 @@ def test_the_metrics_of_trials_are_those_of_one_row_for_each():
     rng = np.random.default_rng(4)
     p, n = rng.uniform(0.1, 0.9, 50).round(1), rng.integers(1, 9, 50)
     y = np.c_[k := rng.binomial(n, p), n - k] * 1.0
-    scores = Scores(p, p, p, np.full((50, 2), 0.5), y[:, :0])
+    scores = Scores(p, p, p, np.full((50, 2), 0.5), y[:, :0], p)
     found = proportions.tabulate(Rows.of(y[:, :0], y, np.ones(50)), scores, 1.0, 0.9).overall
     each, chance = np.tile([1, 0], 50).repeat(y.ravel().astype(int)), p.repeat(n)
     assert found.roc_auc == pytest.approx(roc_auc_score(each, chance))

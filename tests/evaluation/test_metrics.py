@@ -69,7 +69,7 @@ def tables(y, p):
     rows = Rows.of(np.empty((len(y), 0)), y.astype(float), np.ones(len(y)))
     rule = Rule("threshold", np.array([[0, 0.2], [0.8, 0]]))
     return tabulate(
-        rows, Scores(p, p, p, p, p), np.ones(2), rule, pd.Index([0, 1]), np.arange(2), 0.9
+        rows, Scores(p, p, p, p, p, p), np.ones(2), rule, pd.Index([0, 1]), np.arange(2), 0.9
     )
 
 

@@ -54,7 +54,10 @@ def test_every_family_has_effects_curves_and_reasons(family):
     assert (table.lower < table.estimate).all()
     assert (table.estimate < table.upper).all()
     ends = fit.effect_curve("arm").estimate.to_numpy().reshape(2, -1)
-    np.testing.assert_allclose(ends[1] - ends[0], table.estimate)
+    # A lifetime's estimates are medians, whose difference is only near the difference's.
+    np.testing.assert_allclose(
+        ends[1] - ends[0], table.estimate, 0.02 * (family == "weibull") + 1e-7
+    )
     link = fit.predict_draws(data[:20], "link").mean(axis=(0, 1))
     np.testing.assert_allclose(fit.explain(data[:20]).sum(axis=1), link, atol=1e-8)
 

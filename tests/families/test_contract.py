@@ -7,7 +7,10 @@ from scipy import integrate, special, stats
 from stanrvm._approximation.expectation_propagation import log_evidence, propagate
 from stanrvm._approximation.normal import condition
 from stanrvm._engines.nuts.programs import SOURCES, family_number
-from stanrvm._families import registry
+from stanrvm._families import registry, stored
+from stanrvm._families.beta import Beta
+from stanrvm._families.hurdle import Hurdle
+from stanrvm._families.negative_binomial import NegativeBinomial
 from stanrvm._families.ordinal import Ordinal
 from stanrvm._model.problem import squeezed
 from stanrvm._prediction.predictor import stratified_levels
@@ -20,16 +23,35 @@ STEP = 1e-4
 TRIALS = 6
 
 
-@pytest.fixture(
-    params=[*registry.examples(), Ordinal(5, anchor=2)], ids=lambda family: family.name
-)
+FAMILIES = [
+    *registry.examples(),
+    Ordinal(5, anchor=2),
+    Hurdle(NegativeBinomial()),
+    Hurdle(Beta(), 0.0, 1.0),
+]
+#: Their new observations have the right distribution over the draws, but are not quantiles.
+BY_LATTICE = ("negative_binomial", "beta", "hurdle")
+
+
+@pytest.fixture(params=FAMILIES, ids=lambda family: family.name)
 def family(request):
     return request.param
 
 
 @pytest.fixture
+def working(family):
+    """The family, if it is one that an engine is given. The others' are among those."""
+    if family.working is not family:
+        assert type(family.working) in map(type, FAMILIES)
+        pytest.skip("it is fitted as another family")
+
+
+@pytest.fixture
 def aux(family):
-    return {each.name: each.lower + 1.7 * each.start for each in family.auxiliary}
+    own = {each.name: each.lower + 1.7 * each.start for each in family.auxiliary}
+    if family.main.name == "beta":  # With shapes below 1, no grid would do for its density.
+        own = {"dispersion": 0.2}
+    return own | dict(zip(family.hurdle_names, (0.4, 1.5), strict=False))
 
 
 def etas(family, rows=6, seed=0):
@@ -55,9 +77,13 @@ def support(family):
         values = np.arange(float(family.class_count or 300))
         values = np.arange(TRIALS + 1) / TRIALS if family.has_trials else values
         return values, np.ones(len(values))
-    values = np.sinh(np.linspace(-6, 6, 20_001))
-    values = np.exp(np.linspace(-18, 7, 20_001)) if family.link == "log" else values
-    return values, np.gradient(values)
+    grid = np.linspace(-1, 1, 20_001)
+    by_link = {"log": np.exp(12.5 * grid - 5.5), "logit": special.expit(25 * grid)}
+    values = by_link.get(family.main.link, np.sinh(6 * grid))
+    every, measure = np.r_[values, family.masses], np.gradient(values)
+    return np.sort(every), np.pad(measure, (0, len(family.masses)), constant_values=1)[
+        every.argsort()
+    ]
 
 
 def masses(family, eta, aux):
@@ -68,7 +94,9 @@ def masses(family, eta, aux):
 
 
 def test_the_registry_and_the_stan_files_agree(family):
-    assert registry.FAMILIES[family.name] is type(family)
+    assert registry.BY_CALL.get(family.call, registry.FAMILIES)[family.name] is type(family)
+    assert stored.read(stored.write(family)) == family
+    family = family.working
     file = SOURCES / "families" / family.name / "likelihood.stan"
     assert file.exists() != family.has_independent_outputs
     if file.exists():
@@ -81,12 +109,15 @@ def test_the_density_sums_to_one_and_gives_the_mean_and_the_cdf(family, aux):
     for eta in etas(family):
         mass, mean = masses(family, eta, aux), family.mean(squeezed(eta), aux)
         assert mass.sum() == pytest.approx(1, abs=1e-6)
+        # Seven points of quadrature give a transform's mean, and its inverse has two knees.
+        tolerance = 2e-3 if family.mean_quadrature(aux) else 1e-5
         np.testing.assert_allclose(
-            mass if family.class_count > 2 else mass @ values, mean, atol=1e-5
+            mass if family.class_count > 2 else mass @ values, mean, atol=tolerance
         )
         same = squeezed(np.tile(eta, (len(values), 1)))
         cdf = family.cdf(responses(family, values), same, aux)
-        below = mass.cumsum() if family.is_discrete else mass.cumsum() - mass / 2
+        is_atom = family.is_discrete | np.isin(values, family.masses)
+        below = mass.cumsum() - np.where(is_atom, 0, mass / 2)
         np.testing.assert_allclose(cdf, below, atol=1e-5)
 
 
@@ -103,8 +134,8 @@ def test_simulation_follows_the_density(family, aux):
 def test_quantiles_invert_the_cdf(family, aux):
     if family.has_classes:
         pytest.skip("classes have no order")
-    if family.has_trials or family.name == "negative_binomial":
-        pytest.skip("the one has no new observation, and the other has the test below")
+    if family.has_trials or family.name in BY_LATTICE:
+        pytest.skip("the one has no new observation, and the others have the tests below")
     levels = np.array([1e-4, 0.05, 0.3, 0.5, 0.77, 0.95, 0.9999])
     eta = np.linspace(-8, 12, 41)[:, None] + np.zeros(len(levels))
     y = family.quantile_function(levels, aux)(eta)
@@ -112,6 +143,17 @@ def test_quantiles_invert_the_cdf(family, aux):
     at, below = (family.cdf(responses(family, v.ravel()), eta.ravel(), aux) for v in (y, less))
     assert (at.reshape(y.shape) >= levels - 1e-9).all()
     assert (below.reshape(y.shape) < levels).all()
+
+
+def test_observations_follow_the_cdf_when_each_row_has_its_own_dispersion(family, aux):
+    if not family.dispersion:
+        pytest.skip("it has none")
+    name, eta = family.dispersion.name, etas(family) + np.zeros(4000)
+    aux = aux | {name: aux[name] * np.geomspace(0.2, 3, len(eta))[:, None]}
+    y = family.quantile_function(stratified_levels(4000), aux)(eta)
+    for point in np.quantile(y, [0.05, 0.3, 0.6, 0.95], axis=1, method="inverted_cdf"):
+        exact = family.cdf(responses(family, point)[:, None], eta[:, :1], aux)[:, 0]
+        np.testing.assert_allclose((y <= point[:, None]).mean(axis=1), exact, atol=0.005)
 
 
 def test_negative_binomial_observations_at_fixed_levels_have_its_distribution():
@@ -130,6 +172,9 @@ def test_derivatives_match_finite_differences(family, aux):
     eta = etas(family, 40)
     y, steps = simulated(family, eta, aux), STEP * np.eye(family.outputs)
     eta = eta + 2 * etas(family, 40, seed=1)  # Far from the data too.
+    if family.has_censoring:
+        y[::2, 1] = 0
+    y, eta = (each[family.clears_hurdles(y)] for each in (y, eta))
     score, curvature = family.derivatives(y, eta, aux)
 
     def differences(function):
@@ -140,13 +185,14 @@ def test_derivatives_match_finite_differences(family, aux):
     np.testing.assert_allclose(score, slopes, 1e-6, 1e-6)
     exact = -differences(lambda at: family.derivatives(y, at, aux)[0])
     assert np.linalg.eigvalsh(curvature).min() > -1e-12
-    if np.linalg.eigvalsh(exact).min() > -1e-6:
+    if np.linalg.eigvalsh(exact).min() > -1e-6 and family.main.name != "beta":
         np.testing.assert_allclose(curvature, exact, 1e-6, 1e-6)
     else:  # Where the log likelihood is not concave, the curvature is a bound.
         assert np.linalg.eigvalsh(curvature - exact).min() > -1e-6
-    assert (np.ptp(exact) < 1e-6) == family.is_quadratic
+    assert (np.ptp(exact) < 1e-6) == family.working.is_quadratic
 
 
+@pytest.mark.usefixtures("working")
 def test_the_intercept_is_near_the_best_constant(family, aux):
     offset = np.linspace(-0.5, 0.5, 4000) + 1 if family.outputs == 1 else np.zeros(4000)
     y = simulated(family, etas(family, 1) + offset[:, None], aux)
@@ -174,6 +220,7 @@ def test_the_projections_divergence_has_the_mean_as_its_gradient(family):
         np.testing.assert_allclose((up - down) / (2 * STEP), jacobian[:, k], atol=1e-6)
 
 
+@pytest.mark.usefixtures("working")
 def test_auxiliary_updates_find_the_true_values_with_their_stated_precision(family, aux):
     eta = etas(family, DRAWS)
     y, found = simulated(family, eta, aux), family.estimator().start()
@@ -192,6 +239,7 @@ def test_auxiliary_updates_find_the_true_values_with_their_stated_precision(fami
     np.testing.assert_allclose(precision, each @ each.T, 0.15, slack)
 
 
+@pytest.mark.usefixtures("working")
 def test_the_sites_give_nearly_the_exact_posterior_and_evidence(family, aux):
     """Of one weight and an offset, by quadrature. The softmax has a test of its own."""
     if family.outputs > 1:

@@ -207,7 +207,11 @@ def test_binomial_on_two_classes_is_one_trial_each():
         ("Surv(time, event) ~ time", {}, "'time' is the response"),
         ("score ~ Surv(time, event)", {}, "only be the whole response"),
         ("Surv(time, event) ~ x1", {"engine": "gibbs"}, "cannot fit family='weibull'"),
-        ("Surv(time, event) ~ x1", {"noise": 1}, "noise= has no use"),
+        (
+            "Surv(time, event) ~ x1",
+            {"noise": 1},
+            "A known noise= is for regression with a sigma",
+        ),
     ],
 )
 def test_a_response_that_cannot_work_is_refused_by_name(formula, options, message):

@@ -15,6 +15,7 @@ from stanrvm import Generic, Hierarchical
 from stanrvm._engines.nuts import stan_data
 from stanrvm._engines.nuts.geometry import Geometry
 from stanrvm._engines.nuts.programs import families, name_of
+from stanrvm._families.beta import Beta
 from stanrvm._families.binomial import Binomial
 from stanrvm._families.categorical import Categorical
 from stanrvm._families.gamma import Gamma
@@ -24,6 +25,7 @@ from stanrvm._families.ordinal import Ordinal
 from stanrvm._families.poisson import Poisson
 from stanrvm._families.student_t import StudentT
 from stanrvm._families.weibull import Weibull
+from stanrvm._model.noise_terms import NoiseTerms
 from tests import reference
 from tests.examples import groups_of, tiny
 
@@ -34,10 +36,14 @@ def effect_count(model):
     return model.groups.size if model.groups else 0
 
 
+def noise_count(model):
+    return len(model.noise.names) if model.noise else 0
+
+
 def as_parameters(u, model, prior):
     p, s = model.fixed, model.shrunk
-    effects, u = np.split(u, [effect_count(model)])
-    values = {"q_fixed": u[:p], "q": u[p : p + s], "q_effects": effects}
+    noise, effects, u = np.split(u, np.cumsum([noise_count(model), effect_count(model)]))
+    values = {"q_fixed": u[:p], "q": u[p : p + s], "q_effects": effects, "q_noise": noise}
     values["u_aux"] = u[p + s : (after := p + s + len(reference.noise_priors(model)))]
     if isinstance(prior, Hierarchical):
         names = ["u_mu", "u_rho", "u_tau", "u_common"]
@@ -51,7 +57,8 @@ def in_papers_symbols(program, data, points, model, prior):
         iter_warmup=0, iter_sampling=1, sig_figs=18, show_progress=False,
         force_one_process_per_chain=True,
     )  # fmt: skip
-    first = [run.stan_variable(name) for name in ("effects",) * bool(model.groups) + ("w",)]
+    present = {"v": model.noise, "effects": model.groups, "w": True}
+    first = [run.stan_variable(name) for name in present if present[name]]
     every = (*model.family.auxiliary, *model.group_sds)
     inferred = [k for k, each in enumerate(every) if each.name in reference.noise_priors(model)]
     first += [run.stan_variable("aux")[:, inferred]] if inferred else []
@@ -74,11 +81,15 @@ def log_marginal(w, prior):
 
 def papers_log_density(values, model, prior):
     p, s = model.fixed, model.shrunk
-    b, values = np.split(values, [effect_count(model)])
+    v, b, values = np.split(values, np.cumsum([noise_count(model), effect_count(model)]))
     w = values[: p + s]
     laws = reference.noise_priors(model)
     noise = dict(zip(laws, values[p + s :], strict=False))
-    total = reference.log_likelihood(model, w, noise, b)
+    total, ratio = 0, 1 if model.noise_ratio is None else model.noise_ratio
+    if terms := model.noise:
+        total = stats.norm.logpdf(v, 0, terms.prior_sd).sum()
+        ratio = ratio * np.exp(terms.columns @ (v - terms.mode))
+    total += reference.log_likelihood(model, w, noise, b, ratio)
     total += stats.norm.logpdf(b, 0, reference.effect_sds(model, noise)).sum()
     total += sum(law.logpdf(noise[name]) for name, law in laws.items())
     total += stats.norm.logpdf(w[:p], model.fixed_mean, model.fixed_sd).sum()
@@ -118,11 +129,25 @@ def papers_log_density(values, model, prior):
         (Hierarchical(mu_mean=0), True, NegativeBinomial(), "rotated"),
         (Hierarchical(mu_mean=0), True, Ordinal(4, anchor=1), "rotated"),
         (Hierarchical(mu_mean=0), True, Weibull(), "rotated"),
+        (Generic(a=3, b=5), True, Beta(), "rotated"),
     ],
 )
 def test_log_density_is_the_papers(programs, prior, intercept, family, geometry):
     model = tiny(intercept=intercept, family=family, offset=not family or family.outputs == 1)
     check(programs, model, prior, geometry)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "family", [each for each in families() if each.dispersion], ids=lambda family: family.name
+)
+def test_so_it_is_when_the_noise_varies(programs, family):
+    model, rng = tiny(intercept=True, family=family, offset=True), np.random.default_rng(1)
+    columns, mode, sd = rng.normal(size=(8, 2)), np.array([0.2, -0.1]), np.array([0.5, 2])
+    terms = NoiseTerms(("a", "b"), columns, sd, mode, np.array([[0.1, 0], [0.05, 0.2]]))
+    known = np.linspace(0.7, 1.4, 8)
+    model = replace(model, noise=terms, noise_ratio=known * np.exp(columns @ mode))
+    check(programs, model, Generic(a=3, b=5), "rotated")
 
 
 @pytest.mark.slow
@@ -146,7 +171,7 @@ def check(programs, model, prior, geometry):
     program = CmdStanModel(exe_file=programs[name_of(prior)])
     data = stan_data.model_data(model, prior) | Geometry(model, prior).data(geometry)
     size = model.size + effect_count(model) + len(reference.noise_priors(model))
-    size += (model.shrunk + 4) * isinstance(prior, Hierarchical)
+    size += noise_count(model) + (model.shrunk + 4) * isinstance(prior, Hierarchical)
     gaps = []
     for u in np.random.default_rng(0).normal(size=(3, size)):
         shifted = np.vstack([u, u + STEP * np.eye(size), u - STEP * np.eye(size)])

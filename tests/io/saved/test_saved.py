@@ -218,7 +218,7 @@ def records(form, seen):
 def test_the_schema_names_every_field_of_what_it_stores():
     """A new field must be added to the format, with an upgrade, or be listed here."""
     unstored = {
-        "Predictor": {"encoder", "response", "keeps_groups_apart"},
+        "Predictor": {"encoder", "response", "keeps_groups_apart", "hurdles"},
         "Posterior": {"columns"},
         "ExtrapolationCheck": {"title"},
     }
@@ -262,8 +262,8 @@ def test_the_stored_predictor_needs_no_training_rows_and_no_rule_of_training(mon
     monkeypatch.setattr(syntax.ast, "parse", pytest.fail)
     monkeypatch.setattr(np.random, "default_rng", pytest.fail)
     predictor = schema.read_predictor(document["predictor"])
-    eta = predictor.link(predictor.encoder.encode(Table.of(NEW)))
-    upper = np.quantile(predictor.observations(eta), 0.95, axis=1)
+    given = predictor.given(predictor.encoder.encode(Table.of(NEW)))
+    eta, upper = given.eta, np.quantile(given.observations, 0.95, axis=1)
     monkeypatch.undo()
     with warnings.catch_warnings(action="ignore"):
         np.testing.assert_array_equal(upper, fit.predict_interval(NEW).upper)

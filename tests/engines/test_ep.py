@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+
+from stanrvm import Generic, RVMError, rvm
+from stanrvm._cmdstan import build
+from stanrvm._engines.nuts import engine as nuts
+from tests.examples import claims, skewed
+
+
+def test_it_predicts_as_nuts_does_with_no_cmdstan(fit, monkeypatch):
+    monkeypatch.setattr(build, "executable", pytest.fail)
+    quick = fit.update(engine="ep")
+    assert "Run:     Expectation propagation" in str(quick)
+    assert quick.diagnostics.ok
+    ours, theirs = (each.predict_interval(claims(50, seed=1)) for each in (quick, fit))
+    assert np.abs(ours - theirs).mean().max() < 0.03
+
+
+def test_auto_gives_way_to_it_past_the_limit_and_says_so(monkeypatch):
+    monkeypatch.setattr(nuts, "_MOST_CELLS", 100)
+    assert "since NUTS would take minutes" in str(rvm("rate ~ x0", skewed(), seed=1))
+    for options in ({"engine": "nuts"}, {"prior": Generic(3, 1)}):
+        assert "no divergences" in str(rvm("y ~ x1", claims(), seed=1, **options))
+
+
+@pytest.mark.parametrize("options", [{"basis": "raw"}, {"prior": Generic.published()}])
+def test_it_refuses_a_model_whose_precisions_differ_much(options):
+    with pytest.raises(RVMError, match="Use engine='nuts'"):
+        rvm("y ~ x1", claims(), engine="ep", **options)

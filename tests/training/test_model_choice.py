@@ -1,0 +1,194 @@
+"""The plain call on numbers: which family it picks, what its noise follows, and its bounds."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from stanrvm import RVMError, RVMWarning, cross_validate, rvm
+from stanrvm._api.fit import model_of
+from stanrvm._training.folds import Folds
+from stanrvm._training.refits import refits
+from tests.examples import normal_features, skewed
+
+pytestmark = pytest.mark.filterwarnings("ignore:Predicting far")
+EP = {"engine": "ep", "seed": 1, "draws": 250}
+
+
+def thirds_covered(fit, new, along):
+    band = fit.predict_interval(new)
+    return (
+        new.y.between(band.lower, band.upper).groupby(pd.qcut(along, 3), observed=True).mean()
+    )
+
+
+def rmse(fit, new, truth):
+    return np.sqrt(np.mean((fit.predict(new) - truth) ** 2))
+
+
+@pytest.mark.parametrize(
+    ("response", "families"),
+    [
+        ("price", ["transformed"]),
+        ("calls", ["negative_binomial"]),
+        ("claim", ["hurdle"]),
+        ("share", ["beta"]),
+        ("rate", ["hurdle"]),
+    ],
+)
+def test_each_kind_of_response_gets_its_family_and_no_impossible_bound(response, families):
+    table = skewed(1_800).rename(columns={response: "y"})
+    fit, new = rvm("y ~ x0 + x1", table[:300], **EP), table[300:]
+    assert fit.family in families
+    band = fit.predict_interval(new, 0.999)
+    assert band.lower.min() >= 0
+    assert band.upper.max() <= (1 if table.y.max() <= 1 else np.inf)
+    assert thirds_covered(fit, new, new.x0).min() > 0.84
+
+
+def test_gaussian_tables_with_constant_noise_get_just_that():
+    plain = 0
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        table = normal_features(rng, 120, 3)
+        table["y"] = 10 * (seed % 2) + np.sin(2 * table.x0) * (seed % 3) + rng.normal(size=120)
+        fit = rvm("y ~ .", table, **EP)
+        plain += fit.family == "gaussian" and "no evidence that it varies" in str(fit)
+    assert plain >= 9
+
+
+@pytest.mark.parametrize("engine", ["nuts", "evidence"])
+def test_noise_that_varies_is_found_and_covered_in_each_third(engine):
+    rng = np.random.default_rng(0)
+    table = normal_features(rng, 2_400, 3)
+    table["y"] = np.sin(table.x1) + 0.3 * np.exp(table.x0) * rng.normal(size=2_400)
+    fit, new = rvm("y ~ .", table[:400], engine=engine, seed=1), table[400:]
+    assert "Noise:   follows x0;" in str(fit)
+    assert thirds_covered(fit, new, new.x0).between(0.84, 0.96).all()
+    assert rmse(fit, new, np.sin(new.x1)) < 0.12
+
+
+@pytest.mark.parametrize("seed", [0, 4])
+def test_one_slip_leaves_the_mean_as_good_as_without_it(seed):
+    rng = np.random.default_rng(seed)
+    table = normal_features(rng, 1_300, 3)
+    truth = 50 + 5 * np.sin(2 * table.x0) + 3 * table.x1
+    clean = table[:300].assign(y=truth + rng.normal(size=1_300))
+    slipped = clean.assign(y=clean.y.mask(clean.index == 7, 100 * clean.y))
+    with_it, without = (rvm("y ~ .", each, **EP) for each in (slipped, clean))
+    assert with_it.family == "student_t"
+    assert rmse(with_it, table, truth) < 1.2 * rmse(without, table, truth)
+
+
+def test_overdispersed_counts_do_not_bend_a_poisson_or_a_binomial_mean():
+    rng = np.random.default_rng(1)
+    table = normal_features(rng, 400, 3)
+    mean, p = np.exp(1.5 + 0.5 * table.x0), expit(table.x0)
+    table["y"] = rng.negative_binomial(1, 1 / (1 + mean))
+    table["k"] = rng.binomial(200, rng.beta(3 * p, 3 * (1 - p)))
+    poisson = rvm("y ~ . - k", table, family="poisson", **EP)
+    best = rvm("y ~ . - k", table, family="negative_binomial", **EP)
+    assert rmse(poisson, table, mean) < 1.2 * rmse(best, table, mean)
+    binomial = rvm("cbind(k, 200 - k) ~ . - y", table, **EP)
+    assert rmse(binomial, table, p) < 0.04
+    for fit in (poisson, binomial):
+        assert "vary more than that allows" in str(fit)
+        idle = fit.effects(terms=["x1", "x2"], prob=0.99)
+        assert ((idle.lower < 0) & (idle.upper > 0)).all()
+    table["y"] = rng.poisson(mean)
+    assert "vary more" not in str(rvm("y ~ . - k", table, family="poisson", **EP))
+
+
+@pytest.mark.parametrize("family", ["gamma", "lognormal", "transformed", "auto"])
+def test_beyond_the_data_a_mean_goes_on_as_a_straight_line(family):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(1, 4, 120)
+    fit = rvm("y ~ x", {"x": x, "y": rng.gamma(5, 2 * x)}, family=family, **EP)
+    assert 0.2 < fit.predict({"x": 16.0}).iloc[0] / 160 < 3
+    assert fit.predict({"x": 1_600.0}).iloc[0] / 16_000 < 3
+
+
+def test_an_offset_and_a_linear_term_keep_their_meaning_there():
+    table = skewed(200).assign(t=1.0 + np.arange(200) % 3)
+    fit = rvm("price ~ x0 + linear(x1) + offset(log(t))", table, family="gamma", **EP)
+    rows = pd.DataFrame({"x0": 9.0, "x1": [0, 0, 30], "t": [1, 1e6, 1]})
+    base, longer, moved = fit.predict_draws(rows, "link").reshape(-1, 3).T
+    np.testing.assert_allclose(longer - base, np.log(1e6))
+    np.testing.assert_allclose(moved - base, 30 * fit.draws().x1)
+
+
+def test_with_a_linear_term_the_response_keeps_its_units_and_is_cut_off_at_its_bounds():
+    table = skewed(200)
+    fit = rvm("price ~ linear(x0)", table, **EP)
+    assert fit.family in ("gaussian", "student_t")
+    assert "Noise" not in str(fit)
+    assert fit.predict_interval(table).lower.min() == 0
+    assert fit.predict_cdf(table, [-1e-9, 0]).max().tolist() == [0, pytest.approx(0.5, abs=0.5)]
+    assert (
+        rvm("price ~ linear(x0)", table, family="gaussian", **EP)
+        .predict_interval(table)
+        .lower.min()
+        < 0
+    )
+
+
+def test_a_new_value_on_a_bound_is_scored_and_one_beyond_it_is_named():
+    table = skewed(200)
+    fit = rvm("share ~ x0", table, **EP)
+    on_bounds = table.assign(share=table.share.mask(table.index < 2, 1.0 * table.index))
+    assert fit.family == "beta"
+    assert np.isfinite(fit.evaluate(on_bounds).overall).all()
+    with pytest.warns(RVMWarning, match=r"'share' has -1.*index 0.*beyond the bounds"):
+        worse = fit.evaluate(table.assign(share=table.share.mask(table.index == 0, -1))).overall
+    assert (
+        worse.log_predictive_density < fit.evaluate(table).overall.log_predictive_density - 0.15
+    )
+
+
+@pytest.mark.usefixtures("few_folds")
+def test_each_fold_chooses_its_own_family():
+    rng = np.random.default_rng(0)
+    table = normal_features(rng, 90, 1).assign(y=lambda d: d.x0 + rng.normal(size=90))
+    table.loc[5, "y"] = 300
+    model = model_of(rvm("y ~ x0", table, **EP))
+    made = refits(model, Folds.of(model.design))
+    assert sorted(each.predictor.family.name for each in made) == [
+        "gaussian",
+        *["student_t"] * 2,
+    ]
+    whole = cross_validate("y ~ x0", table, folds=3, seed=1, engine="ep", draws=100)
+    assert (whole.predictions.predicted.abs() < 4).all()
+
+
+@pytest.mark.parametrize(
+    ("response", "family", "able"),
+    [
+        ("claim", "gamma", "hurdle"),
+        ("claim", "lognormal", "hurdle"),
+        ("rate", "beta", "hurdle"),
+        ("price", "beta", "gamma"),
+        ("price", "poisson", "gamma"),
+        ("calls", "gamma", "negative_binomial"),
+        ("x1", "lognormal", "transformed"),
+    ],
+)
+def test_a_family_that_cannot_take_the_values_names_the_rows_and_one_that_can(
+    response, family, able
+):
+    table = skewed(60)
+    with pytest.raises(RVMError, match=rf"'{response}' has .* index \d+.*family='{able}' can"):
+        rvm(f"{response} ~ x0", table, family=family)
+    assert rvm(f"{response} ~ x0", table, family=able, **EP).family == able
+
+
+@pytest.mark.parametrize(
+    ("formula", "family", "message"),
+    [
+        ("price ~ x0", "hurdle", "'price' has no such rows. Use family='gamma'"),
+        ("claim ~ x0 + offset(x1)", "hurdle", r"offset\(x1\) has no known meaning"),
+        ("price ~ x0 + offset(x1)", "transformed", r"offset\(x1\) has no known meaning"),
+    ],
+)
+def test_what_a_chosen_scale_cannot_mean_is_refused(formula, family, message):
+    with pytest.raises(RVMError, match=message):
+        rvm(formula, skewed(60), family=family)
