@@ -1,6 +1,6 @@
-"""Effects, reasons, leading relevance vectors and ONNX files.
+"""Reasons, leading relevance vectors and ONNX files.
 
-python -m benchmarks.explaining DATA [--parts coverage cost recurrence onnx]
+python -m benchmarks.explaining DATA [--parts cost recurrence onnx]
 """
 
 import argparse
@@ -14,7 +14,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
-from scipy.special import expit
 
 from stanrvm import rvm
 from stanrvm._api.fit import model_of
@@ -22,6 +21,7 @@ from stanrvm._basis.feature_block import whole_kernel
 from stanrvm._explain.leading_vectors import leading_table
 
 from . import harness, protocol
+from .intervals import features, truth
 
 #: A vector's near neighbours are this share of the training rows.
 _NEAR = 0.05
@@ -34,39 +34,11 @@ numpy.save("scores.npy", session.run(None, numpy.load("rows.npy", allow_pickle=T
 """
 
 
-def _table(rng: np.random.Generator, rows: int, columns: int) -> pd.DataFrame:
-    x = np.sqrt(0.3) * rng.normal(size=(rows, 1)) + np.sqrt(0.7) * rng.normal(
-        size=(rows, columns)
-    )
-    return pd.DataFrame(x).add_prefix("x").assign(g=rng.choice(["a", "b"], rows, p=[0.6, 0.4]))
-
-
-def _truth(d: pd.DataFrame) -> pd.Series:
-    return np.sin(1.5 * d.x0) + 0.4 * d.x1**2 + 0.5 * d.x2 * (1 + d.x0) + 0.6 * (d.g == "b") - 1
-
-
-def coverage(family: str, engine: str, seed: int) -> harness.Record:
-    """Whether each default effect's 90% interval holds the truth. x3 and x4 do nothing."""
-    rng = np.random.default_rng(seed)
-    data, mean = _table(rng, 400, 5), expit if family == "bernoulli" else np.asarray
-    f = _truth(data)
-    y = 1 * (rng.logistic(size=400) < f) if family == "bernoulli" else f + rng.normal(size=400)
-    table, found = (
-        rvm("y ~ .", data.assign(y=y), engine=engine, seed=seed, progress=False).effects(),
-        {},
-    )
-    for name, lower, upper in zip(table.term, table.lower, table.upper, strict=True):
-        values = ("a", "b") if name == "g" else data[name].quantile([0.25, 0.75])
-        before, after = (mean(_truth(data.assign(**{name: v}))).mean() for v in values)
-        found[name] = bool(lower <= after - before <= upper)
-    return found
-
-
 def cost(family: str, fit: str) -> harness.Record:
     """The time of explain() over that of predict(), for 1,000 rows of 20 columns."""
     rng = np.random.default_rng(0)
-    data = _table(rng, 1_000, 19)
-    y = _truth(data) + rng.logistic(size=1_000)
+    data = features(rng, 1_000, 19)
+    y = truth(data) + rng.logistic(size=1_000)
     data["y"] = 1 * (y > 0) if family == "bernoulli" else y
     own = rvm("y ~ .", data, seed=1, engine="evidence" if fit == "evidence" else "nuts")
     own = own.sparsify() if fit == "sparse" else own
@@ -115,7 +87,7 @@ def onnx(path: str) -> harness.Record:
 
 
 def main() -> None:
-    parser, parts = argparse.ArgumentParser(), ["coverage", "cost", "recurrence", "onnx"]
+    parser, parts = argparse.ArgumentParser(), ["cost", "recurrence", "onnx"]
     parser.add_argument("data", type=Path)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     given, families = parser.parse_args(), ("gaussian", "bernoulli")
@@ -125,16 +97,6 @@ def main() -> None:
         table = harness.run(f"explaining-{work.__name__}", work, jobs, 2)
         return table.set_index(table.pop("path").map(lambda path: Path(path).stem))
 
-    if "coverage" in given.parts:
-        jobs = [
-            {"family": f, "engine": e, "seed": seed}
-            for e in ("nuts", "evidence")
-            for f in families
-            for seed in range(100)
-        ]
-        table = harness.run("explaining-coverage", coverage, jobs, 2).drop(columns="seed")
-        table = table.groupby(["engine", "family"]).mean()
-        harness.show("Coverage of effects", table.assign(all=table.mean(axis=1)))
     if "onnx" in given.parts:
         harness.show("ONNX", by_set(onnx, "field"), 7)
     if "recurrence" in given.parts:

@@ -47,8 +47,8 @@ class _Adapter(BaseEstimator):
         family: str = "auto",
         noise: Any = None,
         engine: str = "auto",
-        missing: str = "error",
-        new_levels: str = "error",
+        missing: str = "keep",
+        new_levels: str = "neutral",
         chains: int = 4,
         warmup: int | None = None,
         draws: int | None = None,
@@ -80,6 +80,7 @@ class _Adapter(BaseEstimator):
             state["noise"] = CONSTANT if is_regressor else None
             if is_regressor and state["family"] == "auto":
                 state["family"] = registry.FOR_NUMBERS
+            state["control"] = {**(state["control"] or {}), "subjects": False}
             if state["kernel"] == "rbf":
                 state["kernel"] = "auto"
         super().__setstate__(state)

@@ -24,7 +24,7 @@ from stanrvm._model.layout import FeatureLayout
 from stanrvm._model.problem import Problem
 from stanrvm._model.rows import Rows
 from stanrvm._model.training_set import TrainingSet
-from stanrvm._training.basis_choice import choose_basis
+from stanrvm._training.model_choice import choose_model
 from stanrvm._training.spec import Spec
 
 ROOT = Path(__file__).parents[1]
@@ -149,8 +149,7 @@ def chosen(formula, data, kernel=None, size="auto"):
     """The training rows, and the basis that `rvm` would choose for them."""
     spec = spec_of(formula, data, kernel=kernel or "auto", basis=size)
     design = spec.encode(data, None)
-    distinct = TrainingSet.of(design.rows, design.encoder.layout, design.family)
-    return design.rows, choose_basis(spec, design.rows, distinct)
+    return design.rows, choose_model(spec, design).selected
 
 
 def groups_of(*terms):

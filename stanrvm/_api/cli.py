@@ -94,6 +94,7 @@ def _parser() -> argparse.ArgumentParser:
     fit.add_argument("--save", metavar="FILE", help="write the fit")
     fit.add_argument("--save-draws", metavar="CSV", help="write the posterior draws")
     fit.add_argument("--report", metavar="HTML", help="write a report with plots")
+    fit.add_argument("--report-rows", action="store_true", help="let it show training rows")
     fit.add_argument("--prior", choices=["hierarchical", "generic"])
     fit.add_argument("--family", choices=FAMILIES)
     fit.add_argument("--engine", choices=list(ENGINES))
@@ -109,11 +110,12 @@ def _parser() -> argparse.ArgumentParser:
         help="'constant', a formula such as '~ x', a known sigma, or the column of each row's",
     )
     fit.add_argument(
-        "--gaps", choices=MISSING, help="what to do with rows that have missing values; drop"
+        "--gaps", choices=MISSING, help="what to do with rows that have missing values; keep"
     )
     fit.add_argument("--new-levels", choices=NEW_LEVELS)
     for name in _COUNTS:
         fit.add_argument(f"--{name}", type=int, metavar="N")
+    fit.add_argument("--no-subjects", action="store_true", help="take all rows as independent")
     fit.add_argument("--sparsify", action="store_true", help="keep few relevance vectors")
     fit.add_argument("--timeout", type=float, metavar="SECONDS")
     fit.add_argument("--quiet", action="store_true", help="show no progress")
@@ -180,8 +182,9 @@ def _fit(given: argparse.Namespace) -> None:
     options = {n: value for n in _FOR_RVM + _COUNTS if (value := getattr(given, n)) is not None}
     if given.gaps:
         options["missing"] = given.gaps
+    options["control"] = {"subjects": not given.no_subjects}
     if given.timeout is not None:
-        options["control"] = {"timeout": given.timeout}
+        options["control"]["timeout"] = given.timeout
     progress = False if given.quiet else None
     fit = rvm(given.formula, data, event=_event(given, data), progress=progress, **options)
     fit = fit.sparsify() if given.sparsify else fit
@@ -192,7 +195,7 @@ def _fit(given: argparse.Namespace) -> None:
             if path:
                 write(path)
     if given.report:
-        fit.to_html(given.report)
+        fit.to_html(given.report, rows=given.report_rows)
     print(summary)
 
 
@@ -243,7 +246,7 @@ def _effects(given: argparse.Namespace) -> None:
 
 
 def _explain(given: argparse.Namespace) -> None:
-    """Write a CSV that splits each row's linear predictor among its columns."""
+    """Write a CSV that splits each row's prediction among its columns."""
     _check_outputs([given.fit, given.data], [given.output])
     fit = load(given.fit)
     shares = fit.explain(_table(given, fit), by=given.by, new_levels=given.new_levels)

@@ -75,7 +75,7 @@ def cross_validate(
         prob: The intervals' probability.
         seed: Fixes the folds and the fits, wherever they run.
         n_jobs: As in joblib: -1 uses every core.
-        **options: For `rvm`. By default a level that a fold's training rows lack is neutral.
+        **options: For `rvm`.
     """
     is_splitter = hasattr(folds, "get_n_splits")
     folds = folds if is_splitter else whole("folds", folds, 2)
@@ -83,7 +83,7 @@ def cross_validate(
         raise RVMValueError("A splitter makes its own repeats. Leave repeats= out.")
     prob = between("prob", prob, 0, 1)
     seed = secrets.randbelow(2**31) if seed is None else whole("seed", seed, 0, 2**32 - 1)
-    options = _with_defaults({"new_levels": "neutral", "progress": False} | options)
+    options = _with_defaults({"progress": False} | options)
     given = Table.of(as_frame(data))
     frame, labels = _grouped(formula, given.frame, groups)
     design = Spec.checked(formula, **options).encode(
@@ -116,7 +116,7 @@ def cross_validate(
         warn(f"{unhealthy} of {counted(len(results), 'fit')} were unhealthy: see .folds.")
     tables = pooled_tables(design, parts, results, decision_on, prob)
     method = f"{kind} cross-validation, making the whole fit again in each fold."
-    if not is_splitter and (groups is not None or design.encoder.groupings):
+    if not is_splitter and (groups is not None or design.encoder.group_names):
         method += " Groups are kept whole."
     return CrossValidation(
         **tables,

@@ -12,9 +12,8 @@ from numpy.typing import ArrayLike
 
 from .._design.columns import Table
 from .._evaluation import (
+    checked_loo,
     coefficients,
-    comparison,
-    loo,
     parameters,
     scoring,
     validation,
@@ -118,7 +117,7 @@ class Fit(Printable):
     ) -> pd.Series:
         """A class, or the mean response, for each row. For a lifetime, that mean's median.
 
-        It is missing where the row is incomplete, unless the fit has missing="keep".
+        Under missing="drop" or "error", it is missing where the row is incomplete.
 
         `decision` is "most_probable"; "balanced", which divides each class's probability
         by its share in training; a threshold on the event's probability; a table of costs,
@@ -128,12 +127,14 @@ class Fit(Printable):
 
         In every predict method, `new_levels` is as for `rvm`, and by default is the fit's.
         """
-        return self._fitted_model.task_with(new_levels).predict(table_for(self, data), decision)
+        return self._fitted_model.task_with(new_levels).predict(
+            table_for(self, data, new_levels), decision
+        )
 
     def predict_proba(self, data: Data, *, new_levels: str | None = None) -> pd.DataFrame:
         """Each class's probability, averaged over the posterior; a column a class."""
         classifier = self._fitted_model.classifier_for("predict_proba", new_levels)
-        return classifier.probabilities(table_for(self, data))
+        return classifier.probabilities(table_for(self, data, new_levels))
 
     def predict_interval(
         self,
@@ -150,7 +151,7 @@ class Fit(Printable):
         has a column a class.
         """
         return self._fitted_model.task_with(new_levels).interval(
-            table_for(self, data), between("prob", prob, 0, 1), of
+            table_for(self, data, new_levels), between("prob", prob, 0, 1), of
         )
 
     def predict_draws(
@@ -161,7 +162,9 @@ class Fit(Printable):
         Many classes add a last axis. scale="link" gives the linear predictor, and
         "observation" a regression's new responses. Incomplete rows are NaN.
         """
-        by_row = self._fitted_model.task_with(new_levels).draws(table_for(self, data), scale)
+        by_row = self._fitted_model.task_with(new_levels).draws(
+            table_for(self, data, new_levels), scale
+        )
         chains_by_draws = self._fitted_model.posterior.draws.w.shape[:2]
         return by_row.swapaxes(0, 1).reshape(*chains_by_draws, len(by_row), *by_row.shape[2:])
 
@@ -170,7 +173,9 @@ class Fit(Printable):
     ) -> pd.DataFrame:
         """Quantiles of a new numeric observation, a column for each probability."""
         regressor = self._fitted_model.observations_for("predict_quantiles()", new_levels)
-        return regressor.quantiles(table_for(self, data), probabilities("probs", probs))
+        return regressor.quantiles(
+            table_for(self, data, new_levels), probabilities("probs", probs)
+        )
 
     def predict_cdf(
         self, data: Data, values: ArrayLike, *, new_levels: str | None = None
@@ -178,14 +183,16 @@ class Fit(Printable):
         """The probability that a new numeric observation is at most each value, a column
         each."""
         regressor = self._fitted_model.observations_for("predict_cdf()", new_levels)
-        return regressor.cdf(table_for(self, data), numbers("values", values))
+        return regressor.cdf(table_for(self, data, new_levels), numbers("values", values))
 
     def predict_survival(
         self, data: Data, times: ArrayLike, *, new_levels: str | None = None
     ) -> pd.DataFrame:
         """For lifetimes: the probability of surviving beyond each time, a column for each."""
         regressor = self._fitted_model.lifetimes_for("predict_survival()", new_levels)
-        return regressor.survival(table_for(self, data), nonnegative("times", times))
+        return regressor.survival(
+            table_for(self, data, new_levels), nonnegative("times", times)
+        )
 
     def evaluate(
         self,
@@ -247,20 +254,10 @@ class Fit(Printable):
     def loo(self) -> Loo:
         """PSIS leave-one-out, with each row's Pareto k.
 
-        It holds the kernel and the centres fixed, and warns where that flatters the fit.
+        It holds the kernel and the centres fixed. Where that would flatter the fit, it gives
+        the figures of cross-validation, says so, and has NaN for each Pareto k.
         """
-        left_out = loo.leave_one_out(self._fitted_model)
-        notes = comparison.optimism_warning(self._fitted_model), left_out.caveat
-        if caveat := " ".join(filter(None, notes)):
-            warn(caveat)
-        return Loo(
-            elpd=float(left_out.elpd.sum()),
-            se=loo.standard_error(left_out.elpd),
-            p_loo=left_out.p_loo,
-            pointwise=left_out.pointwise(),
-            k_limit=left_out.k_limit,
-            caveat=caveat,
-        )
+        return Loo(**checked_loo.figures(self._fitted_model))
 
     def sparsify(self, size: int | None = None) -> "Fit":
         """A new fit on `size` relevance vectors, with every draw projected onto them.
@@ -300,13 +297,15 @@ class Fit(Printable):
 
         A row a comparison: `term`, `contrast`, `estimate`, `lower` and `upper`; with many
         classes, a row for each `class` too. Columns that the data tie together move together,
-        and the contrast says so.
+        and the contrast says so; each also has a row in which it moves alone. An interval is
+        that of the model in which the column is not shrunk.
 
         Args:
             data: The rows to average over; by default the training rows.
             terms: Names of columns, or a dict such as {"age": (50, 60)}. By default a number
                 goes from its lower quartile to its upper, and a level is set against the
-                commonest.
+                first, if their order was declared, or else the commonest. A date has a row for
+                its trend and for each cycle.
             by: A column's name, or several, for the effects within each subgroup.
             scale: "difference", "ratio" or "odds_ratio", of the two means.
             prob: The intervals' probability.
@@ -332,7 +331,9 @@ class Fit(Printable):
         classes, lifetimes and trials, and under family="poisson", "negative_binomial" or
         "gamma", they are of the posterior mean linear predictor.
         """
-        return explanation(self._fitted_model, table_for(self, data), by, new_levels)
+        return explanation(
+            self._fitted_model, table_for(self, data, new_levels), by, new_levels
+        )
 
     def update(
         self, data: Data | None = None, formula: str | None = None, **changes: Any
@@ -348,10 +349,10 @@ class Fit(Printable):
 
         Each has its `mean`, `sd`, interval from `lower` to `upper`, and diagnostics, in the
         user's units. Grades have cutpoints in place of an intercept, as in R's polr. Under the
-        evidence engine, a linear() term's interval also holds that of the unpruned model.
+        evidence engine, linear() and group terms are those of the model without pruning.
         """
         model, prob = self._fitted_model, between("prob", prob, 0, 1)
-        return parameters.coefficient_table(model, coefficients.coefficients(model), prob)
+        return parameters.posterior_table(coefficients.coefficients(model), prob)
 
     def group_effects(self, prob: float = 0.9) -> pd.DataFrame:
         """The same for each group's departure from the rest, by names such as `herd[3]`."""
@@ -375,8 +376,8 @@ class Fit(Printable):
         """Write one versioned file, whole or not at all, for `stanrvm.load` to open.
 
         It holds the training rows' columns that the formula uses, and no pickle. With
-        training_rows=False it holds only the relevance vectors: it predicts and explains, and
-        needs data for anything else.
+        training_rows=False it holds only the features of its centres, with no label or
+        response: it predicts and explains, and needs data for anything else.
         """
         model, is_whole = self._fitted_model, flag("training_rows", training_rows)
         store.save(model if is_whole else without_rows(model), as_path(path))
@@ -417,11 +418,17 @@ class Fit(Printable):
         """Six of `stanrvm.plots` that suit this fit; with no data, cross-validated."""
         return draw_overview(self._fitted_model, frame_for(self, data))
 
-    def to_html(self, path: str | PathLike[str]) -> None:
-        """Write the summary and its plots as one page that needs no other file."""
-        target, own = as_path(path), self.summary()
-        picture = report_picture(self._fitted_model, has_effects=not own.effects.empty)
-        page = html.page(self.formula, list(own._sections()), picture)
+    def to_html(self, path: str | PathLike[str], *, rows: bool = False) -> None:
+        """Write the summary and its plots as one page that needs no other file.
+
+        It shows no training row, unless `rows` asks for the relevance vectors, one row's
+        reasons and the plots that have a point for each row.
+        """
+        target, rows, own = as_path(path), flag("rows", rows), self.summary()
+        picture = report_picture(
+            self._fitted_model, has_effects=not own.effects.empty, shows_rows=rows
+        )
+        page = html.page(self.formula, list(own._sections(shows_rows=rows)), picture)
         with replacing(target) as scratch:
             scratch.write_text(page, "utf-8")
 
@@ -446,9 +453,12 @@ def model_of(fit: Fit) -> FittedModel:
     return fit._fitted_model
 
 
-def table_for(fit: Fit, data: Data) -> Table:
+def table_for(fit: Fit, data: Data, new_levels: str | None = None) -> Table:
     """The user's data. In a file, a column that was text in training stays text."""
-    return Table.of(as_frame(data, partial(known_of, model_of(fit))))
+    model = model_of(fit)
+    table = Table.of(as_frame(data, partial(known_of, model)))
+    model.task_with(new_levels).predictor.encoder.warn_of_new_levels(table)
+    return table
 
 
 def table_if_any(fit: Fit, data: Data | None) -> Table | None:

@@ -30,7 +30,7 @@ def fitted(spec: Spec, data: Data, weights: Any, sampling_weights: Any) -> Fitte
     frame = as_frame(data).copy()
     how_read = frame.attrs.pop(HOW_READ, {})
     design = spec.encode(frame, weights, sampling_weights)
-    for concern in concerns(spec, design, frame):
+    for concern in concerns(spec, design):
         warn(concern)
     try:
         model = train(spec, design, started)

@@ -26,8 +26,8 @@ def rvm(
     weights: str | ArrayLike | None = None,
     sampling_weights: str | ArrayLike | None = None,
     prevalence: float | Mapping[Any, float] | None = None,
-    missing: str = "drop",
-    new_levels: str = "error",
+    missing: str = "keep",
+    new_levels: str = "neutral",
     chains: int = 4,
     warmup: int | None = None,
     draws: int | None = None,
@@ -68,22 +68,23 @@ def rvm(
             "gibbs", the paper's own sampler; or "evidence", Tipping's fast and sparse
             approximation, which ignores `prior` and `warmup`.
         weights: Case weights, as a column's name or an array. A weight of 2 counts a
-            row twice.
+            row twice. If they are not all whole numbers, they are as `sampling_weights`.
         sampling_weights: Survey or inverse-probability weights, given in the same way. Only
             their ratios matter, and they add no certainty.
         prevalence: The event's share of the population, or a dict of shares by class, when
             rows were sampled by outcome. Probabilities, decisions and metrics are then the
             population's.
-        missing: "drop" leaves incomplete rows out with a warning; "error" refuses them;
-            "keep" fits and predicts rows that have missing values in their features.
-        new_levels: At prediction, a level that training lacked is an "error", or is
-            "neutral": taken as none of the known levels.
+        missing: "keep" fits and predicts rows that have missing values in their features;
+            "drop" leaves them out with a warning; "error" refuses them.
+        new_levels: At prediction, a level that training lacked is "neutral": taken as none of
+            the known levels, with a warning. Or it is an "error".
         chains: The number of Markov chains.
         warmup: Warm-up iterations for each chain; by default as many as are needed.
         draws: Draws for each chain; by default 1,000, and more if they mix slowly.
         seed: The same seed, data and machine give the same draws.
         progress: Bars show in a terminal or notebook by default. False prints nothing.
-        control: Rarer settings. For any engine, "timeout" in seconds. For NUTS,
+        control: Rarer settings. For any engine, "timeout" in seconds, and "subjects" (False
+            takes every row as independent, even if rows look like repeated visits). For NUTS,
             "adapt_delta", "max_treedepth", "geometry" ("rotated" or "whitened"), "cores",
             "thin_rows" and "step_up" (False never reruns). For the evidence engine,
             "update" ("sequential", "direct" or "em"), "iterations" and "tolerance".

@@ -9,7 +9,7 @@ import pandas as pd
 
 from .._families.family import Family
 from .._formula.expression import Expression, State
-from .._formula.formula import needed_columns, parse, with_noise_terms
+from .._formula.formula import Formula, needed_columns, parse, with_noise_terms
 from .._model.repeats import Units
 from .._model.rows import Inputs, Rows
 from .._support import limits
@@ -102,12 +102,20 @@ class Design:
             self.rows, weight=self.rows.weight * self.sampling.expansion[self.strata]
         )
 
+    @property
+    def fitted_rows(self) -> Rows:
+        """The training rows, weighted as the likelihood has them."""
+        rows, subjects = self.rows, self.encoder.subjects
+        if subjects is None or not subjects.correlation:
+            return rows
+        return replace(rows, weight=rows.weight * subjects.weights(rows))
+
     @cached_property
     def outer_factor(self) -> int | None:
         """The grouping whose groups validation keeps whole: of those that are nested in no
         other, the one with most groups."""
         if len(self.encoder.groupings) < 2:
-            return 0 if self.encoder.groupings else None
+            return 0 if self.encoder.group_names else None
         codes = self.rows.groups.T if self.has_rows else np.empty((0, 0))
         sizes = [len(np.unique(own)) for own in codes]
 
@@ -150,6 +158,7 @@ class Design:
             outcome, table, self.response.state
         )
         at, weight = _usable(table, names, encoder.needed, more, outcome, weights, title, None)
+        is_survey = is_survey or not are_whole(weight)
         table = table.take(at, names)
         rows = _labelled(table, self.encoder.encode(table), self.response, weight).rows
         strata, unit = self.family.strata(rows.y), np.ones(max(len(self.response.classes), 1))
@@ -172,9 +181,23 @@ def _labelled(table: Table, inputs: Inputs, outcome: Response, weight: Array) ->
     return Labelled(table, Rows(**vars(inputs), y=outcome.encode(table), weight=weight))
 
 
+def parsed_formula(
+    formula: Any, whole: Table, options: ResponseOptions, *weights: Any
+) -> Formula:
+    """With the noise's terms. '.' leaves out any column of `weights`, or of known sds."""
+    reserved = [each for each in weights if isinstance(each, str)]
+    sds = [column] if (column := noise.column_of(options.noise)) else []
+    parsed = parse(formula, list(whole.positions), reserved + sds)
+    if terms := noise.formula_of(options.noise):
+        parsed = with_noise_terms(parsed, terms, list(whole.positions), reserved)
+    for name in (*parsed.named, *sds):
+        whole.column(name)
+    return parsed
+
+
 def encode(
-    formula: Any,
-    data: Any,
+    parsed: Formula,
+    whole: Table,
     options: ResponseOptions,
     *,
     weights: Any,
@@ -183,28 +206,19 @@ def encode(
     sampling_weights: Any = None,
     prevalence: Prevalence | None = None,
 ) -> Design:
-    """Freeze `formula` on the training data."""
-    whole = Table.of(data)
+    """Freeze a formula on the training data."""
     if len(whole.frame) > limits.ROWS:
         raise RVMValueError(
             f"The data has {len(whole.frame):,} rows; the limit is {limits.ROWS:,}. Fit a "
             "sample of them, with prevalence= if the classes are sampled unequally."
         )
-    is_survey = sampling_weights is not None
-    if is_survey and weights is not None:
+    if sampling_weights is not None and weights is not None:
         raise RVMValueError(
             "Give weights=, which count repeats of a row, or sampling_weights=, but not both."
         )
-    title, weights = (
-        ("sampling_weights", sampling_weights) if is_survey else ("weights", weights)
-    )
-    reserved = [weights] if isinstance(weights, str) else []
+    title = "weights" if sampling_weights is None else "sampling_weights"
+    weights = weights if sampling_weights is None else sampling_weights
     sds = [column] if (column := noise.column_of(options.noise)) else []
-    parsed = parse(formula, list(whole.positions), reserved + sds)
-    if terms := noise.formula_of(options.noise):
-        parsed = with_noise_terms(parsed, terms, list(whole.positions), reserved)
-    for name in (*parsed.named, *sds):
-        whole.column(name)
     if missing != "error":
         parsed = freezing.without_empty_columns(parsed, whole)
     names, keeps_missing = [*parsed.input_columns, *parsed.response.columns], missing == "keep"
@@ -214,6 +228,7 @@ def encode(
     more = freezing.missing_terms(parsed, whole, state, keeps_missing=keeps_missing)
     more |= _missing_response(parsed.response, whole, of_response)
     at, weight = _usable(whole, names, needed, more, parsed.response, weights, title, missing)
+    is_survey = sampling_weights is not None or not are_whole(weight)
     table = whole.take(at, names + sds)
     features = freezing.freeze(
         parsed,
@@ -240,12 +255,11 @@ def encode(
         _check_offset(" + ".join(each.label for each in parsed.offsets), inputs.offset, outcome)
     training = _labelled(Table.of(table.frame.copy()), inputs, outcome, weight)
     training = replace(training, positions=at)
-    design = Design(formula, features, outcome, training, len(whole.frame) - len(inputs))
+    design = Design(parsed.text, features, outcome, training, len(whole.frame) - len(inputs))
     if not is_survey and prevalence is None:
         return design
-    return _sampled(
-        design, prevalence, is_survey, reserved[0] if is_survey and reserved else None
-    )
+    named = weights if is_survey and isinstance(weights, str) else None
+    return _sampled(design, prevalence, is_survey, named)
 
 
 def _sampled(

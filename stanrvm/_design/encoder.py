@@ -13,13 +13,14 @@ from .._formula.formula import Term, columns_of, label_of, needed_columns, varia
 from .._model.layout import FeatureLayout
 from .._model.rows import Inputs
 from .._support.arrays import Array, row_chunks
-from .._support.errors import RVMValueError
+from .._support.errors import RVMValueError, warn
 from .._support.wording import listed, located, quoted
 from . import columns
 from .columns import Table, ValueKind
 from .grouping import Grouping
 from .noise import KnownSds
-from .times import Calendar
+from .subjects import Subjects
+from .times import TREND, Calendar
 
 
 @dataclass(frozen=True)
@@ -121,6 +122,8 @@ class Encoder:
     fills: Mapping[Expression, Array] | None = None
     groupings: tuple[Grouping, ...] = ()
     known_sds: KnownSds | None = None
+    #: Only if there is no grouping. Any row but a training row is a new subject's.
+    subjects: Subjects | None = None
 
     @cached_property
     def variables(self) -> list[Expression]:
@@ -138,6 +141,18 @@ class Encoder:
     @property
     def group_columns(self) -> list[str]:
         return columns_of(v for each in self.groupings for v in each.variables)
+
+    @property
+    def group_names(self) -> list[str]:
+        """One for each column of a row's `groups`."""
+        return [Subjects.name] if self.subjects else [each.name for each in self.groupings]
+
+    @property
+    def trend_columns(self) -> list[int]:
+        """The feature columns that are dates, as numbers of days."""
+        dates = (name for name, each in self.calendars.items() if each.kind == "date")
+        trends = {f"{name}[{TREND}]" for name in dates}
+        return [j for j, name in enumerate(self.layout.names) if name in trends]
 
     @cached_property
     def needed(self) -> list[str]:
@@ -168,6 +183,27 @@ class Encoder:
             table.column(name)
         missing = self.missing_terms(table).values()
         return np.flatnonzero(table.complete(self.needed) & ~np.any(list(missing), axis=0))
+
+    def warn_of_new_levels(self, table: Table) -> None:
+        """One warning for all that will be taken as none of the known levels."""
+        names = columns_of(self.levels)
+        if self.refuse_new_levels or not names or not set(names) <= table.positions.keys():
+            return
+        reading, found = (
+            Reading.of(table, {n: self.kinds[n] for n in names}, self.calendars),
+            [],
+        )
+        for variable in self.levels:
+            values, rows = reading.evaluated(variable, self.state)
+            index = reading.index[rows]
+            if (is_new := self._codes(variable, values, index) < 0).any():
+                levels = listed(pd.unique(values[is_new]))
+                found.append(f"{variable.label!r} has {levels} ({located(index, is_new)})")
+        if found:
+            warn(
+                f"Some levels were not in training: {'; '.join(found)}. Each counts as none of "
+                "the known levels, and gets a wider interval."
+            )
 
     def missing_terms(self, table: Table) -> dict[str, Array]:
         """Those that rule a row out, beyond its columns' own."""
@@ -223,8 +259,8 @@ class Encoder:
             for position, term in enumerate(self.terms):
                 own = np.nan_to_num(x[:, self.layout.term == position], nan=np.inf)
                 columns.refuse_huge(label_of(term), own, reading.index)
-        groups = np.empty((len(x), len(self.groupings)), np.int64)
-        for codes, each in zip(groups.T, self.groupings, strict=True):
+        groups = np.full((len(x), len(self.group_names)), -1, np.int64)
+        for codes, each in zip(groups.T, self.groupings, strict=False):
             codes[:] = each.codes([reading.labels(v, self.state) for v in each.variables])
         return Inputs.of(x, offset=self._offset(reading), groups=groups, unknown=unknown)
 

@@ -117,7 +117,7 @@ def _frozen(
             made[variable] = _of_levels(variable, levels[variable])
             continue
         if variable.label in formula.implied and variable.label not in calendars:
-            _warn_of_identifier(variable.label, value)
+            _check_identifier(variable.label, value)
         value = expanded(variable, value, calendars)
         made[variable] = _of_numbers(variable, value, calendars)
         own = value.reshape(len(value), -1).astype(float).T
@@ -229,14 +229,19 @@ def _levels(
     return levels
 
 
-def _warn_of_identifier(name: str, values: Array) -> None:
+def _check_identifier(name: str, values: Array) -> None:
     if len(values) <= unusable.FEWEST_IDENTIFIERS or (values != np.round(values)).any():
         return
     steps = np.diff(np.sort(values))
-    if steps.min() > 0 and (steps.max() == 1 or _IDENTIFIER_NAME.search(name)):
+    remedy = f"Leave it out with '- {columns.spelt(name)}', or name it to keep it."
+    if steps.min() > 0 and _IDENTIFIER_NAME.search(name):
+        raise RVMValueError(
+            f"Column {name!r} looks like an identifier, yet '.' would make it a feature. "
+            f"{remedy}"
+        )
+    if steps.min() == steps.max() == 1:
         warn(
-            f"Column {name!r} looks like an identifier, yet '.' makes it a feature. "
-            f"Leave it out with '- {columns.spelt(name)}', or name it to keep it."
+            f"Column {name!r} numbers the rows, and '.' makes it a feature, as a time. {remedy}"
         )
 
 

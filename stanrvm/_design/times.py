@@ -19,6 +19,7 @@ _KINDS = dict.fromkeys(("datetime64", "datetime", "date", "period"), "date") | {
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.]*(Z| ?[+-]\d\d(:?\d\d)?)?)?")
 #: With no more distinct dates than this, text is taken as labels.
 _MOST_LABELS = 10
+TREND = "trend"
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 #: Days are counted from 1970-01-01, which was a Thursday.
 _EPOCH, _FIRST_WEEKDAY = pd.Timestamp("1970-01-01").as_unit("s"), 3
@@ -78,10 +79,8 @@ class Calendar:
     @property
     def parts(self) -> list[str]:
         """The names of the columns of `features`."""
-        names = ["trend"] if self.kind != "time of day" else []
-        for cycle in self.cycles:
-            names += _WEEKDAYS if cycle == "week" else [f"{cycle} sin", f"{cycle} cos"]
-        return names
+        trend = [TREND] if self.kind != "time of day" else []
+        return trend + [part for cycle in self.cycles for part in parts_of(cycle)]
 
     @property
     def indicator(self) -> Array:
@@ -104,6 +103,10 @@ class Calendar:
         if self.kind == "duration":
             return list(steps)
         return list(_EPOCH + steps) if self.kind == "date" else list((_EPOCH + steps).time)
+
+
+def parts_of(cycle: str) -> tuple[str, ...]:
+    return _WEEKDAYS if cycle == "week" else (f"{cycle} sin", f"{cycle} cos")
 
 
 def _kind(column: pd.Series) -> str | None:

@@ -36,7 +36,7 @@ class Engine:
         if unused := [key for key in control if key not in self.controls]:
             raise RVMValueError(
                 f"engine={self.name!r} has no use for {listed(unused)} in control. It takes "
-                f"{listed([*self.controls, 'timeout'])}."
+                f"{listed([*self.controls, 'timeout', 'subjects'])}."
             )
 
     def check_model(self, family: Family, *, has_groups: bool) -> None:

@@ -26,6 +26,7 @@ _CONTROLS = {
     "tolerance": lambda value: 0.0 if value == 0 else between("tolerance", value, 0),
     "update": lambda value: one_of("update", value, ("sequential", "direct", "em")),
     "step_up": lambda value: flag("step_up", value),
+    "subjects": lambda value: flag("subjects", value),
     "timeout": lambda value: between("timeout", value, 0, 1e9),
 }
 
@@ -42,6 +43,8 @@ class Settings:
     control: Mapping[str, Any]
     #: In seconds. It is `control`'s "timeout", which no engine reads for itself.
     timeout: float | None
+    #: `control`'s "subjects": whether to look for repeated visits.
+    subjects: bool
     deadline: Deadline = field(default_factory=lambda: Deadline(None), compare=False)
 
     @classmethod
@@ -57,6 +60,7 @@ class Settings:
         }
         return cls(
             timeout=control.pop("timeout", None),
+            subjects=control.pop("subjects", True),
             chains=whole("chains", chains, 1, 1_000),
             warmup=None if warmup is None else whole("warmup", warmup, 1, 10**7),
             draws=None if draws is None else whole("draws", draws, 4, 10**7),

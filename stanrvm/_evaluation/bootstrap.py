@@ -18,9 +18,13 @@ _PRIOR_ROWS = 0.5
 _MOST_LEVELS = 400
 
 
-def replicate_confusion(cells: Array, unit: Array) -> Array:
-    """Draws of the confusion matrix. A recall's draws follow Jeffreys' beta posterior."""
-    prior = _PRIOR_ROWS * np.where(np.eye(len(cells)), 1, 1 / (len(cells) - 1))
+def replicate_confusion(cells: Array, unit: Array, share: float = 1.0) -> Array:
+    """Draws of the confusion matrix. A recall's draws follow Jeffreys' beta posterior.
+
+    For a metric of all the classes, each has a `share` of that prior, or they would outweigh
+    the rows.
+    """
+    prior = share * _PRIOR_ROWS * np.where(np.eye(len(cells)), 1, 1 / (len(cells) - 1))
     rng, unit = np.random.default_rng(0), unit[:, None]
     return rng.gamma(cells / unit + prior, unit, (_REPLICATES, *cells.shape))
 
@@ -37,7 +41,7 @@ def replicate_means(terms: Array, weight: Array, unit: Array | float) -> Array:
 
 
 def replicate_probabilities(
-    p: Array, others: Array, events: Array, unit: Array, seed: int = 0
+    p: Array, others: Array, events: Array, unit: Array, seed: int = 0, share: float = 1.0
 ) -> dict[str, Array]:
     """Draws of the metrics that need no decision, from tallies.
 
@@ -52,7 +56,7 @@ def replicate_probabilities(
         others, events = np.bincount(pools, others), np.bincount(pools, events)
     pooled = metrics.of_probabilities(p, others, events)
     seen = others / unit[0] + events / unit[1]
-    prior = _PRIOR_ROWS * seen / seen.sum()
+    prior = share * _PRIOR_ROWS * seen / seen.sum()
     rng = np.random.default_rng(seed)
     shape = (_REPLICATES // 2, len(p))
     draws = metrics.of_probabilities(

@@ -42,6 +42,7 @@ def tabulate(
     """
     cells = confusion(rows, scores, rule)[codes][:, codes]
     replicates = bootstrap.replicate_confusion(cells, unit[codes])
+    pooled = bootstrap.replicate_confusion(cells, unit[codes], 2 / len(cells))
     whole = np.round(cells)
     counts = whole.astype(int) if np.allclose(cells, whole, 1e-12, 0) else cells
 
@@ -62,7 +63,7 @@ def tabulate(
         pd.DataFrame(by_class, labels.rename("class")),
         *overall_tables(
             metrics.of_decisions(cells) | overall,
-            metrics.of_decisions(replicates) | draws,
+            metrics.of_decisions(pooled) | draws,
             prob,
         ),
         rule.name,
@@ -104,7 +105,9 @@ def _of_probabilities(
     ]
     exact = [metrics.of_probabilities(*tallies) for tallies in each]
     drawn = [
-        bootstrap.replicate_probabilities(*tallies, unit_against_rest(rows, unit, code), code)
+        bootstrap.replicate_probabilities(
+            *tallies, unit_against_rest(rows, unit, code), code, 1 / len(each)
+        )
         for code, tallies in enumerate(each)
     ]
     estimates, draws = (

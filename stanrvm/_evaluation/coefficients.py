@@ -85,8 +85,11 @@ def effect_labels(model: FittedModel) -> dict[str, list[str]]:
     """For each group term's name, the labels of its groups."""
     block, found = GroupBlock.of(model.predictor.basis), {}
     for term, codes in zip(block.terms, block.codes, strict=True) if block else ():
-        labels = model.design.encoder.groupings[term.factor].labels
-        found[term.name] = [labels[code] for code in codes]
+        if model.design.encoder.subjects:  # Their own labels are not kept.
+            found[term.name] = [f"#{code + 1}" for code in codes]
+        else:
+            labels = model.design.encoder.groupings[term.factor].labels
+            found[term.name] = [labels[code] for code in codes]
     return found
 
 
@@ -109,11 +112,6 @@ def regression_coefficients(model: FittedModel) -> dict[str, Array]:
     pairs = pairwise(map(level_text, model.design.response.classes))
     named = {f"{low}|{high}": cuts[..., [k]] for k, (low, high) in enumerate(pairs)}
     return _contrasted(model, slopes | named)
-
-
-def linear_coefficients(model: FittedModel) -> dict[str, Array]:
-    """Those of `regression_coefficients` that belong to linear() terms."""
-    return _contrasted(model, _in_users_units(model, model.predictor)[1])
 
 
 def _in_users_units(model: FittedModel, predictor: Predictor) -> tuple[Array, dict[str, Array]]:

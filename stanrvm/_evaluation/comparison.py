@@ -15,10 +15,7 @@ from .._training.folds import Folds
 from .._training.model import FittedModel
 from .loo import leave_one_out
 from .scoring import cross_validated_weight, group_variance
-from .validation import VARIANCE_INFLATION, caveat, pointwise_elpd, validation
-
-#: A smaller difference in elpd is of no consequence.
-_SMALL_DIFFERENCE = 4.0
+from .validation import VARIANCE_INFLATION, pointwise_elpd, validation
 
 
 def ranked(models: Sequence[tuple[Any, FittedModel]]) -> pd.DataFrame:
@@ -50,37 +47,12 @@ def ranked(models: Sequence[tuple[Any, FittedModel]]) -> pd.DataFrame:
             "se": standard_error(design if folds else model.design, elpd),
             "elpd_diff": elpd.sum() - best.sum(),
             "se_diff": standard_error(design if folds else model.design, elpd - best),
-            "p_loo": _elpd_in_sample(model) - elpd.sum(),
+            "p_loo": elpd_in_sample(model) - elpd.sum(),
             "high_k": 0 if validation(model) else int(leave_one_out(model).is_unreliable.sum()),
         }
         for _, model, elpd in results
     ]
     return pd.DataFrame(rows, pd.Index([name for name, *_ in results], name="model"))
-
-
-def optimism_warning(model: FittedModel) -> str:
-    """A warning about PSIS leave-one-out, if cross-validation finds it too optimistic."""
-    if not validation(model):
-        return caveat(model)
-    if model.design.sampling:
-        return (
-            "Leave-one-out is of the sample as it was drawn, with the basis held fixed. "
-            "evaluate() and compare() give the population's figures."
-        )
-    if model.design.encoder.groupings:
-        return (
-            "Leave-one-out is for a new row of a known group, with the basis held fixed. "
-            "evaluate() and compare() give the figures for new groups."
-        )
-    validated = pointwise_elpd(model)
-    excess = leave_one_out(model).elpd - validated
-    if excess.sum() <= max(_SMALL_DIFFERENCE, standard_error(model.design, excess)):
-        return ""
-    return (
-        "Leave-one-out flatters this fit, because it reuses the rows that chose the kernel and "
-        f"the centres. Cross-validation gives an elpd of {validated.sum():.1f}; evaluate() and "
-        "compare() use that."
-    )
 
 
 def standard_error(design: Design, pointwise: Array) -> float:
@@ -98,7 +70,7 @@ def _outer_groups(design: Design) -> int:
     return len(np.unique(design.rows.groups[:, design.outer_factor]))
 
 
-def _elpd_in_sample(model: FittedModel) -> float:
+def elpd_in_sample(model: FittedModel) -> float:
     rows = model.design.population
     predictor = model.predictor.in_sample.shifted_like(model.predictor)
     return float(rows.weight @ score(predictor, rows).log_density)

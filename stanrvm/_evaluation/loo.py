@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from .._approximation.psis import FEWEST_DRAWS, k_limit, smoothed_weights
 from .._model.rows import Rows
@@ -52,21 +51,7 @@ class LeftOut:
         share = ""
         if self.model.design.family.has_classes:
             share = f", with {self.elpd[high].sum() / self.elpd.sum():.1%} of the log-loss"
-        return (
-            f"Pareto k is above its limit on {counted(int(high.sum()), 'row')}{share}. "
-            "Leave-one-out may be optimistic there; rows held out from the fit give a surer "
-            "check."
-        )
-
-    def pointwise(self) -> pd.DataFrame:
-        design, mean = self.model.design, self.scores.mean
-        name = "probability" if design.family.has_classes else "mean"
-        columns = {
-            "elpd": self.elpd,
-            name: mean if mean.ndim == 1 else np.exp(self.scores.log_density),
-            "pareto_k": self.pareto_k,
-        }
-        return pd.DataFrame(columns, design.frame.index, copy=True)
+        return f"Pareto k is above its limit on {counted(int(high.sum()), 'row')}{share}."
 
 
 def has_enough_draws(model: FittedModel) -> bool:

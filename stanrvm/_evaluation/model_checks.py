@@ -149,7 +149,7 @@ def family_advice(model: FittedModel) -> str:
     )
     advice = suggestion(design.family, design.rows.y, design.rows.weight, has_order=has_order)
     # For a new group, its unknown effect would pass for overdispersion.
-    if advice or design.encoder.groupings or not (found := validation(model)):
+    if advice or design.encoder.group_names or not (found := validation(model)):
         return advice
     rows = found.folds.held_out(design).rows
     return of_overdispersion(design.family, rows.y, rows.weight, found.scores.mean)

@@ -6,14 +6,10 @@ import pandas as pd
 from .._basis.feature_block import whole_kernel
 from .._support.arguments import one_of
 from .._support.arrays import Array, central_interval
-from .._support.errors import RVMValueError, warn
-from .._support.wording import listed
+from .._support.errors import RVMValueError
 from .._training.model import FittedModel
-from .._training.unpruned import unpruned_refit
-from .coefficients import NamedDraws, every_parameter, group_effects, linear_coefficients
+from .coefficients import NamedDraws, every_parameter, group_effects
 
-#: In posterior sds of the model without pruning.
-_FAR_APART = 2.0
 #: Enough for two digits.
 _ROWS_FOR_RANGE = 5_000
 
@@ -32,29 +28,6 @@ def posterior_table(draws: NamedDraws, prob: float) -> pd.DataFrame:
         pd.Index(draws.names, name="parameter"),
         ["mean", "sd", "lower", "upper", "rhat", "ess_bulk", "ess_tail"],
     )
-
-
-def coefficient_table(model: FittedModel, draws: NamedDraws, prob: float) -> pd.DataFrame:
-    """`posterior_table` of draws that include the model's coefficients.
-
-    If the evidence engine pruned a kernel, each linear() coefficient's interval also holds
-    that of the model without pruning, and there is a warning if their estimates are far apart.
-    """
-    table, names = posterior_table(draws, prob), list(linear_coefficients(model))
-    if not names or (refit := unpruned_refit(model)) is None:
-        return table
-    pooled = np.column_stack([each.ravel() for each in linear_coefficients(refit).values()])
-    lower, upper = central_interval(pooled, prob)
-    table.loc[names, "lower"] = np.minimum(table.lower[names], lower)
-    table.loc[names, "upper"] = np.maximum(table.upper[names], upper)
-    distance = np.abs(table["mean"][names] - pooled.mean(axis=0))
-    if far := list(distance.index[distance > _FAR_APART * pooled.std(axis=0)]):
-        warn(
-            f"The estimate for {listed(far)} is far from that of the model without pruning: it "
-            "seems to stand in for features that engine='evidence' left out. The interval "
-            "allows for that, but the mean and sd do not. Use the default engine."
-        )
-    return table
 
 
 def group_table(model: FittedModel, prob: float) -> pd.DataFrame:

@@ -65,13 +65,14 @@ def pointwise_elpd(model: FittedModel, folds: Folds | None = None) -> Array:
         return model.design.population.weight * stand_in(model).log_density
     if folds is not None and folds.key != found.folds.key:
         found = validated(model, folds)
-    design, folds = model.design, found.folds
-    distinct = design.rows.distinct_ids(design.encoder.layout)
+    return model.design.population.weight * by_row(model, found.folds, found.scores.log_density)
+
+
+def by_row(model: FittedModel, folds: Folds, values: Array) -> Array:
+    """From a value for each entry of the folds to its mean for each training row."""
+    distinct = model.design.rows.distinct_ids(model.design.encoder.layout)
     own = distinct[folds.position]
-    mean = np.bincount(own, folds.weight * found.scores.log_density) / np.bincount(
-        own, folds.weight
-    )
-    return design.population.weight * mean[distinct]
+    return (np.bincount(own, folds.weight * values) / np.bincount(own, folds.weight))[distinct]
 
 
 def validated(model: FittedModel, folds: Folds) -> Validation:
@@ -105,6 +106,8 @@ def _described(model: FittedModel, folds: int) -> str:
     sentence = ", ".join([f"{folds}-fold cross-validation", *steps]) + "."
     if (factor := model.design.outer_factor) is None:
         return sentence
+    if model.design.encoder.subjects:
+        return f"{sentence} Each subject is kept whole, so the figures are for new subjects."
     name = model.design.encoder.groupings[factor].name
     return (
         f"{sentence} Each group of {name!r} is kept whole, so the figures are for new groups."

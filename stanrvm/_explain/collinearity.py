@@ -4,6 +4,7 @@ Where the other columns all but fix a column, no row has it changed alone, and t
 is a guess. A column in linear() moves alone all the same: that is what its coefficient means.
 """
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -22,6 +23,8 @@ _TIED = 0.9
 _PARTIAL = 0.3
 #: A category with fewer rows per level would fit anything. Numbers get this many bins.
 _ROWS_A_LEVEL, _BINS = 5, 30
+#: A column whose residual sd is under this share of its own is the others, up to rounding.
+_LEAST_ROOM = 0.02
 
 
 class Ties:
@@ -33,7 +36,7 @@ class Ties:
         self.numbers = [name for name in self.names if not sample.has_levels(name)]
         computed = (v for v in (*encoder.variables, *encoder.offsets) if not v.is_column)
         #: Those that a function is taken of, which may be undefined outside their range.
-        self.bounded = set(columns_of(v for v in computed if not v.flagged))
+        self.computed = set(columns_of(v for v in computed if not v.flagged))
         self._partners: dict[str, list[str]] = {}
 
     def partners(self, name: str) -> list[str]:
@@ -51,11 +54,35 @@ class Ties:
                 new[other] = np.full(len(rows.index), self._usual(other, name, value), object)
                 continue
             before, after = (self._expected(other, name, v[name]) for v in (rows.values, new))
-            new[other] = rows.values[other] + np.nan_to_num(after - before)
-            if other in self.bounded:
-                known = self.sample.present(other)[0]
-                new[other] = new[other].clip(known.min(), known.max())
+            new[other] = self.bounded(other, rows.values[other] + np.nan_to_num(after - before))
         return rows.with_values(new)
+
+    def bounded(self, name: str, values: Array) -> Array:
+        """Within the training range, if a function is taken of the column."""
+        known = self.sample.present(name)[0]
+        return values.clip(known.min(), known.max()) if name in self.computed else values
+
+    def given_partners(self, name: str) -> tuple[Callable[[Reading], Array], float] | None:
+        """A tied number's regression on the numbers that it is tied to, and the residuals' sd.
+
+        None if the rows leave it no room to move alone.
+        """
+        partners = [other for other in self.partners(name) if other in self.numbers]
+        rows = len(self.sample.weight)
+        if name not in self.numbers or not 0 < len(partners) < rows / 2:
+            return None
+        own, others = self._centred[name], np.column_stack([self._centred[p] for p in partners])
+        slopes = np.linalg.lstsq(others, own, rcond=None)[0]
+        sd = float(np.sqrt(((own - others @ slopes) ** 2).sum() / (rows - len(partners) - 1)))
+        if sd < _LEAST_ROOM * own.std():
+            return None
+        means = [self.sample.without_outliers(each)[0].mean() for each in (name, *partners)]
+
+        def expected(reading: Reading) -> Array:
+            values = np.column_stack([reading.values[each] for each in partners])
+            return means[0] + np.nan_to_num(values - means[1:]) @ slopes
+
+        return expected, sd
 
     @cached_property
     def _centred(self) -> dict[str, Array]:

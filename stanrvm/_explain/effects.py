@@ -1,14 +1,14 @@
 """Average comparisons: how the mean prediction over some rows changes as a column is set."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._design.columns import Table
-from .._design.encoder import Reading
 from .._model.rows import Inputs
 from .._prediction.conditional import point_estimate
 from .._prediction.predictor import Predictor
@@ -16,11 +16,13 @@ from .._support.arguments import one_of
 from .._support.arrays import Array, central_interval
 from .._support.errors import RVMValueError, warn
 from .._support.parallel import on_threads
-from .._support.wording import counted, listed, unused_name
+from .._support.wording import listed, unused_name
 from .._training.model import FittedModel
 from .._training.unpruned import unpruned
 from .collinearity import Ties
+from .contrasts import PAIRS, Contrasts, Setting, Settings
 from .sample import Sample, leading_columns
+from .unshrinking import Unshrinker
 
 SCALES = ("difference", "ratio", "odds_ratio")
 #: Bounds on the time, which goes as draws times rows. Correlations cost less, so they get more
@@ -32,8 +34,9 @@ MOST_LEVELS = 100
 _MOST_SUBGROUPS, _LEADING, _LEADING_LEVELS = 50, 10, 6
 #: Along a curve. Dates get more, to show their cycles.
 _POINTS, _POINTS_IN_TIME = 50, 200
-#: Where a number's quartiles are equal, the first of the others that differ.
-_PAIRS = ((0.25, 0.75), (0.1, 0.9), (0.01, 0.99), (0, 1))
+#: An interval reaches at least over this central share of the fit's own draws, so that it holds
+#: the estimate.
+_OWN_SHARE = 0.2
 
 
 class _NoRatioError(RVMValueError):
@@ -42,13 +45,13 @@ class _NoRatioError(RVMValueError):
 
 @dataclass(frozen=True)
 class Comparisons:
+    """An estimate is the fit's own. Its interval is from the model that has no pruning, and in
+    which the column is not shrunk."""
+
     model: FittedModel
-    #: The fit's own, and then any other whose intervals its own must hold.
-    predictors: tuple[Predictor, ...]
-    #: The rows that are averaged over, and those that say what is typical of a column.
+    #: The rows that are averaged over.
     rows: Sample
-    typical: Sample
-    ties: Ties
+    settings: Settings
 
     @classmethod
     def of(cls, model: FittedModel, table: Table | None) -> "Comparisons":
@@ -58,46 +61,77 @@ class Comparisons:
         needs_training_rows = table is not None and model.design.has_rows
         typical = Sample.of_training(model) if needs_training_rows else rows
         ties = Ties(typical.thinned(_ROWS_FOR_TIES))
-        predictors = (
-            each.thinned(_DRAWS) for each in (model.predictor, unpruned(model)) if each
-        )
-        return cls(model, tuple(predictors), rows, typical, ties)
+        settings = Settings(typical, ties, model.predictor.thinned(_DRAWS))
+        return cls(model, _by_trials(model, rows), settings)
 
-    def effects(
-        self, terms: Any, by: Any, scale: str, prob: float, most: int = MOST_LEVELS
-    ) -> pd.DataFrame:
-        """`Fit.effects`'s table, with `most` levels of a category at most."""
-        scale, asked = self.checked(scale), self._asked(terms, most)
-        parts = []
-        for labels, rows in self._subgroups(by):
-            for name, (base, others) in asked.items():
-                first, *rest = self._means(rows, name, [base, *others])
-                for other, draws in zip(others, rest, strict=True):
-                    own = {
-                        "term": self._label(name),
-                        "contrast": self._contrast(name, base, other),
-                    }
-                    table = self._summarised(
-                        [_compared(*pair, scale) for pair in zip(first, draws, strict=True)],
-                        prob,
-                        scale,
-                    )
-                    parts.append(pd.DataFrame(labels | own | table))
+    @property
+    def typical(self) -> Sample:
+        """The rows that say what is typical of a column."""
+        return self.settings.typical
+
+    @property
+    def ties(self) -> Ties:
+        return self.settings.ties
+
+    @cached_property
+    def _unshrinker(self) -> Unshrinker | None:
+        if not self.model.has_kernel or (whole := unpruned(self.model)) is None:
+            return None
+        predictor, unit = whole
+        return Unshrinker(predictor.thinned(_DRAWS), self.model.design.fitted_rows, unit)
+
+    def _predictors(self, name: str) -> list[Predictor]:
+        """The fit's own, and then any other that gives the interval."""
+        freed = [self._unshrinker.freed(name)] if self._unshrinker else []
+        return [self.settings.predictor, *freed]
+
+    def effects(self, terms: Any, by: Any, scale: str, prob: float) -> pd.DataFrame:
+        """`Fit.effects`'s table."""
+        scale = self.checked(scale)
+        if terms is None:
+            terms = self.model.design.encoder.feature_columns
+        if not isinstance(terms, Mapping):
+            terms = dict.fromkeys(terms if pd.api.types.is_list_like(terms) else [terms])
+        asked = {
+            name: [*self.settings.default(name, MOST_LEVELS)]
+            if pair is None
+            else [self.settings.given(name, pair)]
+            for name, pair in ((self.name_of(term), pair) for term, pair in terms.items())
+        }
+        parts = [
+            pd.DataFrame(labels | row)
+            for labels, rows in self._subgroups(by)
+            for name, each in asked.items()
+            for row in self.compared(rows, name, each, scale, prob)
+        ]
         if not parts:
             raise RVMValueError("effects() needs a feature that varies, and was given none.")
         return pd.concat(parts, ignore_index=True)
+
+    def compared(
+        self, rows: Sample, name: str, every: Iterable[Contrasts], scale: str, prob: float
+    ) -> Iterator[dict[str, Any]]:
+        """The columns of the table, for each comparison in turn."""
+        predictors = self._predictors(name)
+        for contrasts in every:
+            base, *rest = _means(predictors, rows, [contrasts.base, *contrasts.others.values()])
+            for words, other in zip(contrasts.others, rest, strict=True):
+                draws = [_compared(*pair, scale) for pair in zip(base, other, strict=True)]
+                figures = self._summarised(draws, prob, scale, contrasts.widening(prob))
+                yield {"term": self._label(name), "contrast": words} | figures
 
     def curve(self, term: Any, prob: float, most: int = MOST_LEVELS) -> pd.DataFrame:
         """`Fit.effect_curve`'s table. A number runs from its 1st to its 99th percentile."""
         name, typical = self.name_of(term), self.typical
         if typical.is_smooth(name):
-            ends = typical.quantiles(name, _PAIRS[2])
-            ends = ends if ends[0] < ends[1] else typical.quantiles(name, _PAIRS[3])
+            ends = typical.quantiles(name, PAIRS[2])
+            ends = ends if ends[0] < ends[1] else typical.quantiles(name, PAIRS[3])
             points = _POINTS if typical.is_number(name) else _POINTS_IN_TIME
             values = list(np.linspace(ends[0], ends[1], points))
         else:
-            values = self._commonest(name, most)
-        means = self._means(self.rows.thinned(_ROWS // 2), name, values)
+            values = self.settings.commonest(name, most)
+        settings = [self.settings.at(name, value) for value in values]
+        means = _means(self._predictors(name), self.rows.thinned(_ROWS // 2), settings)
         parts = (
             pd.DataFrame({"value": value} | self._summarised(draws, prob))
             for value, draws in zip(typical.as_given(name, values), means, strict=True)
@@ -128,71 +162,12 @@ class Comparisons:
             )
         return scale
 
-    def _asked(self, terms: Any, most: int) -> dict[str, tuple[Any, list[Any]]]:
-        """By column: the value to compare with, and the others."""
-        if terms is None:
-            terms = self.model.design.encoder.feature_columns
-        if not isinstance(terms, Mapping):
-            terms = dict.fromkeys(terms if pd.api.types.is_list_like(terms) else [terms])
-        pairs = {self.name_of(term): pair for term, pair in terms.items()}
-        found = {
-            name: self._default(name, most) if pair is None else self._given(name, pair)
-            for name, pair in pairs.items()
-        }
-        return {name: values for name, values in found.items() if values[1]}
-
-    def _commonest(self, name: str, most: int) -> list[Any]:
-        totals = self.typical.levels(name)
-        return list(totals.index[np.sort(np.argsort(-totals.to_numpy(), kind="stable")[:most])])
-
-    def _default(self, name: str, most: int) -> tuple[Any, list[Any]]:
-        typical = self.typical
-        if typical.is_smooth(name):
-            pairs = (typical.quantiles(name, pair) for pair in _PAIRS)
-            return next(((low, [high]) for low, high in pairs if low < high), (None, []))
-        if not (levels := self._commonest(name, most)):
-            return None, []
-        base = self._commonest(name, 1)[0] if typical.has_levels(name) else levels[0]
-        return base, [level for level in levels if level != base]
-
-    def _given(self, name: str, pair: Any) -> tuple[Any, list[Any]]:
-        if (
-            not isinstance(pair, list | tuple | np.ndarray)
-            or len(pair) != 2
-            or any(pd.isna(each) for each in pair)
-        ):
-            raise RVMValueError(
-                f"terms needs two values for {name!r}, to go from and to, not {pair!r}."
-            )
-        encoder, table = self.model.design.encoder, Table.of(pd.DataFrame({name: list(pair)}))
-        values = Reading.of(table, {name: encoder.kinds[name]}, encoder.calendars).values[name]
-        if not self.typical.has_levels(name) and len(
-            known := self.typical.without_outliers(name)[0]
-        ):
-            ends = known.min(), known.max()
-            if values.min() < ends[0] or values.max() > ends[1]:
-                low, high = self.typical.texts(name, ends)
-                warn(
-                    f"The values asked for {name!r} leave the data, which run from {low} to "
-                    f"{high}. Its effect there is a guess, and the interval may be too narrow."
-                )
-        return values[0], [values[1]]
-
-    def _contrast(self, name: str, base: Any, other: Any) -> str:
-        first, second = self.typical.texts(name, [base, other])
-        text = (
-            f"{second} vs {first}" if self.typical.has_levels(name) else f"{first} to {second}"
-        )
-        if len(partners := self.ties.partners(name)) > 1:
-            return f"{text}, with {counted(len(partners), 'tied column')}"
-        return f"{text}, with {partners[0]}" if partners else text
-
     def _subgroups(self, by: Any) -> Iterator[tuple[dict[Any, Any], Sample]]:
         if by is None:
             yield {}, self.rows.thinned(_ROWS)
             return
         rows, names = self.rows, list(map(str, by if isinstance(by, list | tuple) else [by]))
-        if rows is self.typical and self.model.design.has_rows:
+        if rows.table is self.typical.table and self.model.design.has_rows:
             table, positions = self.model.source_rows
             rows = replace(rows, table=Table.of(table.frame.iloc[positions]))
         columns = [rows.table.column(name).reset_index(drop=True) for name in names]
@@ -208,24 +183,8 @@ class Comparisons:
             labels = dict(zip(titles, key, strict=True))
             yield labels, rows.take(own.index.to_numpy()).thinned(_ROWS)
 
-    def _means(self, rows: Sample, name: str, values: list[Any]) -> list[list[Array]]:
-        """For each value and predictor, draws of the mean prediction, as (draw, class or 1)."""
-        share, encoder = rows.weight / rows.weight.sum(), self.model.design.encoder
-        self.ties.partners(name)  # Worked out here, so that the threads only read it.
-
-        def mean(predictor: Predictor, inputs: Inputs) -> Array:
-            chunks = predictor.chunks(inputs)
-            total = sum(np.tensordot(share[at], given.mean, 1) for at, given in chunks)
-            return np.reshape(total, (len(predictor.w), -1))
-
-        def means_at(number: int) -> list[Array]:
-            inputs = encoder.inputs(self.ties.moved(rows.reading, name, values[number]))
-            return [mean(predictor, inputs) for predictor in self.predictors]
-
-        return on_threads(means_at, len(values))
-
     def _summarised(
-        self, draws: list[Array], prob: float, scale: str = SCALES[0]
+        self, draws: list[Array], prob: float, scale: str = SCALES[0], widening: float = 1.0
     ) -> dict[str, Any]:
         """A ratio's estimate is its geometric mean, so that a reversal inverts it."""
         response, labels = self.model.design.response, {}
@@ -233,28 +192,64 @@ class Comparisons:
             labels = {"class": list(response.classes)}
             codes = [response.by_code.index(label) for label in response.classes]
             draws = [each[:, codes] for each in draws]
-        ends = np.concatenate([central_interval(each, prob) for each in draws])
+        centre = draws[-1].mean(axis=0)
+        ends = centre + widening * (central_interval(draws[-1], prob) - centre)
         estimate = point_estimate(response.family, draws[0].T)
+        ends = np.vstack([ends, central_interval(draws[0], min(prob, _OWN_SHARE)), estimate])
         figures = [estimate, ends.min(axis=0), ends.max(axis=0)]
         figures = figures if scale == SCALES[0] else list(np.exp(figures))
         return labels | dict(zip(("estimate", "lower", "upper"), figures, strict=True))
+
+
+def _by_trials(model: FittedModel, rows: Sample) -> Sample:
+    """A row of many trials counts for each, if the rows have their response."""
+    response, table = model.design.response, rows.table
+    names = response.expression.columns
+    if (
+        not response.family.has_trials
+        or not set(names) <= table.positions.keys()
+        or table.missing(names)
+    ):
+        return rows
+    return replace(rows, weight=rows.weight * response.encode(table).sum(axis=1))
+
+
+def _means(
+    predictors: list[Predictor], rows: Sample, settings: list[Setting]
+) -> list[list[Array]]:
+    """For each setting and predictor, draws of the mean prediction, as (draw, class or 1)."""
+    share = rows.weight / rows.weight.sum()
+
+    def mean(predictor: Predictor, inputs: Inputs) -> Array:
+        chunks = predictor.chunks(inputs)
+        total = sum(np.tensordot(share[at], given.mean, 1) for at, given in chunks)
+        return np.reshape(total, (len(predictor.w), -1))
+
+    def means_at(number: int) -> list[Array]:
+        inputs = settings[number](rows.reading)
+        return [mean(predictor, inputs) for predictor in predictors]
+
+    return on_threads(means_at, len(settings))
 
 
 def leading_effects(
     model: FittedModel, table: Table | None, prob: float, scale: str = SCALES[0]
 ) -> pd.DataFrame:
     """Of the leading columns and their commonest levels, largest first, with those in linear()
-    before any. Of columns that are tied, only the first is taken."""
+    before any. Columns that are tied move together once, under the first of them."""
     if not (names := leading_columns(model)):
         return pd.DataFrame()
-    own, chosen = Comparisons.of(model, table), list[str]()
-    for name in names:
-        if len(chosen) < _LEADING and not set(own.ties.partners(name)).intersection(chosen):
-            chosen.append(name)
-    parts, scale = [], own.checked(scale)
-    for name in chosen:
+    own, parts, moved = Comparisons.of(model, table), list[pd.DataFrame](), set[str]()
+    rows, scale = own.rows.thinned(_ROWS), own.checked(scale)
+    for name in names[:_LEADING]:
+        every = (
+            own.settings.alone(name)
+            if name in moved
+            else own.settings.default(name, _LEADING_LEVELS)
+        )
+        moved.update(own.ties.partners(name))
         try:
-            parts.append(own.effects([name], None, scale, prob, _LEADING_LEVELS))
+            parts += map(pd.DataFrame, list(own.compared(rows, name, every, scale, prob)))
         except _NoRatioError:
             raise
         except RVMValueError:

@@ -9,6 +9,9 @@ from .._support.arrays import Array, row_chunks
 from .._support.wording import unused_name
 from .._training.model import FittedModel
 
+#: The columns of the table that come after the user's own.
+ADDED_COLUMNS = 3
+
 
 def relevance(model: FittedModel) -> Array:
     """For each centre, its column's sd over the training rows times its mean weights' norm."""

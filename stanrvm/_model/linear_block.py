@@ -12,7 +12,7 @@ from .layout import FeatureLayout, Role
 from .rows import Inputs, Rows
 
 #: The prior sd of the effect of one sd of a column, on the scale of the link.
-_PRIOR_SD = 2.5
+PRIOR_SD = 2.5
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class LinearBlock(Block):
         own = np.flatnonzero(layout.role == Role.LINEAR)
         mean, unit = np.array([mean_and_unit(rows.x[:, j], rows.weight) for j in own]).T
         size = len(own) * outputs
-        normal = NormalPrior(np.zeros(size), np.full(size, _PRIOR_SD))
+        normal = NormalPrior(np.zeros(size), np.full(size, PRIOR_SD))
         levels = np.flatnonzero(layout.indicator & np.isin(layout.term, layout.term[own]))
         names = tuple(layout.names[j] for j in own)
         return cls(names, own, mean, unit, normal, levels, layout.term[levels])

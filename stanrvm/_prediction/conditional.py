@@ -81,9 +81,8 @@ class Conditional:
 
     def point(self, weights: Array | None = None) -> Array:
         """The prediction of each row, with the draws under `weights`."""
-        if (
-            self.family.link == "identity"
-        ):  # Then one draw, at the posterior mean, gives it too.
+        if self.family.link == "identity":
+            # Then one draw, at the posterior mean, gives it too.
             return self.bounds.clip(average(self.eta, weights))
         return point_estimate(self.family, self.mean, weights)
 
@@ -112,6 +111,12 @@ class Conditional:
         """What some training rows, with these case weights, add to the log posterior."""
         weight = weight * self.family.quasi_weights(y, average(self.eta))
         return weight[:, None] * self.family.log_likelihood(y[:, None], self.eta, self.aux)
+
+    def derivatives(self, y: Array, eta: Array) -> tuple[Array, Array]:
+        """With one draw: training rows' scores and curvatures at eta, all as (row, output)."""
+        score, curvature = self.family.derivatives(y, eta, self.aux)
+        weight = self.family.quasi_weights(y, average(self.eta))[:, None]
+        return weight * score, weight * np.diagonal(curvature, axis1=1, axis2=2)
 
     def log_density(self, y: Array, weights: Array | None = None) -> Array:
         """Of each row's response, with the draws averaged under `weights`."""

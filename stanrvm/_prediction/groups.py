@@ -19,7 +19,7 @@ class GroupDraws:
         quantiles = special.ndtri((np.arange(len(b)) + 0.5) / len(b))
         self.normal = np.array([rng.permutation(quantiles) for _ in block.terms])
 
-    def __call__(self, inputs: Inputs, apart: bool) -> Array:
+    def __call__(self, inputs: Inputs, *, apart: bool) -> Array:
         """(row, draw). To keep new groups `apart`, each starts elsewhere in the draws."""
         effects, values = self.block.effects(inputs), self.block.values(inputs)
         total, draws = np.zeros((len(inputs), self.sd.shape[1])), np.arange(self.sd.shape[1])

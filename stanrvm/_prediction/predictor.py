@@ -23,9 +23,11 @@ from .._support.arrays import Array, row_chunks
 from .._support.parallel import on_threads
 from .._support.progress import counting
 from .conditional import ByRow, Conditional, average
+from .continuation import Continuation
 from .groups import GroupDraws
 from .imputation import Imputations
 from .straightening import Straightening
+from .unpenalised import UnpenalisedColumns
 
 #: From some rows' distribution to a result for each row.
 Reducer = Callable[[Conditional], Array]
@@ -69,6 +71,9 @@ class Predictor:
     #: For each of the family's hurdles, the logit of clearing it. Their draws pair with these.
     hurdles: tuple["Predictor", ...] = ()
     straightening: Straightening | None = None
+    continuation: Continuation | None = None
+    #: Only while an effect's interval is worked out.
+    unpenalised: UnpenalisedColumns | None = None
 
     @property
     def family(self) -> Family:
@@ -101,6 +106,7 @@ class Predictor:
             imputations=None,
             hurdles=tuple(each.in_sample for each in self.hurdles),
             straightening=None,
+            continuation=None,
         )
 
     def straightened_beyond(self, rows: Inputs) -> "Predictor":
@@ -129,6 +135,7 @@ class Predictor:
                 for own, each in zip(self.hurdles, other.hurdles, strict=True)
             ),
             straightening=other.straightening,
+            continuation=other.continuation,
         )
 
     def thinned(self, most: int) -> "Predictor":
@@ -144,7 +151,10 @@ class Predictor:
         levels = stratified_levels(len(w))
         fewer = replace(self, w=w, aux=aux, levels=levels, b=self.b[::step])
         hurdles = tuple(each.thinned(most) for each in self.hurdles)
-        return replace(fewer, residual=residual, kernel_draws=drawn, hurdles=hurdles)
+        beyond = self.continuation and self.continuation.on_draws(slice(None, None, step))
+        return replace(
+            fewer, residual=residual, kernel_draws=drawn, hurdles=hurdles, continuation=beyond
+        )
 
     def at_posterior_mean(self) -> "Predictor":
         """One draw, with each parameter at its mean."""
@@ -152,16 +162,19 @@ class Predictor:
         w, b = (each.mean(axis=0, keepdims=True) for each in (self.w, self.b))
         one = replace(self, w=w, b=b, aux=aux, levels=stratified_levels(1))
         hurdles = tuple(each.at_posterior_mean() for each in self.hurdles)
-        return replace(one, residual=None, kernel_draws=None, hurdles=hurdles)
+        beyond = self.continuation and self.continuation.on_draws(slice(1))
+        return replace(
+            one, residual=None, kernel_draws=None, hurdles=hurdles, continuation=beyond
+        )
 
     def with_groups_apart(self) -> "Predictor":
         hurdles = tuple(each.with_groups_apart() for each in self.hurdles)
         return replace(self, keeps_groups_apart=True, hurdles=hurdles)
 
     @property
-    def _additions(self) -> list[NystromResidual | KernelDraws]:
+    def _additions(self) -> list[NystromResidual | KernelDraws | UnpenalisedColumns]:
         """The sources of uncertainty beyond the weights. Each has columns and weights."""
-        return [each for each in (self.residual, self.kernel_draws) if each]
+        return [each for each in (self.residual, self.kernel_draws, self.unpenalised) if each]
 
     @cached_property
     def weights(self) -> Array:
@@ -171,7 +184,7 @@ class Predictor:
 
     @cached_property
     def _mean_link(self) -> Callable[[Inputs], Array]:
-        return self.in_sample.at_posterior_mean().link
+        return replace(self._one_draw, straightening=None).link
 
     def mean_link(self, inputs: Inputs) -> Array:
         """The posterior mean as one draw, with each fill taken as if it were known."""
@@ -185,7 +198,9 @@ class Predictor:
 
     @cached_property
     def _one_draw(self) -> "Predictor":
-        return replace(self.in_sample.at_posterior_mean(), straightening=self.straightening)
+        """At the parameters' mean, with each fill taken as known, and with no shift."""
+        hurdles = tuple(each._one_draw for each in self.hurdles)
+        return replace(self.at_posterior_mean(), shift=None, imputations=None, hurdles=hurdles)
 
     def explained(self, inputs: Inputs) -> Array:
         """(row, output): what reasons are parts of, quickly, at the parameters' mean."""
@@ -211,6 +226,7 @@ class Predictor:
         return GroupDraws(block, self.b, self.aux) if block else None
 
     def _columns(self, inputs: Inputs) -> Array:
+        inputs = self.continuation.held(inputs) if self.continuation else inputs
         return np.hstack([self.basis(inputs), *(a.columns(inputs) for a in self._additions)])
 
     def _kernel_part(self, phi: Array) -> Array:
@@ -220,16 +236,20 @@ class Predictor:
 
     def _link(self, inputs: Inputs, phi: Array) -> Array:
         eta = linear_predictor(phi, inputs.offset, self.weights)
+        if self.continuation:
+            self.continuation.add_to(eta, inputs)
         if self.straightening:
-            eta += self.straightening.change(self._kernel_part(phi))
-        if self.group_draws:
-            eta += self.group_draws(inputs, self.keeps_groups_apart)
+            start = self.basis.span(KernelBlock.name).start
+            fixed = linear_predictor(phi[:, :start], inputs.offset, self.weights[:start])
+            eta += self.straightening.change(eta - fixed)
+        if groups := self.group_draws:
+            eta += groups(inputs, apart=False)
         if self.imputations and inputs.unknown.any():
             rows = np.flatnonzero(inputs.unknown.any(axis=1))
-            some = inputs.take(rows)
-            eta[rows] = self.imputations.widened(
-                some, eta[rows], self._mean_link, self.family.main
-            )
+            some, family = inputs.take(rows), self.family.main
+            eta[rows] = self.imputations.widened(some, eta[rows], self._mean_link, family)
+        if groups and self.keeps_groups_apart:  # Last, so that the mean is the same either way.
+            eta += groups(inputs, apart=True) - groups(inputs, apart=False)
         return eta if self.shift is None else eta + self.shift
 
     def link(self, inputs: Inputs) -> Array:
@@ -253,8 +273,9 @@ class Predictor:
         """The distribution of a few rows. `eta` is for a caller that has it already."""
         eta, family = self.link(inputs) if eta is None else eta, self.family
         links = (partial(each.link, inputs) for each in self.hurdles)
+        # A predictor that is still being assembled has no hurdles yet.
         makers: dict[str, Callable[[], Array]] = dict(
-            zip(family.hurdle_names, links, strict=True)
+            zip(family.hurdle_names, links, strict=False)
         )
         if family.dispersion and (self.noise or inputs.noise_offset.any()):
             name = family.dispersion.name

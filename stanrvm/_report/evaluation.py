@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from .._evaluation import scoring, validation
+from .._evaluation import later, scoring, validation
 from .._evaluation.constant import constant_metrics
 from .._evaluation.regression import THIRDS
 from .._support.wording import counted, quoted
@@ -145,16 +145,37 @@ def evaluation(
     )
 
 
-def performance(own: Evaluation) -> Grid:
-    """The metrics that need no decision, beside a constant's."""
+def later_evaluation(model: FittedModel, prob: float) -> Evaluation | None:
+    response = model.design.response
+    if (found := later.later_rows(model)) is None:
+        return None
+    return Evaluation(
+        **vars(scoring.tabulate(response, found, "most_probable", prob)),
+        prob=prob,
+        rows=len(found.rows),
+        leave_one_out=True,
+        caveat="",
+        method=later.METHOD,
+        constant=constant_metrics(response, found.rows),
+        _event=response.event_position,
+    )
+
+
+def performance(own: Evaluation, of_later: Evaluation | None = None) -> Grid:
+    """The metrics that need no decision, beside those of later rows or else a constant's."""
     titles = _OF_NUMBERS | {"coverage": f"coverage of {percent(own.prob)} intervals"}
     titles |= dict(zip(THIRDS, _OF_THIRDS, strict=True))
-    rows = [
-        [title, own._overall(name), metric(own.constant[name]) if name in own.constant else ""]
-        for name, title in titles.items()
-        if name in own.overall
-    ]
+
+    def beside(name: str) -> str:
+        if of_later:
+            return of_later._overall(name)
+        return metric(own.constant[name]) if name in own.constant else ""
+
+    rows = [[titles[n], own._overall(n), beside(n)] for n in titles if n in own.overall]
     title = f"Predictions: {own._source()}, with {percent(own.prob)} intervals"
+    if of_later:
+        note = f"{own._note()} The later rows are {of_later.method}"
+        return Grid(title, [["", "same period", "later rows"]], rows, note)
     return Grid(title, [["", "this fit", "a constant"]], rows, own._note())
 
 

@@ -11,7 +11,7 @@ from .sections import Facts, Section
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Loo(Printable):
-    """PSIS leave-one-out.
+    """PSIS leave-one-out or, where that would flatter the fit, cross-validation.
 
     Attributes:
         elpd: The sum of the rows' log predictive densities; higher is better.
@@ -20,8 +20,7 @@ class Loo(Printable):
         pointwise: On the training rows' index: `elpd`; the event's `probability`, that of
             the row's own class among many, or a regression's `mean`; and `pareto_k`.
         k_limit: The Pareto k above which a row's estimate is unreliable.
-        caveat: A note on the rows above that limit, and on an elpd that cross-validation
-            does not bear out; empty if there is neither.
+        caveat: What the figures are of, and any rows above that limit; often empty.
     """
 
     elpd: float
@@ -37,13 +36,15 @@ class Loo(Printable):
         return self.pointwise["pareto_k"]
 
     def _sections(self) -> Iterator[Section]:
+        is_psis = self.pareto_k.notna().any()
         largest = f"at most {self.pareto_k.max():.2f} (limit {self.k_limit:.2f})."
         yield Facts(
-            f"PSIS leave-one-out on {len(self.pointwise):,} rows",
+            f"{'PSIS leave-one-out' if is_psis else 'Cross-validation'} on "
+            f"{len(self.pointwise):,} rows",
             [
                 ("elpd", f"{self.elpd:.1f} (standard error {self.se:.1f})"),
                 ("p_loo", f"{self.p_loo:.1f}"),
-                ("Pareto k", largest),
+                *([("Pareto k", largest)] if is_psis else []),
                 *([("Caveat", self.caveat)] if self.caveat else []),
             ],
         )

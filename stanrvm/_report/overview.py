@@ -59,13 +59,20 @@ def model_and_data(model: FittedModel) -> Facts:
     kind = f"{type(prior).__name__.lower()} prior" if prior else "maximum evidence"
     title = f"Relevance vector machine, {kind}"
     if not model.has_kernel:
-        title = (
-            f"Bayesian generalised linear {'mixed ' if design.encoder.groupings else ''}model"
-        )
+        mixed = "mixed " if design.encoder.layout.groups else ""
+        title = f"Bayesian generalised linear {mixed}model"
     return Facts(title, items)
 
 
 def _groups(design: Design) -> list[tuple[str, str]]:
+    if subjects := design.encoder.subjects:
+        how = "each has an intercept, and " if design.encoder.layout.groups else ""
+        how = "their rows are weighted down, and " if subjects.correlation else how
+        text = (
+            f"{subjects.count:,}, going by {subjects.mark}; {how}validation keeps each whole. "
+            "Predictions are for new subjects. control={'subjects': False} turns this off"
+        )
+        return [("Subjects", text)]
     each = [f"{len(own.levels):,} of {own.name}" for own in design.encoder.groupings]
     return [("Groups", ", ".join(each))] if each else []
 
@@ -170,7 +177,7 @@ def _run(model: FittedModel) -> str:
     if health.settled is not None:
         size = (
             "Normal approximation"
-            if model.design.encoder.groupings
+            if model.design.encoder.layout.groups
             else "Laplace approximation"
         )
         if model.has_kernel:

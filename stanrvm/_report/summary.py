@@ -14,7 +14,7 @@ from .._explain.sample import leading_columns
 from .._support.wording import counted, quoted
 from .._training.model import FittedModel
 from . import overview
-from .evaluation import Evaluation, decisions, evaluation, performance
+from .evaluation import Evaluation, decisions, evaluation, later_evaluation, performance
 from .printable import Printable
 from .sections import Facts, Grid, Section, cell, number, percent, with_interval
 
@@ -35,6 +35,8 @@ class Summary(Printable):
         relevance_vectors: As `Fit.relevance_vectors`.
         evaluation: `Fit.evaluate()`, of the most probable class if any. None if the fit
             cannot be validated, and has too few draws for leave-one-out.
+        later: With a date among the features, the same for the last fifth of the rows, by a
+            fit of the earlier ones; otherwise None.
         balanced: The same for the balanced rule, on imbalanced data; otherwise None.
         prob: The intervals' probability.
         coefficients: As `Fit.coefficients()`, if there are linear or group terms.
@@ -62,17 +64,18 @@ class Summary(Printable):
     group_effects: pd.DataFrame | None
     effects: pd.DataFrame
     leading_vectors: pd.DataFrame
+    later: Evaluation | None
 
-    def _sections(self) -> Iterator[Section]:
+    def _sections(self, *, shows_rows: bool = True) -> Iterator[Section]:
         yield self._facts[0]
         if self.evaluation:
-            yield performance(self.evaluation)
+            yield performance(self.evaluation, self.later)
         if len(self.effects):
             yield self._effects()
         yield self._posterior()
         if self.evaluation:
             yield from decisions([e for e in (self.evaluation, self.balanced) if e])
-        if len(self.leading_vectors):
+        if shows_rows and len(self.leading_vectors):
             yield self._vectors()
         yield self._facts[1]
 
@@ -141,7 +144,7 @@ def summary(model: FittedModel, prob: float) -> Summary:
     in_kernel = encoder.kernel_columns
 
     def table_of(draws: Any) -> pd.DataFrame:
-        return parameters.coefficient_table(model, draws(model), prob)
+        return parameters.posterior_table(draws(model), prob)
 
     return Summary(
         table_of(coefficients.every_parameter),
@@ -158,7 +161,8 @@ def summary(model: FittedModel, prob: float) -> Summary:
         [name for name in by_effect if name in in_kernel],
         () if coefficients.has_noise_formula(model) else model.predictor.noise_names,
         table_of(coefficients.coefficients) if coefficients.has_coefficients(model) else None,
-        parameters.group_table(model, prob) if encoder.groupings else None,
+        parameters.group_table(model, prob) if encoder.layout.groups else None,
         effects,
         leading_table(model),
+        later_evaluation(model, prob),
     )

@@ -13,6 +13,7 @@ from .._prediction.imputation import Imputations
 from .._prediction.predictor import Predictor, stratified_levels
 from .._support.arrays import Array
 from .model_choice import SelectedModel
+from .roughness import continuation_of
 
 
 def assemble_predictor(
@@ -26,13 +27,20 @@ def assemble_predictor(
     aux = known | draws.pooled_scalars([*names, *(terms.names if terms else ())])
     effects = draws.b.reshape(len(w), draws.b.shape[2])
     plain = Predictor(
-        encoder, design.response, basis, w, aux, stratified_levels(len(w)), b=effects
+        encoder,
+        design.response,
+        basis,
+        w,
+        aux,
+        stratified_levels(len(w)),
+        b=effects,
+        noise=chosen.noise,
     )
     may_be_unknown = encoder.fills is not None or encoder.levels
     pooling = plain.kernel_block.scaling.pooling
     return replace(
         plain.straightened_beyond(design.rows),
-        noise=chosen.noise,
+        continuation=continuation_of(plain, design.fitted_rows),
         residual=NystromResidual.of(plain.kernel_block, plain.kernel_weights, design.rows),
         kernel_draws=uncertainty.on_masked_centres().drawn(len(w), chosen.scale.unit)
         if uncertainty

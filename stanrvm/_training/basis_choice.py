@@ -6,13 +6,11 @@ from .._basis.building import SelectedBasis, basis_without_kernel, build_basis
 from .._basis.candidates import candidate_basis
 from .._basis.centres import select_centres
 from .._basis.level_effects import learn_pooling, with_pooling, without_pooled_terms
-from .._basis.raw import raw_basis
 from .._engines.registry import ENGINES
 from .._kernel.learning import LearntKernel, learn_kernel
 from .._kernel.pooling import Pooling
 from .._kernel.scaling import varies
 from .._model.layout import Role
-from .._model.rows import Rows
 from .._model.training_set import TrainingSet
 from ..kernels import Kernel
 from ..priors import Generic
@@ -76,12 +74,3 @@ class Learnt:
 
     def _pooled(self, selected: SelectedBasis) -> SelectedBasis:
         return with_pooling(selected, self.pooling) if self.pooling else selected
-
-
-def choose_basis(spec: Spec, rows: Rows, data: TrainingSet) -> SelectedBasis:
-    """`rows` are the user's own, copies included, at which a raw basis has its centres."""
-    prunes = ENGINES[spec.engine].prunes
-    if spec.basis == "raw":
-        return raw_basis(rows, data, spec.kernel, to_prune=prunes)
-    learnt = Learnt.under(spec, data)
-    return learnt.basis_to_prune(spec.size) if prunes else learnt.whole_basis(spec.size)

@@ -3,17 +3,14 @@
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 
 from .._basis.checks import constant_terms
-from .._design.columns import spelt
 from .._design.design import Design
 from .._kernel.scaling import varies
 from .._model.layout import Role
-from .._support.arrays import Array, are_whole
+from .._support.arrays import Array
 from .._support.outliers import RESPONSE_GAP, are_outliers
 from .._support.wording import listed, located
-from .clusters import repeated_subjects
 from .model_choice import candidates_for
 from .spec import Spec
 
@@ -23,8 +20,8 @@ _MOST_COPIES, _FEWEST_ROWS = 0.2, 20
 _ALIASED = 1e-9
 
 
-def concerns(spec: Spec, design: Design, data: pd.DataFrame) -> Iterator[str]:
-    """A warning for each. `data` is the user's whole table."""
+def concerns(spec: Spec, design: Design) -> Iterator[str]:
+    """A warning for each."""
     layout = design.encoder.layout
     if 0 < len(constant := constant_terms(design.rows, layout)) < len(layout.terms):
         yield (
@@ -34,14 +31,6 @@ def concerns(spec: Spec, design: Design, data: pd.DataFrame) -> Iterator[str]:
     yield from _of_features(spec, design)
     yield from _of_linear_terms(design)
     yield from _of_response(spec, design)
-    if found := repeated_subjects(design, data):
-        names, subjects = found
-        yield (
-            f"The rows look like repeated visits of {subjects:,} subjects, going by "
-            f"{listed(names)}, and a subject's responses are alike. The fit may learn the "
-            "subjects by heart, and its own figures would then be far too good for new ones. "
-            f"Add a group term, such as + (1 | {spelt(names[0]) if len(names) == 1 else 'id'})."
-        )
     yield from _of_weights(spec, design)
 
 
@@ -110,7 +99,11 @@ def _of_response(spec: Spec, design: Design) -> Iterator[str]:
             f"such value can ruin a fit with family={family.name!r}. Correct it, or use "
             "family='student_t'."
         )
-    if family.scale and not design.sampling and len(rows) >= _FEWEST_ROWS:
+    if (
+        family.scale
+        and not (design.sampling or design.encoder.subjects)
+        and len(rows) >= _FEWEST_ROWS
+    ):
         copies = len(rows) - design.units.count.sum()
         if copies > _MOST_COPIES * len(rows):
             yield (
@@ -128,12 +121,9 @@ def _of_weights(spec: Spec, design: Design) -> Iterator[str]:
     if is_reweighted or (weight == 1).all():
         return
     first = np.unique(strata, return_index=True)[1]
-    if not are_whole(weight):
-        fault = "are not whole numbers"
-    elif len(weight) >= _FEWEST_ROWS and (weight == weight[first][strata]).all():
-        fault = "are all the same" if np.ptp(weight) == 0 else "depend on the class alone"
-    else:
+    if len(weight) < _FEWEST_ROWS or (weight != weight[first][strata]).any():
         return
+    fault = "are all the same" if np.ptp(weight) == 0 else "depend on the class alone"
     column = f" in {spec.weights!r}" if spec.weights else ""
     yield (
         f"The weights{column} {fault}, so they do not look like counts. weights= repeats each "

@@ -121,7 +121,7 @@ class FittedModel:
         if self.source or spec is None:
             return next(iter(self.source.arrays), None) if self.source else None
         if design.sampling and design.sampling.is_weighted:
-            return None if spec.sampling_weights else "sampling_weights"
+            return None if spec.sampling_weights or spec.weights else "sampling_weights"
         weight, strata = design.rows.weight, design.strata
         if design.sampling and design.family.is_ordered:  # Prevalence alone weights each grade.
             weight = weight / weight[np.unique(strata, return_index=True)[1]][strata]
@@ -175,8 +175,7 @@ class FittedModel:
         if self.digest:
             check = self.digest.extrapolation
         else:
-            layout, has_classes = design.encoder.layout, design.family.has_classes
-            check = ExtrapolationCheck.of(design.rows, layout, for_classes=has_classes)
+            check = ExtrapolationCheck.of(design.rows, design.encoder.layout)
         check = replace(check, title=self.bar_title("Predicting"))
         if isinstance(response, Classes):
             return Classifier(self.predictor, response, check)
@@ -218,7 +217,7 @@ class FittedModel:
         )
 
     def require_groups(self, purpose: str) -> None:
-        if not self.design.encoder.groupings:
+        if not self.design.encoder.layout.groups:
             raise RVMValueError(
                 f"{purpose} is for a formula with a group term, such as (1 | g)."
             )

@@ -11,6 +11,7 @@ import numpy as np
 
 from .._basis.building import SelectedBasis
 from .._basis.noise_basis import NoiseBasis
+from .._basis.raw import raw_basis
 from .._design.design import Design
 from .._engines.registry import ENGINES
 from .._families import candidates, registry
@@ -21,7 +22,7 @@ from .._model.rows import Rows
 from .._model.training_set import TrainingSet
 from .._support.arrays import are_whole
 from .._support.errors import RVMValueError
-from .basis_choice import Learnt, choose_basis, has_kernel
+from .basis_choice import Learnt, has_kernel
 from .family_search import FamilySearch, Likelihood
 from .response_scale import ResponseScale
 from .spec import Spec
@@ -41,6 +42,8 @@ class SelectedModel:
     scale: ResponseScale
     selected: SelectedBasis
     noise: NoiseBasis | None = None
+    #: For an engine that prunes, the basis of one that does not, if its fit will need that.
+    whole: SelectedBasis | None = None
 
 
 def chooses_any_family(spec: Spec, design: Design) -> bool:
@@ -99,15 +102,9 @@ def choose_model(spec: Spec, design: Design) -> SelectedModel:
     return _Rounds(spec, design.rows, data, past).selected()
 
 
-def choose_for_hurdle(spec: Spec, design: Design) -> SelectedModel:
-    """For one of `hurdle_designs`."""
-    selected = choose_basis(spec, design.rows, _distinct(design))
-    return SelectedModel(design.family, ResponseScale(), selected)
-
-
 def _distinct(design: Design) -> TrainingSet:
     """In the response's units, but in an order that does not depend on them."""
-    rows, layout, family = design.rows, design.encoder.layout, design.family
+    rows, layout, family = design.fitted_rows, design.encoder.layout, design.family
     ordering = rows
     if rows.y.ndim == 1 and not family.has_classes:
         mean, sd = rows.mean_and_sd()
@@ -126,16 +123,19 @@ class _Rounds:
         self.learns_noise = learns_noise(spec, options.first) and has_kernel(self.data)
         has_choice = len(options.costs) > 1 or Role.NOISE in data.layout.role
         self.search: FamilySearch | None = None
+        self.pilot: SelectedBasis | None = None
         if has_choice or self.learns_noise:
             self._take_turns()
+        elif spec.basis != "raw":
+            self.learnt = Learnt.under(spec, self.likelihood.data)
 
     def _take_turns(self) -> None:
         options, learnt = self.options, None
         for rounds in range(1, _MOST_ROUNDS + 1):
             old = self.likelihood
             self.learnt = learnt = Learnt.under(self.spec, old.data, learnt)
-            self.pilot = self.learnt.whole_basis(self._pilot_size)
-            columns = self.pilot.problem.phi[:, self.pilot.problem.fixed :]
+            self.pilot = pilot = learnt.whole_basis(self._pilot_size)
+            columns = pilot.problem.phi[:, pilot.problem.fixed :]
             self.search = FamilySearch(self.data, columns, learns_noise=self.learns_noise)
             if rounds == _MOST_ROUNDS:
                 options = replace(options, starts=(), neighbours={})
@@ -167,24 +167,36 @@ class _Rounds:
         return total > self.search.scores[self.likelihood.family]
 
     def selected(self) -> SelectedModel:
-        spec, likelihood, first = self.spec, self.likelihood, self.options.first
+        spec, likelihood = self.spec, self.likelihood
         family, scale, fit = likelihood.family, likelihood.scale, likelihood.fit
-        if fit is None:
-            return SelectedModel(family, scale, choose_basis(spec, self.rows, likelihood.data))
-        if spec.basis == "raw":
-            likelihood = Likelihood.of(family, self.data, centred=False)
-            selected = choose_basis(spec, self.rows, likelihood.data)
-            return SelectedModel(family, likelihood.scale, selected)
         prunes = ENGINES[spec.engine].prunes
-        selected = self.learnt.basis_to_prune(spec.size) if prunes else self.pilot
-        problem = selected.problem
-        if self.options.is_quasi and family != first:
+        if spec.basis == "raw":
+            plain = Likelihood.of(family, self.data, centred=False)
+            return SelectedModel(
+                family,
+                plain.scale,
+                raw_basis(self.rows, plain.data, spec.kernel, to_prune=prunes),
+            )
+        if fit and self.options.is_quasi and family != self.options.first:
             (dispersion,) = fit.sites.aux.values()
-            family = first.with_overdispersion(dispersion)
+            family = self.options.first.with_overdispersion(dispersion)
+        whole = self.pilot
+        if not prunes or family.dispersion or self.data.layout.has_own_terms:
+            whole = whole or self.learnt.whole_basis(self._pilot_size)
+        whole, noise = whole and self._under(family, whole), fit.basis if fit else None
+        if whole and not prunes:
+            return SelectedModel(family, scale, whole, noise)
+        selected = self._under(family, self.learnt.basis_to_prune(spec.size))
+        return SelectedModel(family, scale, selected, noise, whole)
+
+    def _under(self, family: Family, selected: SelectedBasis) -> SelectedBasis:
+        """With the last round's noise, or with the quasi-likelihood's weights."""
+        problem, fit = selected.problem, self.likelihood.fit
+        if fit and family != self.likelihood.family:
             weight = family.quasi_weights(problem.y, fit.mean)
             y, offset = family.weighted_response(problem.y, problem.offset, weight)
             problem = replace(problem, family=family, y=y, offset=offset, start=None)
-        elif fit.terms or problem.noise_ratio is not None:
+        elif fit and (fit.terms or problem.noise_ratio is not None):
             ratio = np.exp(fit.log_ratio) if fit.terms else None
             problem = replace(problem, noise_ratio=ratio, noise=fit.terms, start=fit.sites)
-        return SelectedModel(family, scale, replace(selected, problem=problem), fit.basis)
+        return replace(selected, problem=problem)

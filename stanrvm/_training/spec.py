@@ -8,12 +8,15 @@ import pandas as pd
 from .. import kernels, priors
 from .._basis.checks import checked_size
 from .._design import design
+from .._design.columns import Table
 from .._design.noise import checked as checked_noise
 from .._design.response import FAMILIES, ResponseOptions
 from .._design.sampling import Prevalence, check_prevalence
+from .._design.subjects import without_subject_column
 from .._engines.registry import ENGINES
 from .._engines.settings import Settings
 from .._support.arguments import one_of
+from .visits import with_subjects
 
 MISSING, NEW_LEVELS = ("drop", "error", "keep"), ("error", "neutral")
 
@@ -92,22 +95,36 @@ class Spec:
                 n: getattr(settings, n)
                 for n in ("chains", "warmup", "draws", "seed", "progress")
             },
-            "control": {**settings.control, **timeout},
+            "control": {**settings.control, **timeout, "subjects": settings.subjects},
         }
 
     def encode(
         self, frame: pd.DataFrame, weights: Any = None, sampling_weights: Any = None
     ) -> design.Design:
         """The design of these rows. Weights of either kind stand in for the spec's own."""
-        return design.encode(
-            self.formula,
-            frame,
+        whole = Table.of(frame)
+        weights = self.weights if weights is None else weights
+        if sampling_weights is None:
+            sampling_weights = self.sampling_weights
+        parsed = design.parsed_formula(
+            self.formula, whole, self.response, weights, sampling_weights
+        )
+        column, seeks_subjects = None, self.settings.subjects and not parsed.groups
+        if seeks_subjects:
+            parsed, column = without_subject_column(parsed, whole)
+        plain = design.encode(
+            parsed,
+            whole,
             self.response,
-            weights=self.weights if weights is None else weights,
+            weights=weights,
             missing=self.missing,
             new_levels=self.new_levels,
-            sampling_weights=self.sampling_weights
-            if sampling_weights is None
-            else sampling_weights,
+            sampling_weights=sampling_weights,
             prevalence=self.prevalence,
+        )
+        is_papers = self.basis == "raw" or not ENGINES[self.engine].fits_groups
+        return (
+            with_subjects(plain, whole, column, is_papers=is_papers)
+            if seeks_subjects
+            else plain
         )

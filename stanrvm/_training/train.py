@@ -15,15 +15,17 @@ from .._families.bounds import Bounds
 from .._families.family import Family
 from .._model.diagnostics import Diagnostics
 from .._model.posterior import Posterior
+from .._model.problem import Problem
 from .._prediction.predictor import Predictor
 from .._support import limits
 from .._support.blas_threads import ONE_BLAS_THREAD
 from .._support.errors import RVMValueError, warn
-from ..priors import Prior
+from ..priors import Hierarchical, Prior
 from .assembly import assemble_predictor
 from .hurdles import hurdle_designs
 from .model import FittedModel
-from .model_choice import SelectedModel, choose_for_hurdle, choose_model
+from .model_choice import SelectedModel, choose_model
+from .pruning import given_own_terms, with_honest_noise
 from .spec import Spec
 
 #: The draws of a fit that is made only to score the rows that it lacks. Their Monte Carlo error
@@ -63,7 +65,7 @@ def is_approximated(spec: Spec) -> bool:
 
 def _trained(spec: Spec, design: Design, settings: Settings, *, is_refit: bool) -> FittedModel:
     engine = ENGINES[spec.engine]
-    engine.check_model(design.family, has_groups=bool(design.encoder.groupings))
+    engine.check_model(design.family, has_groups=bool(design.encoder.layout.groups))
     if engine.shares_precision and not is_approximated(spec):
         raise RVMValueError(
             f"engine={engine.name!r} gives all weights the one precision that the evidence "
@@ -102,7 +104,10 @@ def _fitted(
 ) -> tuple[Predictor, Posterior, Prior]:
     selected, scale = chosen.selected, chosen.scale
     prior = spec.prior._scaled(selected.log_alpha - scale.log_alpha_shift)
-    standardised = _posterior(spec, selected, scale.standardised_prior(prior), settings)
+    if ENGINES[spec.engine].prunes:
+        standardised = _pruned_posterior(spec, chosen, settings)
+    else:
+        standardised = _posterior(spec, selected, scale.standardised_prior(prior), settings)
     basis, posterior = scale.restored(selected.basis, standardised, selected.problem)
     return assemble_predictor(design, chosen, basis, posterior.draws), posterior, prior
 
@@ -121,7 +126,7 @@ def _fitted_hurdles(
     settings = replace(settings, draws=main.draws.w.shape[1])
     for number, own in enumerate(hurdle_designs(design), 1):
         with settings.stage(_CHOOSING):
-            chosen = choose_for_hurdle(spec, own)
+            chosen = choose_model(spec, own)
         seeded = replace(settings, seed=(settings.seed + 1_000 * number) % 2**32)
         predictor, posterior, _ = _fitted(spec, own, chosen, seeded)
         yield predictor, posterior.diagnostics
@@ -130,8 +135,9 @@ def _fitted_hurdles(
 def _posterior(
     spec: Spec, selected: SelectedBasis, prior: Prior, settings: Settings
 ) -> Posterior:
+    """By an engine that keeps every column."""
     engine = ENGINES[spec.engine]
-    propensities = None if engine.prunes else Propensities.of(selected.basis, selected.problem)
+    propensities = Propensities.of(selected.basis, selected.problem)
     problem = propensities.problem if propensities else selected.problem
     if is_approximated(spec) and engine.gives_way(problem):
         posterior = ep.fit(problem, prior, settings)
@@ -139,6 +145,26 @@ def _posterior(
     else:
         posterior = engine.fit(problem, prior, settings)
     return propensities.absorbed(posterior) if propensities else posterior
+
+
+def _pruned_posterior(spec: Spec, chosen: SelectedModel, settings: Settings) -> Posterior:
+    problem, whole = chosen.selected.problem, chosen.whole
+
+    def fit(own: Problem) -> Posterior:
+        return ENGINES[spec.engine].fit(own, spec.prior, settings)
+
+    if whole is None:
+        return fit(problem)
+    if problem.groups or (problem.shrunk and problem.fixed > problem.family.outputs):
+        prior = Hierarchical(mu_mean=whole.log_alpha)
+        draws = _posterior(replace(spec, engine="ep"), whole, prior, settings).draws
+        posterior = given_own_terms(problem, draws, fit)
+    else:
+        posterior = fit(problem)
+    dispersion = problem.family.dispersion
+    if spec.kernel is None and problem.shrunk and dispersion and dispersion.known is None:
+        return with_honest_noise(problem, posterior, whole)
+    return posterior
 
 
 def _warn_of_small_basis(selected: SelectedBasis) -> None:

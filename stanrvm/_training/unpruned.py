@@ -1,8 +1,7 @@
 """The model that a sparse one stands for.
 
 A few vectors tie the columns' effects to each other, so a column that does nothing can get an
-effect that seems sure, and a pruned confounder's effect goes to a linear() term. An interval
-for an effect or a coefficient must therefore reach as far as this model's.
+effect that seems sure. An effect's interval is therefore this model's.
 """
 
 from dataclasses import replace
@@ -14,26 +13,23 @@ from .model import FittedModel
 from .train import retrain
 
 
-def unpruned(model: FittedModel) -> Predictor | None:
-    """None if nothing was pruned, or with a warning if that model cannot be had."""
-    if model.prior is None:
-        refit = unpruned_refit(model)
-        return refit.predictor if refit else None
-    if not model.projected:
+def unpruned(model: FittedModel) -> tuple[Predictor, float] | None:
+    """With the unit of its linear predictor. None, with a warning, if it cannot be had."""
+    is_pruned = model.prior is None
+    if not model.design.has_rows or (is_pruned and model.spec is None):
+        warn(
+            "These intervals may be too narrow: this file lacks what would allow for the "
+            "shrinking and the pruning of the columns. Take them from the fit with its rows."
+        )
         return None
-    if not model.design.has_rows:
-        _warn_of_narrow_intervals()
-        return None
-    return model.reference.for_new_rows_like(model.predictor)
+    if is_pruned:
+        model = _refit(model)
+    return model.reference.for_new_rows_like(model.predictor), model.response_scale.unit
 
 
-def unpruned_refit(model: FittedModel) -> FittedModel | None:
-    """For the evidence engine, its rows under the default prior, by expectation propagation."""
-    if model.prior is not None or not model.has_kernel:
-        return None
-    if not model.design.has_rows or model.spec is None:
-        _warn_of_narrow_intervals()
-        return None
+def _refit(model: FittedModel) -> FittedModel:
+    """The evidence engine's rows under the default prior, by expectation propagation."""
+    assert model.spec
     if model.cache.unpruned is None:
         settings = replace(model.spec.settings, control={})
         spec = replace(
@@ -41,10 +37,3 @@ def unpruned_refit(model: FittedModel) -> FittedModel | None:
         )
         model.cache.unpruned = retrain(spec, model.design)
     return model.cache.unpruned
-
-
-def _warn_of_narrow_intervals() -> None:
-    warn(
-        "These intervals leave out the choice of the relevance vectors, and are too "
-        "narrow: this file lacks what would allow for it. Take them from the full fit."
-    )

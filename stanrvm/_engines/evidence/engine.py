@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from ..._approximation.auxiliary import AuxNormal
-from ..._approximation.draws import deviations, noise_draws, propagated_draws, stepped
+from ..._approximation.draws import deviations, noise_draws, stepped
 from ..._model.posterior import Draws, Posterior, Trace
 from ..._model.problem import Problem
 from ..._support import limits
@@ -14,7 +14,7 @@ from ..._support.arrays import Array
 from ..._support.errors import RVMValueError
 from ...priors import Prior
 from ..settings import INDEPENDENT_DRAWS, Settings
-from . import grouped, sequential, simultaneous
+from . import sequential, simultaneous
 from .laplace import Laplace
 from .run import Run, Update
 
@@ -32,7 +32,10 @@ _UPDATES: dict[str, tuple[str, Update]] = {
 
 
 def fit(problem: Problem, prior: Prior, settings: Settings) -> Posterior:
-    """The precisions have no prior. Except on the raw basis, unused columns are dropped."""
+    """The precisions have no prior. Except on the raw basis, unused columns are dropped.
+
+    The problem must have no groups.
+    """
     update = settings.control.get("update", "sequential")
     parts, (method, steps) = problem.independent_parts(), _UPDATES[update]
     if update != "sequential" and parts[0].size > limits.WEIGHTS:
@@ -41,8 +44,6 @@ def fit(problem: Problem, prior: Prior, settings: Settings) -> Posterior:
             f"{limits.WEIGHTS:,}. Use the 'sequential' update, or a smaller basis=."
         )
     with settings.stage("Maximising the evidence"):
-        if problem.groups:
-            return _with_groups(problem, method, steps, settings)
         runs = [
             Run.of(part, steps, settings, np.arange(k, problem.size, len(parts)))
             for k, part in enumerate(parts)
@@ -59,25 +60,6 @@ def fit(problem: Problem, prior: Prior, settings: Settings) -> Posterior:
         settled=all(run.settled for run in runs),
     )
     return replace(posterior, trace=trace, columns=columns if first else None)
-
-
-def _with_groups(problem: Problem, method: str, steps: Update, settings: Settings) -> Posterior:
-    """The trace is that of the last choice of columns, with the noise and the sds held."""
-    choose = partial(Run.of, update=steps, settings=settings, positions=np.arange(problem.size))
-    turn, has_ended = grouped.best_turn(problem, choose)
-    kept, size = (
-        np.sort(turn.run.model.active),
-        settings.chains * (settings.draws or INDEPENDENT_DRAWS),
-    )
-    trace = _trace([turn.run], kept, problem.fixed)
-    level = trace.log_evidence + turn.log_evidence - trace.log_evidence[-1]
-    draws = propagated_draws(turn.problem, turn.alpha, size, settings.seed, turn.sites)
-    posterior = Posterior.approximate(
-        draws.in_chains(settings.chains),
-        f"{method}, in turns with expectation propagation over the groups",
-        settled=has_ended and turn.run.settled,
-    )
-    return replace(posterior, trace=replace(trace, log_evidence=level), columns=kept)
 
 
 def _places(run: Run, active: Array, kept: Array) -> tuple[Array, Array]:

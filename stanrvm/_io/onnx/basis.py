@@ -17,6 +17,7 @@ from ..._kernel.scaling import Scaling
 from ..._kernel.uncertainty import KernelUncertainty
 from ..._model.blocks import Block, Intercept
 from ..._model.linear_block import LinearBlock
+from ..._prediction.continuation import Continuation
 from ..._support.arrays import Array
 from ..._support.errors import RVMValueError
 from ..saved.retired import Bumps
@@ -65,6 +66,12 @@ def uncertainty_columns(own: KernelUncertainty, x: Tensor) -> Tensor:
         moved = each.constant + cross @ each.interaction + _product(slopes, each.relevance)
         parts.append(moved + _product(z.take(additive), each.additive))
     return x.graph.joined(parts)
+
+
+def continuation_columns(own: Continuation, x: Tensor) -> Tensor:
+    z = scaled(own.scaling, x).take(own.source)
+    distance = (own.low - z).apply("Max", z - own.high).apply("Max", 0)
+    return distance.where(distance.apply("Pow", own.power), 0)
 
 
 def _product(rows: Tensor, matrix: Array) -> Any:

@@ -15,7 +15,7 @@ from ..._prediction.imputation import MATCHED_DRAWS, MATCHED_LINKS, NEWTON_STEPS
 from ..._prediction.predictor import Predictor
 from ..._support.errors import RVMValueError
 from ..._support.files import replacing
-from .basis import block_columns, residual_columns, uncertainty_columns
+from .basis import block_columns, continuation_columns, residual_columns, uncertainty_columns
 from .graph import Graph, Tensor
 from .means import prediction
 from .terms import Encoded, Terms
@@ -62,12 +62,19 @@ def _whole_link(predictor: Predictor, rows: Encoded) -> Tensor:
 
 def _link(predictor: Predictor, rows: Encoded) -> Tensor:
     """With several sets of features for each row, and one draw, they take the draws' place."""
-    x, table = rows.x, predictor.weights
+    x, table, beyond = rows.x, predictor.weights, predictor.continuation
+    if beyond and len(beyond.times):
+        limits = np.outer([-np.inf, np.inf], np.ones(len(predictor.encoder.layout.names)))
+        limits[:, beyond.times] = beyond.earliest, beyond.latest
+        x = x.clip(*limits)
     parts = [block_columns(b, x, rows.unknown) for b in predictor.basis.blocks if b.size]
     if predictor.residual:
         parts.append(residual_columns(predictor.residual, x))
     if predictor.kernel_draws:
         parts.append(uncertainty_columns(predictor.kernel_draws.uncertainty, x))
+    if beyond:
+        parts.append(continuation_columns(beyond, rows.x))
+        table = np.vstack([table, beyond.weights])
     phi = x.graph.joined(parts)
     eta = phi @ table.reshape(len(table), -1) + rows.offset
     if line := predictor.straightening:
@@ -89,11 +96,8 @@ def _link(predictor: Predictor, rows: Encoded) -> Tensor:
 
 def _widened(predictor: Predictor, rows: Encoded, eta: Tensor) -> Tensor:
     """As `Imputations.widened`. A row that lacks nothing is not changed."""
-    donors, one, family = (
-        predictor.imputations,
-        predictor.in_sample.at_posterior_mean(),
-        predictor.family.main,
-    )
+    donors, family = predictor.imputations, predictor.family.main
+    one = replace(predictor.at_posterior_mean(), straightening=None)
     assert donors
     imputed = rows.unknown.take(donors.term).where(donors.x, rows.x)
     moves = _link(one, replace(rows, x=imputed)) - _link(one, rows)

@@ -152,6 +152,7 @@ class Terms:
             x.append(product)
         offset = reduce(add, (self._number(each)[0] for each in encoder.offsets), 0.0)
         groups = list(map(self._group, encoder.groupings))
+        groups += [self.zero - 1] if encoder.subjects else []
         x, unknown = x or [self.zero], unknown or [self.zero]
         joined = self.graph.joined
         return Encoded(joined(x), joined(unknown), offset, groups, joined(self.faults).sum())

@@ -19,6 +19,7 @@ from ..._design.grouping import Grouping
 from ..._design.noise import KnownSds
 from ..._design.response import Classes, Numbers, Response, ResponseOptions
 from ..._design.sampling import Sampling
+from ..._design.subjects import Subjects
 from ..._design.times import Calendar
 from ..._engines.settings import Settings
 from ..._families import stored as stored_family
@@ -37,6 +38,7 @@ from ..._model.linear_block import LinearBlock
 from ..._model.posterior import Draws, Posterior, StanInput, Trace
 from ..._model.rows import Rows
 from ..._prediction.background import Background
+from ..._prediction.continuation import Continuation
 from ..._prediction.extrapolation import ExtrapolationCheck
 from ..._prediction.imputation import Imputations
 from ..._prediction.predictor import Predictor
@@ -78,7 +80,7 @@ _SPEC = optional(
         prior=_PRIOR,
         kernel=_KERNEL,
         response=Record(ResponseOptions, "family event noise"),
-        settings=Record(Settings, "chains warmup draws seed progress control timeout"),
+        settings=Record(Settings, "chains warmup draws seed progress control timeout subjects"),
     )
 )
 
@@ -89,6 +91,7 @@ _GROUP_TERMS = tuple_of(Record(GroupTerm, "name factor column"))
 _GROUPINGS = tuple_of(Record(Grouping, "levels", variables=tuple_of(_EXPRESSION)))
 _LAYOUT = Record(FeatureLayout, "names terms term indicator pooled role", groups=_GROUP_TERMS)
 _CALENDAR = Record(Calendar, "kind zone cycles")
+_SUBJECTS = optional(Record(Subjects, "count mark correlation"))
 _KNOWN_SDS = optional(Record(KnownSds, "column typical"))
 
 
@@ -108,6 +111,7 @@ def _write_encoder(encoder: Encoder) -> Document:
         "calendars": {name: _CALENDAR.write(each) for name, each in encoder.calendars.items()},
         "fills": None if encoder.fills is None else list(map(encoder.fills.get, variables)),
         "groupings": _GROUPINGS.write(encoder.groupings),
+        "subjects": _SUBJECTS.write(encoder.subjects),
         "known_sds": _KNOWN_SDS.write(encoder.known_sds),
     }
 
@@ -129,6 +133,7 @@ def _read_encoder(stored: Document) -> Encoder:
         calendars={name: _CALENDAR.read(each) for name, each in stored["calendars"].items()},
         fills=None if stored["fills"] is None else by_variable(stored["fills"]),
         groupings=_GROUPINGS.read(stored["groupings"]),
+        subjects=_SUBJECTS.read(stored["subjects"]),
         known_sds=_KNOWN_SDS.read(stored["known_sds"]),
     )
 
@@ -204,6 +209,13 @@ _NOISE = Record(
 _PREDICTOR = Record(
     Predictor,
     "w aux levels shift b imputations=donors",
+    continuation=optional(
+        Record(
+            Continuation,
+            "source low high power weights times earliest latest",
+            scaling=_SCALING,
+        )
+    ),
     straightening=optional(Record(Straightening, "limit power level rate")),
     noise=optional(_NOISE),
     imputations=optional(Record(Imputations, "x term is_learnt")),
@@ -261,7 +273,7 @@ _DIGEST = optional(
         Digest,
         "vectors relevance labels array_of_weights",
         overview=Record(Overview, "title items"),
-        extrapolation=Record(ExtrapolationCheck, "low high landmarks radius", scaling=_SCALING),
+        extrapolation=Record(ExtrapolationCheck, "low high", scaling=_SCALING),
         background=Record(Background, "values turn weight baseline centre"),
     )
 )

@@ -19,14 +19,20 @@ def upgraded(fit: Document) -> Document:
     predictor = fit["predictor"]
     shared = {name: _with_one_round(predictor[name]) for name in ("encoder", "response")}
     fit = fit | {"predictor": predictor | shared, "posterior": _noting_sampled_scales(fit)}
-    return _with_constant_noise(fit)
+    return _with_nothing_chosen(fit)
 
 
-def _with_constant_noise(fit: Document) -> Document:
-    """In format 5 no family was chosen from the values, and no noise varied."""
-    plain: Document = {"noise": None, "hurdles": [], "straightening": None}
+def _with_nothing_chosen(fit: Document) -> Document:
+    """In format 5 no family was chosen from the values, no noise varied, and no subjects were
+    sought."""
+    plain: Document = {
+        "noise": None,
+        "hurdles": [],
+        "straightening": None,
+        "continuation": None,
+    }
     predictor, training, spec = fit["predictor"] | plain, fit["training"], fit["spec"]
-    predictor["encoder"] = predictor["encoder"] | {"known_sds": None}
+    predictor["encoder"] = predictor["encoder"] | {"known_sds": None, "subjects": None}
     if (response := predictor["response"])["kind"] == "numbers":
         bounds = {"low": -np.inf, "high": np.inf, "margin": 0.0}
         predictor["response"] = response | {"is_chosen": False, "bounds": bounds}
@@ -34,6 +40,8 @@ def _with_constant_noise(fit: Document) -> Document:
             noise = spec["response"]["noise"] or CONSTANT
             asked = spec["response"] | {"family": response["family"]["name"], "noise": noise}
             spec = spec | {"response": asked}
+    if spec:
+        spec = spec | {"settings": spec["settings"] | {"subjects": False}}
     if rows := training["rows"]:
         training = training | {"rows": rows | {"noise_offset": np.zeros(len(rows["y"]))}}
     if sparse := fit["projected"]:

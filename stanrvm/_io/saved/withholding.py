@@ -7,8 +7,9 @@ import pandas as pd
 
 from ..._design import noise
 from ..._design.design import Withheld
-from ..._explain.relevance_vectors import relevance, relevance_table
+from ..._explain.relevance_vectors import ADDED_COLUMNS, relevance, relevance_table
 from ..._explain.shapley import background_of
+from ..._prediction.predictor import Predictor
 from ..._report.overview import overview
 from ..._support.errors import RVMValueError
 from ..._training.model import FittedModel
@@ -39,35 +40,50 @@ def without_rows(model: FittedModel) -> FittedModel:
     sparse, facts = model.projected, overview(model)
     digest = Digest(
         overview=Overview(facts.title, list(facts.items)),
-        extrapolation=model.task.extrapolation.by_range_alone(),
+        extrapolation=model.task.extrapolation,
         background=background_of(model),
         vectors=_vectors(model),
         relevance=relevance(model),
         labels=_modelled_labels(model),
         array_of_weights=model.array_of_weights,
     )
-    spec = model.spec
+    spec, predictor = model.spec, _without_positions(model.predictor)
     if noise.is_array(spec.response.noise):  # It has a value for each row.
         spec = replace(spec, response=replace(spec.response, noise=np.empty(0)))
     return replace(
         model,
         spec=spec,
+        predictor=predictor,
         design=replace(model.design, training=Withheld()),
         posterior=replace(model.posterior, files={}, stan=None),
-        projected=sparse and replace(sparse, reference=model.predictor),
+        projected=sparse and replace(sparse, reference=predictor),
         source=None,
         digest=digest,
     )
 
 
 def _vectors(model: FittedModel) -> pd.DataFrame:
-    """Neither a categorical column nor the index keeps values that only other rows have."""
-    table = relevance_table(model)
+    """Only what the kernel reads of each: no label, response or group. Nor does a categorical
+    column keep values that only other rows have."""
+    table, read = relevance_table(model), model.design.encoder.kernel_columns
+    is_kept = [str(name) in read for name in table.columns[: len(model.design.frame.columns)]]
+    kept = [*np.flatnonzero(is_kept), *range(-ADDED_COLUMNS, 0)]
+    table = table.iloc[:, kept].reset_index(drop=True)
     for name, column in table.select_dtypes("category").items():
         table[name] = column.cat.remove_unused_categories()
-    for method in ("remove_unused_levels", "remove_unused_categories"):
-        table.index = getattr(table.index, method, table.index.copy)()
     return table
+
+
+def _without_positions(predictor: Predictor) -> Predictor:
+    """A centre's position among the training rows would name it too."""
+    block, residual = predictor.kernel_block, predictor.residual
+    block = replace(block, positions=np.arange(block.size))
+    if residual:
+        residual = replace(residual, block=replace(residual.block, positions=np.arange(0)))
+    hurdles = tuple(map(_without_positions, predictor.hurdles))
+    return replace(
+        predictor, basis=predictor.basis.replacing(block), residual=residual, hurdles=hurdles
+    )
 
 
 def _modelled_labels(model: FittedModel) -> dict[str, list[str]]:

@@ -102,7 +102,12 @@ def regression_band(
 
 
 def effect(
-    model: FittedModel, feature: Any = None, prob: float = 0.9, ax: Axes | None = None
+    model: FittedModel,
+    feature: Any = None,
+    prob: float = 0.9,
+    ax: Axes | None = None,
+    *,
+    has_rug: bool = True,
 ) -> Axes:
     known, own = leading_columns(model), Comparisons.of(model, None)
     if not known:
@@ -132,15 +137,15 @@ def effect(
             at = np.arange(len(values)) + 0.6 * ((k + 0.5) / len(curves) - 0.5)
             ax.vlines(at, lower, upper, colour)
             ax.scatter(at, mean, label=label, **canvas.point(k))
-    if sample.is_number(name):
+    if sample.is_number(name) and has_rug:
         rug = surfaces.numbers(model, name)[:: 1 + len(model.design.rows) // 300]
         rug = rug[(rug >= values.min()) & (rug <= values.max())]
         ax.plot(
             rug, np.full(len(rug), 0.015), "|", color="0.3", transform=ax.get_xaxis_transform()
         )
-    elif is_smooth:
+    if is_smooth and not sample.is_number(name):
         ax.xaxis.set_tick_params(labelrotation=30)
-    else:
+    if not is_smooth:
         canvas.name_ticks(ax.xaxis, list(values))
         ax.set_xlim(-0.5, len(values) - 0.5)
     return canvas.legend(ax)

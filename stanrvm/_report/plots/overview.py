@@ -22,12 +22,12 @@ def overview(model: FittedModel, frame: pd.DataFrame | None) -> Figure:
     return _drawn(model, _six(model, _scored_on(model, frame)), managed=True)
 
 
-def report_picture(model: FittedModel, *, has_effects: bool) -> bytes:
-    """A PNG of those six, then of the effects, one row's reasons and any decision curve."""
+def report_picture(model: FittedModel, *, has_effects: bool, shows_rows: bool) -> bytes:
+    """A PNG of those six, then of the effects, any row's reasons and any decision curve."""
     frame, picture = _scored_on(model, None), io.BytesIO()
-    plots = _six(model, frame)
+    plots = _six(model, frame, shows_rows=shows_rows)
     if has_effects:
-        plots += [explanations.forest, explanations.waterfall]
+        plots += [explanations.forest, *([explanations.waterfall] if shows_rows else [])]
     if len(model.design.response.classes) == 2:
         plots.append(partial(scores.decision_curve, frame=frame))
     _drawn(model, plots, managed=False).savefig(picture, format="png", dpi=100)
@@ -50,15 +50,26 @@ def _drawn(model: FittedModel, plots: list[Any], *, managed: bool) -> Figure:
     return figure
 
 
-def _six(model: FittedModel, frame: pd.DataFrame | None) -> list[Any]:
+def _six(
+    model: FittedModel, frame: pd.DataFrame | None, *, shows_rows: bool = True
+) -> list[Any]:
     names, has_classes = leading_columns(model), model.design.family.has_classes
     numeric = sum(map(Sample.of_training(model).is_number, names))
-    plots: list[Any] = [partial(features.effect, feature=name) for name in names[:2]]
-    if has_classes and numeric == len(names) == 2:
+    plots: list[Any] = [
+        partial(features.effect, feature=name, has_rug=shows_rows) for name in names[:2]
+    ]
+    if shows_rows and has_classes and numeric == len(names) == 2:
         plots.insert(0, features.decision_surface)
-    if not has_classes and numeric == len(names) == 1 and not model.design.encoder.offsets:
+    if (
+        shows_rows
+        and not has_classes
+        and numeric == len(names) == 1
+        and not model.design.encoder.offsets
+    ):
         plots = [features.regression_band]
     scored: list[Any] = [scores.predicted, scores.residuals, scores.pit]
+    if not shows_rows:
+        scored = [scores.calibration, scores.pit]
     if has_classes:
         rule = "balanced" if is_imbalanced(model.design.response) else "most_probable"
         matrix = partial(scores.confusion_matrix, decision=rule)

@@ -1,0 +1,109 @@
+"""The posterior as it would be if the prior did not shrink one of the user's columns.
+
+An effect's interval is too short, and too near 0, where the prior shrinks that very column. So
+the column's own linear term or levels join the model under a wide prior, as mgcv leaves a
+smooth's linear part unpenalised. Under a normal approximation to the likelihood, each draw then
+changes by g r(x), where r is the new column less the model's own fit to it, and g is normal.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .._approximation.normal import Normal, condition, inverse_root
+from .._families import registry
+from .._families.sites import Sites
+from .._formula.formula import columns_of
+from .._model.group_block import group_sds
+from .._model.linear_block import PRIOR_SD
+from .._model.problem import Problem
+from .._model.rows import Rows
+from .._prediction.predictor import Predictor
+from .._prediction.unpenalised import UnpenalisedColumns
+from .._support.arrays import Array
+from .._training.hurdles import hurdle_rows
+
+#: Pairs of opposite draws, over which each row's score and curvature are averaged.
+_PAIRS = 12
+
+
+class Unshrinker:
+    """For a predictor with every column of its basis. `unit` is that of its linear
+    predictor."""
+
+    def __init__(self, predictor: Predictor, rows: Rows, unit: float) -> None:
+        self.predictor, self.prior_sd = predictor, PRIOR_SD * unit
+        pairs = zip(predictor.hurdles, hurdle_rows(predictor.family, rows), strict=True)
+        self.hurdles = [Unshrinker(hurdle, own, 1.0) for hurdle, own in pairs]
+        self.rows = rows.take(predictor.family.clears_hurdles(rows.y))
+        self.scores, self.curvatures = self._expected_derivatives()
+        phi = predictor.basis(self.rows)
+        self.outputs = [self._approximation(phi, k) for k in range(predictor.family.outputs)]
+
+    def _expected_derivatives(self) -> tuple[Array, Array]:
+        """Each as (row, output)."""
+        rows, full = self.rows, self.predictor.in_sample
+        one, some = full.at_posterior_mean(), full.thinned(_PAIRS)
+        parts = []
+        for at, eta in some.link_chunks(rows):
+            given = one.given(rows.take(at))
+            mean, eta = given.eta.reshape(len(eta), -1), np.atleast_3d(eta)
+            deviations = np.moveaxis(eta - eta.mean(axis=1, keepdims=True), 1, 0)
+            each = [
+                given.derivatives(rows.y[at], mean + d) for d in (*deviations, *-deviations)
+            ]
+            parts.append(np.mean(each, axis=0))
+        score, curvature = np.concatenate(parts, axis=1)
+        return score, curvature
+
+    def _approximation(self, phi: Array, output: int) -> tuple[Problem, Normal]:
+        """Of one output, taken alone, with one precision for all the shrunk weights."""
+        predictor, outputs = self.predictor, self.predictor.family.outputs
+        problem = predictor.basis.problem(self.rows, registry.CLEARING, phi)
+        fixed = {n: getattr(problem, n)[output::outputs] for n in ("fixed_mean", "fixed_sd")}
+        problem = replace(problem, **fixed)
+        shrunk = predictor.w[:, output::outputs][:, problem.fixed :]
+        sds = np.array([predictor.aux[each.name].mean() for each in group_sds(predictor.basis)])
+        sites = Sites(self.curvatures[:, output], np.zeros(len(phi)), group_sd=sds)
+        return problem, condition(problem, shrunk.size / ((shrunk**2).sum() + 1e-300), sites)
+
+    def freed(self, name: str) -> Predictor:
+        """With the kernel's columns that read this one of the user's left unshrunk."""
+        predictor, encoder = self.predictor, self.predictor.encoder
+        hurdles = tuple(each.freed(name) for each in self.hurdles)
+        scaling, layout = predictor.kernel_block.scaling, encoder.layout
+        reads = np.array([name in columns_of(term) for term in encoder.terms])
+        if not len(
+            own := np.flatnonzero((reads[layout.term] & ~layout.pooled)[scaling.columns])
+        ):
+            return replace(predictor, hurdles=hurdles)
+        columns, rng = scaling(self.rows.x)[:, own], np.random.default_rng(0)
+        w, b, weights = predictor.w.copy(), predictor.b, []
+        for output, (problem, normal) in enumerate(self.outputs):
+            weight = problem.count * self.curvatures[:, output]
+            by_weights, by_effects, left = _regression(problem, normal, weight, columns)
+            precision = (columns.T * weight) @ left
+            root = inverse_root(
+                (precision + precision.T) / 2 + np.eye(len(own)) / self.prior_sd**2
+            )
+            normals = rng.standard_normal((len(w), len(own)))
+            pull = (problem.count * self.scores[:, output]) @ columns
+            drawn = (pull @ root.T + normals - normals.mean(axis=0)) @ root
+            w[:, output :: len(self.outputs)] -= drawn @ by_weights.T
+            b = b - drawn @ by_effects.T if problem.groups else b
+            weights.append(drawn.T)
+        added = UnpenalisedColumns(scaling, own, np.stack(weights, axis=2))
+        return replace(predictor, w=w, b=b, unpenalised=added, hurdles=hurdles)
+
+
+def _regression(
+    problem: Problem, normal: Normal, weight: Array, targets: Array
+) -> tuple[Array, Array, Array]:
+    """The model's own fit to some targets: its weights, its group effects, and what is left."""
+    groups = normal.groups
+    phi = groups.phi if groups else problem.phi
+    w = normal.root.T @ (normal.root @ (phi.T @ (weight[:, None] * targets)))
+    if groups is None:
+        return w, np.empty((0, targets.shape[1])), targets - phi @ w
+    b = groups.precision.solve(groups.precision.gather @ targets) - groups.slope @ w
+    return w, b, targets - problem.phi @ w - groups.precision.groups.Z @ b
