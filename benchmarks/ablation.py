@@ -48,7 +48,7 @@ _SMALL_TABLES, _SMALL_ROWS = 20, 50
 
 def _fitted(rows: pd.DataFrame, part: str) -> Fit:
     family = "gaussian" if protocol.is_numeric(rows) else "auto"
-    spec = spec_of("y ~ .", rows, family=family, missing="keep", new_levels="neutral")
+    spec = spec_of("y ~ .", rows, family=family)
     with mock.patch.object(*SWITCHES.get(part, (train, "train", train.train))):
         return Fit(train.retrain(spec, spec.encode(rows)))
 

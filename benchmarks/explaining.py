@@ -68,7 +68,7 @@ def recurrence(path: str) -> harness.Record:
 def onnx(path: str) -> harness.Record:
     """The largest error on the test rows, in a process that cannot import stanrvm."""
     train, test = protocol.split(pd.read_csv(path), 0)
-    full = rvm("y ~ .", train, missing="keep", new_levels="neutral", seed=0, progress=False)
+    full = rvm("y ~ .", train, seed=0, progress=False)
     found = {}
     for name, fit in (("full", full), ("sparse", full.sparsify())):
         rows = {

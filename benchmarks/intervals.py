@@ -25,8 +25,9 @@ _FAMILIES = {
     "hurdle": ("y ~ .", lambda f: expit(f) * np.exp(f / 4)),
     "binomial": ("cbind(y, 3 - y) ~ .", expit),
 }
+#: None crosses 0 only beyond the data: values that are never negative imply a floor.
 _CURVES = {
-    "cubic": lambda x: 1 - 0.3 * x - 0.5 * x**3,
+    "cubic": lambda x: 0.5 - 0.3 * x - 0.5 * x**3,
     "exponential": lambda x: np.exp(1.5 * x),
     "root": np.sqrt,
     "wave": lambda x: np.sin(7 * x),

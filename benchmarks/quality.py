@@ -37,7 +37,7 @@ def measure(file: str, seed: int, method: str) -> harness.Record:
 
 def fitted(train: pd.DataFrame, seed: int, **options: str) -> Fit:
     """Like the peers, it takes missing values, and levels that only the test half has."""
-    given = {"missing": "keep", "new_levels": "neutral", **options}
+    given = dict(options)
     return rvm("y ~ .", train, seed=seed, progress=False, **given)
 
 

@@ -28,9 +28,8 @@ from sklearn.datasets import make_friedman1
 from stanrvm import RBF, Fit, Hierarchical, datasets, rvm
 from stanrvm._api.fit import model_of
 from stanrvm._model.convergence import convergence
-from stanrvm._model.training_set import TrainingSet
 from stanrvm._support.blas_threads import ONE_BLAS_THREAD
-from stanrvm._training.basis_choice import choose_basis
+from stanrvm._training.model_choice import choose_model
 
 from . import baselines, harness, peers, protocol
 
@@ -72,11 +71,9 @@ def sampling(file: str, method: str, seed: int) -> harness.Record:
     if not method.startswith("stanrvm"):  # Only the basis and the prior are wanted.
         options = options | {"draws": 4, "warmup": 1, "control": {"max_treedepth": 1}}
     fit, seconds = timed_fit(train, seed, **options)
-    design = model_of(fit).design
-    distinct = TrainingSet.of(design.rows, design.encoder.layout, design.family)
     with ONE_BLAS_THREAD:
-        selected, set_up = timed(choose_basis, model_of(fit).spec, design.rows, distinct)
-    model, w = selected.problem, model_of(fit).posterior.draws.w
+        chosen, set_up = timed(choose_model, model_of(fit).spec, model_of(fit).design)
+    model, w = chosen.selected.problem, model_of(fit).posterior.draws.w
     divergences = fit.diagnostics.divergences
     if method in STRAIGHT:
         w, seconds, divergences = baselines.straight(model, fit.prior, *STRAIGHT[method], seed)
@@ -225,7 +222,7 @@ def run_sampling(data: Path) -> None:
 def catboost(file: str) -> harness.Record:
     """A default fit beside CatBoost's, each on every core."""
     train = protocol.split(pd.read_csv(file), 0)[0]
-    ours = timed_fit(train, missing="keep", new_levels="neutral")[1]
+    ours = timed_fit(train)[1]
     return {
         "rows": len(train),
         "stanrvm, s": ours,

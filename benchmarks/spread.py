@@ -32,7 +32,7 @@ def measure(file: str, seed: int, method: str) -> harness.Record:
     if method not in OURS:
         return scores(train.y, test.y, *peers.FORECASTERS[method](train, test, LEVELS))
     # Like the peers, it takes missing values, and levels that only the test half has.
-    options = {"missing": "keep", "new_levels": "neutral", **OURS[method]}
+    options = OURS[method]
     start = time.perf_counter()
     try:
         control = {"timeout": _MOST_SECONDS}

@@ -167,7 +167,6 @@ def kernel(folder: str, name: str) -> harness.Record:
             " + ".join(filter(None, [f"{response} ~ {terms}", others])),
             data,
             family=family,
-            missing="keep",
             seed=1,
             progress=False,
         )
@@ -210,7 +209,7 @@ def treatment(confounders: str, family: str, fit: str, seed: int) -> harness.Rec
 
 def amounts(folder: str, name: str, seed: int) -> harness.Record:
     train, test = protocol.split(pd.read_csv(Path(folder, "amounts", f"{name}.csv")), seed)
-    options = {"missing": "keep", "new_levels": "neutral", "progress": False}
+    options = {"progress": False}
     fit = rvm("y ~ .", train, family="gamma", seed=seed, **options)
     ends = fit.predict_interval(test)
     thirds = pd.qcut(ends["mean"].rank(method="first"), 3, ["lowest", "middle", "highest"])

@@ -105,7 +105,7 @@ def quick(family, engine, data=None, features="x1 + x2 + region", **options):
 def expected(fit, data):
     """The probabilities, or the mean response, as an array."""
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Predicting far")
+        warnings.filterwarnings("ignore", "Predicting far|Some levels were not in training")
         return np.array(fit.predict_proba(data) if fit.classes else fit.predict(data))
 
 
@@ -281,7 +281,7 @@ DISTRIBUTIONS |= {"lognormal-lifetimes": ("Surv(time, event)", "lognormal")}
 
 def distribution(name, **options):
     response, family = DISTRIBUTIONS[name]
-    options = {"engine": "ep", "draws": 250, "seed": 1, "missing": "keep"} | options
+    options = {"engine": "ep", "draws": 250, "seed": 1} | options
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The run is unhealthy")
         return rvm(f"{response} ~ x0 + x1", skewed(), family=family, **options)

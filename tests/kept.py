@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from stanrvm._api.fit import model_of
+from stanrvm._design.columns import Table
 from tests.examples import expected
 
 FOLDER = Path(__file__).parent / "io" / "saved" / "versions"
@@ -25,7 +26,7 @@ def cosine(a, b):
 def outputs(fit):
     """What a fit gives for `ROWS`, and says of itself, as lists of numbers and of names."""
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Predicting far")
+        warnings.filterwarnings("ignore", "Predicting far|Some levels were not in training")
         numbers = {
             "mean": expected(fit, ROWS),
             "interval": fit.predict_interval(ROWS),
@@ -34,13 +35,11 @@ def outputs(fit):
             "mean draw": fit.draws().replace(np.inf, -1).mean(),
             "coefficients": fit.relevance_vectors.coefficient,
         }
-        if model_of(
-            fit
-        ).design.family.has_censoring:  # The kept figure is the mean life's mean.
-            numbers["mean"] = fit.predict_draws(ROWS).mean(axis=(0, 1))
-            numbers["interval"]["mean"] = numbers["interval of the mean"]["mean"] = numbers[
-                "mean"
-            ]
+        if (model := model_of(fit)).design.family.has_censoring:
+            # The kept figure is the mean life's posterior mean.
+            mean = model.predictor.by_row(Table.of(ROWS), lambda given: given.mean.mean(axis=1))
+            numbers["mean"] = numbers["interval"]["mean"] = mean
+            numbers["interval of the mean"]["mean"] = mean
         if model_of(fit).cache.validation:
             overall = fit.evaluate().overall.dropna()
             is_later = overall.index.str.startswith(("calibration", "coverage_"))

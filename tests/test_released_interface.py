@@ -7,8 +7,8 @@ import pytest
 from tests.interface import FOLDER, describe
 
 POSITIONAL = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD")
-#: The breaks in CHANGELOG.md: of the kernel, and of the engine.
-CHANGED_DEFAULTS = {"rbf": "auto", "nuts": "auto"}
+#: The breaks in CHANGELOG.md: of kernel=, engine=, missing= and new_levels=.
+CHANGED_DEFAULTS = {"rbf": "auto", "nuts": "auto", "drop": "keep", "error": "neutral"}
 
 
 def accepts_every_old_call(old, new):

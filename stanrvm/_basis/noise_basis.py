@@ -92,6 +92,12 @@ class NoiseBasis:
     def __len__(self) -> int:
         return len(self.source)
 
+    @property
+    def in_words(self) -> str:
+        """What it follows."""
+        names = (f"the {n}" if n == MEAN_NAME else n for n in self.follows.tolist())
+        return ", ".join(dict.fromkeys(names))
+
     def take(self, columns: list[int]) -> "NoiseBasis":
         return replace(self, **{name: own[columns] for name, own in self._arrays().items()})
 

@@ -186,24 +186,24 @@ class Encoder:
 
     def warn_of_new_levels(self, table: Table) -> None:
         """One warning for all that will be taken as none of the known levels."""
-        names = columns_of(self.levels)
-        if self.refuse_new_levels or not names or not set(names) <= table.positions.keys():
-            return
-        reading, found = (
-            Reading.of(table, {n: self.kinds[n] for n in names}, self.calendars),
-            [],
-        )
-        for variable in self.levels:
+        if not self.refuse_new_levels and (found := self.new_levels(table)):
+            warn(
+                f"Some levels were not in training: {'; '.join(found)}. Each counts as none of "
+                "the known levels, and gets a wider interval."
+            )
+
+    def new_levels(self, table: Table) -> list[str]:
+        """In words, for each variable that has any and whose columns the table has."""
+        variables = [v for v in self.levels if set(v.columns) <= table.positions.keys()]
+        kinds = {name: self.kinds[name] for name in columns_of(variables)}
+        reading, found = Reading.of(table, kinds, self.calendars), []
+        for variable in variables:
             values, rows = reading.evaluated(variable, self.state)
             index = reading.index[rows]
             if (is_new := self._codes(variable, values, index) < 0).any():
                 levels = listed(pd.unique(values[is_new]))
                 found.append(f"{variable.label!r} has {levels} ({located(index, is_new)})")
-        if found:
-            warn(
-                f"Some levels were not in training: {'; '.join(found)}. Each counts as none of "
-                "the known levels, and gets a wider interval."
-            )
+        return found
 
     def missing_terms(self, table: Table) -> dict[str, Array]:
         """Those that rule a row out, beyond its columns' own."""

@@ -81,10 +81,10 @@ class Settings:
                 f"terms needs two values for {name!r}, to go from and to, not {pair!r}."
             )
         encoder, table = self.typical.encoder, Table.of(pd.DataFrame({name: list(pair)}))
-        encoder.warn_of_new_levels(table)
-        base, other = Reading.of(table, {name: encoder.kinds[name]}, encoder.calendars).values[
-            name
-        ]
+        if unknown := replace(encoder, refuse_new_levels=False).new_levels(table):
+            raise RVMValueError(f"terms has a level that training did not: {unknown[0]}.")
+        reading = Reading.of(table, {name: encoder.kinds[name]}, encoder.calendars)
+        base, other = reading.values[name]
         return self._against(name, base, [other])
 
     def default(self, name: str, most: int) -> Iterator[Contrasts]:

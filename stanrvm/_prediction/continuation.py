@@ -13,6 +13,10 @@ from .._kernel.scaling import Scaling
 from .._model.rows import Inputs
 from .._support.arrays import Array
 
+#: Past this many sds of a feature, which is about twice its range, no column grows faster than
+#: a straight line. Through a log link, its spread would raise the mean faster than that too.
+STRAIGHT_FROM = 8.0
+
 
 @dataclass(frozen=True)
 class Continuation:
@@ -31,6 +35,11 @@ class Continuation:
     earliest: Array
     latest: Array
 
+    @property
+    def powers(self) -> tuple[Array, Array]:
+        """Each column's power, as its part up to 1 and the rest."""
+        return np.minimum(self.power, 1), np.maximum(self.power - 1, 0)
+
     def held(self, inputs: Inputs) -> Inputs:
         if not len(self.times):
             return inputs
@@ -43,7 +52,9 @@ class Continuation:
         z = self.scaling(inputs.x)[:, self.source]
         distance = np.maximum(np.maximum(self.low - z, z - self.high), 0)
         if len(rows := np.flatnonzero(distance.any(axis=1))):
-            columns = np.where(distance[rows] > 0, distance[rows] ** self.power, 0)
+            distance, (straight, curved) = distance[rows], self.powers
+            columns = distance**straight * np.minimum(distance, STRAIGHT_FROM) ** curved
+            columns[distance == 0] = 0
             eta[rows] += np.tensordot(columns, self.weights, 1).reshape(eta[rows].shape)
 
     def on_draws(self, draws: slice) -> "Continuation":

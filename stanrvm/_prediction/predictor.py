@@ -325,8 +325,8 @@ class Predictor:
             at, some = positions[runs[run]], inputs.take(runs[run])
             if watch:
                 watch(at, some)
-            for rows, given in self.chunks(some):
-                result[at[rows]] = reduce(given)
+            for rows, eta in self.link_chunks(some):
+                result[at[rows]] = reduce(self.given(some.take(rows), eta))
 
         batches = len(list(row_chunks(len(result), len(self.encoder.layout.names))))
         title = title if batches > 1 else ""

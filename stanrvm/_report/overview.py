@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._basis.noise_basis import MEAN_NAME
 from .._design.design import Design
 from .._design.response import Classes, Numbers
 from .._evaluation.coefficients import has_noise_formula
@@ -156,10 +155,7 @@ def _noise(model: FittedModel) -> list[tuple[str, str]]:
     if known:
         source = f"known for each row{f', from {known.column}' if known.column else ''}"
     elif basis:
-        follows = dict.fromkeys(
-            f"the {n}" if n == MEAN_NAME else n for n in basis.follows.tolist()
-        )
-        source = f"follows {', '.join(follows)}"
+        source = f"follows {basis.in_words}"
     else:
         was_learnt = model.spec and model.has_kernel and learns_noise(model.spec, family)
         return [("Noise", "no evidence that it varies")] if was_learnt else []

@@ -34,6 +34,7 @@ def continuation_of(predictor: Predictor, rows: Rows) -> Continuation | None:
         return None
     scaling, rng = predictor.kernel_block.scaling, np.random.default_rng(3)
     rows = rows.take(predictor.family.clears_hurdles(rows.y))
+    rows = rows.merged(predictor.encoder.layout)[0]
     size = len(predictor.w)
     columns: list[tuple[float, ...]] = []
     weights, times = [], []

@@ -44,7 +44,7 @@ def test_groups_stay_whole_and_are_not_features_and_weights_follow_their_rows():
     data = DATA[["x1", "cost"]].assign(
         site=[f"s{i // 2}" for i in range(120)], n=np.arange(120) % 3
     )
-    data.iloc[1, 0] = np.nan
+    data.iloc[1, 1] = np.nan
     with pytest.warns(RVMWarning, match="Left out 1 incomplete row"):
         result = cross_validate("cost ~ .", data, groups="site", weights="n", **FAST)
     said = result.predictions.loc[1]

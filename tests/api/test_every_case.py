@@ -18,9 +18,9 @@ def test_predictions_keep_the_rows_and_do_not_depend_on_their_batch(each_fit):
     shuffled = NEW.iloc[order].set_axis([7] * len(NEW))
     shuffled.iloc[3, 0] = np.nan
     got = expected(each_fit, shuffled)
-    assert np.isnan(got[3]).all()
+    np.testing.assert_allclose(got[3], expected(each_fit, shuffled[3:4])[0])
     np.testing.assert_allclose(np.delete(got, 3, 0), np.delete(whole[order], 3, 0))
-    assert each_fit.predict(shuffled).isna().tolist() == [i == 3 for i in range(len(NEW))]
+    assert each_fit.predict(shuffled).notna().all()
     one = each_fit.predict_interval(NEW.iloc[[5]])
     pd.testing.assert_frame_equal(one, each_fit.predict_interval(NEW).iloc[[5]])
     assert (
@@ -40,9 +40,12 @@ def test_labels_probabilities_and_metrics_agree(each_fit):
     assert overall.accuracy == pytest.approx((said == truth).mean())
 
 
-def test_an_unseen_level_is_an_error(each_fit):
+def test_an_unseen_level_is_predicted_with_one_warning_or_on_request_refused(each_fit):
+    with pytest.warns(RVMWarning, match=r"'region'.*'north'") as caught:
+        assert each_fit.predict(NEW.assign(region="north")).notna().all()
+    assert len(caught) == 1
     with pytest.raises(RVMError, match=r"'region'.*'north'"):
-        each_fit.predict(NEW.assign(region="north"))
+        each_fit.predict(NEW.assign(region="north"), new_levels="error")
 
 
 def test_row_order_level_names_and_dtypes_change_nothing(each_fit, case):

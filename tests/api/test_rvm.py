@@ -57,7 +57,10 @@ def test_row_order_does_not_matter(fit, data):
         (lambda d: d.assign(y="ok"), "one class, 'ok'"),
         (lambda d: d.head(1), "one class"),
         (lambda d: d.head(0), "no row"),
-        (lambda d: d.assign(x1=np.nan, x2=np.nan, region=None), "no row.*'x1' 90"),
+        (
+            lambda d: d.assign(x1=np.nan, x2=np.nan, region=None),
+            "'x1' has a value in none of the rows",
+        ),
         (lambda d: d.assign(x1=1.0, x2=0.0, region="a"), "same value of 'x1', 'x2', 'region'"),
         (lambda d: d.assign(x1=-np.inf), "'x1' has an infinite value"),
         (lambda d: d.to_numpy(), "must be a pandas DataFrame"),

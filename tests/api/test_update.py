@@ -71,6 +71,9 @@ def test_dicts_are_scored_as_tables_are(fit_of):
     for given in (rows.to_dict("records"), rows.to_dict("list")):
         pd.testing.assert_frame_equal(fit.predict_proba(given), wanted)
     pd.testing.assert_frame_equal(fit.predict_proba(rows.iloc[0].to_dict()), wanted[:1])
-    assert fit.predict({"x1": None, "x2": 1, "region": "east"}).isna().all()
+    pd.testing.assert_frame_equal(
+        fit.predict_proba(rows.iloc[0].to_dict() | {"x1": None}),
+        fit.predict_proba(rows[:1].assign(x1=float("nan"))),
+    )
     with pytest.raises(RVMError, match="lists of one length"):
         fit.predict({"x1": [1, 2], "x2": [1], "region": "east"})

@@ -69,6 +69,7 @@ def test_an_identifier_is_still_named_and_the_raw_basis_refuses_so_many_levels()
 
 
 @pytest.mark.parametrize("family", ["bernoulli", "gaussian"])
+@pytest.mark.filterwarnings("ignore:Some levels were not in training")
 def test_new_levels_can_be_chosen_at_prediction(family):
     strict, lenient = (
         quick(family, "evidence", new_levels=way) for way in ("error", "neutral")

@@ -80,7 +80,7 @@ def test_a_new_level_is_an_error_that_names_column_and_level(fit, data):
 
 def test_a_declared_level_with_no_training_rows_is_new(data):
     dtype = pd.CategoricalDtype(["east", "north", "south", "west"])
-    design = encode("y ~ region", data.astype({"region": dtype}))
+    design = encode("y ~ region", data.astype({"region": dtype}), new_levels="error")
     assert design.rows.x.shape[1] == 3
     with pytest.raises(RVMError, match="'north'"):
         replay(design, data.assign(region="north").astype({"region": dtype}))
@@ -99,7 +99,7 @@ def test_only_incomplete_rows_are_dropped_and_they_are_counted(data):
     data.iloc[20, 1] = np.nan  # x2 is not in the formula.
     counts = r"4 incomplete rows of 90.*'x1' 2, 'region' 2, 'y' 1"
     with pytest.warns(RVMWarning, match=counts) as caught:
-        design = encode("y ~ scale(x1) + region", data)
+        design = encode("y ~ scale(x1) + region", data, missing="drop")
     kept = data.iloc[np.delete(np.arange(90), [0, 1, 7, 9])]
     assert len(caught) == 1
     np.testing.assert_allclose(design.rows.x[:, 0], (kept.x1 - kept.x1.mean()) / kept.x1.std())
@@ -113,7 +113,7 @@ def test_a_nan_inside_an_arrow_column_is_missing(data):
 
     values = pd.arrays.ArrowExtensionArray(pa.array([np.nan, *data.x1[1:]]))
     with pytest.warns(RVMWarning, match="'x1' 1"):
-        assert len(encode("y ~ x1", data.assign(x1=values)).rows) == 89
+        assert len(encode("y ~ x1", data.assign(x1=values), missing="drop").rows) == 89
 
 
 def test_predictions_keep_length_order_and_index(fit, data):

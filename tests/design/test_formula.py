@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from stanrvm import RVMError, RVMWarning
+from stanrvm import RVMError
 from tests.examples import encode, replay
 
 
@@ -179,9 +179,9 @@ def test_a_bad_formula_is_refused_with_its_cause(data, formula, message):
         encode(formula, data)
 
 
-def test_an_integer_identifier_under_the_dot_is_pointed_out(data):
+def test_an_integer_identifier_under_the_dot_is_refused(data):
     data["id"] = np.arange(90)
-    with pytest.warns(RVMWarning, match="'id' looks like an identifier"):
+    with pytest.raises(RVMError, match=r"'id' looks like an identifier.*'- id'"):
         encode("y ~ .", data)
     assert "id" in encode("y ~ . + id", data).encoder.layout.terms
     assert "id" not in encode("y ~ . - id", data).encoder.layout.terms

@@ -1,14 +1,12 @@
 """Group terms, from the formula to predictions for known and for new groups."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from scipy.special import expit
 
-from stanrvm import RVMError, RVMWarning, compare, cross_validate, load, rvm
+from stanrvm import RVMError, compare, cross_validate, load, rvm
 from stanrvm._api.fit import model_of
 from stanrvm._support import limits
 from stanrvm._training.folds import Folds
@@ -175,22 +173,6 @@ def test_repeated_subjects_are_not_learnt_by_heart(engine):
         assert (
             own.overall_intervals.lower[name] < found[name] < own.overall_intervals.upper[name]
         )
-
-
-@pytest.mark.parametrize(("dropped", "mark"), [([], "'id'"), (["id"], "'x0', 'x1'")])
-def test_without_a_group_term_repeated_subjects_get_a_warning(dropped, mark):
-    with pytest.warns(RVMWarning, match=f"repeated visits of 70 subjects, going by {mark}"):
-        rvm(
-            "y ~ linear(x0 + x1 + x2)",
-            repeated_visits()[0].drop(columns=dropped),
-            engine="evidence",
-        )
-
-
-def test_an_identifier_that_says_nothing_of_the_response_gets_none():
-    with warnings.catch_warnings(record=True) as caught:
-        visited("gaussian", "linear(x1)", visits(sd=0).rename(columns={"clinic": "clinic_id"}))
-    assert caught == []
 
 
 def test_the_intervals_of_metrics_count_groups_and_not_rows():

@@ -92,6 +92,7 @@ def test_a_dot_leaves_out_what_the_other_parts_of_the_formula_use():
         assert (layout.terms, layout.role.tolist()) == (names, roles)
 
 
+@pytest.mark.filterwarnings("ignore:Some levels were not in training")
 def test_a_new_level_or_a_missing_value_is_among_the_known_values_with_a_wider_interval():
     data = DATA.assign(score=DATA.score + 30 * (DATA.region == "east"))
     fit = visited("gaussian", "linear(region + x1)", data, new_levels="neutral", missing="keep")
@@ -178,3 +179,14 @@ def test_a_pruned_confounder_does_not_give_an_interval_that_misses(tmp_path):
     fit.save(tmp_path / "bare.rvm", training_rows=False)
     with pytest.warns(RVMWarning, match="too narrow"):
         assert load(tmp_path / "bare.rvm").coefficients().lower.dose > 0
+
+
+@pytest.mark.parametrize("engine", ["evidence", "ep"])
+def test_a_confounder_in_the_kernel_does_not_pass_its_effect_to_a_coefficient(engine):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(300, 6))
+    dose = x.sum(axis=1) / 2 + rng.normal(0, 0.5, 300)
+    table = pd.DataFrame(x).add_prefix("x").assign(dose=dose)
+    table["y"] = 0.5 * dose + x.sum(axis=1) / 2 + rng.normal(size=300)
+    found = rvm("y ~ . - dose + linear(dose)", table, engine=engine, seed=1).coefficients()
+    assert found.lower["dose"] < 0.5 < found.upper["dose"] < 0.9

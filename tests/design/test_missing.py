@@ -1,4 +1,4 @@
-"""Rows with gaps, under missing="keep" and under the default."""
+"""Rows with gaps, kept as by default, or dropped."""
 
 from dataclasses import replace
 
@@ -119,12 +119,12 @@ def test_a_missing_value_in_a_column_that_had_none_widens_the_interval_by_that_c
         np.testing.assert_allclose(fit.predict(new.assign(**{name: np.nan})), ends["mean"])
 
 
-def test_the_default_counts_what_it_drops_by_class_and_names_the_option():
+def test_drop_counts_what_it_drops_by_class_and_names_the_option():
     data = pd.DataFrame({"x": np.arange(20.0) ** 2, "y": ["ill"] * 5 + ["well"] * 15})
     data.loc[[0, 1, 2, 9], "x"] = np.nan
     message = r"4 incomplete rows of 20 \('ill' 3 of 5, 'well' 1 of 15\).*missing='keep'"
     with pytest.warns(RVMWarning, match=message):
-        assert encode("y ~ x", data).dropped == 4
+        assert encode("y ~ x", data, missing="drop").dropped == 4
 
 
 @pytest.mark.parametrize("missing", ["drop", "keep"])

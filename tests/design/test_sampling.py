@@ -138,3 +138,12 @@ def test_cross_validation_and_the_command_line_take_them(tmp_path, capsys):
 def test_a_bad_design_is_refused(formula, options, message):
     with pytest.raises(RVMError, match=message):
         rvm(formula, responses(), **options)
+
+
+def test_weights_that_are_not_whole_numbers_are_relative():
+    table = responses().assign(w=lambda d: d.x2 / d.x2.sum())
+    first, second = (
+        rvm("cost ~ x1", table, engine="ep", seed=1, **{name: "w"}).predict(table)
+        for name in ("weights", "sampling_weights")
+    )
+    pd.testing.assert_series_equal(first, second)

@@ -13,7 +13,7 @@ def with_amounts(data):
 
 
 def test_each_row_is_decided_and_charged_by_its_own_cost(fit_of):
-    fit, new = fit_of("bernoulli", "evidence"), with_amounts(claims(200, 3))
+    fit, new = fit_of("bernoulli", "evidence", missing="drop"), with_amounts(claims(200, 3))
     new.loc[0, ["x1", "amount"]] = np.nan
     p, y = fit.predict_proba(new)["fraud"][1:], (new.y == "fraud")[1:]
     decided, amount = fit.predict(new, COSTS), new.amount[1:]

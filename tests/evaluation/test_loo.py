@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import stats
 from scipy.special import expit
 from sklearn.metrics import log_loss
 
@@ -8,7 +9,7 @@ from stanrvm._api.fit import model_of
 from stanrvm._approximation.psis import smoothed_weights
 from stanrvm._engines.nuts import engine as nuts
 from stanrvm._evaluation.loo import leave_one_out
-from tests.examples import claims, fitted_probability, responses, settings
+from tests.examples import claims, fitted_probability, normal_features, responses, settings
 
 
 @pytest.mark.study
@@ -65,3 +66,12 @@ def test_the_largest_ratio_gets_the_largest_weight():
     ratios = np.random.default_rng(0).normal(size=1000)
     weight = smoothed_weights(ratios)[0]
     np.testing.assert_allclose(weight, np.exp(ratios) / np.exp(ratios).sum(), rtol=0.5)
+
+
+def test_on_pure_noise_it_gains_nothing_over_the_mean(few_folds):
+    rng = np.random.default_rng(0)
+    table = normal_features(rng, 60, 40).assign(y=rng.normal(size=60))
+    found = rvm("y ~ .", table, engine="evidence", seed=1).loo()
+    best = stats.norm.logpdf(table.y, table.y.mean(), table.y.std()).sum()
+    assert found.elpd < best + 4
+    assert found.pointwise.pareto_k.isna().all() == ("would flatter" in str(found))

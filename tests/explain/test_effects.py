@@ -107,9 +107,11 @@ def test_an_outlier_moves_neither_the_contrast_nor_the_curve():
     assert fit.effect_curve("x1").value.max() < 4
 
 
-def test_values_beyond_the_data_are_warned_of(fit_of):
-    with pytest.warns(RVMWarning, match="'x1' leave the data"):
-        fit_of("gaussian", "evidence").effects(terms={"x1": (0, 50)})
+def test_an_effect_beyond_the_data_has_a_wider_interval(fit_of):
+    fit = fit_of("gaussian", "evidence")
+    near, far = (fit.effects(terms={"x1": (0, end)}).iloc[0] for end in (1, 6))
+    assert far.upper - far.lower > 5 * (near.upper - near.lower)
+    assert far.lower < 10 * np.sin(12) < far.upper
 
 
 @pytest.mark.parametrize(
@@ -142,3 +144,46 @@ def test_a_few_vectors_do_not_make_an_idle_columns_effect_seem_sure(engine):
     fit = visited("binomial", "x1 + x2 + linear(arm) + (1 | clinic)", engine=engine).sparsify(3)
     own = fit.effects(terms="x2").iloc[0]
     assert own.lower < 0 < own.upper
+
+
+def test_a_row_counts_for_each_of_its_trials():
+    table = pd.DataFrame({"arm": ["A", "B"] * 2, "site": ["big", "big", "small", "small"]})
+    table = table.assign(k=[5_000, 6_000, 200, 100], n=[50_000, 50_000, 2_000, 2_000])
+    fit = rvm("cbind(k, n - k) ~ linear(arm * site)", table, engine="ep", seed=1)
+    assert fit.effects(terms="arm").estimate.item() == pytest.approx(900 / 52_000, abs=1e-3)
+
+
+def test_a_date_has_a_row_for_its_trend_and_one_for_each_cycle():
+    rng = np.random.default_rng(0)
+    when = pd.Timestamp("2021") + pd.to_timedelta(rng.integers(0, 200 * 24, 400), "h")
+    y = 2 * np.sin(when.hour / 24 * 2 * np.pi) + rng.normal(0, 0.3, 400)
+    found = rvm("y ~ when", {"when": when, "y": y}, engine="ep", seed=1).effects()
+    found = found.set_index(found.contrast.str.split(",").str[0]).estimate
+    assert found["trend"] == pytest.approx(0, abs=0.2)
+    assert found["time of day"] == pytest.approx(4, abs=0.3)
+
+
+def test_a_tied_column_is_also_moved_alone():
+    rng = np.random.default_rng(0)
+    size = rng.normal(size=300)
+    a, b = size + 0.2 * rng.normal(size=(2, 300))
+    table = pd.DataFrame({"a": a, "b": b, "y": 5 * (a - b) + rng.normal(0, 0.3, 300)})
+    alone = rvm("y ~ .", table, engine="ep", seed=1).effects(terms="a").iloc[-1]
+    step, words = alone.contrast.split(" ", 1)
+    assert words == "more, alone"
+    assert alone.estimate == pytest.approx(5 * float(step), rel=0.1)
+
+
+def test_a_declared_first_level_is_the_reference():
+    table = responses().astype({"region": pd.CategoricalDtype(["west", "east", "south"])})
+    found = rvm("cost ~ x1 + region", table, engine="ep", seed=1).effects(terms="region")
+    assert found.contrast.tolist() == ["east vs west", "south vs west"]
+
+
+def test_a_weak_effect_among_idle_columns_has_the_interval_of_least_squares():
+    rng = np.random.default_rng(0)
+    table = normal_features(rng, 300, 12)
+    table["y"] = 2 * table.x0 + 0.12 * table.x1 + rng.normal(size=300)
+    found = rvm("y ~ .", table, engine="ep", seed=1).effects(terms={"x1": (-0.5, 0.5)})
+    wanted = smf.ols("y ~ x0 + x1", table).fit().conf_int(0.1).loc["x1"]
+    np.testing.assert_allclose(found[["lower", "upper"]].iloc[0], wanted, atol=0.04)

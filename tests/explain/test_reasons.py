@@ -34,16 +34,17 @@ def test_the_shares_add_up_to_the_linear_predictor(each_fit, by):
 
 
 @pytest.mark.parametrize("by", ["column", "vector"])
+@pytest.mark.filterwarnings("ignore:Some levels were not in training")
 def test_they_add_up_with_gaps_new_levels_and_a_prevalence(by):
     data = responses(150).assign(x2=lambda d: d.x2.mask(d.index % 9 == 0))
-    options = {"missing": "keep", "new_levels": "neutral", "prevalence": 0.02}
-    fit = quick("bernoulli", "evidence", data, **options)
+    fit = quick("bernoulli", "evidence", data, prevalence=0.02)
     new = data[:4].assign(x1=[0, np.nan, 1, np.nan], region=["east", "west", "north", None])
     np.testing.assert_allclose(totals(fit.explain(new, by=by)), link(fit, new), atol=1e-8)
 
 
 def test_a_row_that_cannot_be_predicted_has_no_shares(fit_of):
-    shares = fit_of("gaussian", "evidence").explain(responses()[:2].assign(x1=[np.nan, 0]))
+    fit = fit_of("gaussian", "evidence", missing="drop")
+    shares = fit.explain(responses()[:2].assign(x1=[np.nan, 0]))
     assert shares.isna().all(axis=1).tolist() == [True, False]
 
 

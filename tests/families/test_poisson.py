@@ -108,7 +108,9 @@ def test_rows_that_differ_only_in_their_exposure_are_not_merged():
     data = pd.DataFrame(
         {"g": ["a", "a", "b", "b"] * 50, "t": [1, 9, 1, 1] * 50, "y": [5, 5, 2, 4] * 50}
     )
-    fit = rvm("y ~ g + offset(log(t))", data, family="poisson", engine="evidence", seed=1)
+    fit = rvm(
+        "y ~ linear(g) + offset(log(t))", data, family="poisson", engine="evidence", seed=1
+    )
     np.testing.assert_allclose(fit.predict(data.head(4)), [1, 9, 3, 3], rtol=0.03)
 
 

@@ -6,6 +6,8 @@ from sklearn import metrics
 from sklearn.metrics.pairwise import rbf_kernel
 
 from stanrvm import RBF, Generic, Hierarchical, RVMError, RVMWarning, compare, rvm
+from stanrvm._api.fit import model_of
+from stanrvm._evaluation.loo import leave_one_out
 from tests.examples import quick, responses
 
 
@@ -93,11 +95,11 @@ def test_metrics_match_scikit_learn_and_scipy(curve):
         "r2": metrics.r2_score(test.y, said, sample_weight=test.n),
         "log_predictive_density": np.average(density, weights=test.n),
     }
-    assert result.overall.drop("coverage").to_dict() == pytest.approx(wanted)
-    assert result.overall.between(*result.overall_intervals.T.to_numpy(), "neither").all()
+    assert result.overall[list(wanted)].to_dict() == pytest.approx(wanted)
+    ends = result.overall_intervals.loc[[*wanted, "coverage", "crps"]]
+    assert result.overall[ends.index].between(ends.lower, ends.upper, "neither").all()
 
 
-@pytest.mark.filterwarnings("ignore:Leave-one-out flatters")
 def test_leave_one_out_matches_the_closed_form():
     data = sinc(60, 3)
     options = {"engine": "evidence", "basis": "raw", "kernel": RBF(2), "draws": 5000}
@@ -108,7 +110,7 @@ def test_leave_one_out_matches_the_closed_form():
     )
     variance = 1 / np.diag(inverse)
     exact = stats.norm.logpdf(inverse @ data.y * variance, scale=np.sqrt(variance))
-    np.testing.assert_allclose(fit.loo().pointwise.elpd, exact, atol=0.05)
+    np.testing.assert_allclose(leave_one_out(model_of(fit)).elpd, exact, atol=0.05)
 
 
 def test_a_sparse_fit_keeps_the_curve_and_its_coverage(curve):

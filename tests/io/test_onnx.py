@@ -61,7 +61,13 @@ def test_linear_and_group_terms_agree(family, tmp_path):
 
 
 def test_a_row_that_the_fit_would_not_predict_gets_nan(tmp_path):
-    fit = rvm("cost ~ x1 + log(x2) + region", responses(), **EVIDENCE)
+    fit = rvm(
+        "cost ~ x1 + log(x2) + region",
+        responses(),
+        missing="drop",
+        new_levels="error",
+        **EVIDENCE,
+    )
     rows = responses(4).assign(x1=[np.nan, 0, 0, 0], x2=[1, -1, 1, 1])
     rows.loc[2, "region"] = "north"
     assert np.isnan(run(fit, rows, tmp_path)[:, 0]).tolist() == [True, True, True, False]

@@ -40,3 +40,11 @@ def test_a_report_loads_nothing_and_keeps_a_users_text_as_text(tmp_path):
     assert "script" not in page.tags
     assert HOSTILE in page.texts
     assert [link[:22] for link in page.links] == ["data:image/png;base64,"]
+
+
+def test_a_report_names_no_training_row_unless_asked(tmp_path, few_folds):
+    table = responses().set_axis([f"PATIENT{i}" for i in range(90)])
+    fit, path = quick("bernoulli", "evidence", table), tmp_path / "report.html"
+    for rows in (False, True):
+        fit.to_html(path, **({"rows": True} if rows else {}))
+        assert ("PATIENT" in path.read_text("utf-8")) == rows

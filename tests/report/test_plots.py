@@ -13,6 +13,7 @@ from stanrvm import Generic, RVMError, plots, rvm
 from tests.examples import logistic_rows, quick, responses
 
 TEST = responses(100, seed=1)
+FOR_NUMBERS = {"regression_band", "predicted", "residuals", "pit"}
 REFUSED = {
     "gaussian": {
         "decision_surface",
@@ -22,8 +23,8 @@ REFUSED = {
         "cost_curve",
         "decision_curve",
     },
-    "bernoulli": {"regression_band", "predicted"},
-    "categorical": {"regression_band", "predicted", "cost_curve", "decision_curve"},
+    "bernoulli": FOR_NUMBERS,
+    "categorical": FOR_NUMBERS | {"cost_curve", "decision_curve"},
 }
 REFUSED["poisson"] = REFUSED["gaussian"]
 

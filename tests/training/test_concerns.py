@@ -65,7 +65,6 @@ def test_a_regression_on_copied_rows_warns_and_one_on_replicates_does_not():
 @pytest.mark.parametrize(
     ("weights", "fault"),
     [
-        (lambda d: d.x2, "are not whole numbers"),
         (lambda d: 100, "are all the same"),
         (lambda d: np.where(d.y == "ok", 10, 1), "depend on the class alone"),
     ],

@@ -17,7 +17,7 @@ from ..._kernel.scaling import Scaling
 from ..._kernel.uncertainty import KernelUncertainty
 from ..._model.blocks import Block, Intercept
 from ..._model.linear_block import LinearBlock
-from ..._prediction.continuation import Continuation
+from ..._prediction.continuation import STRAIGHT_FROM, Continuation
 from ..._support.arrays import Array
 from ..._support.errors import RVMValueError
 from ..saved.retired import Bumps
@@ -71,7 +71,8 @@ def uncertainty_columns(own: KernelUncertainty, x: Tensor) -> Tensor:
 def continuation_columns(own: Continuation, x: Tensor) -> Tensor:
     z = scaled(own.scaling, x).take(own.source)
     distance = (own.low - z).apply("Max", z - own.high).apply("Max", 0)
-    return distance.where(distance.apply("Pow", own.power), 0)
+    near, (straight, curved) = distance.apply("Min", STRAIGHT_FROM), own.powers
+    return distance.where(distance.apply("Pow", straight) * near.apply("Pow", curved), 0)
 
 
 def _product(rows: Tensor, matrix: Array) -> Any:

@@ -218,7 +218,7 @@ def records(form, seen):
 def test_the_schema_names_every_field_of_what_it_stores():
     """A new field must be added to the format, with an upgrade, or be listed here."""
     unstored = {
-        "Predictor": {"encoder", "response", "keeps_groups_apart", "hurdles"},
+        "Predictor": {"encoder", "response", "keeps_groups_apart", "hurdles", "unpenalised"},
         "Posterior": {"columns"},
         "ExtrapolationCheck": {"title"},
     }

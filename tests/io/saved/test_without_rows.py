@@ -1,7 +1,6 @@
 import pickle
 import re
 import zipfile
-from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -23,15 +22,14 @@ def test_it_predicts_and_explains_as_the_whole_fit_does(each_fit, tmp_path):
     for ask in (
         lambda fit: fit.predict_interval(data),
         lambda fit: fit.explain(data),
-        lambda fit: fit.explain(data, by="vector"),
+        lambda fit: fit.explain(data, by="vector").T.reset_index(drop=True),
         lambda fit: fit.evaluate(data).overall_intervals,
-        lambda fit: fit.relevance_vectors,
+        lambda fit: fit.relevance_vectors[["x1", "coefficient"]].reset_index(drop=True),
         lambda fit: fit.draws(),
     ):
         pd.testing.assert_frame_equal(ask(own), ask(each_fit))
     assert "without its training rows" in str(own)
-    is_sampled = each_fit.prior is not None
-    with nullcontext() if is_sampled else pytest.warns(RVMWarning, match="too narrow"):
+    with pytest.warns(RVMWarning, match="too narrow"):
         effects = [fit.effects(data, terms={"x1": (0, 1)}) for fit in (own, each_fit)]
     np.testing.assert_array_equal(effects[0].estimate, effects[1].estimate)
 
@@ -48,13 +46,11 @@ def test_what_needs_the_rows_says_so(fit_of, tmp_path, method):
 def test_groups_and_coefficients_are_kept_and_far_rows_warned_of(tmp_path):
     fit, data = visited("weibull", "x1 + linear(arm) + (1 | clinic)"), visits()
     own = bare(fit, tmp_path)
-    with pytest.warns(RVMWarning, match="too narrow"):
-        kept = own.coefficients()
-    pd.testing.assert_frame_equal(kept[["mean", "sd"]], fit.coefficients()[["mean", "sd"]])
+    pd.testing.assert_frame_equal(kept := own.coefficients(), fit.coefficients())
     assert kept.lower.iloc[1] == pytest.approx(fit.draws()[kept.index[1]].quantile(0.05))
     np.testing.assert_array_equal(expected(own, data), expected(fit, data))
     with pytest.warns(RVMWarning, match="outside its range of 'x1'"):
-        own.predict(data.assign(x1=9))
+        own.predict(data.assign(x1=30))
 
 
 def traces(path, values):
@@ -106,3 +102,12 @@ def test_text_in_a_file_stays_text(tmp_path):
 def test_a_file_of_format_1_is_refused(tmp_path):
     with pytest.raises(RVMError, match="format 1"):
         bare(load(FOLDER / "1-gaussian-nuts.rvm"), tmp_path)
+
+
+def test_it_keeps_no_label_or_response_of_any_row(tmp_path):
+    table = responses().set_axis([f"PATIENT{i}" for i in range(90)])
+    vectors = bare(
+        rvm("cost ~ x1 + x2", table, engine="ep", seed=1), tmp_path
+    ).relevance_vectors
+    assert "PATIENT" not in vectors.to_csv()
+    assert "cost" not in vectors

@@ -112,7 +112,9 @@ def test_a_fit_reads_new_files_as_it_read_its_own(whole):
     rows = "".join(f"{k}.{j}00\tŁódź\t{k},{j}5\n" for k in range(1, 10) for j in range(10))
     rows = rows.replace("Łódź", "Kraków", 30).encode("cp1250")
     table = read_table(written(rows), header=False, encoding="cp1250", missing=["-9"])
-    rvm("V3 ~ V1 + V2", table[table.V1 > 0], **EVIDENCE).save("fit", training_rows=whole)
+    rvm("V3 ~ V1 + V2", table[table.V1 > 0], missing="drop", **EVIDENCE).save(
+        "fit", training_rows=whole
+    )
     new = written("5.000\tŁódź\n8.000\tŁódź\n-9\tKraków\n".encode("cp1250"), "new")
     np.testing.assert_allclose(load("fit").predict(new), [5.05, 8.05, np.nan], atol=0.02)
     plain = written("V1,V2\n5000.5,Łódź\n", "plain")
