@@ -18,7 +18,6 @@ from scipy.spatial.distance import cdist
 from stanrvm import rvm
 from stanrvm._api.fit import model_of
 from stanrvm._basis.feature_block import whole_kernel
-from stanrvm._explain.leading_vectors import leading_table
 
 from . import harness, protocol
 from .intervals import features, truth
@@ -53,8 +52,8 @@ def recurrence(path: str) -> harness.Record:
     """Over pairs of ten seeds, the share of one's printed vectors that the other prints too."""
     data, shown = pd.read_csv(path), []
     for seed in range(10):
-        model = model_of(rvm("y ~ .", data, seed=seed, progress=False))
-        shown.append(list(leading_table(model).index[:3]))
+        model = model_of(fit := rvm("y ~ .", data, seed=seed, progress=False))
+        shown.append(list(fit.relevance_vectors.index[:3]))
     kernel = whole_kernel(model.predictor.basis)
     z = kernel.embed(model.predictor.kernel_block.scaling(model.design.rows.x))
     same, near = [], []

@@ -15,13 +15,15 @@ from stanrvm import Fit, rvm
 
 from . import harness, peers, protocol
 
-PRIORS = ("hierarchical", "generic")
-METHODS = (*PRIORS, "CatBoost", *peers.CLASSIFIERS)
+OURS = {"hierarchical": {}, "generic": {"prior": "generic"}, "ep": {"engine": "ep"}}
+METHODS = (*OURS, "CatBoost", *peers.CLASSIFIERS)
+#: On more rows it may take minutes.
+_MOST_ROWS_FOR_FASTRVM = 750
 
 
 def measure(file: str, seed: int, method: str) -> harness.Record:
     train, test = protocol.split(pd.read_csv(file), seed)
-    if method in PRIORS:
+    if method in OURS:
         return _ours(train, test, seed, method)
     if method == "CatBoost":
         return protocol.score(test, peers.catboost(train, threads=1)(test))
@@ -36,9 +38,7 @@ def measure(file: str, seed: int, method: str) -> harness.Record:
 
 
 def fitted(train: pd.DataFrame, seed: int, **options: str) -> Fit:
-    """Like the peers, it takes missing values, and levels that only the test half has."""
-    given = dict(options)
-    return rvm("y ~ .", train, seed=seed, progress=False, **given)
+    return rvm("y ~ .", train, seed=seed, progress=False, **options)
 
 
 def score(fit: Fit, test: pd.DataFrame) -> dict[str, float]:
@@ -48,20 +48,26 @@ def score(fit: Fit, test: pd.DataFrame) -> dict[str, float]:
     )
 
 
-def _ours(train: pd.DataFrame, test: pd.DataFrame, seed: int, prior: str) -> harness.Record:
-    fit = fitted(train, seed, prior=prior)
+def _ours(train: pd.DataFrame, test: pd.DataFrame, seed: int, method: str) -> harness.Record:
+    fit = fitted(train, seed, **OURS[method])
     record = {
         **score(fit, test),
         "healthy": fit.diagnostics.ok,
         "rerun": bool(fit.diagnostics.earlier),
         "earlier": fit.diagnostics.earlier,
-        "centres": len(fit.relevance_vectors),
+        "centres": len(fit.centres),
+        "subjects": "Subjects:" in str(fit),
     }
     if protocol.is_numeric(train):
         return record
     sparse = fit.sparsify()
-    vectors, loss = len(sparse.relevance_vectors), score(sparse, test)["log_loss"]
-    return record | {"vectors": vectors, "sparse_loss": loss}
+    vectors = sparse.relevance_vectors
+    record["opposed"] = int(((vectors.coefficient > 0) != (vectors.y == fit.event)).sum())
+    if len(train) <= _MOST_ROWS_FOR_FASTRVM and train.notna().all(axis=None):
+        theirs = peers.CLASSIFIERS["fastrvm"](*peers.matrices(train, test)[:2])
+        alike = fit.sparsify(max(len(theirs.relevance_), 1))
+        record["loss_at_fastrvms_size"] = score(alike, test)["log_loss"]
+    return record | {"vectors": len(vectors), "sparse_loss": score(sparse, test)["log_loss"]}
 
 
 def report(results: pd.DataFrame) -> None:
@@ -70,23 +76,22 @@ def report(results: pd.DataFrame) -> None:
     results = results.assign(set=[Path(file).stem for file in results.file])
     for metric in results.columns.intersection(["log_loss", "average_precision", "rmse"]):
         table = results.pivot_table(metric, "set", "method", sort=False)
-        others = table.columns.difference(PRIORS)
+        others = table.columns.difference(list(OURS))
         best = table[others].min(axis=1)
         if metric == "rmse" and len(others):
             table = table.div(best, axis=0).assign(**{"best peer's RMSE": best})
         table.loc["mean"] = table[table.columns.intersection(METHODS)].mean()
-        if metric == "log_loss" and len(others) and PRIORS[0] in table:
-            table["over best peer"] = table[PRIORS[0]] / table[others].min(axis=1)
+        if metric == "log_loss" and len(others) and "hierarchical" in table:
+            table["over best peer"] = table["hierarchical"] / table[others].min(axis=1)
         harness.show(f"{suite}: {metric.replace('_', ' ')}", table)
-    ours = results[results.method.isin(PRIORS)].groupby("method", sort=False)
+    ours = results[results.method.isin(OURS)].groupby("method", sort=False)
     if len(ours):
         health = ours[["healthy", "rerun"]].sum().assign(fits=ours.size())
         harness.show(f"{suite}: health", health.assign(centres=ours.centres.mean()), 0)
     if len(ours) and "sparse_loss" in results:
-        sparse = ours[["vectors", "sparse_loss"]].mean().rename(index="{}, sparsified".format)
-        theirs = results[results.method == "fastrvm"]
-        sparse.loc["fastrvm"] = [theirs.vectors.mean(), theirs.log_loss.mean()]
-        harness.show(f"{suite}: sparsity", sparse.rename(columns={"sparse_loss": "log-loss"}))
+        columns = ["log_loss", "sparse_loss", "loss_at_fastrvms_size", "opposed"]
+        sparse = ours[list(results.columns.intersection(columns))].mean()
+        harness.show(f"{suite}: sparsity", sparse.assign(vectors=ours.vectors.median()), 4)
 
 
 def main() -> None:
@@ -99,7 +104,7 @@ def main() -> None:
         files = sorted(folder.glob("*.csv")) or parser.error(f"{folder} has no CSV file")
         methods = options.methods
         if protocol.is_numeric(pd.read_csv(files[0])):
-            methods = [m for m in methods if m in (*PRIORS, "CatBoost", *peers.REGRESSORS)]
+            methods = [m for m in methods if m in (*OURS, "CatBoost", *peers.REGRESSORS)]
         jobs = (
             {"file": str(file), "seed": seed, "method": method}
             for method in methods

@@ -53,7 +53,7 @@ def main() -> None:
         for seed in range(parser.parse_args().tables)
         for response in ("numbers", "two classes")
         for matter in ("3", "all")
-        for fit in (*quality.PRIORS, "given the 3")[: 2 + (matter == "3")]
+        for fit in ("hierarchical", "generic", "given the 3")[: 2 + (matter == "3")]
     ]
     results = harness.run("relevance", measure, jobs, workers=2).drop(columns="seed")
     harness.show("Relevance", results.groupby(["response", "matter", "fit"], sort=False).mean())

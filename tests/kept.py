@@ -33,7 +33,7 @@ def outputs(fit):
             "interval of the mean": fit.predict_interval(ROWS, 0.5, of="mean"),
             "first draws of the link": fit.predict_draws(ROWS, "link")[:, :2],
             "mean draw": fit.draws().replace(np.inf, -1).mean(),
-            "coefficients": fit.relevance_vectors.coefficient,
+            "coefficients": fit.centres.coefficient,
         }
         if (model := model_of(fit)).design.family.has_censoring:
             # The kept figure is the mean life's posterior mean.
@@ -49,7 +49,7 @@ def outputs(fit):
         names = {
             "predicted": fit.predict(ROWS).tolist() if fit.classes else [],
             "parameters": list(fit.draws()),
-            "vectors": fit.relevance_vectors.index.tolist(),
+            "vectors": fit.centres.index.tolist(),
             "fit": [fit.formula, fit.family, list(fit.classes), fit.event, fit.seed],
         }
     return {"numbers": {k: np.asarray(v).tolist() for k, v in numbers.items()}, "names": names}

@@ -59,7 +59,7 @@ def test_every_kernel_learns_a_curve_from_chosen_centres(kernel, engine):
 @pytest.mark.parametrize("name", ["linear", "polynomial"])
 def test_a_kernel_of_low_rank_gets_no_more_centres_than_its_rank(name):
     fit = quick("bernoulli", "nuts", features="x1 + x2", kernel=name, basis="auto")
-    assert len(fit.relevance_vectors) <= {"linear": 2, "polynomial": 10}[name]
+    assert len(fit.centres) <= {"linear": 2, "polynomial": 10}[name]
     assert fit.evaluate(responses(200, seed=1)).overall.roc_auc > 0.75
 
 
@@ -67,7 +67,7 @@ def test_a_kernel_of_low_rank_gets_no_more_centres_than_its_rank(name):
 def test_an_indefinite_kernel_is_used_exactly(engine):
     data = responses()
     fit = quick("gaussian", engine, features="x1 + x2", kernel=Sigmoid(2, -1))
-    x, vectors = data[["x1", "x2"]], fit.relevance_vectors
+    x, vectors = data[["x1", "x2"]], fit.centres
     z = (x - x.mean()) / x.std(ddof=0)
     assert np.linalg.eigvalsh(np.tanh(2 * z @ z.T - 1)).min() < -1
     expansion = np.tanh(2 * z @ z.loc[vectors.index].T - 1) @ vectors.coefficient

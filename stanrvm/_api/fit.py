@@ -18,12 +18,12 @@ from .._evaluation import (
     scoring,
     validation,
 )
-from .._evaluation.thresholds import thresholds
+from .._evaluation.thresholds import checked_target, just_reaching, thresholds
 from .._explain import sparsity
 from .._explain.effects import Comparisons
 from .._explain.importance import importance_table
 from .._explain.reasons import explanation
-from .._explain.relevance_vectors import relevance_table
+from .._explain.relevance_vectors import centres_table, relevance_vectors
 from .._io import stan_files
 from .._io.arviz import to_arviz
 from .._io.onnx.export import write_onnx
@@ -103,14 +103,25 @@ class Fit(Printable):
 
     @property
     def relevance_vectors(self) -> pd.DataFrame:
-        """The training rows behind the kernel columns, most relevant first.
+        """The few training rows that reproduce the fit, most relevant first.
 
-        After the user's own columns come `parameter`, the name of the row's weight;
+        They are the vectors that `sparsify()` keeps, and each pulls towards its own class. The
+        evidence engine and the raw basis have those of their own algorithms.
+
+        After the user's own columns come `parameter`, its weight's name in the sparse fit;
         `coefficient`, the mean multiplier of its kernel function; and `relevance`, the
         sd of its column's contribution to the linear predictor over the training rows.
-        With many classes, the first two are for the class whose weight is largest.
+        With many classes, the first two are for the row's own class.
         """
-        return relevance_table(self._fitted_model)
+        return relevance_vectors(self._fitted_model).table
+
+    @property
+    def centres(self) -> pd.DataFrame:
+        """The training rows behind all the kernel's columns, as in `relevance_vectors`.
+
+        With many classes, `parameter` and `coefficient` are of the largest weight.
+        """
+        return centres_table(self._fitted_model)
 
     def predict(
         self, data: Data, decision: Any = "most_probable", *, new_levels: str | None = None
@@ -219,6 +230,8 @@ class Fit(Printable):
         costs: Any = None,
         at: ArrayLike | None = None,
         weights: str | ArrayLike | None = None,
+        recall: float | None = None,
+        precision: float | None = None,
     ) -> pd.DataFrame:
         """What each threshold gives; with no data, cross-validated.
 
@@ -227,14 +240,18 @@ class Fit(Printable):
         the mean `cost` per row; and the `net_benefit` per row. `costs` is as for `predict`;
         by default an error costs 1.
         With many classes, `event` names the one to take against the rest.
+
+        With a target for `recall` or `precision`, the one row that just reaches it.
         """
+        target = checked_target(at, recall=recall, precision=precision)
         response = self._fitted_model.classes_for("thresholds")
         found, costs = scoring.scored_for(
             costs, self._fitted_model, frame_for(self, data), weights
         )
         if data is None and (caveat := validation.caveat(self._fitted_model)):
             warn(caveat)
-        return thresholds(response, found.rows, found.scores, event, costs, at)
+        table = thresholds(response, found.rows, found.scores, event, costs, at)
+        return just_reaching(table, *target) if target else table
 
     def importance(
         self,
@@ -264,7 +281,8 @@ class Fit(Printable):
 
         With no size it takes the fewest that keep 95% of what the full model knows beyond
         a constant, or that add under 2% to a classifier's log-loss. They add at most 5% to a
-        regression's noise variance. The intercept, and any linear or group terms, stay.
+        regression's noise variance. The intercept, and any linear or group terms, stay. Each
+        vector pulls towards its own class.
         """
         size = None if size is None else whole("size", size, 1, limits.CENTRES)
         sparse = sparsified(self._fitted_model, size)
@@ -327,8 +345,9 @@ class Fit(Printable):
         """Each row's prediction, as a `baseline` and each column's share.
 
         The shares are Shapley values, and add up exactly. With by="vector" they are the
-        relevance vectors'. With many classes, the table's columns are (class, part). For
-        classes, lifetimes and trials, and under family="poisson", "negative_binomial" or
+        relevance vectors' terms, which are large where the row is like that vector, and
+        `other terms` has the rest. With many classes, the table's columns are (class, part).
+        For classes, lifetimes and trials, and under family="poisson", "negative_binomial" or
         "gamma", they are of the posterior mean linear predictor.
         """
         return explanation(

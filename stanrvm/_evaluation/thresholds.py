@@ -10,6 +10,7 @@ from .._design.response import Classes
 from .._model.rows import Rows
 from .._prediction import decisions
 from .._prediction.scores import Scores
+from .._support.arguments import between
 from .._support.arrays import Array
 from .._support.errors import RVMValueError
 from . import metrics
@@ -45,6 +46,27 @@ def thresholds(
         matrix = decisions.cost_matrix(costs, labels[::step])
     cuts = None if at is None else np.array([*map(decisions.threshold, np.ravel(at))])
     return threshold_table(*against_rest(response, rows, scores, event), matrix, cuts)
+
+
+def checked_target(at: Any, **targets: float | None) -> tuple[str, float] | None:
+    """The metric that was given a target, if one was, and that target."""
+    given = [(name, value) for name, value in targets.items() if value is not None]
+    if len(given) + (at is not None) > 1:
+        raise RVMValueError("Give only one of at=, recall= and precision=.")
+    for name, value in given:
+        return name, 1.0 if value == 1 else between(name, value, 0, 1)
+    return None
+
+
+def just_reaching(table: pd.DataFrame, metric: str, target: float) -> pd.DataFrame:
+    """The highest threshold with enough recall, or that with most recall and enough precision.
+    The table's thresholds fall."""
+    reached = table[table[metric] >= target - 1e-12]
+    if reached.empty:
+        best = table[metric].max()
+        most = "no row has the event" if np.isnan(best) else f"the most is {best:.3g}"
+        raise RVMValueError(f"No threshold gives a {metric} of {target:g}: {most}.")
+    return reached.iloc[[0 if metric == "recall" else int(np.argmax(reached["recall"]))]]
 
 
 def threshold_table(

@@ -12,7 +12,7 @@ from .._support.arguments import one_of
 from .._support.arrays import Array, row_chunks
 from .._support.wording import unused_name
 from .._training.model import FittedModel
-from .relevance_vectors import ranked_centres, relevance_table
+from .relevance_vectors import relevance_vectors
 from .shapley import column_shares
 
 _BASELINE, _OTHERS = "baseline", "other terms"
@@ -46,34 +46,23 @@ def explanation(
 def _vector_shares(
     model: FittedModel, predictor: Predictor, table: Table
 ) -> tuple[Array, list[Any]]:
-    """The intercept, each centre's column times its mean weight, then whatever is left."""
-    order, outputs = ranked_centres(model), predictor.family.outputs
-    w = predictor.kernel_weights.mean(axis=0).T[order]
-    shares = np.full((len(table.frame), len(order) + 2, outputs), np.nan)
-    intercept = predictor.w[:, :outputs].mean(axis=0)
-    intercept += 0 if predictor.shift is None else predictor.shift
+    """The intercept, each vector's term, then whatever is left of the prediction."""
+    vectors = relevance_vectors(model)
+    shape = len(table.frame), len(vectors.table) + 2, predictor.family.outputs
+    shares = np.full(shape, np.nan)
+    intercept = vectors.intercept + (0 if predictor.shift is None else predictor.shift)
     for positions, inputs in predictor.encoder.batches(table):
         for part in row_chunks(len(inputs), shares[0].size):
             at, some = positions[part], inputs.take(part)
-            baseline, slope = _line_to_prediction(predictor, some, intercept)
+            baseline, slope = line_to_prediction(predictor, some, intercept)
             shares[at, 0] = baseline
-            shares[at, 1:-1] = slope * predictor.kernel_block.columns(some)[:, order, None] * w
+            shares[at, 1:-1] = slope * vectors.terms(some)
             whole = predictor.explained(some) + predictor.unexplained(some)
             shares[at, -1] = whole - shares[at, :-1].sum(axis=1)
-    names = list(relevance_table(model).index)
-    has_others = len(predictor.basis.blocks) > 2 or predictor.encoder.offsets
-    if (
-        has_others
-        or predictor.straightening
-        or not predictor.explains_link
-        or predictor.encoder.fills is not None
-        or not predictor.encoder.refuse_new_levels
-    ):
-        return shares, [*names, _OTHERS]
-    return shares[:, :-1], names
+    return shares, [*vectors.table.index, _OTHERS]
 
 
-def _line_to_prediction(
+def line_to_prediction(
     predictor: Predictor, inputs: Inputs, intercept: Array
 ) -> tuple[Array, Array | float]:
     """What is explained at the intercept alone, and its mean slope from there to each row's

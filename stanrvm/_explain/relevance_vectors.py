@@ -1,5 +1,6 @@
-"""The training rows behind the kernel's columns."""
+"""The training rows behind the kernel's columns, and the few of them to point at."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,8 @@ import pandas as pd
 from .._support.arrays import Array, row_chunks
 from .._support.wording import unused_name
 from .._training.model import FittedModel
+from .._training.results import RelevanceVectors
+from .._training.sparsify import with_fewest_vectors
 
 #: The columns of the table that come after the user's own.
 ADDED_COLUMNS = 3
@@ -32,28 +35,55 @@ def _relevance(model: FittedModel) -> Array:
     return np.linalg.norm(model.predictor.kernel_weights.mean(axis=0), axis=0) * sd
 
 
-def ranked_centres(model: FittedModel) -> Array:
+def _ranked_centres(model: FittedModel) -> Array:
     """The centres that have a weight, most relevant first."""
     order = np.argsort(-relevance(model), kind="stable")
     return order[model.centres_in_use[order]]
 
 
+def model_of_vectors(model: FittedModel) -> FittedModel:
+    """The model whose centres are this one's relevance vectors.
+
+    The paper's raw basis and Tipping's engine have their own, and so has a sparse fit.
+    """
+    has_own = model.projected or model.prior is None or model.predictor.kernel_block.is_raw
+    return model if has_own or model.digest else with_fewest_vectors(model)[0]
+
+
+def relevance_vectors(model: FittedModel) -> RelevanceVectors:
+    if model.digest and model.digest.vectors:
+        return replace(model.digest.vectors, table=model.digest.vectors.table.copy())
+    own = model_of_vectors(model)
+    predictor, order = own.predictor, _ranked_centres(own)
+    return RelevanceVectors(
+        centres_table(own, for_own_class=own.projected is not None),
+        predictor.kernel_block,
+        order,
+        predictor.w[:, : predictor.family.outputs].mean(axis=0),
+        predictor.kernel_weights.mean(axis=0).T[order],
+    )
+
+
 def ranked_positions(model: FittedModel) -> Array:
     """The relevance vectors' positions among the training rows, most relevant first."""
-    return model.predictor.kernel_block.positions[ranked_centres(model)]
+    own = model_of_vectors(model)
+    return own.predictor.kernel_block.positions[_ranked_centres(own)]
 
 
-def relevance_table(model: FittedModel) -> pd.DataFrame:
+def centres_table(model: FittedModel, *, for_own_class: bool = False) -> pd.DataFrame:
     """The centres' rows, most relevant first: features, the response, three more columns.
 
-    With many classes, the parameter is that of the class whose weight is largest.
+    With many classes, the parameter is that of the row's own class, or else of the class whose
+    weight is largest.
     """
     if model.digest:
-        return model.digest.vectors.copy()
+        return model.digest.centres.copy()
     design, predictor, sizes = model.design, model.predictor, relevance(model)
     response, block, outputs = design.response, predictor.kernel_block, design.family.outputs
-    order, w = ranked_centres(model), predictor.kernel_weights.mean(axis=0)
+    order, w = _ranked_centres(model), predictor.kernel_weights.mean(axis=0)
     at, output = block.positions[order], np.abs(w[:, order]).argmax(axis=0)
+    if for_own_class and outputs > 1:
+        output = design.rows.y[at].astype(np.intp)
     frame = design.frame.iloc[at]
     table = frame.loc[:, [str(name) != response.name for name in frame.columns]].copy()
     own = [name for name in frame.columns if str(name) == response.name]

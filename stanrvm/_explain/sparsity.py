@@ -53,7 +53,8 @@ def _path(
     reference: Predictor, like: Predictor, rows: Rows, most: int
 ) -> Iterator[tuple[Submodel, Predictor]]:
     projection = Projection(reference, rows)
-    for step in islice(projection.steps(), most + 1):
+    by_size = {len(step.chosen): step for step in islice(projection.steps(), most + 1)}
+    for step in by_size.values():
         yield step, projection.best_fit(step).shifted_like(like)
 
 

@@ -1,9 +1,10 @@
 """The posterior as it would be if the prior did not shrink one of the user's columns.
 
 An effect's interval is too short, and too near 0, where the prior shrinks that very column. So
-the column's own linear term or levels join the model under a wide prior, as mgcv leaves a
-smooth's linear part unpenalised. Under a normal approximation to the likelihood, each draw then
-changes by g r(x), where r is the new column less the model's own fit to it, and g is normal.
+the column's own levels, or a line and two smooth curves, join the model under a wide prior, as
+mgcv leaves a smooth's linear part unpenalised. Under a normal approximation to the likelihood,
+each draw then changes by g r(x), where r is the new column less the model's own fit to it, and
+g is normal.
 """
 
 from dataclasses import replace
@@ -73,26 +74,27 @@ class Unshrinker:
         hurdles = tuple(each.freed(name) for each in self.hurdles)
         scaling, layout = predictor.kernel_block.scaling, encoder.layout
         reads = np.array([name in columns_of(term) for term in encoder.terms])
-        if not len(
-            own := np.flatnonzero((reads[layout.term] & ~layout.pooled)[scaling.columns])
-        ):
+        own = np.flatnonzero((reads[layout.term] & ~layout.pooled)[scaling.columns])
+        if not len(own):
             return replace(predictor, hurdles=hurdles)
-        columns, rng = scaling(self.rows.x)[:, own], np.random.default_rng(0)
+        numbers = own[~layout.indicator[scaling.columns[own]]]
+        added = UnpenalisedColumns(scaling, own, numbers, np.empty(0))
+        columns, rng = added.columns(self.rows), np.random.default_rng(0)
         w, b, weights = predictor.w.copy(), predictor.b, []
         for output, (problem, normal) in enumerate(self.outputs):
             weight = problem.count * self.curvatures[:, output]
             by_weights, by_effects, left = _regression(problem, normal, weight, columns)
             precision = (columns.T * weight) @ left
             root = inverse_root(
-                (precision + precision.T) / 2 + np.eye(len(own)) / self.prior_sd**2
+                (precision + precision.T) / 2 + np.eye(len(precision)) / self.prior_sd**2
             )
-            normals = rng.standard_normal((len(w), len(own)))
+            normals = rng.standard_normal((len(w), len(root)))
             pull = (problem.count * self.scores[:, output]) @ columns
             drawn = (pull @ root.T + normals - normals.mean(axis=0)) @ root
             w[:, output :: len(self.outputs)] -= drawn @ by_weights.T
             b = b - drawn @ by_effects.T if problem.groups else b
             weights.append(drawn.T)
-        added = UnpenalisedColumns(scaling, own, np.stack(weights, axis=2))
+        added = replace(added, weights=np.stack(weights, axis=2))
         return replace(predictor, w=w, b=b, unpenalised=added, hurdles=hurdles)
 
 

@@ -163,6 +163,8 @@ class Predictor:
         one = replace(self, w=w, b=b, aux=aux, levels=stratified_levels(1))
         hurdles = tuple(each.at_posterior_mean() for each in self.hurdles)
         beyond = self.continuation and self.continuation.on_draws(slice(1))
+        if free := self.unpenalised:
+            one = replace(one, unpenalised=replace(free, weights=free.weights.mean(1)[:, None]))
         return replace(
             one, residual=None, kernel_draws=None, hurdles=hurdles, continuation=beyond
         )

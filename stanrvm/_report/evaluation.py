@@ -1,7 +1,6 @@
 """Metrics for one decision rule, and their display beside another's."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,27 +9,21 @@ import pandas as pd
 from .._evaluation import later, scoring, validation
 from .._evaluation.constant import constant_metrics
 from .._evaluation.regression import THIRDS
-from .._support.wording import counted, quoted
+from .._support.wording import counted
 from .._training.model import FittedModel
+from .confusion import OF_DECISIONS, confusion_sections
 from .printable import Printable
-from .sections import Grid, Section, amount, metric, percent, with_interval
+from .sections import (
+    Grid,
+    Section,
+    metric,
+    percent,
+    with_interval,
+    without_blank_columns,
+)
 
 ON_NEW_ROWS = "The fit's predictions of the rows that were given."
 
-_PER_CLASS = {
-    "recall": "recall",
-    "specificity": "specificity",
-    "precision": "precision",
-    "f1": "F1",
-}
-_OF_DECISIONS = {
-    "accuracy": "accuracy",
-    "balanced_accuracy": "balanced accuracy",
-    "g_mean": "G-mean",
-    "mcc": "MCC",
-    "macro_precision": "macro precision",
-    "macro_f1": "macro F1",
-}
 _OF_PROBABILITIES = {
     "roc_auc": "ROC AUC",
     "average_precision": "average precision",
@@ -99,19 +92,16 @@ class Evaluation(Printable):
 
     def _sections(self) -> Iterator[Section]:
         yield performance(self)
-        yield from decisions([self])
+        if not self.confusion.empty:
+            yield from confusion_sections([self])
+            yield self._decisions()
+
+    def _decisions(self) -> Grid:
+        rows = [[t, self._overall(n)] for n, t in OF_DECISIONS.items() if n in self.overall]
+        return Grid(f"All the decisions, with {percent(self.prob)} intervals", [], rows)
 
     def _overall(self, name: str) -> str:
         return with_interval(self.overall[name], *self.overall_intervals.loc[name])
-
-    def _of_class(self, position: int, name: str) -> str:
-        row = self.per_class.iloc[position]
-        return with_interval(row[name], row[f"{name}_lower"], row[f"{name}_upper"])
-
-    def _heading(self) -> tuple[str, str]:
-        by_link = self.decision == "posterior_mean"
-        cut = "mean logit >= 0" if by_link else f"event if p >= {self.threshold:.3g}"
-        return self.decision.replace("_", " "), "by row" if math.isnan(self.threshold) else cut
 
     def _source(self) -> str:
         if self.leave_one_out:
@@ -175,56 +165,6 @@ def performance(own: Evaluation, of_later: Evaluation | None = None) -> Grid:
     title = f"Predictions: {own._source()}, with {percent(own.prob)} intervals"
     if of_later:
         note = f"{own._note()} The later rows are {of_later.method}"
-        return Grid(title, [["", "same period", "later rows"]], rows, note)
-    return Grid(title, [["", "this fit", "a constant"]], rows, own._note())
-
-
-def decisions(rules: Sequence[Evaluation]) -> Iterator[Section]:
-    """Evaluations of the same rows under different rules, with any event first."""
-    first = rules[0]
-    if first.confusion.empty:
-        return
-    within, size = f"with {percent(first.prob)} intervals", len(first.confusion)
-    order = [first._event, 1 - first._event] if size == 2 else list(range(size))
-    labels = [quoted(first.confusion.index[i]) for i in order]
-    names, cuts = zip(*(rule._heading() for rule in rules), strict=True)
-    cells = [rule.confusion.to_numpy()[order][:, order] for rule in rules]
-    yield Grid(
-        "Confusion matrix",
-        [["rule", "true class", *(f"as {label}" for label in labels)]],
-        [
-            ["" if i else name, label, *map(amount, own[i])]
-            for name, own in zip(names, cells, strict=True)
-            for i, label in enumerate(labels)
-        ],
-        naming=2,
-    )
-    header, rows = [["", *names]], []
-    if size == 2:
-        header.append(["", *cuts])
-        # The other class's recall and specificity are the event's, the other way round.
-        for i, label, shown in zip(
-            order, labels, (_PER_CLASS, ("precision", "f1")), strict=True
-        ):
-            rows += [
-                [f"{label} {_PER_CLASS[name]}", *(rule._of_class(i, name) for rule in rules)]
-                for name in shown
-            ]
-    else:
-        for name, rule in zip(names, rules, strict=True):
-            yield _each_class(rule, labels, f"Each class under the {name} rule, {within}")
-    rows += [
-        [title, *(rule._overall(name) for rule in rules)]
-        for name, title in _OF_DECISIONS.items()
-        if name in first.overall
-    ]
-    yield Grid(f"Decisions, {within}", header, rows)
-
-
-def _each_class(rule: Evaluation, labels: Sequence[str], title: str) -> Grid:
-    shown = ("recall", "precision", "f1")
-    return Grid(
-        title,
-        [["", *map(_PER_CLASS.__getitem__, shown)]],
-        [[label, *(rule._of_class(i, n) for n in shown)] for i, label in enumerate(labels)],
-    )
+        return Grid(title, [["", "same period", "later rows"]], rows, [note])
+    header = [["", "this fit", "a constant"]]
+    return without_blank_columns(Grid(title, header, rows, [own._note()]))

@@ -65,7 +65,7 @@ def _facts(facts: Facts) -> str:
 def _grid(grid: Grid) -> str:
     head = "".join(_row(cells, grid.naming, "th") for cells in grid.header)
     body = "".join(_row(cells, grid.naming, "td") for cells in grid.rows)
-    note = f"<p>{_text(grid.note)}</p>" if grid.note else ""
+    note = "".join(f"<p>{_text(own)}</p>" for own in grid.notes if own)
     return (
         f'<h4>{_text(grid.title)}</h4><div class="grid"><table><thead>{head}</thead>'
         f"<tbody>{body}</tbody></table></div>{note}"

@@ -53,7 +53,7 @@ def markdown(sections: Iterable[Section]) -> str:
         header = [", ".join(filter(None, own)) for own in zip(*grid.header, strict=True)]
         rule = "|" + ":--|" * grid.naming + "--:|" * (width - grid.naming)
         table = "\n".join([line(header or [""] * width), rule, *map(line, grid.rows)])
-        parts += [f"**{_in_markdown(grid.title)}**", table, _in_markdown(grid.note)]
+        parts += [f"**{_in_markdown(grid.title)}**", table, *map(_in_markdown, grid.notes)]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
@@ -77,8 +77,10 @@ def latex(sections: Iterable[Section]) -> str:
             *map(line, grid.rows),
             r"\bottomrule",
             r"\end{tabular}\par",
-            *[rf"\smallskip\noindent{{\footnotesize {_in_latex(grid.note)}\par}}"]
-            * bool(grid.note),
+            *(
+                rf"\smallskip\noindent{{\footnotesize {_in_latex(note)}\par}}"
+                for note in filter(None, grid.notes)
+            ),
             r"\bigskip",
         ]
         parts.append("\n".join(lines))

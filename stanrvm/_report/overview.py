@@ -16,7 +16,12 @@ from .._training.model_choice import candidates_for, learns_noise
 from ..priors import Generic
 from .sections import Facts, amount
 
-_WITHHELD = "Saved", "without its training rows, but for the relevance vectors"
+_WITHHELD = (
+    "Saved",
+    "without its training rows, but for the features of its centres and vectors",
+)
+#: More classes than this would not fit a line.
+_MOST_LISTED = 5
 
 
 def overview(model: FittedModel) -> Facts:
@@ -24,10 +29,10 @@ def overview(model: FittedModel) -> Facts:
         kept = model.digest.overview
         return Facts(kept.title, [*kept.items, _WITHHELD])
     facts = model_and_data(model)
-    return Facts(facts.title, [*facts.items, *run(model)])
+    return Facts(facts.title, [*facts.items, *_how_it_ran(model)])
 
 
-def run(model: FittedModel) -> list[tuple[str, str]]:
+def _how_it_ran(model: FittedModel) -> list[tuple[str, str]]:
     items = [("Run", _run(model))]
     if correction := model.posterior.diagnostics.correction:
         items.append(("Thinned", correction.describe()))
@@ -87,7 +92,7 @@ def _data(design: Design) -> str:
     if design.dropped:
         size += f" ({design.dropped:,} left out)"
     if incomplete := int(rows.unknown.any(axis=1).sum()):
-        size += f", {incomplete:,} with missing values"
+        size += f", {incomplete:,} incomplete"
     if design.family.has_censoring:
         ended, censored = (amount(rows.weight @ (rows.y[:, 1] == code)) for code in (1, 0))
         return f"{size}; {ended} events, {censored} censored"
@@ -99,7 +104,9 @@ def _data(design: Design) -> str:
     totals = rows.totals(len(response.classes))
     each = [f"{quoted(c)} {amount(n)}" for c, n in zip(response.by_code, totals, strict=True)]
     if len(each) > 2:
-        return f"{size}; {len(each)} classes: {', '.join(each)}"
+        sizes = f" of {amount(totals.min())} to {amount(totals.max())} rows"
+        listing = f": {', '.join(each)}" if len(each) <= _MOST_LISTED else sizes
+        return f"{size}; {len(each)} classes{listing}"
     others, events = totals
     odds = f"1 : {others / events:.3g}" if events <= others else f"{events / others:.3g} : 1"
     return f"{size}; event {each[1]}, {each[0]} ({odds})"
@@ -230,8 +237,8 @@ def priors_in_force(model: FittedModel) -> Facts:
             values.reshape(block.size, -1) for values in (block.prior.mean, block.prior.sd)
         )
         for label, mean, sd in zip(block.labels, means, sds, strict=True):
-            each = ", ".join(f"{value:.3g}" for value in mean)
-            items.append((f"w[{label}]", f"Normal(mean {each}, sd {sd[0]:.3g})"))
+            centre = f"mean {mean[0]:.3g}" if len(mean) == 1 else "about each class's share"
+            items.append((f"w[{label}]", f"Normal({centre}, sd {sd[0]:.3g})"))
     items += [_aux_prior(each, 1.0, 0.0) for each in model.group_sds]
     if prior:
         drawn, family = model.predictor.kernel_draws, model.design.family
@@ -248,14 +255,16 @@ def priors_in_force(model: FittedModel) -> Facts:
     if not model.has_kernel:
         return Facts(title, items)
     if shrunk:
-        span = f"s = {shrunk[0]} to {shrunk[-1]}" + (" and the features" if features else "")
-        items.append(("w[s]", f"Normal(mean 0, variance 1 / alpha[s]), {span}"))
+        span = f", s = 0 to {shrunk[-1]}" if shrunk[0] == "0" else ""
+        items.append(("w[s]", f"Normal(0, variance 1 / alpha[s]){span}"))
     if prior is None:
-        return Facts("Priors", [*items, ("alpha[s]", "estimated; infinite where pruned")])
+        return Facts("Priors", [*items, ("alpha[s]", "flat, and set by the evidence")])
+    if model.posterior.diagnostics.settled is not None:
+        return Facts(title, [*items, ("alpha[s]", "one value, set by the evidence")])
     if isinstance(prior, Generic):
         items.append(("alpha[s]", f"Gamma(shape a = {prior.a:.3g}, rate b = {prior.b:.3g})"))
         return Facts(title, items)
-    items.append(("log alpha", "Normal(mean mu, sd tau), each pair with correlation rho"))
+    items.append(("log alpha", "Normal(mu, sd tau), with correlation rho"))
     if prior.mu_bounds:
         items.append(("mu", "Uniform({:g}, {:g})".format(*prior.mu_bounds)))
     else:

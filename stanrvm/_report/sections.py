@@ -22,7 +22,7 @@ class Grid:
     title: str
     header: Sequence[Sequence[str]]
     rows: Sequence[Sequence[str]]
-    note: str = ""
+    notes: Sequence[str] = ()
     naming: int = 1
 
 
@@ -60,6 +60,12 @@ def with_interval(value: float, lower: float, upper: float) -> str:
 
 def percent(prob: float) -> str:
     return f"{100 * prob:.6g}%"
+
+
+def without_blank_columns(grid: Grid) -> Grid:
+    kept = [j for j, column in enumerate(zip(*grid.rows, strict=True)) if any(column)]
+    header, rows = ([[row[j] for j in kept] for row in own] for own in (grid.header, grid.rows))
+    return Grid(grid.title, header, rows, grid.notes, sum(j < grid.naming for j in kept))
 
 
 def cell(value: object) -> str:

@@ -4,23 +4,32 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from .._evaluation import coefficients, loo, model_checks, parameters, scoring, validation
 from .._explain.effects import leading_effects
-from .._explain.leading_vectors import leading_table
-from .._explain.relevance_vectors import relevance_table
-from .._explain.sample import leading_columns
+from .._explain.leading_vectors import ADDED, leading_table
+from .._explain.relevance_vectors import ADDED_COLUMNS, model_of_vectors, relevance_vectors
 from .._support.wording import counted, quoted
 from .._training.model import FittedModel
 from . import overview
-from .evaluation import Evaluation, decisions, evaluation, later_evaluation, performance
+from .confusion import confusion_sections
+from .evaluation import Evaluation, evaluation, later_evaluation, performance
 from .printable import Printable
-from .sections import Facts, Grid, Section, cell, number, percent, with_interval
+from .sections import (
+    Facts,
+    Grid,
+    Section,
+    cell,
+    number,
+    percent,
+    with_interval,
+    without_blank_columns,
+)
 
-#: The rows and columns that are printed, to keep a summary near a page. The object has the
-#: rest.
-_EFFECTS, _VECTORS, _COLUMNS = 6, 3, 3
+#: As many as keep a summary to a page. The object has the rest.
+_EFFECTS = 5
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -42,8 +51,9 @@ class Summary(Printable):
         coefficients: As `Fit.coefficients()`, if there are linear or group terms.
         group_effects: As `Fit.group_effects()`, if there are group terms.
         effects: As `Fit.effects()` for the leading columns and levels, largest first.
-        leading_vectors: The few relevance vectors whose similarities best reproduce the fit.
-            After the user's columns come the direction of each one's `pull`, and the share
+        leading_vectors: The first five of `relevance_vectors`, with the direction of each
+            one's `pull`; for a number, the `amount` by which it moves the mean prediction when
+            a row's similarity to it rises by one sd; its most `telling` columns; and the share
             of the linear predictor's variance that is `explained` with those above it.
     """
 
@@ -53,11 +63,11 @@ class Summary(Printable):
     evaluation: Evaluation | None
     balanced: Evaluation | None
     prob: float
-    #: The first section and the last.
-    _facts: tuple[Facts, Facts] = field(repr=False)
-    #: What a prediction is of, in words; and the columns that matter most.
+    _facts: Facts = field(repr=False)
+    #: In words: the priors, what a prediction is of, and how much of the fit the vectors give.
+    _priors: str = field(repr=False)
     _mean: str = field(repr=False)
-    _columns: list[str] = field(repr=False)
+    _reproduced: str = field(repr=False)
     #: The weights of noise terms that the fit picked, which mean little one by one.
     _learnt_noise: tuple[str, ...] = field(repr=False)
     coefficients: pd.DataFrame | None
@@ -67,20 +77,24 @@ class Summary(Printable):
     later: Evaluation | None
 
     def _sections(self, *, shows_rows: bool = True) -> Iterator[Section]:
-        yield self._facts[0]
+        yield self._facts
         if self.evaluation:
             yield performance(self.evaluation, self.later)
+        if self.evaluation and not self.evaluation.confusion.empty:
+            rules = [each for each in (self.evaluation, self.balanced) if each]
+            yield from confusion_sections(rules, with_totals=True)
         if len(self.effects):
             yield self._effects()
-        yield self._posterior()
-        if self.evaluation:
-            yield from decisions([e for e in (self.evaluation, self.balanced) if e])
         if shows_rows and len(self.leading_vectors):
             yield self._vectors()
-        yield self._facts[1]
+        yield self._posterior()
 
     def _effects(self) -> Grid:
-        shown = self.effects.iloc[:_EFFECTS]
+        """Among many classes, each contrast has only the class that it moves most. No column
+        takes more than two rows from the others."""
+        each = self.effects[~self.effects.iloc[:, :2].astype(str).duplicated()]
+        is_surplus = each.groupby(each["term"].map(str)).cumcount().to_numpy() >= 2
+        shown = each.iloc[np.sort(np.argsort(is_surplus, kind="stable")[:_EFFECTS])]
         names, figures = shown.iloc[:, :-3], shown.iloc[:, -3:].to_numpy()
         if "class" in names:
             names = names.assign(**{"class": [f"class {quoted(c)}" for c in names["class"]]})
@@ -97,8 +111,10 @@ class Summary(Printable):
         names = self.parameters.index
         hidden.update(self._learnt_noise)
         scalars = [n for n in names if not n.startswith(("w[", "alpha[")) and n not in hidden]
-        intercepts = [n for n in names if n.startswith("w[0") and self.coefficients is None]
-        shown = self.parameters.loc[[*scalars, *intercepts]]
+        intercepts = [n for n in names if n == "w[0]" and self.coefficients is None]
+        shown = self.parameters.loc[
+            [*scalars, *intercepts] or [n for n in names if "w[0" in n][:3]
+        ]
         tail = (1 - self.prob) / 2
         header = ["", "mean", "sd", percent(tail), percent(1 - tail)]
         header += ["R-hat", "bulk ESS", "tail ESS"]
@@ -108,40 +124,51 @@ class Summary(Printable):
         ]
         if shown.rhat.isna().all():
             header, rows = header[:5], [row[:5] for row in rows]
-        title = "Posterior"
-        if intercepts:
-            title += "; w[0,k] is class k's" if len(intercepts) > 1 else "; w[0] is the"
-            title += " intercept"
+        title = "Posterior; w[0] is the intercept" if intercepts else "Posterior"
         if others := len(names) - len(shown):
             title += f"; summary.parameters has {counted(others, 'other')}"
-        return Grid(title, [header], rows)
+        return Grid(title, [header], rows, [self._priors])
 
     def _vectors(self) -> Grid:
-        table = self.leading_vectors.iloc[:_VECTORS]
-        names = list(map(str, table.columns[:-3]))
-        features = [names.index(name) for name in self._columns if name in names][:_COLUMNS]
-        shown, share = table.iloc[:, [-3, *features, -2]], table.to_numpy()[-1, -1]
-        return Grid(
-            f"Leading relevance vectors, of {len(self.relevance_vectors):,}: these give "
-            f"{share:.0%} of the fit's variation",
-            [["row", *map(str, shown.columns)]],
-            [list(map(cell, row)) for row in shown.itertuples(name=None)],
-        )
+        table = self.leading_vectors
+        response = table.iloc[:, -1 - ADDED_COLUMNS - len(ADDED)]
+        pulls, amounts, telling, _ = (table.iloc[:, j] for j in range(-len(ADDED), 0))
+        own = [pull == f"to {quoted(y)}" for pull, y in zip(pulls, response, strict=True)]
+        rows = [
+            [
+                cell(table.index[i]),
+                cell(response.iloc[i]),
+                ""
+                if all(own)
+                else pulls.iloc[i]
+                + ("" if pd.isna(by) else f" {cell(abs(float(f'{by:.3g}')))}"),
+                ", ".join(f"{name} = {cell(table[name].iloc[i])}" for name in telling.iloc[i]),
+            ]
+            for i, by in enumerate(amounts)
+        ]
+        count = len(self.relevance_vectors)
+        title = f"Relevance vectors: {count:,}{self._reproduced}"
+        title += f". The first {len(table)}:" if count > len(table) else ""
+        header = [["row", str(response.name), "pull", "what sets it apart"]]
+        return without_blank_columns(Grid(title, header, rows, naming=4))
+
+
+def _reproduced(model: FittedModel) -> str:
+    sparse = model_of_vectors(model).projected
+    return f", with {sparse.explained:.0%} of the full fit's information" if sparse else ""
 
 
 def summary(model: FittedModel, prob: float) -> Summary:
-    first, last = overview.model_and_data(model), overview.priors_in_force(model)
+    facts, priors = overview.overview(model), overview.priors_in_force(model)
     is_scored = bool(validation.validation(model)) or loo.has_enough_draws(model)
     is_imbalanced = is_scored and scoring.is_imbalanced(model.design.response)
     notes = [("Note", advice)] if (advice := model_checks.family_advice(model)) else []
-    run = overview.run(model)
-    if not model.posterior.diagnostics.ok:  # That must not wait for the last line.
-        notes, run = [*notes, *run], []
-    run.append(("Engine", f"{model.posterior.method}; seed {model.seed}"))
-
-    effects, encoder = leading_effects(model, None, prob), model.design.encoder
-    by_effect = dict.fromkeys([*map(str, effects.get("term", ())), *leading_columns(model)])
-    in_kernel = encoder.kernel_columns
+    method = model.posterior.method
+    is_said = ("Run", method) in facts.items
+    notes.append(
+        ("Seed", str(model.seed)) if is_said else ("Engine", f"{method}; seed {model.seed}")
+    )
+    encoder = model.design.encoder
 
     def table_of(draws: Any) -> pd.DataFrame:
         return parameters.posterior_table(draws(model), prob)
@@ -149,20 +176,20 @@ def summary(model: FittedModel, prob: float) -> Summary:
     return Summary(
         table_of(coefficients.every_parameter),
         parameters.kernel_table(model),
-        relevance_table(model),
+        relevance_vectors(model).table,
         evaluation(model, None, "most_probable", prob) if is_scored else None,
         evaluation(model, None, "balanced", prob) if is_imbalanced else None,
         prob,
-        (
-            Facts(first.title, [*first.items, *notes]),
-            Facts(f"{last.title}, and the run", [*last.items, *run]),
-        ),
+        Facts(facts.title, [*facts.items, *notes]),
+        f"{priors.title}: "
+        + "; ".join(f"{name} ~ {text}" for name, text in priors.items)
+        + ".",
         overview.mean_in_words(model),
-        [name for name in by_effect if name in in_kernel],
+        _reproduced(model),
         () if coefficients.has_noise_formula(model) else model.predictor.noise_names,
         table_of(coefficients.coefficients) if coefficients.has_coefficients(model) else None,
         parameters.group_table(model, prob) if encoder.layout.groups else None,
-        effects,
+        leading_effects(model, None, prob),
         leading_table(model),
         later_evaluation(model, prob),
     )

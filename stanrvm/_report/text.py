@@ -4,14 +4,15 @@ import re
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 
 from .._support.wording import printable
 from .sections import Facts, Grid, Section
 
 #: It fits a terminal and a notebook's cell.
 WIDTH = 88
-#: Three such cells fit that width.
-_WIDEST_CELL = 26
+#: A column is not wrapped to less than the first, and a longer word than the second is broken.
+_NARROWEST, _LONGEST_WORD = 14, 26
 _INTERVAL = re.compile(r"[-+.e\d]{1,11} \[[-+.e\d]{1,11}, [-+.e\d]{1,11}\]")
 _GAP = "  "
 _FILLER = "\0"
@@ -53,34 +54,60 @@ def _facts(facts: Facts) -> list[str]:
     return lines
 
 
-def _cell(text: str, widest: int) -> str:
-    """Shortened in the middle, since long names tend to differ at an end."""
-    text, half = _padded(printable(text)), widest // 2 - 1
-    if len(text) > widest and not _INTERVAL.fullmatch(text):
-        text = f"{text[:half]}..{text[-half:]}"
-    return text.replace(_FILLER, "")
+def _lines(text: str, width: int) -> list[str]:
+    """A cell, on as many lines as it needs."""
+    padded = _padded(printable(text))
+    if len(padded) <= width:
+        return [padded.replace(_FILLER, "")]
+    lines = textwrap.wrap(padded, width - (_FILLER in padded), break_on_hyphens=False)
+    return [line.replace(_FILLER, "") for line in lines]
+
+
+def _widths(grid: Grid) -> list[int]:
+    """The widest columns are narrowed until the table fits, if it can be made to."""
+    columns = list(zip(*grid.header, *grid.rows, strict=True))
+    widths = [max(_width(printable(cell)) for cell in column) for column in columns]
+    words = (
+        [cell] if _INTERVAL.fullmatch(cell) else printable(cell).split()
+        for column in columns
+        for cell in column
+    )
+    longest = [max(map(_width, own), default=0) for own in words]
+    rows = len(columns[0])
+    least = [
+        min(max(_NARROWEST, *longest[j * rows : (j + 1) * rows]), _LONGEST_WORD)
+        for j in range(len(columns))
+    ]
+    while sum(widths) + len(_GAP) * len(widths) > WIDTH:
+        spare = [j for j, width in enumerate(widths) if width > least[j]]
+        if not spare:
+            break
+        widths[max(spare, key=widths.__getitem__)] -= 1
+    return widths
 
 
 def _grid(grid: Grid) -> list[str]:
     """Columns that do not fit go into further panels, each with the row names."""
-    has_panels = len((*grid.header, *grid.rows)[0]) > grid.naming + 1
-    for widest in [_WIDEST_CELL] if has_panels else range(WIDTH // 2, 8, -1):
-        rows = [[_cell(text, widest) for text in row] for row in (*grid.header, *grid.rows)]
-        widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
-        if sum(widths) + len(_GAP) * len(widths) <= WIDTH:
-            break
-    lines = _wrap(grid.title)
+    lines, widths = _wrap(grid.title), _widths(grid)
     for turn, panel in enumerate(_panels(widths, grid.naming)):
-        if turn:
-            lines.append("")
-        for row in rows:
-            pads = [
-                " " * (width - _width(cell)) for width, cell in zip(widths, row, strict=True)
-            ]
-            cells = [row[j] + pads[j] for j in range(grid.naming)]
-            cells += [pads[j] + row[j] for j in panel]
-            lines.append(_GAP + _GAP.join(cells))
-    return lines + _wrap(grid.note, _GAP)
+        lines += [""] if turn else []
+        shown = [*range(grid.naming), *panel]
+        for row in (*grid.header, *grid.rows):
+            cells = (_lines(row[j], widths[j]) for j in shown)
+            for texts in zip_longest(*cells, fillvalue=""):
+                parts = (
+                    _aligned(text, widths[j], is_left=j < grid.naming)
+                    for j, text in zip(shown, texts, strict=True)
+                )
+                lines.append(_GAP + _GAP.join(parts))
+    for paragraph in grid.notes:
+        lines += _wrap(paragraph, _GAP)
+    return lines
+
+
+def _aligned(text: str, width: int, *, is_left: bool) -> str:
+    pad = " " * (width - _width(text))
+    return text + pad if is_left else pad + text
 
 
 def _panels(widths: Sequence[int], naming: int) -> list[list[int]]:

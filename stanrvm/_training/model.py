@@ -71,6 +71,8 @@ class Cache:
     reading: Reading | None = None
     #: Where the paths of the Shapley values start.
     background: Background | None = None
+    #: What sparsify() gives, and whether that loses little enough.
+    sparse: "tuple[FittedModel, bool] | None" = None
     #: Each centre's.
     relevance: Array | None = None
     #: By the value of `new_levels=`.

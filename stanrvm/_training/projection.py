@@ -3,7 +3,8 @@
 Kernel columns are added one at a time, each the one that brings the predictions closest
 to the full model's (Piironen, Paasiniemi and Vehtari, 2020), and earlier choices are then
 revised. Distance is the mean Kullback-Leibler divergence over the training rows: the log
-density that is given up, if the full model is right. All the classes share the columns.
+density that is given up, if the full model is right. All the classes share the columns, and a
+vector may pull only towards its own class (Chen, Tino and Yao, 2009).
 
 Where the link is not canonical, the divergence is taken to second order: half the squared
 error in the linear predictor, times the row's Fisher information. Linear and group terms keep
@@ -18,13 +19,15 @@ import numpy as np
 
 from .._basis.feature_block import whole_kernel
 from .._basis.kernel_block import KernelBlock
-from .._families.links import Identity
+from .._families.family import Family
+from .._families.links import Identity, Softmax
 from .._model.blocks import Basis
 from .._model.problem import by_column, linear_predictor
 from .._model.rows import Rows
 from .._prediction.predictor import Predictor
 from .._support.arrays import Array
 from .._support.subsampling import by_curvature, weighted_sample
+from .matching import Target
 
 #: With no size given, the share of the full model's information that must be kept.
 _ENOUGH = 0.95
@@ -43,10 +46,14 @@ _MOST_CANDIDATES = 1_000
 _ALWAYS_REVISED, _MOST_REVISED = 20, 60
 #: The draws over which a projected model's mean prediction is matched.
 _MATCHED_DRAWS = 500
+#: If that would leave a vector no weight, it keeps this share of what it had.
+_KEPT_PULL = 0.01
 #: How nearly a column may repeat the others. Precise numbers can tell finer differences apart.
 _RIDGE, _RIDGE_FOR_NUMBERS = 1e-6, 1e-10
-#: A guard against an endless loop. A convex problem takes far fewer.
-_MOST_NEWTON_STEPS = 50
+#: A fit is done when a step would gain less than this share of the divergence that is left.
+_TOLERANCE = 1e-3
+#: A new vector may push old ones out. A size is given up after this many such exchanges.
+_MOST_EXCHANGES = 30
 #: A full model this near the intercept alone has nothing to explain.
 _NIL = 1e-9
 
@@ -75,8 +82,7 @@ class Projection:
         mean = full.at_posterior_mean()
         eta, information, self.typical_variance = _information(mean, rows)
         self.is_quadratic, weight = information is not None, rows.weight
-        self.ridge = _RIDGE if self.family.has_classes else _RIDGE_FOR_NUMBERS
-        self.link = Identity() if self.is_quadratic else self.family.canonical
+        link = Identity() if self.is_quadratic else self.family.canonical
         #: Here the linear predictor is measured from `origin` in units of `unit`.
         self.origin, self.unit = 0.0, 1.0
         if information is not None:
@@ -87,18 +93,19 @@ class Projection:
         else:
             chunks = (own for _, own in self._with_held_at_mean().link_chunks(rows))
         moments = [
-            self.link.expected_mean(np.atleast_3d((own - self.origin) / self.unit))
-            for own in chunks
+            link.expected_mean(np.atleast_3d((own - self.origin) / self.unit)) for own in chunks
         ]
         target, curvature = map(np.concatenate, zip(*moments, strict=True))
         importance = by_curvature(np.trace(curvature, axis1=1, axis2=2), weight)
         used, probability = weighted_sample(importance, _MOST_ROWS)
         sample, weight = rows.take(used), weight[used] / probability
-        self.target, self.share = target[used], weight / weight.sum()
+        self.share = weight / weight.sum()
         self.curvature = curvature[used] * self.share[:, None, None]
         self.full_phi = full.basis(sample)[:, ~self.held]
         only_held = replace(mean, w=mean.w * self._held_weights)
-        self.offset = only_held.link(sample).reshape(len(sample), -1) / self.unit
+        offset = only_held.link(sample).reshape(len(sample), -1) / self.unit
+        ridge = _RIDGE if self.family.has_classes else _RIDGE_FOR_NUMBERS
+        self.target = Target(link, target[used], offset, self.share, ridge)
         self.fixed = self.full_phi[:, :1]
 
         at = np.union1d(block.positions, weighted_sample(importance, _MOST_CANDIDATES)[0])
@@ -109,11 +116,12 @@ class Projection:
         self.candidates = replace(plain, mean=mean, mixing=1 / sd)
         self.columns = (columns - mean) / sd
         self.squares = self.columns**2
+        self.signs = _own_directions(self.family, rows)[at]
 
         start = np.zeros((self.fixed.shape[1], self.family.outputs))
         if not self.is_quadratic:
             start[0] = self.family.intercept(rows.y, rows.offset, rows.weight)
-        coefficients = self._match(self._phi(()), start)
+        coefficients = self.target.matched(self._phi(()), self.signs[:0], start, 1e-10)
         kl = self._kl(self._phi(()), coefficients)
         self.null = Submodel((), coefficients, kl, float(kl <= _NIL))
 
@@ -128,13 +136,17 @@ class Projection:
         return replace(full, w=w, b=b)
 
     def steps(self) -> Iterator[Submodel]:
-        """Sizes 0, 1, 2 and so on, for as long as a column adds something new."""
-        step: Submodel | None = self.null
-        while step:
+        """Sizes 0, 1, 2 and so on, for as long as a column adds something new.
+
+        The last size may come twice, the second time with better vectors.
+        """
+        step = self.null
+        yield step
+        while len((grown := self._grown(step)).chosen) > len(step.chosen):
+            step = self._revised(grown) if self._is_due_revision(len(grown.chosen)) else grown
             yield step
-            step = self._grown(step)
-            if step and self._is_due_revision(len(step.chosen)):
-                step = self._revised(step)
+        if grown.kl < step.kl and len(grown.chosen) == len(step.chosen):
+            yield grown
 
     def is_enough(self, step: Submodel) -> bool:
         if self.is_quadratic or not self.family.has_classes:
@@ -144,11 +156,9 @@ class Projection:
     @cached_property
     def _entropy(self) -> float:
         """The full model's own expected log-loss, by its divergence from even odds."""
-        even, certain = np.zeros_like(self.target), np.eye(1, self.family.outputs)
-        divergence = self.family.canonical.divergence
-        return float(
-            self.share @ (divergence(certain, even[:1]) - divergence(self.target, even))
-        )
+        mean, divergence = self.target.mean, self.target.link.divergence
+        even, certain = np.zeros_like(mean), np.eye(1, self.family.outputs)
+        return float(self.share @ (divergence(certain, even[:1]) - divergence(mean, even)))
 
     def best_fit(self, step: Submodel) -> Predictor:
         """The step's columns, with one draw: the coefficients nearest the full model."""
@@ -164,12 +174,18 @@ class Projection:
         """
         phi, full_w = self._phi(step.chosen), self.full.w[:, ~self._held_weights] / self.unit
         own, cross = (_gram(phi, other, self.curvature) for other in (phi, self.full_phi))
-        deviations = (full_w - full_w.mean(axis=0)) @ self._solve(own, cross).T
+        slopes = np.linalg.solve(self.target.regularised(own), cross)
+        deviations = (full_w - full_w.mean(axis=0)) @ slopes.T
         every = 1 + len(deviations) // _MATCHED_DRAWS
         some = deviations[::every]
         table = by_column(some - some.mean(axis=0), self.family)
         spread = np.atleast_3d(linear_predictor(phi, np.zeros(len(phi)), table))
-        w = self._match(phi, step.coefficients, spread).ravel() + deviations
+        signs, tolerance = self.signs[list(step.chosen)], _TOLERANCE * step.kl / 10 + 1e-10
+        centre = self.target.matched(phi, signs, step.coefficients, tolerance, spread)
+        centre += _KEPT_PULL * ~centre.any(axis=1, keepdims=True) * step.coefficients
+        if isinstance(self.target.link, Softmax):  # Only the classes' differences count.
+            centre = centre - centre.mean(axis=1, keepdims=True)
+        w = centre.ravel() + deviations
         lost = 0.0
         if self.is_quadratic:
             whole = self.full_phi @ (full_w[::every] - full_w[::every].mean(axis=0)).T
@@ -198,78 +214,79 @@ class Projection:
         weights = vectors * self.family.outputs
         return weights <= _ALWAYS_REVISED or (weights <= _MOST_REVISED and vectors % 5 == 0)
 
-    def _fitted(self, chosen: tuple[int, ...], start: Array) -> Submodel:
-        phi = self._phi(chosen)
-        coefficients = self._match(phi, start)
+    def _fitted(self, chosen: tuple[int, ...], start: Array, near_kl: float) -> Submodel:
+        """On those of the columns that keep a weight."""
+        phi, tolerance = self._phi(chosen), _TOLERANCE * near_kl / self.family.outputs + 1e-10
+        coefficients = self.target.matched(phi, self.signs[list(chosen)], start, tolerance)
         kl = self._kl(phi, coefficients)
         explained = max(1 - kl / self.null.kl, 0) if self.null.kl > _NIL else 1.0
-        return Submodel(chosen, coefficients, kl, explained)
+        is_kept = np.r_[True, coefficients[1:].any(axis=1)]
+        kept = tuple(column for column, own in zip(chosen, is_kept[1:], strict=True) if own)
+        return Submodel(kept, coefficients[is_kept], kl, explained)
 
     def _kl(self, phi: Array, coefficients: Array) -> float:
-        eta = phi @ coefficients + self.offset
-        kl = max(float(self.share @ self.link.divergence(self.target, eta)), 0)
-        if self.is_quadratic:  # The noise grows to cover the misfit.
-            return float(np.log1p(2 * kl) / 2)
-        return kl
+        kl = self.target.divergence(phi, coefficients)
+        # The noise grows to cover the misfit.
+        return float(np.log1p(2 * kl) / 2) if self.is_quadratic else kl
 
-    def _grown(self, step: Submodel) -> Submodel | None:
-        best = self._best_addition(self._phi(step.chosen), step.coefficients)
+    def _with_addition(self, step: Submodel) -> Submodel:
+        if (best := self._best_addition(step)) is None:
+            return step
         start = np.vstack([step.coefficients, np.zeros(self.family.outputs)])
-        return None if best is None else self._fitted((*step.chosen, best), start)
+        return self._fitted((*step.chosen, best), start, step.kl)
+
+    def _grown(self, step: Submodel) -> Submodel:
+        """With one more vector; failing that, the best that was found on the way."""
+        latest = step
+        for _ in range(_MOST_EXCHANGES):
+            before, latest = latest, self._with_addition(latest)
+            if len(latest.chosen) > len(step.chosen) or latest.chosen == before.chosen:
+                break
+        return latest
 
     def _revised(self, step: Submodel) -> Submodel:
         """Each earlier column in turn gives way to a better one, if there is one."""
         for column in step.chosen[:-1]:
+            if column not in step.chosen:
+                continue
             at = step.chosen.index(column)
             rest = step.chosen[:at] + step.chosen[at + 1 :]
-            start = np.delete(step.coefficients, self.fixed.shape[1] + at, 0)
-            other = self._grown(self._fitted(rest, start))
-            if other and other.chosen[-1] != column and other.kl < step.kl:
+            without = self._fitted(rest, np.delete(step.coefficients, 1 + at, 0), step.kl)
+            other = self._with_addition(without)
+            is_new = len(other.chosen) == len(step.chosen) and column not in other.chosen
+            if is_new and other.kl < step.kl:
                 step = other
         return step
 
     def _phi(self, chosen: tuple[int, ...]) -> Array:
         return np.column_stack([self.fixed, self.columns[:, list(chosen)]])
 
-    def _match(self, phi: Array, start: Array, spread: Array | float = 0.0) -> Array:
-        """Newton's method for the coefficients whose mean predictions fit the target."""
+    def _best_addition(self, step: Submodel) -> int | None:
+        """The column with the largest score statistic, summed over the outputs in which it
+        would pull the way that it may."""
+        phi = self._phi(step.chosen)
+        residual, curvature = self.target.derivatives(phi @ step.coefficients)
+        scores, wholes = residual.T @ self.columns, curvature.T @ self.squares
+        total = np.zeros(scores.shape[1])
+        for k, (score, whole) in enumerate(zip(scores, wholes, strict=True)):
+            root = np.sqrt(curvature[:, k])
+            is_free = np.r_[True, step.coefficients[1:, k] != 0]
+            axes = np.linalg.qr(phi[:, is_free] * root[:, None])[0]
+            new = whole - (((axes.T * root) @ self.columns) ** 2).sum(axis=0)
+            usable = (new > 10 * self.target.ridge * whole) & (score * self.signs[:, k] >= 0)
+            total[usable] += score[usable] ** 2 / new[usable] + 1e-300
+        total[list(step.chosen)] = 0
+        return int(np.argmax(total)) if total.any() else None
 
-        def residual(at: Array) -> tuple[Array, Array]:
-            mean, slope = self.link.expected_mean((phi @ at + self.offset)[:, None] + spread)
-            return (phi.T @ (self.share[:, None] * (self.target - mean))).ravel(), slope
 
-        current = start
-        gradient, slope = residual(current)
-        for _ in range(_MOST_NEWTON_STEPS):
-            hessian = _gram(phi, phi, slope * self.share[:, None, None])
-            step = self._solve(hessian, gradient)
-            if (descent := step @ gradient) < 1e-10:
-                break
-            # The objective is convex, so a step has overshot when its slope has turned.
-            step = step.reshape(start.shape)
-            while (trial := residual(current + step))[0] @ step.ravel() < -descent / 2:
-                step, descent = step / 2, descent / 2
-            current, (gradient, slope) = current + step, trial
-        return current
-
-    def _best_addition(self, phi: Array, coefficients: Array) -> int | None:
-        """The column with the largest score statistic, summed over the outputs."""
-        mean, slope = self.link.expected_mean((phi @ coefficients + self.offset)[:, None])
-        scores = (self.share[:, None] * (self.target - mean)).T @ self.columns
-        total, any_use = np.zeros(scores.shape[1]), np.zeros(scores.shape[1], bool)
-        for k, score in enumerate(scores):
-            weight = self.share * np.maximum(slope[:, k, k], 1e-12)
-            axes = np.linalg.qr(phi * np.sqrt(weight)[:, None])[0]
-            whole = weight @ self.squares
-            new = whole - (((axes.T * np.sqrt(weight)) @ self.columns) ** 2).sum(axis=0)
-            usable = new > 10 * self.ridge * whole
-            total[usable] += score[usable] ** 2 / new[usable]
-            any_use |= usable
-        return int(np.argmax(np.where(any_use, total, -1))) if any_use.any() else None
-
-    def _solve(self, matrix: Array, right: Array) -> Array:
-        ridge = np.diag(self.ridge**2 + 1e-3 * self.ridge * np.diag(matrix))
-        return np.linalg.solve(matrix + ridge, right)
+def _own_directions(family: Family, rows: Rows) -> Array:
+    """(row, output): the sign that a row's weight must have as a vector. For a number it is 0,
+    and the weight is free, since a precise curve needs vectors that cancel."""
+    if not family.has_classes:
+        return np.zeros((len(rows), 1))
+    if family.outputs > 1:
+        return np.where(rows.y[:, None] == np.arange(family.outputs), 1.0, -1.0)
+    return np.where(rows.y > np.average(rows.y, weights=rows.weight), 1.0, -1.0)[:, None]
 
 
 def _information(mean: Predictor, rows: Rows) -> tuple[Array, Array | None, float]:

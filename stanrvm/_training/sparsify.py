@@ -15,31 +15,43 @@ from .projection import Projection, Submodel
 
 def sparsified(model: FittedModel, size: int | None) -> FittedModel:
     """`model` itself if, with no size given, its own vectors are as few as will do."""
-    if size is None and not model.has_kernel:
-        return model
-    model.require_kernel("sparsify()")
-    with ONE_BLAS_THREAD:
-        projection = Projection(model.reference, model.design.rows)
-        if not (
-            step := _step_of_size(
-                projection, size, model.vectors_kept, model.bar_title("Choosing vectors")
-            )
-        ):
-            return model
-        vectors = counted(len(step.chosen), "vector")
-        if size is not None and len(step.chosen) < size:
+    if size is None:
+        sparse, is_enough = with_fewest_vectors(model)
+    else:
+        model.require_kernel("sparsify()")
+        if size > len(model.design.rows):
             raise RVMValueError(
-                f"size={size} is more than this fit can use: after {vectors} no training row "
-                "adds anything new."
+                f"size={size} is more than this fit can use: it has "
+                f"{counted(len(model.design.rows), 'training row')}."
             )
-        if size is None and not projection.is_enough(step):
-            warn(
-                f"After {vectors} no training row adds anything new, and the sparse fit keeps "
-                f"{step.explained:.1%} of the full one's information. See sparsity_path()."
-            )
-        predictor = _for_new_rows(
-            projection.projected(step), model.predictor, model.design.rows, size
+        sparse = _projected(model, size)[0]
+        is_enough = sparse.predictor.kernel_block.size == size
+    if sparse.projected and not is_enough:
+        warn(
+            f"After {counted(sparse.predictor.kernel_block.size, 'vector')} no training row "
+            "adds "
+            f"anything new, so the sparse fit has no more. It keeps "
+            f"{sparse.projected.explained:.1%} of the full one's information."
         )
+    return sparse
+
+
+def with_fewest_vectors(model: FittedModel) -> tuple[FittedModel, bool]:
+    """Made once. With it, whether it loses little enough."""
+    if not model.has_kernel:
+        return model, True
+    if model.cache.sparse is None:
+        model.cache.sparse = _projected(model, None)
+    return model.cache.sparse
+
+
+def _projected(model: FittedModel, size: int | None) -> tuple[FittedModel, bool]:
+    rows, title = model.design.rows, model.bar_title("Choosing vectors")
+    with ONE_BLAS_THREAD:
+        projection = Projection(model.reference, rows)
+        if not (step := _step_of_size(projection, size, model.vectors_kept, title)):
+            return model, True
+        predictor = _for_new_rows(projection.projected(step), model.predictor, rows, size)
     sparse = replace(
         model,
         predictor=predictor,
@@ -47,7 +59,7 @@ def sparsified(model: FittedModel, size: int | None) -> FittedModel:
         projected=Projected(model.reference, step.kl, step.explained, size),
     )
     sparse.cache.refits = model.cache.refits
-    return sparse
+    return sparse, projection.is_enough(step)
 
 
 def sparse_predictor(

@@ -65,7 +65,7 @@ def test_a_bad_decision_is_refused(fit, data, decision, message):
 
 
 def test_draws_are_named_as_in_the_paper_and_survive_a_csv(fit, tmp_path):
-    size = len(fit.relevance_vectors)
+    size = len(fit.centres)
     features = model_of(fit).predictor.feature_block.names
     assert "line(x1)" in features
     labels = [*range(1, size + 1), *features]
@@ -99,7 +99,8 @@ def test_relevance_vectors_are_training_rows_most_relevant_first(fit, data):
     vectors = fit.relevance_vectors
     pd.testing.assert_frame_equal(vectors[data.columns], data.loc[vectors.index])
     assert vectors.relevance.is_monotonic_decreasing
-    assert set(vectors.parameter) <= set(fit.draws())
+    assert set(vectors.parameter) <= set(fit.sparsify().draws())
+    assert set(fit.centres.parameter) <= set(fit.draws())
 
 
 def test_a_fit_is_immutable_and_pickles(fit, data):

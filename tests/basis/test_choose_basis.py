@@ -138,7 +138,7 @@ def test_the_centres_are_doubled_while_that_helps_and_at_the_limit_there_is_a_wa
     options = {"kernel": RBF(0.2), "draws": 50, "control": {"step_up": False}, "seed": 1}
     with pytest.warns(RVMWarning, match="unhealthy"):
         fit = rvm("y ~ a + b", rough(700), **options)
-    assert len(fit.relevance_vectors) > 150
+    assert len(fit.centres) > 150
     monkeypatch.setattr(centres, "_MOST_CENTRES", 150)
     with pytest.warns(RVMWarning) as caught:
         short = model_of(rvm("y ~ a + b", rough(700), **options))

@@ -117,7 +117,7 @@ from stanrvm import datasets
 from stanrvm import rvm
 shells = datasets.load("abalone9-18")
 fit = rvm("y ~ .", shells, seed=7, draws=300, control={{"cores": {cores}}})
-print(hashlib.sha256(fit.draws().to_csv().encode()).hexdigest(), *fit.relevance_vectors.index)
+print(hashlib.sha256(fit.draws().to_csv().encode()).hexdigest(), *fit.centres.index)
 """
     one = run_python(code.format(pin=True, cores=1), OPENBLAS_NUM_THREADS="1")
     two = run_python(code.format(pin=False, cores=2), OPENBLAS_NUM_THREADS="2")

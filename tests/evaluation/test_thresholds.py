@@ -33,3 +33,22 @@ def test_each_row_agrees_with_evaluate(fit, data, held_out):
 def test_a_threshold_outside_zero_to_one_is_refused(fit):
     with pytest.raises(RVMError, match="from 0 to 1, not 20"):
         fit.thresholds(at=[20])
+
+
+@pytest.mark.parametrize("target", [0.3, 0.6, 1])
+def test_a_target_gives_the_one_row_that_just_reaches_it(fit, data, target):
+    p = fit.predict_proba(data)["fraud"]
+    precision, recall, cuts = precision_recall_curve(data.y == "fraud", p)
+    found = fit.thresholds(data, recall=target)
+    assert found.index.item() == pytest.approx(cuts[recall[:-1] >= target].max())
+    if (reached := precision[:-1] >= target).any():
+        found = fit.thresholds(data, precision=target)
+        assert found.recall.item() == pytest.approx(recall[:-1][reached].max())
+        assert found.precision.item() >= target
+
+
+def test_a_target_that_cannot_be_reached_or_two_at_once_are_refused(fit, data):
+    with pytest.raises(RVMError, match="No threshold gives a precision of 1: the most is"):
+        fit.thresholds(pd.concat([data, data.assign(y="ok")]), precision=1)
+    with pytest.raises(RVMError, match="only one of"):
+        fit.thresholds(recall=0.9, precision=0.5)

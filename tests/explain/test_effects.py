@@ -187,3 +187,9 @@ def test_a_weak_effect_among_idle_columns_has_the_interval_of_least_squares():
     found = rvm("y ~ .", table, engine="ep", seed=1).effects(terms={"x1": (-0.5, 0.5)})
     wanted = smf.ols("y ~ x0 + x1", table).fit().conf_int(0.1).loc["x1"]
     np.testing.assert_allclose(found[["lower", "upper"]].iloc[0], wanted, atol=0.04)
+
+
+def test_rows_with_missing_values_count_in_an_effect():
+    table = responses(200).assign(x2=lambda d: d.x2.mask(d.index % 4 == 0))
+    found = rvm("cost ~ x1 + x2", table, engine="ep", seed=1).effects(terms={"x1": (0, 0.7)})
+    assert found.lower.item() < 10 * np.sin(1.4) < found.upper.item()

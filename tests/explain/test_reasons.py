@@ -95,6 +95,6 @@ def test_the_prediction_follows_a_leading_vectors_similarity_in_the_direction_sh
     assert leading.explained.iloc[-1] > 0.8
     for label, pull in leading.pull.items():
         similarity = pd.Series(kernel(rows, rows[[label]])[:, 0])
-        moved = link(fit, data) if kind == "full" else fit.explain(data, by="vector")[label]
+        moved = fit.explain(data, by="vector")[label]
         assert (similarity.corr(pd.Series(moved)) > 0) == (pull == "to 1")
-        assert kind != "full" or pull == f"to {data.y[label]}"
+        assert kind == "evidence" or pull == f"to {data.y[label]}"

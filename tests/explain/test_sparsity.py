@@ -14,7 +14,7 @@ from tests.examples import claims, fitted_probability, quick
 @pytest.mark.slow
 def test_a_sparse_fit_predicts_almost_as_the_full_one(fit):
     sparse, new = fit.sparsify(), claims(500, seed=1)
-    assert len(sparse.relevance_vectors) <= len(fit.relevance_vectors) / 3
+    assert len(sparse.relevance_vectors) <= len(fit.centres) / 3
     full = fit.predict_proba(new).to_numpy()
     lost = rel_entr(full, sparse.predict_proba(new).to_numpy()).sum()
     assert lost < 0.1 * rel_entr(full, full.mean(axis=0)).sum()  # 5% on the training rows.

@@ -57,9 +57,7 @@ def test_a_further_block_is_fitted_named_and_kept_by_a_projection(engine):
         assert slope.mean() == pytest.approx(exact.params[2], abs=exact.bse[2] / 2)
         assert slope.std() == pytest.approx(exact.bse[2], rel=0.25)
         assert "w[dose]:" in str(each.summary())
-        assert {*each.relevance_vectors.parameter} == {
-            f"w[{s + 1}]" for s in range(len(each.relevance_vectors))
-        }
+        assert {*each.centres.parameter} == {f"w[{s + 1}]" for s in range(len(each.centres))}
 
 
 @pytest.mark.slow

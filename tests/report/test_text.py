@@ -1,10 +1,13 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from arviz_stats.base import array_stats
 
 from stanrvm import RBF, Hierarchical, datasets, rvm
+from stanrvm._report.sections import Grid
+from stanrvm._report.text import render
 
 
 def test_a_printed_fit_is_a_few_lines(fit, data):
@@ -37,7 +40,7 @@ def test_the_summary_prints_every_part_with_its_figures(fit):
     summary = fit.summary()
     text = str(summary)
     for part in [
-        "R-hat", "bulk ESS", "tail ESS", "half-Normal(scale 0.3)", "Leading relevance vectors",
+        "R-hat", "bulk ESS", "tail ESS", "half-Normal(scale 0.3)", "Relevance vectors",
         "Confusion matrix", "specificity", "precision", "F1", "balanced accuracy", "G-mean",
         "MCC", "ROC AUC", "average precision", "log-loss", "Brier score", "90% intervals",
     ]:  # fmt: skip
@@ -45,7 +48,8 @@ def test_the_summary_prints_every_part_with_its_figures(fit):
     for rule in (summary.evaluation, summary.balanced):
         row = rule.per_class.loc["fraud"]
         assert f"{row.recall:.3f} [{row.recall_lower:.3f}, {row.recall_upper:.3f}]" in text
-    assert re.search(r"most probable +balanced", text)
+    assert "most probable rule" in text
+    assert "balanced rule" in text
     assert summary.kernel.index[0] == "x1"
 
 
@@ -74,3 +78,39 @@ def test_any_labels_and_names_fit_in_88_columns_as_plain_text(data, label):
     np.testing.assert_array_equal(
         fit.relevance_vectors.relevance, data.relevance[fit.relevance_vectors.index]
     )
+
+
+def many_classes(count):
+    rng = np.random.default_rng(0)
+    y = np.arange(12 * count) % count
+    x = 2 * rng.normal(size=(count, 3))[y] + rng.normal(size=(len(y), 3))
+    return pd.DataFrame(x).add_prefix("x").assign(y=[f"species {k}" for k in y])
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("few_folds")
+def test_a_summary_fits_a_page(fit):
+    assert len(str(fit.summary()).splitlines()) <= 60
+    text = str(rvm("y ~ .", many_classes(10), engine="ep", seed=1, draws=50).summary())
+    assert len(text.splitlines()) <= 70  # A sampler's hyperparameters take five more.
+    assert text.count("'species 7'") >= 2
+
+
+@pytest.mark.slow
+def test_very_many_classes_get_their_commonest_confusions():
+    data = many_classes(16)
+    found = rvm("y ~ .", data, engine="ep", seed=1, draws=50).evaluate(data)
+    errors = found.confusion.mask(np.eye(16, dtype=bool), 0)
+    true, taken = errors.stack().idxmax()
+    assert re.search(f"'{true}' +'{taken}' +{errors.max(axis=None):.0f} of 12", str(found))
+    assert len(str(found).splitlines()) <= 50
+
+
+def test_a_long_cell_is_wrapped_and_loses_no_word():
+    words = "7.63 to 11.84, with two tied columns and a good many more words than that"
+    text = render(
+        [Grid("Effects", [], [["a name " * 5, words, "0.100 [0.050, 0.150]"]], naming=2)]
+    )
+    assert max(map(len, text.splitlines())) <= 88
+    assert set(words.split()) <= set(text.split())
+    assert "0.100 [0.050, 0.150]" in text

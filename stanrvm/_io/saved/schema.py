@@ -47,7 +47,7 @@ from ..._prediction.straightening import Straightening
 from ..._training.folds import Folds
 from ..._training.hurdles import clearing
 from ..._training.model import FittedModel, Projected
-from ..._training.results import Digest, Overview, Validation
+from ..._training.results import Digest, Overview, RelevanceVectors, Validation
 from ..._training.spec import Spec
 from . import expressions
 from .records import Converted, OneOf, Record, optional, tuple_of
@@ -271,7 +271,10 @@ _VALIDATION = optional(
 _DIGEST = optional(
     Record(
         Digest,
-        "vectors relevance labels array_of_weights",
+        "centres relevance labels array_of_weights",
+        vectors=optional(
+            Record(RelevanceVectors, "table columns intercept weights", block=BLOCK)
+        ),
         overview=Record(Overview, "title items"),
         extrapolation=Record(ExtrapolationCheck, "low high", scaling=_SCALING),
         background=Record(Background, "values turn weight baseline centre"),

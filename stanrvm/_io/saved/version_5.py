@@ -44,6 +44,10 @@ def _with_nothing_chosen(fit: Document) -> Document:
         spec = spec | {"settings": spec["settings"] | {"subjects": False}}
     if rows := training["rows"]:
         training = training | {"rows": rows | {"noise_offset": np.zeros(len(rows["y"]))}}
+    if digest := training["digest"]:
+        training = training | {
+            "digest": digest | {"centres": digest["vectors"], "vectors": None}
+        }
     if sparse := fit["projected"]:
         sparse = sparse | {"reference": sparse["reference"] | plain}
     if found := fit["validation"]:

@@ -7,13 +7,18 @@ import pandas as pd
 
 from ..._design import noise
 from ..._design.design import Withheld
-from ..._explain.relevance_vectors import ADDED_COLUMNS, relevance, relevance_table
+from ..._explain.relevance_vectors import (
+    ADDED_COLUMNS,
+    centres_table,
+    relevance,
+    relevance_vectors,
+)
 from ..._explain.shapley import background_of
 from ..._prediction.predictor import Predictor
 from ..._report.overview import overview
 from ..._support.errors import RVMValueError
 from ..._training.model import FittedModel
-from ..._training.results import Digest, Overview
+from ..._training.results import Digest, Overview, RelevanceVectors
 from ..tables.frames import Labels, labels_of
 from ..tables.options import Known
 
@@ -42,8 +47,9 @@ def without_rows(model: FittedModel) -> FittedModel:
         overview=Overview(facts.title, list(facts.items)),
         extrapolation=model.task.extrapolation,
         background=background_of(model),
-        vectors=_vectors(model),
+        centres=_features_only(model, centres_table(model)),
         relevance=relevance(model),
+        vectors=_vectors(model),
         labels=_modelled_labels(model),
         array_of_weights=model.array_of_weights,
     )
@@ -62,10 +68,16 @@ def without_rows(model: FittedModel) -> FittedModel:
     )
 
 
-def _vectors(model: FittedModel) -> pd.DataFrame:
+def _vectors(model: FittedModel) -> RelevanceVectors:
+    own = relevance_vectors(model)
+    block = replace(own.block, positions=np.arange(own.block.size))
+    return replace(own, table=_features_only(model, own.table), block=block)
+
+
+def _features_only(model: FittedModel, table: pd.DataFrame) -> pd.DataFrame:
     """Only what the kernel reads of each: no label, response or group. Nor does a categorical
     column keep values that only other rows have."""
-    table, read = relevance_table(model), model.design.encoder.kernel_columns
+    read = model.design.encoder.kernel_columns
     is_kept = [str(name) in read for name in table.columns[: len(model.design.frame.columns)]]
     kept = [*np.flatnonzero(is_kept), *range(-ADDED_COLUMNS, 0)]
     table = table.iloc[:, kept].reset_index(drop=True)

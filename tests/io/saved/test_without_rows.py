@@ -8,6 +8,7 @@ import pytest
 
 from stanrvm import RVMError, RVMWarning, load, rvm
 from stanrvm._api.fit import model_of
+from stanrvm._explain.relevance_vectors import relevance_vectors
 from tests.examples import covering, expected, responses, visited, visits
 from tests.kept import FOLDER
 
@@ -77,18 +78,20 @@ def test_no_value_of_another_row_is_in_the_file(tmp_path, family, size):
     fit.evaluate()
     fit.save(tmp_path / "whole.rvm")
     bare(fit, tmp_path)
-    model, is_other = model_of(fit), ~data.index.isin(fit.relevance_vectors.index)
+    model, kept = model_of(fit), [*fit.centres.index, *fit.relevance_vectors.index]
+    is_other = ~data.index.isin(kept)
     block, x = model.predictor.kernel_block, model.design.rows.x[is_other]
     raw = data.loc[is_other, ["x1", "x2", "amount", "score", "time"]].to_numpy()
     values = np.r_[raw.ravel(), block.scaling(x).ravel(), block.embed(x).ravel()]
     distinct, count = np.unique(values[np.isfinite(values)], return_counts=True)
-    is_apart = np.abs(distinct[:, None] - block.centres.ravel()).min(axis=1) > 1e-12
+    centres = np.r_[block.centres.ravel(), relevance_vectors(model).block.centres.ravel()]
+    is_apart = np.abs(distinct[:, None] - centres).min(axis=1) > 1e-12
     own = distinct[(count <= 2) & is_apart]
     assert traces(tmp_path / "whole.rvm", own).sum() > 300
     assert not traces(tmp_path / "bare.rvm", own).any()
     with zipfile.ZipFile(tmp_path / "bare.rvm") as archive:
         names = re.findall(rb"patient \d+", b"".join(map(archive.read, archive.namelist())))
-    assert {name.decode() for name in names} == set(fit.relevance_vectors.index)
+    assert not names
 
 
 def test_text_in_a_file_stays_text(tmp_path):
