@@ -29,12 +29,13 @@ from .._support.arrays import Array
 from .._support.subsampling import by_curvature, weighted_sample
 from .matching import Target
 
-#: With no size given, the share of the full model's information that must be kept.
-_ENOUGH = 0.95
-#: Where that information is slight, a classifier may instead add this share to its log-loss.
-_NEGLIGIBLE = 0.02
-#: A numeric response must also lose at most this per row: 5% more noise variance.
-_MOST_LOST = 0.025
+#: With no size given, a classifier may add this share to its log-loss on the training rows. On
+#: new rows it adds about twice as much. Where that log-loss is near 0, it is enough to keep the
+#: second share of the full model's information.
+_NEGLIGIBLE, _NEARLY_ALL = 0.01, 0.995
+#: A numeric response must keep this share of it, and lose at most the second figure per row:
+#: 5% more noise variance.
+_ENOUGH, _MOST_LOST = 0.95, 0.025
 #: The least share of the rows that counts as left free by the vectors.
 _LEAST_FREE = 0.25
 #: The rows that the divergence is estimated on, and those that may become vectors. The time of
@@ -151,7 +152,7 @@ class Projection:
     def is_enough(self, step: Submodel) -> bool:
         if self.is_quadratic or not self.family.has_classes:
             return step.explained >= _ENOUGH and step.kl <= _MOST_LOST
-        return step.explained >= _ENOUGH or step.kl <= _NEGLIGIBLE * self._entropy
+        return step.explained >= _NEARLY_ALL or step.kl <= _NEGLIGIBLE * self._entropy
 
     @cached_property
     def _entropy(self) -> float:
