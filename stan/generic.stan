@@ -36,6 +36,7 @@ transformed data {
 }
 parameters {
   array[I] real u_aux;
+  array[C] real u_partial;
   vector[P] q_fixed;
   vector[S] q;
   vector[G] q_effects;
@@ -43,6 +44,7 @@ parameters {
 }
 transformed parameters {
   array[A] real aux = auxiliary_jacobian(u_aux, aux_lower, aux_centre, aux_root);
+  array[C] real partial = partial_jacobian(u_partial, partial_centre, partial_scale);
   vector[P + S] w;
   vector[G] effects = q_effects;
   vector[M] v = noise_weights(q_noise, v_centre, v_root);
@@ -65,7 +67,8 @@ model {
   w[:P] ~ normal_by_sd(fixed_mean, fixed_sd);
   aux ~ shifted_gamma(aux_lower, aux_shape, aux_rate);
   v ~ normal_by_sd(zeros_vector(M), v_sd);
-  effects ~ normal_by_term(aux, first);
+  partial ~ lkj_by_vine(pair_shape);
+  effects ~ normal_by_term(aux, partial, pairs, first);
   vector[N] eta;  // The linear predictor. A softmax works out its own K.
   if (K == 1) {
     eta = plus_group_effects(offsets + Phi * w, effects, effect, Z);

@@ -51,6 +51,7 @@ parameters {
   real u_tau;
   real u_common;
   array[I] real u_aux;
+  array[C] real u_partial;
   vector[S] z;
   vector[P] q_fixed;
   vector[S] q;
@@ -63,6 +64,7 @@ transformed parameters {
   real mu = mu_jacobian(u_mu, mu_is_uniform, mu_prior, rho * square(tau), estimate, information);
   real common = informed_normal_jacobian(u_common, mu, tau * sqrt(rho), estimate, information);
   array[A] real aux = auxiliary_jacobian(u_aux, aux_lower, aux_centre, aux_root);
+  array[C] real partial = partial_jacobian(u_partial, partial_centre, partial_scale);
   vector[S] alpha;
   vector[P + S] w;
   vector[G] effects = q_effects;
@@ -100,7 +102,8 @@ model {
   w[:P] ~ normal_by_sd(fixed_mean, fixed_sd);
   aux ~ shifted_gamma(aux_lower, aux_shape, aux_rate);
   v ~ normal_by_sd(zeros_vector(M), v_sd);
-  effects ~ normal_by_term(aux, first);
+  partial ~ lkj_by_vine(pair_shape);
+  effects ~ normal_by_term(aux, partial, pairs, first);
   vector[N] eta;  // The linear predictor. A softmax works out its own K.
   if (K == 1) {
     eta = plus_group_effects(offsets + Phi * w, effects, effect, Z);

@@ -6,6 +6,6 @@ if (T > 0) {
 w = with_fixed_jacobian(e_fixed, shrunk, step, log_ratio, fixed_centre, fixed_drift, fixed_slope,
                         fixed_kappa, fixed_root);
 if (T > 0) {
-  effects = effects_jacobian(q_effects, group_pull - group_coupling * w, log_ratio, aux, first,
-                             group_lambda, ties, tie_columns, tie_starts);
+  effects = effects_jacobian(q_effects, group_pull - group_coupling * w, log_ratio, aux, partial,
+                             pairs, first, group_lambda, ties, tie_columns, tie_starts);
 }

@@ -2,6 +2,8 @@
 vector[G] group_lambda;
 vector[G] group_pull;
 matrix[G, P + S] group_coupling;
+array[C] real partial_centre;
+array[C] real partial_scale;
 int B;
 vector[B] ties;
 array[B] int tie_columns;

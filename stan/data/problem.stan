@@ -23,6 +23,11 @@ array[T + 1] int first;
 array[T, N] int effect;
 matrix[N * (T > 0), T] Z;
 
+// C pairs of terms are correlated. Each partial correlation is a beta on (-1, 1), of this shape.
+int C;
+array[C, 2] int pairs;
+array[C] real pair_shape;
+
 // The family's auxiliary parameters, then the group terms' sds:
 // aux - aux_lower ~ Gamma(aux_shape, aux_rate).
 int A;

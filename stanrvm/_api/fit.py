@@ -411,7 +411,7 @@ class Fit(Printable):
         write_onnx(self._fitted_model.predictor, as_path(path))
 
     def to_cmdstan_csv(self, folder: str | PathLike[str]) -> list[Path]:
-        """Write CmdStan's own output into `folder`; return its CSV files, one a chain."""
+        """Write the draws into `folder` as CmdStan does; return the CSV files, one a chain."""
         return stan_files.write_output(self._fitted_model, as_path(folder))
 
     def stan_code(self) -> str:

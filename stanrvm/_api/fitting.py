@@ -42,7 +42,7 @@ def fitted(spec: Spec, data: Data, weights: Any, sampling_weights: Any) -> Fitte
             "or leave it to be inferred."
         ) from error
     if not model.posterior.diagnostics.ok:
-        warn(model.posterior.diagnostics._advice())
+        warn(model.posterior.diagnostics._advice(spec.fixed_for_sampler))
     given = zip(WEIGHTS, (weights, sampling_weights), strict=True)
     arrays = {
         name: pd.Series(values).to_numpy(copy=True)

@@ -11,10 +11,11 @@ import re
 import threading
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import psutil
 
 from .._support import platforms
@@ -22,6 +23,7 @@ from .._support.arrays import Array
 from .._support.errors import RVMTimeoutError, StanError
 from .._support.processes import Guard, workspace
 from .._support.shared_context import SharedContext
+from . import csv_files
 from .build import library_folders
 
 if TYPE_CHECKING:
@@ -45,9 +47,34 @@ class Output:
 
     #: Each of the program's variables that is not empty, as (chain, draw, ...).
     variables: Mapping[str, Array]
-    divergences: int
-    #: CmdStan's CSV and JSON files, by name, with the chains in order.
+    #: (chain, draw, statistic), as `csv_files.STATISTICS` names them.
+    statistics: Array
+    #: CmdStan's CSV and JSON files less their draws, by name, with the chains in order.
     files: Mapping[str, bytes]
+    #: The diagonal of the chains' mean inverse metric, if they adapted one.
+    inverse_metric: Array | None
+
+    def statistic(self, name: str) -> Array:
+        return self.statistics[..., csv_files.STATISTICS.index(name)]
+
+    @property
+    def continuation(self) -> dict[str, Any]:
+        """The options of `sample` with which each chain goes on from where it ended."""
+        chains = range(len(self.statistics))
+        return {
+            "inits": [{n: v[k, -1] for n, v in self.variables.items()} for k in chains],
+            "step_size": float(np.median(self.statistic("stepsize__")[:, -1])),
+            "inv_metric": self.inverse_metric,
+            "iter_warmup": 0,
+            "adapt_engaged": False,
+            "adapt_delta": None,
+        }
+
+    def followed_by(self, more: "Output") -> "Output":
+        joined = {n: np.hstack([v, more.variables[n]]) for n, v in self.variables.items()}
+        return replace(
+            self, variables=joined, statistics=np.hstack([self.statistics, more.statistics])
+        )
 
 
 def sample(
@@ -157,8 +184,16 @@ def _output(fit: "CmdStanMCMC", folder: Path, stem: str) -> Output:
         end = content.rfind(folder.name.encode()) + len(folder.name) + len(with_hyphen) + 2
         return own.sub(b"", content[:end]).replace(with_hyphen, stem.encode()) + content[end:]
 
-    files = {path.name.replace("-", ""): cleaned(path.read_bytes()) for path in paths}
-    return Output(variables, int(fit.method_variables()["divergent__"].sum()), files)
+    def kept(path: Path) -> bytes:
+        content = path.read_bytes()
+        return cleaned(csv_files.without_draws(content) if path.suffix == ".csv" else content)
+
+    sampler = fit.method_variables()
+    statistics = np.stack([sampler[name].T for name in csv_files.STATISTICS], axis=2)
+    files = {path.name.replace("-", ""): kept(path) for path in paths}
+    has_metric = fit.metric_type == "diag_e" and fit.inv_metric is not None
+    metric = np.mean(fit.inv_metric, axis=0) if has_metric else None  # type: ignore[arg-type]
+    return Output(variables, statistics, files, metric)
 
 
 def _cause(error: Exception) -> str:

@@ -276,7 +276,9 @@ def _layout(
         groups += [GroupTerm(name, factor, None)] * each.has_intercept
         slopes = (int(j) for j in np.flatnonzero(role == Role.SLOPE))
         own = (j for j in slopes if placed[term[j]].owner is each)
-        groups += [GroupTerm(f"{names[j]} | {name}", factor, j) for j in own]
+        for k, j in enumerate(own, each.has_intercept):
+            is_joined = each.is_correlated and k > 0
+            groups.append(GroupTerm(f"{names[j]} | {name}", factor, j, is_joined))
     return FeatureLayout(
         names=names,
         terms=tuple(map(label_of, terms)),

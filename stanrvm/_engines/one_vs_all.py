@@ -47,6 +47,11 @@ def fit(engine: Engine, problem: Problem, prior: Prior, settings: Settings) -> P
             for n, text in run.files.items()
         },
         stan=stan,
+        statistics={
+            f"class-{k}": own
+            for k, run in enumerate(runs, 1)
+            for own in run.statistics.values()
+        },
     )
 
 

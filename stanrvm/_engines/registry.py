@@ -7,6 +7,7 @@ from functools import partial
 from .._families import registry
 from .._families.family import Family
 from .._model.problem import Problem
+from .._support.arrays import Array
 from .._support.errors import RVMValueError
 from .._support.wording import listed
 from . import ep, one_vs_all
@@ -25,6 +26,7 @@ class Engine:
     prunes: bool = False
     #: Whether it refuses weights that are not whole numbers.
     needs_whole_counts: bool = False
+    check_weights: Callable[[Array], None] = lambda weight: None
     fits_groups: bool = True
     can_fit: Callable[[Family], bool] = lambda family: True
     #: Whether expectation propagation is to take its place on a problem, if the prior allows.
@@ -64,6 +66,7 @@ ENGINES = {
             "gibbs",
             partial(one_vs_all.fit, gibbs.fit),
             needs_whole_counts=True,
+            check_weights=gibbs.check_weights,
             fits_groups=False,
             can_fit=gibbs.can_fit,
         ),

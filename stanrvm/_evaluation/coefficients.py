@@ -8,7 +8,7 @@ import numpy as np
 from .._design.columns import level_text
 from .._design.response import Classes
 from .._model.convergence import convergence
-from .._model.group_block import GroupBlock, group_sds
+from .._model.group_block import GroupBlock, group_parameter_names
 from .._model.layout import Role
 from .._model.linear_block import LinearBlock
 from .._prediction.predictor import Predictor
@@ -66,11 +66,9 @@ def _after_scalars(model: FittedModel) -> int:
 def coefficients(model: FittedModel) -> NamedDraws:
     """The intercept or the cutpoints, linear terms, groups' sds, and the family's own."""
     family, scalars = model.design.family, model.posterior.draws.scalars
-    auxiliary = (
-        *group_sds(model.predictor.basis),
-        *(() if family.is_ordered else family.inferred),
-    )
-    drawn = {each.name: scalars[each.name] for each in auxiliary}
+    names = group_parameter_names(model.predictor.basis)
+    names += [] if family.is_ordered else [each.name for each in family.inferred]
+    drawn = {name: scalars[name] for name in names}
     if has_noise_formula(model):
         drawn |= {name: scalars[name] for name in model.predictor.noise_names}
     return _measured(model, regression_coefficients(model) | drawn | family.derived(scalars))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from .._design.response import Classes
 from .._families.suggestion import of_overdispersion, suggestion
-from .._model.group_block import group_sds
+from .._model.group_block import GroupBlock, group_sds
 from .._model.linear_block import LinearBlock
 from .._support.arrays import Array, central_interval
 from .._support.errors import RVMValueError
@@ -75,6 +75,14 @@ def _prior_draws(model: FittedModel, prior: Prior, name: str) -> Array:
     draws["w"] = rng.normal(0, np.maximum(draws["alpha"], 1e-300) ** -0.5)
     for each in (*model.design.family.auxiliary, *group_sds(model.predictor.basis)):
         draws[each.name] = each.prior_draws(_PRIOR_DRAWS, model.response_scale.unit, rng)
+    groups = GroupBlock.of(model.predictor.basis)
+    for terms in groups.correlated if groups else ():
+        assert groups
+        partials = (
+            2 * rng.beta(terms.shapes, terms.shapes, (_PRIOR_DRAWS, len(terms.shapes))) - 1
+        )
+        covariance = terms.scaled(terms.from_partials(partials), draws)
+        draws |= terms.scalars(groups.shift(terms) @ covariance @ groups.shift(terms).T)
     if noise := model.predictor.noise:
         for own, sd in zip(model.predictor.noise_names, noise.prior_sd, strict=True):
             draws[own] = rng.normal(0, sd, _PRIOR_DRAWS)

@@ -21,6 +21,7 @@ class Grouped:
     factor: Term
     has_intercept: bool
     slopes: tuple[Term, ...]
+    is_correlated: bool
 
 
 @dataclass(frozen=True)
@@ -275,16 +276,13 @@ class _Reader:
         factors = self._terms(algebra.expand(sides[1], [], self.text)[0])
         if not factors or not (slopes or has_intercept):
             raise RVMValueError(f"The group term {written} is empty. {_OF_BARS}")
-        if len(bars) == 1 and len(slopes) + has_intercept > 1:
-            nearest = f"({_source(left, self.text)} || {_source(right, self.text)})"
-            raise RVMValueError(
-                f"{written} asks for correlated group effects, which stanrvm does not fit. "
-                f"The nearest form is {nearest}, in which they are uncorrelated."
-            )
-        return [Grouped(factor, has_intercept, self._terms(slopes)) for factor in factors]
+        return [
+            Grouped(factor, has_intercept, self._terms(slopes), len(bars) == 1)
+            for factor in factors
+        ]
 
 
-_OF_BARS = "A group term stands by itself, in brackets: + (1 | g), (1 | a/b) or (x || g)."
+_OF_BARS = "A group term stands by itself, in brackets: + (1 | g), (1 | a/b) or (x | g)."
 _OF_ARITHMETIC = (
     "Put arithmetic inside I(), and backticks round a column name that is a number or has "
     "symbols."

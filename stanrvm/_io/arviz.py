@@ -1,12 +1,11 @@
 """A fit as ArviZ's groups."""
 
-import io
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from .._cmdstan.csv_files import STATISTICS
 from .._evaluation.coefficients import effect_labels, has_coefficients, regression_coefficients
 from .._support import limits
 from .._support.arrays import Array
@@ -59,7 +58,7 @@ def to_arviz(model: FittedModel, likelihood: bool) -> Any:
     observed = design.response.decode(design.family.observed(design.rows.y), design.frame.index)
     groups = {
         "posterior": {key: np.array(values) for key, values in variables.items()},
-        "sample_stats": _statistics(model.posterior.files, shape[1]),
+        "sample_stats": _statistics(model.posterior.statistics, shape[1]),
         "log_likelihood": {name: _log_likelihood(model, shape)} if likelihood else {},
         "observed_data": {name: np.array(observed.tolist())},
     }
@@ -74,16 +73,10 @@ def _free(name: str, *taken: Mapping[str, Any]) -> str:
     return unused_name(name.replace("/", "\N{DIVISION SLASH}"), set(_RESERVED).union(*taken))
 
 
-def _statistics(files: Mapping[str, bytes], length: int) -> dict[str, Array]:
+def _statistics(runs: Mapping[str, Array], length: int) -> dict[str, Array]:
     """Of one versus all, only whether any class's run diverged."""
-    runs: dict[str, list[pd.DataFrame]] = {}
-    for name, content in files.items():
-        if name.endswith(".csv"):
-            chain = pd.read_csv(io.BytesIO(content), comment="#", usecols=list(_STATISTICS))
-            runs.setdefault(name.rpartition("/")[0], []).append(chain)
     tables = [
-        {key: np.array([chain[key] for chain in chains]) for key in _STATISTICS}
-        for chains in runs.values()
+        dict(zip(STATISTICS, np.moveaxis(own, 2, 0), strict=True)) for own in runs.values()
     ]
     if len(tables) == 1:
         return {name: tables[0][key].astype(kind) for key, (name, kind) in _STATISTICS.items()}

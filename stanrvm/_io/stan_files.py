@@ -1,10 +1,16 @@
 """What Stan was given for a fit, and what CmdStan wrote."""
 
 import copy
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from .._cmdstan import csv_files
+from .._model.group_block import group_parameter_names
 from .._model.posterior import StanInput
+from .._support.arrays import Array
 from .._support.errors import RVMValueError
 from .._support.files import replacing
 from .._training.model import FittedModel
@@ -34,8 +40,47 @@ def stan_data(model: FittedModel, event: Any) -> dict[str, Any]:
 def write_output(model: FittedModel, folder: Path) -> list[Path]:
     """Returns the CSV files."""
     stan_input(model)  # Refuses a fit that has none.
-    paths = {folder / name: content for name, content in model.posterior.files.items()}
-    for path, content in paths.items():
-        with replacing(path, make_folder=True) as scratch:
-            scratch.write_bytes(content)
-    return [path for path in paths if path.suffix == ".csv"]
+    posterior, written = model.posterior, []
+    length = posterior.draws.w.shape[1]
+    for number, (own, sampler) in enumerate(posterior.statistics.items()):
+        variables = _variables(model, number, len(posterior.statistics))
+        sampler = sampler[:, np.arange(length) * sampler.shape[1] // length]
+        names = [name for name in posterior.files if name.rpartition("/")[0] == own]
+        chains = [name for name in names if name.endswith(".csv")]
+        for name in names:
+            content = csv_files.with_length(posterior.files[name], length)
+            if name in chains:
+                k = chains.index(name)
+                drawn = {key: values[k] for key, values in variables.items()}
+                content = csv_files.with_draws(content, sampler[k], drawn)
+            with replacing(folder / name, make_folder=True) as scratch:
+                scratch.write_bytes(content)
+        written += [folder / name for name in chains]
+    return written
+
+
+def _variables(model: FittedModel, run: int, runs: int) -> dict[str, Array]:
+    """One run's parameters under the Stan program's names, and on its scale."""
+    family, predictor = model.design.family, model.predictor
+    draws = model.response_scale.standardised(model.posterior.draws, predictor.basis, family)
+    scalars = {n: v[..., run] if v.ndim > 2 else v for n, v in draws.scalars.items()}
+    shape = draws.w.shape[:2]
+    for name, value in family.known.items():
+        is_scale = family.scale and name == family.scale.name
+        scalars[name] = np.full(shape, value / model.response_scale.unit if is_scale else value)
+
+    def stacked(names: Iterable[str]) -> Array:
+        return np.dstack([np.empty((*shape, 0)), *(scalars[name] for name in names)])
+
+    auxiliary = [each.name for each in family.auxiliary]
+    names = group_parameter_names(predictor.basis)
+    return {
+        **{name: scalars[name] for name in ("mu", "rho", "tau") if name in scalars},
+        "aux": stacked([*auxiliary, *names[: len(model.group_sds)]]),
+        "cor": stacked(names[len(model.group_sds) :]),
+        "alpha": draws.alpha[..., run::runs],
+        "w": draws.w[..., run::runs],
+        "effects": draws.b,
+        "v": stacked(predictor.noise_names),
+        **{name: stacked([name]) for name in auxiliary if name.isidentifier()},
+    }

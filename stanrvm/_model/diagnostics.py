@@ -1,6 +1,6 @@
 """The health of a run."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -94,17 +94,20 @@ class Diagnostics:
             found.append("a thinning too coarse to correct")
         return tuple(found)
 
-    def _advice(self) -> str:
-        remedy = "Ask for more draws= and warmup=, or leave both unset."
-        if self.divergences:
-            remedy = (
-                "Leave warmup= unset, pass control={'adapt_delta': 0.999}, or use the "
-                "default prior and basis."
-            )
-        if self.correction and not self.correction.ok:
-            remedy = "Pass control={'thin_rows': False}."
+    def _advice(self, fixed: Collection[str]) -> str:
+        """`fixed` are the sampler's settings that the user gave, by name."""
         if self.settled is not None:
             remedy = "Raise 'iterations' in control, or use engine='nuts'."
+        elif self.correction and not self.correction.ok:
+            remedy = "Pass control={'thin_rows': False}."
+        elif fixed:
+            remedy = f"Leave {', '.join(fixed)} unset, so that the run can be mended."
+        elif self.divergences:
+            remedy = (
+                "Pass control={'adapt_delta': 0.999}, or try engine='ep', which has no chains."
+            )
+        else:
+            remedy = "Ask for more draws=, or try engine='ep', which has no chains."
         tries = f" after {len(self.earlier) + 1} tries" if self.earlier else ""
         return (
             f"The run is unhealthy{tries}: {', '.join(self.problems)}. Its results may be "

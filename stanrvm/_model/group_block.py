@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations, pairwise
 from typing import Self
 
 import numpy as np
@@ -9,8 +10,10 @@ import numpy as np
 from .._families.auxiliary import Auxiliary
 from .._support.arrays import Array
 from .blocks import Basis, Block, NormalPrior
+from .correlations import Correlated, by_group
 from .groups import Groups
 from .layout import FeatureLayout, GroupTerm
+from .posterior import Draws
 from .rows import Inputs, Rows
 
 
@@ -21,13 +24,21 @@ class GroupBlock(Block):
     #: sd's exponential prior.
     codes: tuple[Array, ...]
     typical_sd: Array
+    #: What each slope's column is measured from. Beside an intercept that it is correlated
+    #: with, that is its mean, so that the priors do not depend on the column's own origin.
+    origin: Array
     name = "groups"
 
     @classmethod
     def learn(cls, rows: Rows, layout: FeatureLayout) -> Self:
         """A priori, each term moves the linear predictor by about 1."""
         codes = tuple(np.unique(rows.groups[:, term.factor]) for term in layout.groups)
-        block = cls(layout.groups, codes, np.ones(len(codes)))
+        block = cls(layout.groups, codes, np.ones(len(codes)), np.zeros(len(codes)))
+        means, origin = np.average(block.values(rows), 0, rows.weight), np.zeros(len(codes))
+        for own in block.correlated:
+            if block.terms[own.start].column is None:
+                origin[own.terms][1:] = means[own.terms][1:]
+        block = replace(block, origin=origin)
         sizes = np.sqrt(np.average(block.values(rows) ** 2, axis=0, weights=rows.weight))
         return replace(block, typical_sd=1 / np.where(sizes > 0, sizes, 1))
 
@@ -54,15 +65,50 @@ class GroupBlock(Block):
             for term, typical in zip(self.terms, self.typical_sd, strict=True)
         )
 
+    @cached_property
+    def correlated(self) -> tuple[Correlated, ...]:
+        starts = [k for k, term in enumerate(self.terms) if not term.is_joined]
+        runs = [(k, self.terms[k:end]) for k, end in pairwise([*starts, len(self.terms)])]
+        return tuple(
+            Correlated(
+                start,
+                tuple(term.sd_name for term in own),
+                tuple(a.correlation_name(b) for a, b in combinations(own, 2)),
+            )
+            for start, own in runs
+            if len(own) > 1
+        )
+
+    @property
+    def parameter_names(self) -> list[str]:
+        """The sds, then the correlations."""
+        correlations = (name for own in self.correlated for name in own.names)
+        return [*(term.sd_name for term in self.terms), *correlations]
+
+    def shift(self, own: Correlated) -> Array:
+        """The matrix that takes a group's effects to the user's origin."""
+        return np.eye(own.size) - np.outer(np.eye(own.size)[0], self.origin[own.terms])
+
+    def at_users_origin(self, draws: Draws) -> Draws:
+        """With each intercept's effects, sd and correlations for where its slopes' columns are
+        0, as lme4 reports them."""
+        b, scalars = draws.b.copy(), dict(draws.scalars)
+        for own in self.correlated:
+            shift, effects = self.shift(own), by_group(b, self.starts, own)
+            effects[:] = shift @ effects
+            scalars |= own.scalars(shift @ own.covariance(scalars) @ shift.T)
+        return replace(draws, scalars=scalars, b=b)
+
     def columns(self, inputs: Inputs) -> Array:
         return np.empty((len(inputs), 0))
 
     def values(self, inputs: Inputs) -> Array:
         """(row, term): what the row's effect is multiplied by."""
         ones = np.ones(len(inputs))
-        return np.column_stack(
-            [ones if term.column is None else inputs.x[:, term.column] for term in self.terms]
-        )
+        each = [
+            ones if term.column is None else inputs.x[:, term.column] for term in self.terms
+        ]
+        return np.column_stack(each) - self.origin
 
     def effects(self, inputs: Inputs) -> Array:
         """(row, term): the position in b of the row's effect; -1 for a new group."""
@@ -74,7 +120,9 @@ class GroupBlock(Block):
         return np.column_stack(found)
 
     def groups(self, rows: Rows) -> Groups:
-        return Groups(self.effects(rows), self.values(rows), self.starts, self.sds)
+        return Groups(
+            self.effects(rows), self.values(rows), self.starts, self.sds, self.correlated
+        )
 
     def rescaled(self, origin: float, unit: float) -> Self:
         return replace(self, typical_sd=unit * self.typical_sd)
@@ -82,3 +130,7 @@ class GroupBlock(Block):
 
 def group_sds(basis: Basis) -> tuple[Auxiliary, ...]:
     return block.sds if (block := GroupBlock.of(basis)) else ()
+
+
+def group_parameter_names(basis: Basis) -> list[str]:
+    return block.parameter_names if (block := GroupBlock.of(basis)) else []

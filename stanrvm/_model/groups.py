@@ -8,6 +8,7 @@ from scipy import sparse
 
 from .._families.auxiliary import Auxiliary
 from .._support.arrays import Array
+from .correlations import Correlated
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Groups:
     #: Where each term's effects start in b, and where the last one's end.
     starts: Array
     sds: tuple[Auxiliary, ...]
+    correlated: tuple[Correlated, ...] = ()
 
     @property
     def size(self) -> int:

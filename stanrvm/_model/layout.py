@@ -31,10 +31,16 @@ class GroupTerm:
     #: The grouping factor's position, and the slope's feature column; None for an intercept.
     factor: int
     column: int | None
+    #: Whether it is correlated with the term before it, and so with all that that one is.
+    is_joined: bool = False
 
     @property
     def sd_name(self) -> str:
         return f"sd({self.name})"
+
+    def correlation_name(self, later: "GroupTerm") -> str:
+        own = "Intercept" if self.column is None else self.name.rpartition(" | ")[0]
+        return f"cor({own}, {later.name})"
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """What every engine returns: draws as plain arrays, and the health of the run."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -110,13 +110,15 @@ class Posterior:
     diagnostics: Diagnostics
     #: How the draws were made, in a few words.
     method: str
-    #: CmdStan's own output, by file name.
+    #: CmdStan's own output less its draws, by file name.
     files: Mapping[str, bytes] = field(default_factory=dict)
     #: An optimiser's iterations. A sampler has none.
     trace: Trace | None = None
     #: The columns of Phi that the draws are for, if the engine left some out.
     columns: Array | None = None
     stan: StanInput | None = None
+    #: The sampler's own columns as (chain, draw, column), by the folder of each run's files.
+    statistics: Mapping[str, Array] = field(default_factory=dict)
 
     @classmethod
     def sampled(
@@ -127,14 +129,13 @@ class Posterior:
         divergences: int = 0,
         earlier: tuple[str, ...] = (),
         correction: Correction | None = None,
-        files: Mapping[str, bytes] | None = None,
     ) -> "Posterior":
         """From Markov chains, with their convergence measured."""
         table = convergence(draws.stacked())
         health = Diagnostics(
             divergences, float(table[0].max()), float(table[1:].min()), earlier, correction
         )
-        return cls(draws, table, health, method, files or {})
+        return cls(draws, table, health, method)
 
     @classmethod
     def approximate(cls, draws: Draws, method: str, *, settled: bool) -> "Posterior":
@@ -152,8 +153,13 @@ class Posterior:
             divergences=health.divergences,
             earlier=health.earlier,
             correction=health.correction,
-            files=self.files,
         )
+
+    def reported_as(self, draws: Draws) -> "Posterior":
+        """The same draws in other parameters."""
+        is_sampled = self.diagnostics.settled is None
+        table = convergence(draws.stacked()) if is_sampled else self.convergence
+        return replace(self, draws=draws, convergence=table)
 
     def projected(self, w: Array, aux: Mapping[str, Array]) -> "Posterior":
         """The same run's draws carried to other columns, which have no precisions."""

@@ -11,6 +11,7 @@ from .._families.sites import SiteRule, Sites
 from .._support.arrays import Array, row_chunks
 from .._support.parallel import on_threads_if_large
 from .._support.progress import checkpoint
+from .correlations import Correlated
 from .groups import Groups
 from .noise_terms import NoiseTerms
 
@@ -62,6 +63,10 @@ class Problem:
     @property
     def group_sds(self) -> tuple[Auxiliary, ...]:
         return self.groups.sds if self.groups else ()
+
+    @property
+    def correlated(self) -> tuple[Correlated, ...]:
+        return self.groups.correlated if self.groups else ()
 
     @property
     def estimator(self) -> Estimator:

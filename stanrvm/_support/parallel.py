@@ -5,11 +5,12 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
+from threading import Event
 from typing import Any, TypeVar
 
 from .blas_threads import ONE_BLAS_THREAD
 from .extras import require
-from .progress import counting
+from .progress import ABANDONED, counting
 
 _Result = TypeVar("_Result")
 #: On smaller arrays, starting threads takes longer than the work.
@@ -30,7 +31,11 @@ def on_threads(
     With a title, a long wait shows a bar. Small jobs are mostly Python's own work, which a
     second thread only slows.
     """
+    if ABANDONED.get() and not title:  # The cores are in use already.
+        return [work(job) for job in range(jobs)]
     pool, context = ThreadPoolExecutor(1 if is_small else usable_cores()), copy_context()
+    abandoned = Event()  # By Ctrl-C, or by another job's error.
+    context.run(ABANDONED.set, (*ABANDONED.get(), abandoned))
 
     def within_stage(job: int) -> _Result:
         return context.copy().run(work, job)
@@ -39,6 +44,7 @@ def on_threads(
         with ONE_BLAS_THREAD:
             return list(counting(pool.map(within_stage, range(jobs)), title, jobs))
     finally:
+        abandoned.set()
         pool.shutdown(wait=False, cancel_futures=True)
 
 

@@ -3,8 +3,10 @@
 import sys
 import time
 from collections.abc import Iterable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
+from threading import Event
 from typing import Any, TypeVar
 
 from tqdm.auto import tqdm
@@ -43,6 +45,8 @@ class Deadline:
 
 
 _STAGE: ContextVar[tuple[Deadline, Any] | None] = ContextVar("stage", default=None)
+#: For work on a thread: the events that say that nobody waits for it any longer.
+ABANDONED: ContextVar[tuple[Event, ...]] = ContextVar("abandoned", default=())
 
 
 def shows_bars(asked: bool | None) -> bool:
@@ -74,6 +78,8 @@ def stage(title: str, deadline: Deadline, shown: bool) -> Iterator[None]:
 
 def checkpoint() -> None:
     """Count a step of the current stage, if there is one, and stop at its deadline."""
+    if any(event.is_set() for event in ABANDONED.get()):
+        raise CancelledError
     if current := _STAGE.get():
         deadline, own = current
         deadline.check()

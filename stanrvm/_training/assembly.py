@@ -7,7 +7,7 @@ import numpy as np
 from .._basis.nystrom import NystromResidual
 from .._design.design import Design
 from .._model.blocks import Basis
-from .._model.group_block import group_sds
+from .._model.group_block import group_parameter_names
 from .._model.posterior import Draws
 from .._prediction.imputation import Imputations
 from .._prediction.predictor import Predictor, stratified_levels
@@ -23,7 +23,7 @@ def assemble_predictor(
     encoder, family, w = design.encoder, design.family, draws.pooled_w
     uncertainty, terms = chosen.selected.uncertainty, chosen.selected.problem.noise
     known = {name: np.full(len(w), value) for name, value in family.known.items()}
-    names = [each.name for each in (*family.auxiliary, *group_sds(basis))]
+    names = [*(each.name for each in family.auxiliary), *group_parameter_names(basis)]
     aux = known | draws.pooled_scalars([*names, *(terms.names if terms else ())])
     effects = draws.b.reshape(len(w), draws.b.shape[2])
     plain = Predictor(

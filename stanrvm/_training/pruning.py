@@ -54,9 +54,11 @@ def given_own_terms(
     if groups:
         by_effect = (groups.Z.T @ weighted) @ inverse
         w[:, ~is_held, 0] -= (effects - effects.mean(axis=0)) @ by_effect
-    scalars = {**pruned.draws.scalars} | {
-        a.name: whole.scalars[a.name] for a in problem.group_sds
-    }
+    names = [
+        *(a.name for a in problem.group_sds),
+        *(n for c in problem.correlated for n in c.names),
+    ]
+    scalars = {**pruned.draws.scalars} | {name: whole.scalars[name] for name in names}
     draws = Draws(w.reshape(pruned.draws.w.shape), pruned.draws.alpha, scalars, whole.b)
     joined = Posterior.approximate(draws, pruned.method, settled=pruned.diagnostics.ok)
     return replace(joined, trace=pruned.trace, columns=pruned.columns)

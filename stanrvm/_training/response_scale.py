@@ -67,17 +67,28 @@ class ResponseScale:
         if self == ResponseScale():
             return basis, posterior
 
-        def restore(draws: Draws) -> Draws:
-            w, scalars = draws.w * self.unit, {**draws.scalars}
-            w[..., basis.span(Intercept.name)] += self.origin
-            if "mu" in scalars:
-                scalars["mu"] = scalars["mu"] - self.log_alpha_shift
-            for each in (family.scale, *group_sds(basis)):
-                if each and each.name in scalars:
-                    scalars[each.name] = scalars[each.name] * self.unit
-            return Draws(w, draws.alpha / self.unit**2, scalars, draws.b * self.unit)
-
         if trace := posterior.trace:
             log_evidence = trace.log_evidence - problem.count.sum() * log(self.unit)
-            trace = replace(trace, log_evidence=log_evidence, draws=restore(trace.draws))
-        return basis, replace(posterior, draws=restore(posterior.draws), trace=trace)
+            trace = replace(
+                trace,
+                log_evidence=log_evidence,
+                draws=self._restored(trace.draws, basis, family),
+            )
+        return basis, replace(
+            posterior, draws=self._restored(posterior.draws, basis, family), trace=trace
+        )
+
+    def standardised(self, draws: Draws, basis: Basis, family: Family) -> Draws:
+        """As an engine had them."""
+        inverse = ResponseScale(-self.origin / self.unit, 1 / self.unit)
+        return inverse._restored(draws, basis, family)
+
+    def _restored(self, draws: Draws, basis: Basis, family: Family) -> Draws:
+        w, scalars = draws.w * self.unit, {**draws.scalars}
+        w[..., basis.span(Intercept.name, family.outputs)] += self.origin
+        if "mu" in scalars:
+            scalars["mu"] = scalars["mu"] - self.log_alpha_shift
+        for each in (family.scale, *group_sds(basis)):
+            if each and each.name in scalars:
+                scalars[each.name] = scalars[each.name] * self.unit
+        return Draws(w, draws.alpha / self.unit**2, scalars, draws.b * self.unit)

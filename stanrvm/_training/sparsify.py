@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from .._model.group_block import group_parameter_names
 from .._model.rows import Rows
 from .._prediction.predictor import Predictor
 from .._support.blas_threads import ONE_BLAS_THREAD
@@ -52,10 +53,11 @@ def _projected(model: FittedModel, size: int | None) -> tuple[FittedModel, bool]
         if not (step := _step_of_size(projection, size, model.vectors_kept, title)):
             return model, True
         predictor = _for_new_rows(projection.projected(step), model.predictor, rows, size)
+    of_groups = model.posterior.draws.pooled_scalars(group_parameter_names(predictor.basis))
     sparse = replace(
         model,
         predictor=predictor,
-        posterior=model.posterior.projected(predictor.w, predictor.aux),
+        posterior=model.posterior.projected(predictor.w, predictor.aux | of_groups),
         projected=Projected(model.reference, step.kl, step.explained, size),
     )
     sparse.cache.refits = model.cache.refits

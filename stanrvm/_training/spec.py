@@ -82,6 +82,15 @@ class Spec:
         """The number of centres, if one was asked for."""
         return self.basis if isinstance(self.basis, int) else None
 
+    @property
+    def fixed_for_sampler(self) -> list[str]:
+        """The arguments that the user gave and that may keep a run from being healthy."""
+        settings, is_default_prior = self.settings, self.prior._is_near_common_precision()
+        names = [f"{name}=" for name in ("draws", "warmup") if getattr(settings, name)]
+        controls = ("adapt_delta", "max_treedepth", "step_up")
+        names += [f"control's {name!r}" for name in controls if name in settings.control]
+        return names or ["prior="] * (not is_default_prior) + ["basis="] * (self.basis == "raw")
+
     def arguments(self) -> dict[str, Any]:
         """What `checked` would make this from, less the formula."""
         settings = self.settings

@@ -14,6 +14,7 @@ from .._engines.settings import Settings
 from .._families.bounds import Bounds
 from .._families.family import Family
 from .._model.diagnostics import Diagnostics
+from .._model.group_block import GroupBlock
 from .._model.posterior import Posterior
 from .._model.problem import Problem
 from .._prediction.predictor import Predictor
@@ -72,6 +73,7 @@ def _trained(spec: Spec, design: Design, settings: Settings, *, is_refit: bool) 
             "favours, so it fits neither basis='raw' nor a prior with values of your own. Use "
             "engine='nuts'."
         )
+    engine.check_weights(design.rows.weight)
     checks.check_variation(design.rows, design.encoder.layout)
     outputs = 1 if engine.prunes else design.family.outputs
     checks.check_limits(len(design.rows), spec.basis, outputs)
@@ -109,7 +111,10 @@ def _fitted(
     else:
         standardised = _posterior(spec, selected, scale.standardised_prior(prior), settings)
     basis, posterior = scale.restored(selected.basis, standardised, selected.problem)
-    return assemble_predictor(design, chosen, basis, posterior.draws), posterior, prior
+    predictor = assemble_predictor(design, chosen, basis, posterior.draws)
+    if (groups := GroupBlock.of(basis)) and groups.origin.any():
+        posterior = posterior.reported_as(groups.at_users_origin(posterior.draws))
+    return predictor, posterior, prior
 
 
 def _fitted_hurdles(

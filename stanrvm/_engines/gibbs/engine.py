@@ -28,14 +28,16 @@ def can_fit(family: Family) -> bool:
     return family.is_logistic
 
 
-def fit(problem: Problem, prior: Prior, settings: Settings) -> Posterior:
-    """Sample the same posterior as the Stan programs, with no CmdStan."""
-    count = problem.count
+def check_weights(count: Array) -> None:
     if (count != np.round(count)).any() or count.sum() > _MOST_OBSERVATIONS:
         raise RVMValueError(
             "engine='gibbs' needs whole-number weights, and at most "
             f"{_MOST_OBSERVATIONS:,} rows once they are counted. Use engine='nuts'."
         )
+
+
+def fit(problem: Problem, prior: Prior, settings: Settings) -> Posterior:
+    """Sample the same posterior as the Stan programs, with no CmdStan."""
     warmup, length = settings.warmup or _WARMUP, settings.draws or _DRAWS
     rng = np.random.default_rng(settings.seed)
     start = prior._typical_log_alpha()[0] + rng.uniform(-1, 1, settings.chains)

@@ -16,7 +16,7 @@ from ..._approximation.spectrum import Spectrum
 from ..._model.problem import Problem
 from ..._support.arrays import Array
 from ...priors import Hierarchical, Prior
-from .group_geometry import group_geometry
+from .group_geometry import correlation_geometry, group_geometry
 
 #: An axis along which the data give less of the precision than this is left unrotated. Its
 #: sd is then 0.84 at least, which costs the sampler less than rotating it would.
@@ -76,6 +76,7 @@ class Geometry:
             "v_centre": noise.mode if noise else [],
             "v_root": noise.root.T if noise else [],
             **group_geometry(self.normal.groups, fixed["fixed_root"]),
+            **correlation_geometry(self.problem, np.exp(common.log_alpha)),
         }
 
     def _axes(self) -> dict[str, Any]:

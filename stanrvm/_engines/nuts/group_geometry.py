@@ -4,8 +4,22 @@ from typing import Any
 
 import numpy as np
 
+from ..._approximation.correlated_groups import draws_with_correlations
 from ..._approximation.normal import Integrated
+from ..._model.problem import Problem
 from ..._support.arrays import Array
+
+#: Enough for an sd to within 5%.
+_DRAWS = 400
+
+
+def correlation_geometry(problem: Problem, alpha: float) -> dict[str, Any]:
+    """The approximate mean and sd of each partial correlation's inverse tanh."""
+    if not (problem.groups and (sets := problem.groups.correlated)):
+        return {"partial_centre": [], "partial_scale": []}
+    scalars = draws_with_correlations(problem, alpha, _DRAWS).scalars
+    drawn = np.arctanh(np.hstack([own.partials(own.correlation(scalars))[0] for own in sets]))
+    return {"partial_centre": drawn.mean(axis=0), "partial_scale": drawn.std(axis=0)}
 
 
 def group_geometry(groups: Integrated | None, root: Array) -> dict[str, Any]:

@@ -25,6 +25,9 @@ def model_data(
     (phi, y, offset, count), groups = _sufficient(rows)
     response = family.stan_response(y, count)
     auxiliary = (*problem.estimator.auxiliary, *problem.group_sds)
+    pairs = [
+        [1 + own.start + k for k in pair] for own in problem.correlated for pair in own.vine
+    ]
     return {
         "K": family.outputs,
         "P": problem.fixed,
@@ -43,6 +46,9 @@ def model_data(
         "first": groups.starts + 1 if groups else [1],
         "effect": groups.effect.T + 1 if groups else [],
         "Z": groups.value if groups else [],
+        "C": len(pairs),
+        "pairs": pairs,
+        "pair_shape": [shape for own in problem.correlated for shape in own.shapes],
         "A": len(auxiliary),
         "aux_lower": [each.lower for each in auxiliary],
         "aux_shape": [each.shape for each in auxiliary],

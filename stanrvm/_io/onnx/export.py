@@ -85,12 +85,11 @@ def _link(predictor: Predictor, rows: Encoded) -> Tensor:
         eta += (bent if line.power else growth.apply("Log")) - excess
     if (block := GroupBlock.of(predictor.basis)) and (draws := predictor.group_draws):
         for k, (term, codes) in enumerate(zip(block.terms, block.codes, strict=True)):
-            new = draws.sd[k] * draws.normal[k]
-            effects = np.vstack(
-                [draws.known[block.starts[k] :][: len(codes)], new - new.mean()]
-            )
+            new = draws.of_new_groups(k, np.zeros(1, int))
+            effects = np.vstack([draws.known[block.starts[k] :][: len(codes)], new])
             at = rows.groups[term.factor].position_in(codes.tolist()).reshaped(0, 1)
-            eta += at.looked_up(effects) * (1 if term.column is None else x.take(term.column))
+            value = 1 if term.column is None else x.take(term.column) - block.origin[k]
+            eta += at.looked_up(effects) * value
     return eta.reshaped(0, *table.shape[1:]) if table.shape[1] > 1 else eta
 
 

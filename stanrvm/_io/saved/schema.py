@@ -87,7 +87,7 @@ _SPEC = optional(
 # The predictor.
 
 _EXPRESSION = Converted(expressions.write, expressions.read)
-_GROUP_TERMS = tuple_of(Record(GroupTerm, "name factor column"))
+_GROUP_TERMS = tuple_of(Record(GroupTerm, "name factor column is_joined"))
 _GROUPINGS = tuple_of(Record(Grouping, "levels", variables=tuple_of(_EXPRESSION)))
 _LAYOUT = Record(FeatureLayout, "names terms term indicator pooled role", groups=_GROUP_TERMS)
 _CALENDAR = Record(Calendar, "kind zone cycles")
@@ -173,7 +173,7 @@ BLOCK = OneOf(
         "names own mean unit levels level_terms",
         normal=Record(NormalPrior, "mean sd"),
     ),
-    groups=Record(GroupBlock, "codes typical_sd", terms=_GROUP_TERMS),
+    groups=Record(GroupBlock, "codes typical_sd origin", terms=_GROUP_TERMS),
     kernel=Record(
         KernelBlock,
         "centres positions mean mixing",
@@ -247,7 +247,7 @@ _ROWS = Record(Rows, "x offset groups unknown noise_offset y weight")
 _DRAWS = Record(Draws, "w alpha scalars b")
 _POSTERIOR = Record(
     Posterior,
-    "convergence method files",
+    "convergence method files statistics",
     draws=_DRAWS,
     diagnostics=Record(
         Diagnostics,

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ..._cmdstan import csv_files
 from ..._design.noise import CONSTANT
 from ..._formula.interpreter import Interpreter
+from ..._support.arrays import Array
 from ..._support.wording import counted
 from . import expressions
 from .schema import Document
@@ -19,7 +21,30 @@ def upgraded(fit: Document) -> Document:
     predictor = fit["predictor"]
     shared = {name: _with_one_round(predictor[name]) for name in ("encoder", "response")}
     fit = fit | {"predictor": predictor | shared, "posterior": _noting_sampled_scales(fit)}
-    return _with_nothing_chosen(fit)
+    return _with_independent_groups(_with_nothing_chosen(_with_draws_once(fit)))
+
+
+def _with_draws_once(fit: Document) -> Document:
+    """Format 5 held CmdStan's files whole, beside the draws."""
+    files, chains = dict(fit["posterior"]["files"]), dict[str, list[Array]]()
+    for name in [name for name in files if name.endswith(".csv")]:
+        chains.setdefault(name.rpartition("/")[0], []).append(csv_files.statistics(files[name]))
+        files[name] = csv_files.without_draws(files[name])
+    statistics = {folder: np.array(own) for folder, own in chains.items()}
+    return fit | {"posterior": fit["posterior"] | {"files": files, "statistics": statistics}}
+
+
+def _with_independent_groups(node: Any) -> Any:
+    """Format 5 had no correlated group terms, wherever a layout or a block lists them."""
+    if isinstance(node, list):
+        return list(map(_with_independent_groups, node))
+    if not isinstance(node, dict):
+        return node
+    if node.keys() == {"name", "factor", "column"}:
+        return node | {"is_joined": False}
+    new = {key: _with_independent_groups(value) for key, value in node.items()}
+    is_block = "typical_sd" in node and "codes" in node
+    return new | {"origin": np.zeros(len(node["codes"]))} if is_block else new
 
 
 def _with_nothing_chosen(fit: Document) -> Document:

@@ -61,7 +61,7 @@ def without_rows(model: FittedModel) -> FittedModel:
         spec=spec,
         predictor=predictor,
         design=replace(model.design, training=Withheld()),
-        posterior=replace(model.posterior, files={}, stan=None),
+        posterior=replace(model.posterior, files={}, statistics={}, stan=None),
         projected=sparse and replace(sparse, reference=predictor),
         source=None,
         digest=digest,
