@@ -73,6 +73,20 @@ def catboost(train: pd.DataFrame, threads: int = -1) -> Callable[[pd.DataFrame],
     return lambda test: model.predict_proba(_features(test))[:, 1]
 
 
+def catboost_classes(train: pd.DataFrame) -> Callable[[pd.DataFrame], pd.DataFrame]:
+    """The same for many classes. What it returns gives a column for each."""
+    from catboost import CatBoostClassifier
+
+    features, model = (
+        _features(train),
+        CatBoostClassifier(verbose=False, allow_writing_files=False),
+    )
+    model.fit(features, train.y, cat_features=_text_columns(features))
+    return lambda test: pd.DataFrame(
+        model.predict_proba(_features(test)), columns=model.classes_
+    )
+
+
 def _stopped_early(train: pd.DataFrame, loss: str) -> Any:
     """CatBoost on four fifths of the rows. The other fifth says when to stop."""
     from catboost import CatBoostRegressor

@@ -222,38 +222,21 @@ def run_sampling(data: Path) -> None:
 def catboost(file: str) -> harness.Record:
     """A default fit beside CatBoost's, each on every core."""
     train = protocol.split(pd.read_csv(file), 0)[0]
-    ours = timed_fit(train)[1]
+    fit, ours = timed_fit(train)
     return {
         "rows": len(train),
         "stanrvm, s": ours,
         "CatBoost, s": timed(peers.catboost, train)[1],
+        "first summary, s": timed(fit.summary)[1],
     }
 
 
 def run_catboost(data: Path) -> None:
     jobs = ({"file": str(file)} for file in sorted(data.glob("field/*.csv")))
     table = _named(harness.run("catboost", catboost, jobs))
-    table["ratio"] = table["stanrvm, s"] / table["CatBoost, s"]
-    table.loc["median"] = table.median()
+    medians = table.median(), table[table.rows > 900].median()
+    table.loc["median"], table.loc["median, about 1,000 rows"] = medians
     harness.show("Beside CatBoost", table, 1)
-
-
-def summarising(file: str, rows: int) -> harness.Record:
-    """A default fit, then its first summary, which validates it, then its second."""
-    fit, seconds = timed_fit(pd.read_csv(file).sample(rows, random_state=0))
-    first, second = (timed(fit.summary)[1] for _ in range(2))
-    return {"fit, s": seconds, "first summary, s": first, "second, s": second}
-
-
-def run_summarising(data: Path) -> None:
-    sizes = [(name, 200) for name in ("keel/glass1.csv", "keel/pima.csv", "keel/yeast3.csv")]
-    sizes += [(name, 1_000) for name in ("varied/german.csv", "keel/yeast3.csv")]
-    sizes += [("large/shuttle.csv.gz", 49_097)]
-    jobs = ({"file": str(data / name), "rows": rows} for name, rows in sizes)
-    table = _named(harness.run("summarising", summarising, jobs))
-    harness.show(
-        "A summary", table.assign(ratio=table["first summary, s"] / table["fit, s"]), 2
-    )
 
 
 def run_scaling(data: Path) -> None:
@@ -293,6 +276,21 @@ def run_growth(data: Path) -> None:
     harness.show("Growth", table.drop(columns="size"), 1)
 
 
+def grouped(groups: int) -> harness.Record:
+    """A mixed model with ten rows in each group."""
+    rng, g = np.random.default_rng(0), np.arange(groups).repeat(10)
+    x = rng.normal(size=len(g))
+    data = {"g": g, "x": x, "y": x + rng.normal(size=groups)[g] + rng.normal(size=len(g))}
+    _warm_up()
+    fit, seconds = timed(rvm, "y ~ linear(x) + (1 | g)", data, seed=1, progress=False)
+    return {"seconds": seconds, "healthy": fit.diagnostics.ok}
+
+
+def run_groups(data: Path) -> None:
+    table = harness.run("groups", grouped, ({"groups": size} for size in (200, 2_000)))
+    harness.show("Groups", table.set_index("groups"), 1)
+
+
 def run_loop(data: Path) -> None:
     table = harness.run("loop", partial(_alone, loop), [{"fits": 500}])
     harness.show("Fits in a loop", table.set_index("fits"), 1)
@@ -301,10 +299,10 @@ def run_loop(data: Path) -> None:
 PARTS = {
     "sampling": run_sampling,
     "catboost": run_catboost,
-    "summarising": run_summarising,
     "scaling": run_scaling,
     "evidence": run_evidence,
     "growth": run_growth,
+    "groups": run_groups,
     "loop": run_loop,
 }
 

@@ -13,7 +13,7 @@ from .expectation_propagation import log_evidence, propagate
 _MOST_STEPS = 20
 #: A weak prior on the log precision of columns with unit row norm. It puts the function's sd
 #: near 2.7 on the scale of the link, give or take a factor of 4.5.
-LOG_ALPHA_MEAN, _LOG_ALPHA_SD = -2.0, 3.0
+LOG_ALPHA_MEAN, LOG_ALPHA_SD = -2.0, 3.0
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,6 @@ class BestPrecision:
 
 def at_best_precision(problems: list[Problem], mean: float = LOG_ALPHA_MEAN) -> BestPrecision:
     """Under the weak prior, about this mean."""
-    best = [maximise_evidence(problem, mean, _LOG_ALPHA_SD) for problem in problems]
+    best = [maximise_evidence(problem, mean, LOG_ALPHA_SD) for problem in problems]
     log_alpha = float(np.mean([each.log_alpha for each in best]))
     return BestPrecision(log_alpha, sum(each.score for each in best), [b.sites for b in best])

@@ -1,6 +1,7 @@
 """Draws from a normal approximation, in place of a sampler's."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from .._families.sites import Sites
 from .._model.posterior import Draws
 from .._model.problem import Problem
 from .._support.arrays import Array
+from . import factorised_softmax
 from .auxiliary import AuxNormal
 from .expectation_propagation import propagate
 from .normal import Normal, condition
@@ -52,6 +54,11 @@ def propagated_draws(
 ) -> Draws:
     """One chain from expectation propagation, with these precisions of the shrunk weights."""
     rng = np.random.default_rng(seed)
+    if factorised_softmax.applies(problem) and problem.size > factorised_softmax.MOST_FOR_DRAWS:
+        normals = factorised_softmax.factorised(problem, float(np.mean(alpha))).normals
+        return _one_chain(
+            problem, alpha, [n.mean + deviations(n.root, size, rng) for n in normals]
+        )
     weights = []
     scalars = {}
     b = np.empty((size, 0))
@@ -70,9 +77,12 @@ def propagated_draws(
             root = np.diag(normal.log_group_sd_errors())
             modes = {each.name: sd for each, sd in zip(sds, precision.sd, strict=True)}
             scalars |= stepped(sds, modes, deviations(root, size, rng))
-    return Draws(
-        np.stack(weights, axis=-1).reshape(1, size, -1),
-        np.broadcast_to(problem.prior(alpha)[0][problem.fixed :], (1, size, problem.shrunk)),
-        {name: values[None] for name, values in scalars.items()},
-        b[None],
-    )
+    drawn = {name: values[None] for name, values in scalars.items()}
+    return replace(_one_chain(problem, alpha, weights), scalars=drawn, b=b[None])
+
+
+def _one_chain(problem: Problem, alpha: Array | float, weights: list[Array]) -> Draws:
+    """From each independent part's (draw, weight)."""
+    w = np.stack(weights, axis=-1).reshape(1, len(weights[0]), -1)
+    shrunk = problem.prior(alpha)[0][problem.fixed :]
+    return Draws(w, np.broadcast_to(shrunk, (*w.shape[:2], problem.shrunk)))

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._approximation.common_precision import at_best_precision
+from .._approximation import factorised_softmax
+from .._approximation.common_precision import LOG_ALPHA_MEAN, LOG_ALPHA_SD, at_best_precision
 from .._kernel.default_kernel import DefaultKernel
 from .._kernel.learning import LearntKernel
 from .._kernel.uncertainty import KernelUncertainty
@@ -100,6 +101,14 @@ def _with_precision(
     if isinstance(learnt.kernel, DefaultKernel) and problem.family.outputs == 1:
         is_whole = len(learnt.sample) == len(problem.y)
         return replace(problem, start=learnt.sites[0] if is_whole else None), -2 * np.log(norm)
+    if (
+        factorised_softmax.applies(problem)
+        and problem.size > factorised_softmax.MOST_FOR_SEARCH
+    ):
+        start = (
+            -2 * np.log(norm) if isinstance(learnt.kernel, DefaultKernel) else LOG_ALPHA_MEAN
+        )
+        return problem, factorised_softmax.best_log_alpha(problem, start, LOG_ALPHA_SD)
     best = at_best_precision(problem.independent_parts())
     return replace(
         problem, start=best.sites[0] if len(best.sites) == 1 else None

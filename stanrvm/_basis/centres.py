@@ -18,11 +18,11 @@ from .._support.arrays import Array
 from .feature_block import FeatureBlock, kernel_for_centres
 
 #: Bounds on the sampler's time: the most centres at first, and the most weights of a softmax.
-_FIRST_CENTRES, _FIRST_WEIGHTS = 150, 600
+_FIRST_CENTRES, _FIRST_WEIGHTS = 150, 700
 #: However many classes there are, each may have this many centres.
 _FEWEST_ALLOWED = 20
 #: The same bounds once the basis has grown.
-_MOST_CENTRES, _MOST_WEIGHTS = 600, 1_200
+_MOST_CENTRES, _MOST_WEIGHTS = 600, 700
 #: The centres are doubled if the log evidence gains this much: a Bayes factor of 150.
 _WORTH_DOUBLING = 5.0
 #: Selection stops when, over the last `_RUN` centres, the data give a column under this share
@@ -30,7 +30,9 @@ _WORTH_DOUBLING = 5.0
 _LEAST_INFORMED, _RUN = 0.25, 10
 #: Of those centres, the last go if they add less than this to the log evidence, unless the data
 #: give them the second share. On the two-class suites that moves the log-loss by under 0.5%.
-_NO_EVIDENCE, _WELL_INFORMED = 0.2, 0.6
+_NO_EVIDENCE, _WELL_INFORMED = 0.2, 0.4
+#: A basis with no more cells costs the sampler next to nothing, and is left whole.
+_FREE_CELLS = 15_000
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,12 @@ def _without_idle_tail(learnt: LearntKernel, pivots: list[Pivot]) -> list[Pivot]
 
     A confounder's columns may look idle beside a linear() or group term, so there all stay.
     """
-    if len(pivots) <= _FEWEST_ALLOWED or learnt.sample.layout.has_own_terms:
+    cells = len(pivots) * len(learnt.sample) * len(learnt.sites)
+    if (
+        len(pivots) <= _FEWEST_ALLOWED
+        or cells <= _FREE_CELLS
+        or learnt.sample.layout.has_own_terms
+    ):
         return pivots
     gains = np.zeros(len(pivots))
     for problem, sites in zip(_problems(learnt, pivots), learnt.sites, strict=True):
@@ -88,8 +95,8 @@ def _rows(pivots: Iterable[Pivot]) -> Array:
 
 
 def _allowed(data: TrainingSet, centres: int, weights: int) -> int:
-    """Outputs that are fitted one at a time need not share the weights."""
-    if data.family.has_independent_outputs:
+    """Outputs that are fitted one at a time, as very many are, need not share the weights."""
+    if data.family.has_independent_outputs or data.family.outputs > limits.SAMPLED_CLASSES:
         weights = limits.WEIGHTS
     return min(centres, max(weights // data.family.outputs, _FEWEST_ALLOWED))
 

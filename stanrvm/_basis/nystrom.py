@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._model.rows import Inputs, Rows
-from .._support.arrays import Array, row_chunks, squared_distances
+from .._support.arrays import Array, row_chunks, squared_distances, to_five_digits
 from .._support.disclosure import microaggregated
 from .kernel_block import KernelBlock
 
@@ -59,8 +59,11 @@ class NystromResidual:
         coordinates = w.reshape(-1, block.size) @ (block.mixing @ (axes * roots))
         amplitude = np.sqrt((coordinates**2).mean(axis=1).reshape(w.shape[:2]).mean(axis=0))
         rng = np.random.default_rng(0)
-        normal = rng.standard_normal((2 * _FREQUENCIES, *w.shape[:2]))
-        weights = (normal - normal.mean(axis=1, keepdims=True)) * amplitude
+        # In opposite pairs, so that their mean is still 0 once they are rounded.
+        half = to_five_digits(
+            rng.standard_normal((2 * _FREQUENCIES, len(w) // 2, w.shape[1])) * amplitude
+        )
+        weights = np.hstack([half, -half, np.zeros((len(half), len(w) % 2, w.shape[1]))])
         whole = cls(block, axes / roots, _frequencies(block.centres, rng), weights, 0.0)
         chunks = row_chunks(len(rows), block.size + block.centres.shape[1])
         total = sum(rows.weight[at] @ whole._variance(block.embed(rows.x[at])) for at in chunks)

@@ -28,6 +28,8 @@ SCALES = ("difference", "ratio", "odds_ratio")
 #: Bounds on the time, which goes as draws times rows. Correlations cost less, so they get more
 #: rows.
 _DRAWS, _ROWS, _ROWS_FOR_TIES = 1_000, 1_000, 5_000
+#: Many classes share the draws, down to this many.
+_FEWEST_DRAWS = 250
 #: Of a category with more levels, the commonest are taken.
 MOST_LEVELS = 100
 #: What a table can show: the values of by=, and a summary's columns and the levels of each.
@@ -61,7 +63,7 @@ class Comparisons:
         needs_training_rows = table is not None and model.design.has_rows
         typical = Sample.of_training(model) if needs_training_rows else rows
         ties = Ties(typical.thinned(_ROWS_FOR_TIES))
-        settings = Settings(typical, ties, model.predictor.thinned(_DRAWS))
+        settings = Settings(typical, ties, _for_averages(model.predictor, rows))
         return cls(model, _by_trials(model, rows), settings)
 
     @property
@@ -78,7 +80,9 @@ class Comparisons:
         if not self.model.has_kernel or (whole := unpruned(self.model)) is None:
             return None
         predictor, unit = whole
-        return Unshrinker(predictor.thinned(_DRAWS), self.model.design.fitted_rows, unit)
+        return Unshrinker(
+            _for_averages(predictor, self.rows), self.model.design.fitted_rows, unit
+        )
 
     def _predictors(self, name: str) -> list[Predictor]:
         """The fit's own, and then any other that gives the interval."""
@@ -199,6 +203,18 @@ class Comparisons:
         figures = [estimate, ends.min(axis=0), ends.max(axis=0)]
         figures = figures if scale == SCALES[0] else list(np.exp(figures))
         return labels | dict(zip(("estimate", "lower", "upper"), figures, strict=True))
+
+
+def _for_averages(predictor: Predictor, rows: Sample) -> Predictor:
+    """On fewer draws. Where training has learnt what a missing value means, imputing it only
+    widens a row's own interval, and moves no mean."""
+    fewer = predictor.thinned(max(_DRAWS // predictor.family.outputs, _FEWEST_DRAWS))
+    if (imputations := predictor.imputations) is None:
+        return fewer
+    unknown = rows.encoder.inputs(rows.thinned(_ROWS).reading).unknown
+    return (
+        fewer if (unknown & ~imputations.is_learnt).any() else replace(fewer, imputations=None)
+    )
 
 
 def _by_trials(model: FittedModel, rows: Sample) -> Sample:

@@ -50,13 +50,14 @@ def _vector_shares(
     vectors = relevance_vectors(model)
     shape = len(table.frame), len(vectors.table) + 2, predictor.family.outputs
     shares = np.full(shape, np.nan)
-    intercept = vectors.intercept + (0 if predictor.shift is None else predictor.shift)
+    scale = predictor.tempering.scale if predictor.tempering else 1
+    intercept = scale * vectors.intercept + (0 if predictor.shift is None else predictor.shift)
     for positions, inputs in predictor.encoder.batches(table):
         for part in row_chunks(len(inputs), shares[0].size):
             at, some = positions[part], inputs.take(part)
             baseline, slope = line_to_prediction(predictor, some, intercept)
             shares[at, 0] = baseline
-            shares[at, 1:-1] = slope * vectors.terms(some)
+            shares[at, 1:-1] = scale * slope * vectors.terms(some)
             whole = predictor.explained(some) + predictor.unexplained(some)
             shares[at, -1] = whole - shares[at, :-1].sum(axis=1)
     return shares, [*vectors.table.index, _OTHERS]

@@ -14,9 +14,9 @@ from .scales import ExchangeableGroups
 #: together, and of all the spline terms. The first is near that of the logistic distribution,
 #: 1.8.
 _LINEAR_SD, _SPLINE_SD = 1.65, 1.0
-#: Learning costs the square of the columns, so the spline terms share this many. Each has two
-#: at least: to give splines only to features that look nonlinear would select them by their
-#: noise.
+#: Learning costs the square of the columns, so all outputs' spline terms share this many. Each
+#: has two at least: to give splines only to features that look nonlinear would select them by
+#: their noise.
 _SPLINE_COLUMNS, _FEWEST_EACH = 800, 2
 #: The prior sd of the log scale of a group that has no others to learn it from.
 _LONE_SPREAD = 1.5
@@ -27,13 +27,19 @@ _STEP_SPREAD = 0.1
 class AdditiveTerms:
     """b on the training rows. It starts as the scaled features z, and grows as terms are added.
 
-    `layout` is that of z. `spread` is as for `ExchangeableGroups`.
+    `layout` is that of z. `spread` is as for `ExchangeableGroups`. The model has so many
+    `outputs`.
     """
 
     def __init__(
-        self, z: Array, share: Array, layout: FeatureLayout, spread: float | None
+        self,
+        z: Array,
+        share: Array,
+        layout: FeatureLayout,
+        spread: float | None,
+        outputs: int = 1,
     ) -> None:
-        self.b, self.share = z, share
+        self.b, self.share, self.outputs = z, share, outputs
         self.derived: list[Derived] = []
         #: Numeric columns that are near copies of each other, as a spectrum's are.
         self.collinear = collinear_columns(z, np.flatnonzero(~layout.indicator), share)
@@ -135,7 +141,7 @@ class AdditiveTerms:
 
     def _add_splines(self, names: dict[int, str]) -> list[Array]:
         """A spline term for each of the named columns. Returns each term's positions."""
-        most = max(_SPLINE_COLUMNS // max(len(names), 1), _FEWEST_EACH)
+        most = max(_SPLINE_COLUMNS // max(len(names) * self.outputs, 1), _FEWEST_EACH)
         splines = [Spline.learn(int(j), self.b[:, j], self.share, most) for j in names]
         labels = [f"curve{k + 1}({names[s.column]})" for s in splines for k in range(s.size)]
         sizes = np.array([each.size for each in splines], np.intp)

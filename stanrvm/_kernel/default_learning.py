@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._model.training_set import TrainingSet
+from .._support import limits
 from .._support.arrays import Array
 from .additive import AdditiveTerms
 from .default_kernel import DefaultKernel, mixture
@@ -52,7 +53,8 @@ class DefaultLearner:
         self.scaling, self.data = scaling, data
         self.latent = LatentModel(data)
         layout = data.layout.take(scaling.columns)
-        self.additive = AdditiveTerms(scaling(data.rows.x), data.share, layout, spread)
+        z, outputs = scaling(data.rows.x), data.family.outputs
+        self.additive = AdditiveTerms(z, data.share, layout, spread, outputs)
         self.earlier_steps = steps
         # The additive part alone tells which rows matter, and the inducing rows favour those.
         for _ in range(SWEEPS):
@@ -119,7 +121,8 @@ class DefaultLearner:
     def explicit_columns(self, *, every_linear_term: bool) -> dict[int, str]:
         """By position in b, the names of the columns that are worth a weight of their own."""
         additive, outputs = self.additive, len(self.outputs)
-        room = _MOST_EXPLICIT if outputs == 1 else _MOST_FOR_CLASSES // outputs
+        shared = _MOST_FOR_CLASSES if outputs <= limits.SAMPLED_CLASSES else limits.WEIGHTS
+        room = _MOST_EXPLICIT if outputs == 1 else shared // outputs
         is_explicit = np.zeros(len(additive.scales), bool)
         if every_linear_term and len(additive.linear) <= min(_MOST_LINEAR_TERMS, room):
             is_explicit[additive.linear] = True

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from .._approximation.tempering import Tempering
 from .._basis.feature_block import FeatureBlock
 from .._basis.kernel_block import KernelBlock
 from .._basis.noise_basis import NoiseBasis
@@ -72,6 +73,7 @@ class Predictor:
     hurdles: tuple["Predictor", ...] = ()
     straightening: Straightening | None = None
     continuation: Continuation | None = None
+    tempering: Tempering | None = None
     #: Only while an effect's interval is worked out.
     unpenalised: UnpenalisedColumns | None = None
 
@@ -107,6 +109,7 @@ class Predictor:
             hurdles=tuple(each.in_sample for each in self.hurdles),
             straightening=None,
             continuation=None,
+            tempering=None,
         )
 
     def straightened_beyond(self, rows: Inputs) -> "Predictor":
@@ -120,7 +123,7 @@ class Predictor:
         return replace(self, straightening=Straightening.of(power, intercept, means, sds))
 
     def shifted_like(self, other: "Predictor") -> "Predictor":
-        return replace(self, shift=other.shift)
+        return replace(self, shift=other.shift, tempering=other.tempering)
 
     def for_new_rows_like(self, other: "Predictor") -> "Predictor":
         """With all that `other.in_sample` leaves out, but none of its centres."""
@@ -136,6 +139,7 @@ class Predictor:
             ),
             straightening=other.straightening,
             continuation=other.continuation,
+            tempering=other.tempering,
         )
 
     def thinned(self, most: int) -> "Predictor":
@@ -182,7 +186,8 @@ class Predictor:
     def weights(self) -> Array:
         """(column, draw, output): the basis's, then those of each addition."""
         table = by_column(self.w, self.family)
-        return np.vstack([table, *(each.weights for each in self._additions)])
+        table = np.vstack([table, *(each.weights for each in self._additions)])
+        return self.tempering(table) if self.tempering else table
 
     @cached_property
     def _mean_link(self) -> Callable[[Inputs], Array]:

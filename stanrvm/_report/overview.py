@@ -56,6 +56,11 @@ def model_and_data(model: FittedModel) -> Facts:
         *_family(model),
         *[("Basis", f"{block.kernel.describe()}, {centres}")] * model.has_kernel,
     ]
+    if cold := model.predictor.tempering:
+        text = (
+            f"logits are scaled by {cold.scale:.2g} and keep {cold.spread:.0%} of their spread"
+        )
+        items.append(("Tempered", f"{text}, as rows that were left out ask"))
     if sparse := model.projected:
         source = counted(sparse.reference.kernel_block.size, "centre")
         kept = f"{sparse.explained:.1%} of the information (mean KL {sparse.kl:.2g} per row)"

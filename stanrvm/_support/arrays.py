@@ -58,3 +58,9 @@ def row_norm(columns: Array, weight: Array) -> float:
     """The rows' root mean squared norm, kept above 0 so that it can divide."""
     squares = np.einsum("ij,ij->i", columns, columns)
     return max(float(np.sqrt(np.average(squares, weights=weight))), 1e-8)
+
+
+def to_five_digits(values: Array) -> Array:
+    """Rounded to 15 bits, so that a file holds them in a third of the space."""
+    mantissa, exponent = np.frexp(values)
+    return np.ldexp(np.round(mantissa * 2**15) / 2**15, exponent)

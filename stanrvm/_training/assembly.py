@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._approximation import factorised_softmax
+from .._approximation.tempering import Tempering
 from .._basis.nystrom import NystromResidual
 from .._design.design import Design
 from .._model.blocks import Basis
@@ -38,9 +40,13 @@ def assemble_predictor(
     )
     may_be_unknown = encoder.fills is not None or encoder.levels
     pooling = plain.kernel_block.scaling.pooling
+    tempering, beyond = _tempering(chosen, plain), continuation_of(plain, design.fitted_rows)
+    if tempering and beyond:
+        beyond = replace(beyond, weights=tempering(beyond.weights))
     return replace(
         plain.straightened_beyond(design.rows),
-        continuation=continuation_of(plain, design.fitted_rows),
+        continuation=beyond,
+        tempering=tempering,
         residual=NystromResidual.of(plain.kernel_block, plain.kernel_weights, design.rows),
         kernel_draws=uncertainty.on_masked_centres().drawn(len(w), chosen.scale.unit)
         if uncertainty
@@ -50,6 +56,18 @@ def assemble_predictor(
         else None,
         shift=_population_shift(design),
     )
+
+
+def _tempering(chosen: SelectedModel, predictor: Predictor) -> Tempering | None:
+    """Only for a softmax that keeps every column of its basis."""
+    problem = chosen.selected.problem
+    is_pruned = predictor.w.shape[1] < problem.size or problem.inclusion_cost
+    if is_pruned or not factorised_softmax.applies(problem):
+        return None
+    found = factorised_softmax.factorised(problem, np.exp(chosen.selected.log_alpha))
+    tempering = Tempering.of(problem.y, problem.count, *found.cavity)
+    own = problem.phi @ predictor.w.mean(axis=0).reshape(-1, problem.family.outputs)
+    return tempering and tempering.for_logits(found.fitted, own)
 
 
 def _population_shift(design: Design) -> Array | None:

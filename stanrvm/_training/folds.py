@@ -11,7 +11,7 @@ from .._support.arrays import Array
 
 #: Up to so many independent observations, so many folds. Leaving out a larger share costs
 #: little accuracy when the rows are many.
-_FOLDS = ((2_000, 10), (20_000, 5), (np.inf, 3))
+_FOLDS = ((500, 10), (20_000, 5), (np.inf, 3))
 #: NumPy deals out fewer than 1e9 observations. Past this many, they go in bundles.
 _MOST_DEALT = 10**8
 

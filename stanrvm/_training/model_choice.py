@@ -75,10 +75,13 @@ def candidates_for(spec: Spec, design: Design) -> Candidates:
     if spec.response.family == "auto" and not family.call:
         if family.known or spec.basis == "raw":
             return Candidates.among(family)
-        return candidates.on_own_scale(y - design.rows.offset, weight)
+        found = candidates.on_own_scale(y - design.rows.offset, weight)
+        # With no kernel it is lm's or lmer's model, unless a response is far from all the rest.
+        is_plain = Role.KERNEL not in design.encoder.layout.role and found.first == family
+        return Candidates.among(family) if is_plain else found
     if spec.response.family in registry.CHOOSING[1:]:
-        if found := candidates.of_kind(spec.response.family, y, weight):
-            return found
+        if of_kind := candidates.of_kind(spec.response.family, y, weight):
+            return of_kind
         raise RVMValueError(
             f"family={spec.response.family!r} needs rows on a bound, such as 0, and at least "
             f"three other values. {design.response.name!r} has no such rows. Use "

@@ -3,6 +3,9 @@
 A local linear trend is fitted to the feature's partial residuals. For most features that only
 widens the intervals about the kernel's own extrapolation. For a time it makes the forecast too,
 since a kernel's curve would return to its long-run trend, and a drifting level does not.
+
+Classes get this only for a time. Where they are well separated the rows say nothing of
+roughness, and its prior alone would flatten the probabilities just past the data.
 """
 
 import numpy as np
@@ -35,7 +38,7 @@ def continuation_of(predictor: Predictor, rows: Rows) -> Continuation | None:
     scaling, rng = predictor.kernel_block.scaling, np.random.default_rng(3)
     rows = rows.take(predictor.family.clears_hurdles(rows.y))
     rows = rows.merged(predictor.encoder.layout)[0]
-    size = len(predictor.w)
+    size, has_classes = len(predictor.w), predictor.family.has_classes
     columns: list[tuple[float, ...]] = []
     weights, times = [], []
     for k in features:
@@ -47,6 +50,8 @@ def continuation_of(predictor: Predictor, rows: Rows) -> Continuation | None:
         low, high = scaling(_with_value(known, j, limits).x)[:, k]
         is_date = j in predictor.encoder.trend_columns
         may_be_time = is_date or _are_evenly_spaced(values)
+        if has_classes and not may_be_time:
+            continue
         trends = _trends(predictor, known, k, limits[1], 1, in_detail=may_be_time)
         if is_date or (may_be_time and max(each.drifts for each in trends) > _DRIFTS):
             times.append((j, *limits))
@@ -54,7 +59,7 @@ def continuation_of(predictor: Predictor, rows: Rows) -> Continuation | None:
             for ends, own in (((-np.inf, high), trends), ((low, np.inf), backwards)):
                 columns += [(k, *ends, power) for power in _POWERS]
                 weights.append(np.stack([each.forecasts(size, rng) for each in own], axis=2))
-        else:
+        elif not has_classes:
             columns += [(k, low, high, power) for power in _POWERS[1:]]
             drawn = np.stack([each.forecasts(size, rng)[1:] for each in trends], axis=2)
             weights.append(drawn - drawn.mean(axis=1, keepdims=True))

@@ -19,6 +19,7 @@ from .._model.posterior import Posterior
 from .._model.problem import Problem
 from .._prediction.predictor import Predictor
 from .._support import limits
+from .._support.arrays import to_five_digits
 from .._support.blas_threads import ONE_BLAS_THREAD
 from .._support.errors import RVMValueError, warn
 from ..priors import Hierarchical, Prior
@@ -32,6 +33,8 @@ from .spec import Spec
 #: The draws of a fit that is made only to score the rows that it lacks. Their Monte Carlo error
 #: is a twentieth of a prediction's posterior sd.
 _REFIT_DRAWS = 400
+#: The draws for more classes than this are rounded, or a saved fit would be tens of megabytes.
+_MOST_CLASSES_IN_FULL = 3
 _CHOOSING = "Choosing the basis"
 
 
@@ -111,6 +114,9 @@ def _fitted(
     else:
         standardised = _posterior(spec, selected, scale.standardised_prior(prior), settings)
     basis, posterior = scale.restored(selected.basis, standardised, selected.problem)
+    if design.family.outputs > _MOST_CLASSES_IN_FULL:
+        w, alpha = to_five_digits(posterior.draws.w), to_five_digits(posterior.draws.alpha)
+        posterior = replace(posterior, draws=replace(posterior.draws, w=w, alpha=alpha))
     predictor = assemble_predictor(design, chosen, basis, posterior.draws)
     if (groups := GroupBlock.of(basis)) and groups.origin.any():
         posterior = posterior.reported_as(groups.at_users_origin(posterior.draws))

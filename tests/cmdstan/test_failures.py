@@ -14,7 +14,7 @@ import pytest
 
 from stanrvm import RVMError
 from stanrvm._api.fit import model_of
-from stanrvm._cmdstan import build, install
+from stanrvm._cmdstan import build, install, run
 from stanrvm._engines.nuts.programs import complete
 from tests.examples import ROOT, covering, expected, quick, responses, run_python
 
@@ -216,10 +216,10 @@ def test_fits_in_a_loop_leave_no_file_process_or_descriptor(tmp_path, monkeypatc
     assert not list(tmp_path.iterdir())
 
 
-def test_stan_writes_nothing_for_each_row():
+def test_stan_writes_nothing_for_each_row(programs):
     fit = quick("bernoulli", "nuts", responses(400))
-    posterior = model_of(fit).posterior
-    columns = next(
-        x for x in next(iter(posterior.files.values())).splitlines() if x[:1] != b"#"
-    ).split(b",")
-    assert len(columns) < 4 * posterior.draws.w.shape[-1] + 24 < 200
+    output = run.sample(
+        programs["hierarchical"], fit.stan_data(), iter_warmup=5, iter_sampling=1
+    )
+    columns = sum(values[0, 0].size for values in output.variables.values())
+    assert columns < 4 * model_of(fit).posterior.draws.w.shape[-1] + 24 < 200

@@ -1,10 +1,10 @@
 from dataclasses import replace
 
-import pandas as pd
 import pytest
 
 from stanrvm import RBF, Generic, Hierarchical, RVMWarning, datasets, rvm
 from stanrvm._engines.nuts import engine as nuts
+from stanrvm._engines.nuts import plans
 from stanrvm._families.categorical import Categorical
 from stanrvm._families.gaussian import Gaussian
 from stanrvm._families.poisson import Poisson
@@ -93,18 +93,34 @@ def test_divergences_are_counted_as_cmdstan_wrote_them(data, tmp_path):
 
 
 def test_an_unhealthy_run_is_stepped_up_and_the_first_try_is_reported(data, monkeypatch):
-    monkeypatch.setattr(nuts, "_SHORT_PLAN", replace(nuts._SHORT_PLAN, adapt_delta=0.1))
+    monkeypatch.setattr(plans, "_SHORT_PLAN", replace(plans._SHORT_PLAN, adapt_delta=0.1))
     fit = rvm("y ~ x1", data, seed=1)
     assert fit.diagnostics.ok
     assert "divergences" in fit.diagnostics.earlier[0]
     assert "Rerun:" in str(fit)
 
 
-def test_slow_mixing_is_met_with_more_draws(data, monkeypatch):
-    monkeypatch.setattr(nuts, "_SHORT_PLAN", replace(nuts._SHORT_PLAN, draws=100))
+def test_a_short_run_is_extended_and_not_made_again(data, monkeypatch, tmp_path):
+    monkeypatch.setattr(plans, "_SHORT_PLAN", replace(plans._SHORT_PLAN, draws=100))
     fit = rvm("y ~ x1", data, seed=1)
     assert fit.diagnostics.ok
-    assert len(fit.draws()) > 400
+    assert not fit.diagnostics.earlier
+    with pytest.warns(RVMWarning, match="unhealthy"):
+        start = rvm("y ~ x1", data, seed=1, control={"step_up": False}).draws()
+    whole = fit.draws()
+    assert len(whole) > len(start) == 400
+    np.testing.assert_array_equal(whole[whole.draw.isin(start.draw)], start)
+    fit.to_cmdstan_csv(tmp_path)
+    np.testing.assert_array_equal(cmdstanpy.from_output_files(tmp_path).tau, whole.tau)
+
+
+def test_a_run_that_cannot_be_afforded_is_given_up_with_advice_that_fits(data, monkeypatch):
+    monkeypatch.setattr(plans, "_SHORT_PLAN", replace(plans._SHORT_PLAN, draws=100))
+    monkeypatch.setattr(nuts, "_MOST_WORK", 0)
+    monkeypatch.setattr(nuts, "_MOST_OVER_FIRST", 1)
+    with pytest.warns(RVMWarning, match=r"unhealthy.*Ask for more draws=") as caught:
+        assert len(rvm("y ~ x1", data, seed=1).draws()) == 400
+    assert "unset" not in str(caught[0].message)
 
 
 @pytest.mark.slow
@@ -167,8 +183,10 @@ def test_progress_true_shows_a_bar_for_each_chain(data, capfd):
     assert "chain 2" in shown
 
 
-def test_the_geometry_makes_the_posterior_nearly_standard_normal(fit, tmp_path):
-    table = pd.read_csv(fit.to_cmdstan_csv(tmp_path)[0], comment="#")
+def test_the_geometry_makes_the_posterior_nearly_standard_normal(fit, programs):
+    model = cmdstanpy.CmdStanModel(exe_file=programs["hierarchical"])
+    options = {"chains": 1, "iter_warmup": 100, "metric": "unit_e", "show_progress": False}
+    table = model.sample(fit.stan_data(), seed=1, **options).draws_pd()
     spread = table.filter(regex=r"^(q|z|u_common|u_mu)").std()
     assert spread.between(0.7, 1.4).all()
 

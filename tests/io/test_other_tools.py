@@ -34,7 +34,7 @@ def test_arvizs_own_leave_one_out_and_diagnostics_agree(fit):
     data = fit.to_arviz()
     loo = arviz.loo(data)
     assert (loo.elpd if hasattr(loo, "elpd") else loo.elpd_loo) == pytest.approx(
-        fit.loo().elpd, abs=0.1
+        leave_one_out(model_of(fit)).elpd.sum(), abs=0.1
     )
     assert float(arviz.ess(data)["mu"]) == pytest.approx(
         fit.summary().parameters.ess_bulk["mu"], rel=0.01
@@ -67,10 +67,11 @@ def test_the_stan_code_and_data_give_the_same_posterior_through_cmdstanpy(fit, p
 
 def test_the_stan_data_give_the_same_draws_in_a_users_own_cmdstanpy(fit, programs):
     theirs = cmdstanpy.CmdStanModel(exe_file=programs["hierarchical"]).sample(
-        fit.stan_data(), iter_warmup=100, seed=1, inits=1, metric="unit_e", adapt_delta=0.85,
-        iter_sampling=750, sig_figs=9, show_progress=False,
+        fit.stan_data(), iter_warmup=60, seed=1, inits=1, metric="unit_e", adapt_delta=0.85,
+        max_treedepth=3, iter_sampling=500, sig_figs=9, show_progress=False,
     )  # fmt: skip
-    np.testing.assert_array_equal(theirs.stan_variable("w"), fit.draws().filter(regex=r"^w\["))
+    ours = fit.draws().groupby("chain").head(500).filter(regex=r"^w\[")
+    np.testing.assert_array_equal(theirs.stan_variable("w"), ours)
 
 
 def test_cmdstans_files_name_the_auxiliary_parameters(fit_of, tmp_path):

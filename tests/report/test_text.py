@@ -20,7 +20,7 @@ def test_a_printed_fit_is_a_few_lines(fit, data):
     ]
     assert re.fullmatch(r"Basis: .*RBF.*, \d+ centres and \d+ feature columns", lines[3])
     assert re.fullmatch(
-        r"Run: +4 chains x 750 draws, no divergences, R-hat <= 1\.0\d\d, ESS >= [\d,]+",
+        r"Run: +4 chains x [\d,]+ draws, no divergences, R-hat <= 1\.0\d\d, ESS >= [\d,]+",
         lines[4],
     )
 

@@ -25,6 +25,7 @@ from stanrvm._families.ordinal import Ordinal
 from stanrvm._families.poisson import Poisson
 from stanrvm._families.student_t import StudentT
 from stanrvm._families.weibull import Weibull
+from stanrvm._model.correlations import Correlated
 from stanrvm._model.noise_terms import NoiseTerms
 from tests import reference
 from tests.examples import groups_of, tiny
@@ -51,12 +52,16 @@ def as_parameters(u, model, prior):
     return values
 
 
-def in_papers_symbols(program, data, points, model, prior):
-    run = program.sample(
+def at_points(program, data, points):
+    return program.sample(
         data, chains=len(points), inits=points, fixed_param=True, adapt_engaged=False,
         iter_warmup=0, iter_sampling=1, sig_figs=18, show_progress=False,
         force_one_process_per_chain=True,
     )  # fmt: skip
+
+
+def in_papers_symbols(program, data, points, model, prior):
+    run = at_points(program, data, points)
     present = {"v": model.noise, "effects": model.groups, "w": True}
     first = [run.stan_variable(name) for name in present if present[name]]
     every = (*model.family.auxiliary, *model.group_sds)
@@ -157,6 +162,37 @@ def test_so_it_is_when_the_noise_varies(programs, family):
 def test_so_it_is_with_group_terms(programs, prior, family):
     model = tiny(intercept=True, family=family, offset=True, groups=True)
     check(programs, model, prior, "rotated")
+
+
+@pytest.mark.slow
+def test_correlated_effects_are_multivariate_normal_under_an_lkj_prior(programs):
+    """Three terms. With a shape of 1, the LKJ density of the correlations is constant."""
+    model, prior = tiny(intercept=True), Generic(a=3, b=5)
+    codes, rng = np.arange(8) % 2, np.random.default_rng(0)
+    groups = groups_of(*((codes, v) for v in (np.ones(8), *rng.normal(size=(2, 8)))))
+    own = Correlated(0, tuple(each.name for each in groups.sds), ("a", "b", "c"))
+    model = replace(model, groups=replace(groups, correlated=(own,)))
+    program, gaps = CmdStanModel(exe_file=programs["generic"]), []
+    data = stan_data.model_data(model, prior) | Geometry(model, prior).data("rotated")
+    for u in rng.normal(size=(3, size := model.size + 6 + 3 + 3)):
+        shifted = np.vstack([u, u + STEP * np.eye(size), u - STEP * np.eye(size)])
+        inits = [as_parameters(at[3:], model, prior) | {"u_partial": at[:3]} for at in shifted]
+        run = at_points(program, data, inits)
+        matrices = own.from_partials(run.stan_variable("partial"))
+        np.testing.assert_allclose(own.partials(matrices), run.stan_variable("partial"))
+        parts = [run.stan_variable(name) for name in ("effects", "w", "aux")]
+        values = np.column_stack([*parts, matrices[:, *np.triu_indices(3, 1)]])
+        b, sd = parts[0][0].reshape(3, 2), parts[2][0]
+        expected = papers_log_density(values[0, :-3], model, prior)
+        expected -= stats.norm.logpdf(b.T, 0, sd).sum()
+        expected += (
+            stats.multivariate_normal(cov=matrices[0] * np.outer(sd, sd)).logpdf(b.T).sum()
+        )
+        expected += np.linalg.slogdet((values[1 : size + 1] - values[size + 1 :]) / (2 * STEP))[
+            1
+        ]
+        gaps.append(program.log_prob(inits[0], data, sig_figs=18)["lp__"][0] - expected)
+    assert np.ptp(gaps) < 1e-5
 
 
 def test_so_it_is_when_a_groups_rows_are_reduced_to_their_mean_and_deviations(programs):

@@ -10,9 +10,10 @@ from ..settings import Settings
 
 #: A chain is never longer.
 _MOST_DRAWS = 8_000
-#: An extension aims this far inside the limits of health, and adds this share of the draws at
-#: least. The excess of R-hat over 1 falls as the draws grow, and the ESS rises with them.
-_MARGIN, _LEAST_EXTENSION = 1.2, 0.4
+#: An extension aims this far inside the limits of health, and multiplies the draws by a
+#: factor between these. The excess of R-hat over 1 falls as the draws grow, and the ESS rises
+#: with them.
+_MARGIN, _LEAST_GROWTH, _MOST_GROWTH = 1.2, 1.4, 2.5
 #: The whitened geometry's cubic cost is not worth paying above this many weights.
 _MOST_WHITENED = 100
 #: From this many warm-up iterations Stan estimates a metric; below, only a step size.
@@ -24,9 +25,6 @@ _CAREFUL_WARMUP = 250
 _MOST_UNSAMPLED_IF_GENERIC = 1_500
 #: Stan's own limit on a trajectory's doublings.
 _STANS_DEPTH = 10
-#: On a standard normal, a path of a quarter turn gives an independent draw, and NUTS goes on
-#: for a whole turn. Seven steps reach a quarter turn on average, up to so many weights.
-_MOST_FOR_SEVEN_STEPS = 400
 
 
 @dataclass(frozen=True)
@@ -72,7 +70,7 @@ class Plan:
         )
         if not self.draws * shortfall <= _MOST_DRAWS:
             return None
-        draws = self.draws * max(_MARGIN * shortfall, 1 + _LEAST_EXTENSION)
+        draws = self.draws * min(max(_MARGIN * shortfall, _LEAST_GROWTH), _MOST_GROWTH)
         # So low an ESS says that the short paths were too short.
         depth = _STANS_DEPTH if health.min_ess < self.draws / 2 else self.max_treedepth
         return replace(
@@ -95,8 +93,9 @@ class Plan:
         return replace(plan, geometry=geometry, adapt_delta=0.999)
 
 
-#: For a posterior that the geometry makes nearly standard normal.
-_SHORT_PLAN = Plan(warmup=60, draws=500)
+#: For a posterior that the geometry makes nearly standard normal. There a path of a quarter
+#: turn gives an independent draw, and seven steps reach that, where NUTS would take fifteen.
+_SHORT_PLAN = Plan(warmup=60, draws=500, max_treedepth=3)
 #: A chain under very heavy tails may take long to find the large weight that it needs.
 _HEAVY_TAILED_PLAN = Plan(adapt_delta=0.95, warmup=_CAREFUL_WARMUP)
 
@@ -110,10 +109,10 @@ def first_plan(problem: Problem, prior: Prior) -> Plan:
         plan = Plan()
     elif problem.family.inferred:
         plan = Plan(draws=750)
+    elif problem.family.outputs > 1:
+        plan = replace(_SHORT_PLAN, draws=600, max_treedepth=_STANS_DEPTH)
     else:
-        plan = replace(
-            _SHORT_PLAN, max_treedepth=3 if problem.size <= _MOST_FOR_SEVEN_STEPS else 4
-        )
+        plan = _SHORT_PLAN
     if problem.family.outputs > 1:
         # A softmax's sites are rougher, so the error of a subsample is larger than foreseen.
         return replace(plan, subsample_error=plan.subsample_error / 2)

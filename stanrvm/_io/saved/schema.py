@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ... import kernels, priors
+from ..._approximation.tempering import Tempering
 from ..._basis.feature_block import FeatureBlock
 from ..._basis.kernel_block import KernelBlock
 from ..._basis.noise_basis import NoiseBasis
@@ -217,6 +218,7 @@ _PREDICTOR = Record(
         )
     ),
     straightening=optional(Record(Straightening, "limit power level rate")),
+    tempering=optional(Record(Tempering, "scale spread")),
     noise=optional(_NOISE),
     imputations=optional(Record(Imputations, "x term is_learnt")),
     kernel_draws=optional(Record(KernelDraws, "normal", uncertainty=_UNCERTAINTY)),

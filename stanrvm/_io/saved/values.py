@@ -16,7 +16,9 @@ from ..._support.errors import RVMValueError
 from .labels import KINDS
 
 _DTYPE = re.compile(r"[<|][biuf]\d{1,2}|<[Mm]8\[\w{1,3}\]")
-TAGS = frozenset({"float", "tuple", "mapping", "bytes", "array", "function", *KINDS})
+TAGS = frozenset({"float", "tuple", "mapping", "bytes", "array", "rounded", "function", *KINDS})
+#: A smaller array is not worth a second form.
+_FEWEST_ROUNDED = 10_000
 
 
 class Writer:
@@ -57,6 +59,9 @@ class Writer:
             return "bytes", self._blob(value)
         if isinstance(value, np.ndarray) and value.dtype.kind in "biufMm":
             little = value.astype(value.dtype.newbyteorder("<"), copy=False)
+            if _is_rounded(little):
+                planes = np.ascontiguousarray(little).reshape(-1, 1).view(np.uint8)[:, 4:].T
+                return "rounded", [list(value.shape), self._blob(planes.tobytes())]
             order: Any = "F" if value.ndim > 1 and value.flags.f_contiguous else "C"
             return "array", [
                 little.dtype.str,
@@ -79,6 +84,15 @@ class Writer:
         )
 
 
+def _is_rounded(array: Any) -> bool:
+    """Whether it is many doubles whose lower four bytes are 0. Their upper bytes are stored
+    plane by plane, which compresses well."""
+    is_large = (
+        array.dtype == "<f8" and array.size >= _FEWEST_ROUNDED and array.flags.c_contiguous
+    )
+    return bool(is_large and not (array.view("<u8") << 32).any())
+
+
 def _is_plain_key(key: Any) -> bool:
     return isinstance(key, str) and not key.startswith("$")
 
@@ -94,6 +108,7 @@ class Reader:
             "mapping": lambda pairs: dict(self(pairs)),
             "bytes": blobs.__getitem__,
             "array": lambda parts: self._array(*parts),
+            "rounded": lambda parts: self._rounded(*parts),
             "function": objects.__getitem__,
         }
 
@@ -107,6 +122,10 @@ class Reader:
         ((key, content),) = node.items()
         tag = key.removeprefix("$")
         return KINDS[tag][2](*self(content)) if tag in KINDS else self.makers[tag](content)
+
+    def _rounded(self, shape: list[int], blob: int) -> Any:
+        upper = np.frombuffer(self.blobs[blob], np.uint8).reshape(4, -1).T
+        return np.ascontiguousarray(np.pad(upper, ((0, 0), (4, 0)))).view("<f8").reshape(shape)
 
     def _array(self, dtype: str, shape: list[int], order: Any, blob: int) -> Any:
         if not _DTYPE.fullmatch(dtype):

@@ -55,6 +55,7 @@ def _with_nothing_chosen(fit: Document) -> Document:
         "hurdles": [],
         "straightening": None,
         "continuation": None,
+        "tempering": None,
     }
     predictor, training, spec = fit["predictor"] | plain, fit["training"], fit["spec"]
     predictor["encoder"] = predictor["encoder"] | {"known_sds": None, "subjects": None}
