@@ -85,6 +85,9 @@ class _Adapter(BaseEstimator):
                 state["kernel"] = "auto"
         super().__setstate__(state)
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "fit_")
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self.missing == "keep"
@@ -95,6 +98,8 @@ class _Adapter(BaseEstimator):
         one_of("missing", self.missing, ("error", "keep"))
         if not reset:
             check_is_fitted(self)
+        elif hasattr(self, "fit_"):  # A fit that fails must not leave the last one's behind.
+            delattr(self, "fit_")
         X = as_frame(X) if is_arrow_table(X) else X
         has_labels = not reset and not _are_numbers(getattr(self, "_dtypes", ()))
         if has_labels or (isinstance(X, pd.DataFrame) and not _are_numbers(X.dtypes)):
@@ -131,7 +136,7 @@ class _Adapter(BaseEstimator):
             {j: float for j, own in enumerate(self._dtypes) if _are_numbers([own])}
         )
 
-    def _fit(self, frame: pd.DataFrame, y: Array, sample_weight: Any, family: str) -> None:
+    def _fit(self, frame: pd.DataFrame, y: Any, sample_weight: Any, family: str) -> None:
         name = unused_name("y", frame.columns)
         if sample_weight is not None:
             sample_weight = check_array(
@@ -177,9 +182,11 @@ class RVMClassifier(ClassifierMixin, _Adapter):
         """A sample weight of 2 counts a row twice."""
         family = self._family(has_classes=True)
         frame = self._features(X, reset=True)
-        y = self._target(frame, y, numeric=False)
+        dtype, y = getattr(y, "dtype", None), self._target(frame, y, numeric=False)
         check_classification_targets(y)
-        self._fit(frame, y, sample_weight, family)
+        if has_order := isinstance(dtype, pd.CategoricalDtype):
+            declared = pd.Categorical(y, dtype=dtype).remove_unused_categories()
+        self._fit(frame, declared if has_order else y, sample_weight, family)
         self.classes_ = np.unique(y)
         return self
 

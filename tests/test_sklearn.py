@@ -6,6 +6,7 @@ import pytest
 from imblearn.pipeline import make_pipeline as resampling_pipeline
 from imblearn.under_sampling import RandomUnderSampler
 from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -62,3 +63,18 @@ def test_in_an_estimator_that_an_older_release_pickled_rbf_is_still_the_default_
     old = RVMRegressor.__new__(RVMRegressor)
     old.__setstate__(BaseEstimator.__getstate__(model).copy())
     assert old.kernel == "auto"
+
+
+def test_weights_that_sum_to_one_are_relative_and_grades_keep_their_order():
+    rng = np.random.default_rng(0)
+    x, grades = rng.normal(size=(200, 1)), ["low", "medium", "high"]
+    codes = np.digitize(3 * x[:, 0] + rng.logistic(size=200), [-1, 1])
+    y = pd.Series(pd.Categorical.from_codes(codes, grades, ordered=True))
+    model = RVMClassifier(family="ordinal", engine="ep", random_state=0)
+    model.fit(x, y, sample_weight=np.full(200, 1 / 200))
+    assert model.fit_.classes == tuple(grades)
+    assert model.predict([[-2], [2]]).tolist() == ["low", "high"]
+    with pytest.raises(ValueError, match="one class"):
+        model.fit(x, y.map(lambda _: "low"))
+    with pytest.raises(NotFittedError):
+        model.predict(x)

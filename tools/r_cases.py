@@ -2,7 +2,7 @@
 
     python -m tools.r_cases
 
-It needs Rscript and R's jsonlite. The tests need neither.
+It needs Rscript and R's jsonlite, in a UTF-8 locale. The tests need neither.
 """
 
 import json
@@ -18,6 +18,8 @@ DATA = {
     "x": [0.15, -1.25, 2.5, 0.35, 3.75, -0.45, 1.005, 2.675, -3.5, 0.5, 4.1, 1.9],
     "m": [1.5, None, 3, 0.5, None, -2, 4, 1, 2.5, 6, None, 0],
     "g": [*"uvwuvwuuvwvu"],
+    "f": [each == "1" for each in "101100101101"],
+    "k": ["Treated", "control", "placebo"] * 4,
 }
 IDIOMS = """
 floor(log(a * 0 + 1000, 10)); log(a, base = 2); log(a, 3); round(x, 1); round(x, digits = 2)
@@ -35,10 +37,14 @@ cut(a, breaks = c(0, 4, Inf), labels = c("low", "high")); cut(a, c(0, 5.001, 5.0
 cut(a, quantile(a, 0:4 / 4), include.lowest = TRUE); ns(x, 3); ns(a, df = 4); ns(x)
 ns(x, knots = c(0, 2)); ns(a, 3, Boundary.knots = c(2, 10)); bs(x, df = 5); bs(a, 4, c(4, 8))
 bs(x, knots = quantile(x, c(0.3, 0.6)), degree = 2); poly(x, 3); poly(a, 2, raw = TRUE)
-scale(x)
+scale(x); ifelse(a > 5, m, 0); m %in% c(1, 3); m > 2 | a > 3; m > 2 & a > 3; round(x, 1.7)
+pmax(m, 0, na.rm = TRUE); ifelse(m > 1, a, b)
 """
+#: Inside linear(), each must have the columns of R's model matrix.
+MATRICES = ["f/x", "f * x", "f:x", "x + f:x", "I(a > 5):x", "f:g", "k", "k * x", "k/x"]
 SCRIPT = """
 library(splines)
+icuSetCollate(locale = "en_US")
 cases <- jsonlite::fromJSON(commandArgs(TRUE)[1])
 data <- as.data.frame(cases$data)
 value <- function(text) tryCatch({
@@ -46,7 +52,9 @@ value <- function(text) tryCatch({
   if (is.factor(v) || is.character(v)) as.character(v) else unname(unclass(v + 0)[drop = TRUE])
 }, error = function(e) "error")
 labels <- function(text) I(attr(terms(as.formula(paste("y ~", text))), "term.labels"))
+columns <- function(text) unname(model.matrix(as.formula(paste("~", text)), data)[, ])
 cat(jsonlite::toJSON(list(
+  matrices = sapply(cases$matrices, columns, simplify = FALSE),
   R = R.version.string,
   expressions = sapply(cases$expressions, value, simplify = FALSE),
   formulas = sapply(cases$formulas, labels, simplify = FALSE)
@@ -112,6 +120,7 @@ def main() -> None:
     made = [expression(rng, rng.randint(2, 4)) for _ in range(700)]
     formulas = list(dict.fromkeys(terms(rng, rng.randint(2, 4)) for _ in range(300)))
     cases = {"data": DATA, "expressions": [*dict.fromkeys(idioms + made)], "formulas": formulas}
+    cases["matrices"] = MATRICES
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "cases.json").write_text(json.dumps(cases))
         Path(folder, "run.R").write_text(SCRIPT)

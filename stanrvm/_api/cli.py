@@ -11,6 +11,7 @@ from typing import Any
 
 import pandas as pd
 
+from .._design.columns import Table
 from .._design.response import FAMILIES, Classes
 from .._engines.registry import ENGINES
 from .._explain.effects import SCALES
@@ -138,6 +139,9 @@ def _parser() -> argparse.ArgumentParser:
         sub.add_argument("-o", "--output", metavar="CSV")
     for sub in (predict, explain):
         sub.add_argument("--new-levels", choices=NEW_LEVELS, help="by default as in the fit")
+        sub.add_argument(
+            "--keep", action="extend", nargs="+", metavar="COLUMN", help="copy it to the output"
+        )
     export = command(_export, "fit")
     export.add_argument("--onnx", metavar="FILE", help="an ONNX model")
     export.add_argument(
@@ -149,6 +153,11 @@ def _parser() -> argparse.ArgumentParser:
 
 def _table(given: argparse.Namespace, fit: Fit | None = None) -> pd.DataFrame:
     known = known_of(model_of(fit)) if fit else Known()
+    if mistaken := [word for word in given.missing or () if word in MISSING]:
+        raise RVMValueError(
+            f"--missing names a spelling of a missing value, such as -99. For what to do with "
+            f"such rows, fit with --gaps {mistaken[0]}."
+        )
     sep = "\t" if given.sep in ("\\t", "tab") else given.sep
     asked = (
         given.decimal,
@@ -226,7 +235,15 @@ def _predict(given: argparse.Namespace) -> None:
     if given.times:
         lasting = fit.predict_survival(data, given.times, new_levels=given.new_levels)
         result = result.join(lasting.rename(columns="survival[{:g}]".format))
-    _write(result, given.output)
+    _write(_with_kept(result, data, given.keep), given.output)
+
+
+def _with_kept(
+    result: pd.DataFrame, data: pd.DataFrame, names: list[str] | None
+) -> pd.DataFrame:
+    """The named columns of the data, and then the result."""
+    kept = map(Table.of(data).column, dict.fromkeys(names or ()))
+    return pd.concat([*kept, result], axis=1)
 
 
 def _write(table: pd.DataFrame, path: str | None) -> None:
@@ -249,10 +266,11 @@ def _explain(given: argparse.Namespace) -> None:
     """Write a CSV that splits each row's prediction among its columns."""
     _check_outputs([given.fit, given.data], [given.output])
     fit = load(given.fit)
-    shares = fit.explain(_table(given, fit), by=given.by, new_levels=given.new_levels)
+    data = _table(given, fit).reset_index(drop=True)
+    shares = fit.explain(data, by=given.by, new_levels=given.new_levels)
     if shares.columns.nlevels > 1:
         shares = shares.set_axis([f"{key[1]}[{key[0]}]" for key in shares.columns], axis=1)
-    _write(shares, given.output)
+    _write(_with_kept(shares, data, given.keep), given.output)
 
 
 def _export(given: argparse.Namespace) -> None:

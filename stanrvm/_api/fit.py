@@ -405,7 +405,8 @@ class Fit(Printable):
         """Write an ONNX model that predicts as this fit does, and needs nothing of stanrvm.
 
         It has an input for each column, of shape (rows, 1): doubles, with NaN for a missing
-        value, or strings, with "" for a missing value. Its output `prediction` has the
+        value, or strings, with "" for a missing value. A date is ISO 8601 text on the clock of
+        the training dates, and a duration is days. Its output `prediction` has the
         probabilities in the order of `classes`, or the mean.
         """
         write_onnx(self._fitted_model.predictor, as_path(path))

@@ -10,6 +10,7 @@ import pandas as pd
 
 from .._design.columns import Table
 from .._design.noise import is_array
+from .._design.response import EVENTS
 from .._io.saved.withholding import known_of
 from .._io.tables.frames import Data, as_frame
 from .._io.tables.options import HOW_READ
@@ -30,6 +31,8 @@ def fitted(spec: Spec, data: Data, weights: Any, sampling_weights: Any) -> Fitte
     frame = as_frame(data).copy()
     how_read = frame.attrs.pop(HOW_READ, {})
     design = spec.encode(frame, weights, sampling_weights)
+    if design.response.name in frame.attrs.get(EVENTS, ()):  # So that update() keeps it.
+        spec = replace(spec, response=replace(spec.response, event=design.response.event))
     for concern in concerns(spec, design):
         warn(concern)
     try:

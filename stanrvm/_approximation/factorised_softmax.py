@@ -61,7 +61,7 @@ def factorised(problem: Problem, alpha: float, sites: Sites | None = None) -> Fa
             return normal, *normal.marginals(parts[k])
 
         each = on_threads_if_large(of_class, classes, problem.phi.size * classes)
-        mean, variance = (np.column_stack([own[j] for own in each]) for j in (1, 2))
+        mean, variance = np.array([own[1:] for own in each]).transpose(1, 2, 0)
         cavity = cavities(sites, mean, variance, count[:, None])
         new, logs = _matched(is_own, *cavity)
         history.append(float(count @ logs))
@@ -96,7 +96,7 @@ def best_log_alpha(problem: Problem, mean: float, sd: float) -> float:
     def score(step: int) -> float:
         if step not in found:
             near = found.get(step - 1) or found.get(step + 1)
-            found[step] = factorised(problem, np.exp(mean + step), near and near.sites)
+            found[step] = factorised(problem, np.exp(mean + step), near.sites if near else None)
         return found[step].leave_one_out - 0.5 * (step / sd) ** 2
 
     at = 0

@@ -24,7 +24,7 @@ def constant_terms(rows: Rows, layout: FeatureLayout) -> list[str]:
 
 
 def check_variation(rows: Rows, layout: FeatureLayout) -> None:
-    if not varies(rows.x).any() and not layout.groups:
+    if layout.terms and not varies(rows.x).any() and not layout.groups:
         raise RVMValueError(
             f"Every row has the same value of {listed(layout.terms)}, so nothing tells the "
             "rows apart. Add a feature that varies."

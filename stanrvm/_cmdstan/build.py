@@ -167,6 +167,8 @@ def compile_to(target: Path, program: Program, toolchain: Toolchain) -> None:
         variables = [
             f"STANCFLAGS+={_STANC_FLAGS} {include} --filename-in-msg={program.source.name}",
             "STAN_THREADS=true",
+            # By its name alone: Stan's makefiles stop at a space in the path of make.
+            f"MAKE={Path(make).stem}",
             *flags.make_variables(toolchain),
         ]
         code = folder / "one_file.stan"

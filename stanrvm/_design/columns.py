@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from .._support.arrays import Array
+from .._support.arrays import EXACT_INTEGERS, Array
 from .._support.errors import RVMValueError, warn
 from .._support.missing_tokens import MISSING
 from .._support.wording import listed, located, nearest, quoted
@@ -219,22 +219,40 @@ def ordered_levels(values: Array, declared: Iterable[Any] = ()) -> tuple[Any, ..
     rank = {level: position for position, level in enumerate(declared)}
     if all(level in rank for level in present):
         return tuple(sorted(present, key=rank.__getitem__))
-    return tuple(sorted(present, key=lambda level: (isinstance(level, str), level)))
+    return tuple(sorted(present, key=_sort_key))
+
+
+def _sort_key(level: Any) -> tuple[Any, ...]:
+    """Numbers first. Text goes without regard to case, as in most of R's locales."""
+    return (1, level.casefold(), level) if isinstance(level, str) else (0, level)
+
+
+def has_long_numbers(column: pd.Series) -> bool:
+    """Whether it has whole numbers that doubles cannot tell apart."""
+    return column.dtype.kind in "iu" and bool((column.abs() > EXACT_INTEGERS).any())
+
+
+def other_spellings(level: Any) -> set[Any]:
+    """A float32 such as 0.1 is 0.10000000149 as a double, and 0.1 again after a CSV."""
+    if not isinstance(level, float) or level.is_integer():
+        return set()
+    both = {float(single := np.float32(level)), float(str(single))}
+    return both - {level} if level in both else set()
 
 
 def level_codes(values: Array, levels: tuple[Any, ...]) -> Array:
     """Each value's position in `levels`, or -1. As in Python, 1 == 1.0 == True."""
     codes, distinct = pd.factorize(values)
     position = {level: code for code, level in enumerate(levels)}
-    return np.array([position.get(v, -1) for v in distinct], dtype=np.intp)[codes]
+
+    def code_of(value: Any) -> int:
+        return next(
+            (position[v] for v in (value, *other_spellings(value)) if v in position), -1
+        )
+
+    return np.array([code_of(value) for value in distinct], dtype=np.intp)[codes]
 
 
 def level_text(level: Any) -> str:
     """A level as a parameter's name has it."""
     return str(int(level) if isinstance(level, float) and level.is_integer() else level)
-
-
-def values_by_name(table: Table, names: Iterable[str]) -> dict[str, Array]:
-    """Some columns without missing values, each read as the kind that it is."""
-    found = {name: table.column(name) for name in names}
-    return {name: values_of(name, own, kind_of(name, own)) for name, own in found.items()}

@@ -16,9 +16,10 @@ from .._support import limits
 from .._support.arrays import Array, are_whole
 from .._support.errors import RVMValueError, warn
 from .._support.wording import counted, located, quoted
-from . import freezing, noise, response, sampling
-from .columns import Table, kind_of
-from .encoder import Encoder, Reading
+from . import freezing, noise, paired, response, sampling
+from .columns import Table
+from .encoder import Encoder
+from .reading import Reading
 from .response import Classes, Response, ResponseOptions
 from .sampling import Prevalence, Sampling
 from .weights import case_weights
@@ -246,6 +247,7 @@ def encode(
         )
         inputs = replace(inputs, noise_offset=log_ratios)
     count = np.ones(len(weight)) if is_survey else weight
+    options = response.with_coded_event(options, parsed.response, whole)
     outcome = response.freeze(parsed.response, table, of_response, inputs.x, count, options)
     if features.layout.pooled.any() and outcome.family.outputs > 1:
         features = features.with_pooled_width(min(outcome.family.outputs, _MOST_POOLED))
@@ -334,10 +336,10 @@ def _check_offset(label: str, offset: Array, outcome: Response) -> None:
 
 
 def _missing_response(outcome: Expression, table: Table, state: State) -> dict[str, Array]:
-    if outcome.pair or not outcome.may_be_missing:
-        return {}
-    kinds = {name: kind_of(name, table.present(name)) for name in outcome.columns}
-    return Reading.of(table, kinds, {}).missing_variables([outcome], state)
+    found: dict[str, Array] = {}
+    for part in (part for part in paired.parts(outcome) if part.may_be_missing):
+        found |= Reading.of_response(table, part).missing_variables([part], state)
+    return found
 
 
 def _usable(
@@ -357,7 +359,7 @@ def _usable(
     index = table.frame.index
     for name in names:
         table.column(name)
-    absent = table.missing(name for name in names if name in needed or name in outcome.columns)
+    absent = table.missing(name for name in names if name in needed or name in outcome.needed)
     absent |= of_terms
     in_features = bool(absent.keys() - {*outcome.columns, outcome.label}) and missing in (
         "drop",

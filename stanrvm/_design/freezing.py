@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from pandas.api.types import infer_dtype
 
 from .._formula.contrasts import contrasted
 from .._formula.expression import Expression, State
@@ -20,8 +21,9 @@ from .._support.errors import RVMValueError, warn
 from .._support.wording import counted, listed
 from . import columns, unusable
 from .columns import Table, ValueKind
-from .encoder import Encoder, Reading, expanded
+from .encoder import Encoder, expanded
 from .grouping import Grouping
+from .reading import Reading
 from .times import Calendar
 
 _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|index|row|key)$|^unnamed)|[a-z]I[dD]$")
@@ -103,8 +105,9 @@ def _frozen(
     levels: dict[Expression, tuple[Any, ...]] = {}
     fills: dict[Expression, Array] = {}
     made: dict[Expression, _Columns] = {}
+    as_factors = _needing_every_level(formula, placed)
     for variable in variables_of(terms):
-        for name in variable.needed:
+        for name in variable.read:
             if name in variable.converted:
                 unusable.refuse_converted_levels(variable, table.column(name))
             elif kinds[name] == "label" and not variable.is_factor:
@@ -112,6 +115,10 @@ def _frozen(
         value = reading.evaluated(variable, state)[0]
         if not len(value):
             raise RVMValueError(f"{variable.title} has a value in none of the rows.")
+        if variable in as_factors and _is_logical(variable, value, table):
+            levels[variable] = False, True
+            made[variable] = _of_levels(variable, levels[variable])
+            continue
         if variable.is_factor or value.dtype == object:
             levels[variable] = _levels(variable, value, table, terms, state)
             made[variable] = _of_levels(variable, levels[variable])
@@ -138,20 +145,41 @@ def _frozen(
     return Encoder(*frozen, refuse_new_levels, calendars, kept, groupings)
 
 
+def _needing_every_level(formula: Formula, placed: list[_Placed]) -> set[Expression]:
+    """The variables in a product whose other parts are not in the model by themselves. There a
+    logical is a factor, as in R, so that flag/x has a slope for each of its values."""
+    found = set[Expression]()
+    for each in (each for each in placed if len(each.term) > 1):
+        own = each.contrasted
+        if each.role == Role.KERNEL:
+            others = [t for t in (*formula.terms, *formula.linear) if t != each.term]
+            own = contrasted(each.term, others, has_intercept=True)
+        found |= set(each.term) - set(own)
+    return found
+
+
+def _is_logical(variable: Expression, values: Array, table: Table) -> bool:
+    if variable.is_column:
+        return infer_dtype(table.present(variable.label)) == "boolean"
+    return values.dtype == bool
+
+
 def _kinds(formula: Formula, table: Table) -> tuple[dict[str, ValueKind], dict[str, Calendar]]:
     """Text is read as dates only where no term works with it as text.
 
-    A column that only names groups holds labels, so that no long identifier is rounded.
+    A column that only names groups, or long-numbered levels, holds labels, so that no long
+    identifier is rounded.
     """
     factors = variables_of(formula.factors)
     every = (*formula.variables, *formula.offsets, *(v for v in factors if not v.is_column))
     used = columns_of(every)
-    computed = {name for v in every if not v.is_column for name in v.needed}
+    computed = {name for v in every if not v.is_column for name in v.read}
+    as_levels = set(used) - set(columns_of(v for v in every if not v.is_factor))
     kinds: dict[str, ValueKind] = {}
     calendars = {}
     for name in formula.input_columns:
         column = table.present(name)
-        if name not in used:
+        if name not in used or (name in as_levels and columns.has_long_numbers(column)):
             kinds[name] = "label"
             continue
         if calendar := Calendar.of(name, column, reads_text=name not in computed):

@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,10 @@ class Grouping:
     def _positions(self) -> dict[tuple[Any, ...], int]:
         return {level: code for code, level in enumerate(self.levels)}
 
+    @cached_property
+    def _unspaced(self) -> dict[str, str]:
+        return {_unspaced(label): label for label in self.labels}
+
     def codes(self, values: Sequence[Array]) -> Array:
         """A new or missing label gets a code below 0, which depends on that label alone."""
         combined = np.zeros(len(values[0]), np.intp)
@@ -68,9 +73,18 @@ class Grouping:
         return np.array([self._code(level) for level in levels], np.int64)[combined]
 
     def _code(self, level: tuple[Any, ...]) -> int:
-        if level in self._positions:
-            return self._positions[level]
+        for own in product(*((value, *columns.other_spellings(value)) for value in level)):
+            if own in self._positions:
+                return self._positions[own]
         text = ":".join(map(columns.level_text, level))
+        if any(isinstance(v, str) for v in level) and (
+            known := self._unspaced.get(_unspaced(text))
+        ):
+            raise RVMValueError(
+                f"{self.name!r} has {text!r}, which differs only by spaces from the training "
+                f"group {known!r}. If they are the same, remove the spaces, as with "
+                ".str.strip()."
+            )
         return -1 - zlib.crc32(text.encode(errors="replace"))
 
     @cached_property
@@ -87,3 +101,7 @@ class Grouping:
                     f"{self.variables[position].title} held {held} in training but now holds "
                     f"{holds}, such as {quoted(value)}.\nKnown groups: {listed(known)}."
                 )
+
+
+def _unspaced(text: str) -> str:
+    return "".join(text.split())

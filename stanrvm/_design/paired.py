@@ -3,6 +3,7 @@
 import ast
 
 import numpy as np
+import pandas as pd
 
 from .._families.family import Family
 from .._formula.expression import Expression, State
@@ -10,11 +11,14 @@ from .._support.arrays import Array, weighted_quantiles
 from .._support.disclosure import off_single_rows
 from .._support.errors import RVMValueError
 from .._support.wording import listed, located
-from . import columns
 from .columns import Table
+from .reading import Reading
 
 #: The keys under which the response's state keeps what training settled.
 _EVENT_CODE, HORIZONS = "event code", "horizons"
+#: A time that is censored at 0 says nothing. Nor does this share of the shortest time, which
+#: has a logarithm.
+_AT_ONCE = 1e-3
 _ARGUMENTS = {"cbind": ("successes", "failures"), "Surv": ("time", "event")}
 
 
@@ -33,7 +37,8 @@ def parts(expression: Expression) -> list[Expression]:
         raise RVMValueError(
             f"Write {expression.label!r} as {expression.pair}({', '.join(names)}).{more}"
         )
-    return [Expression(getattr(each, "id", None) or ast.unparse(each), each) for each in found]
+    labels = (getattr(each, "id", None) or ast.unparse(each) for each in found)
+    return [Expression(*own, expression.is_lazy) for own in zip(labels, found, strict=True)]
 
 
 def encode(expression: Expression, table: Table, state: State, family: Family) -> Array:
@@ -41,15 +46,22 @@ def encode(expression: Expression, table: Table, state: State, family: Family) -
     index = table.frame.index
     found: list[Array] = []
     for part in parts(expression):
-        values = part.evaluate(columns.values_by_name(table, part.columns), index, state)
+        values = part.evaluate(Reading.of_response(table, part).values, index, state)
         if values.dtype == object or values.ndim > 1:
-            hint = f", as in {part.label} == {values.flat[0]!r}" if found else ""
+            hint = (
+                f". Write {part.label} == '...' with the one of "
+                f"{listed(pd.unique(values.ravel()))} that means an event"
+                if found
+                else ""
+            )
             raise RVMValueError(
                 f"In {expression.label!r}, {part.label!r} must hold numbers{hint}."
             )
         found.append(values.astype(float))
     if family.has_censoring:
         found[1:] = [_ended(found[1], expression, state) if found[1:] else np.ones(len(index))]
+        least = found[0][found[0] > 0].min(initial=1)
+        found[0] = np.where((found[0] == 0) & (found[1] == 0), _AT_ONCE * least, found[0])
     y = np.column_stack(found)
     if (outside := ~family.is_in_support(y)).any():
         raise RVMValueError(

@@ -1,5 +1,6 @@
 """The response: its family, and its coding as numbers."""
 
+import json
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -18,9 +19,12 @@ from .._support.wording import listed, located, quoted
 from . import columns, paired
 from .columns import Table
 from .noise import Noise, formula_of
+from .reading import Reading
 
 #: The values of `family=`.
 FAMILIES = ("auto", *registry.FAMILIES)
+#: The key under which a frame's `attrs` have, by column, the label of code 1 beside a code 0.
+EVENTS = "stanrvm events"
 #: Whole numbers with no more distinct values than this could be classes or counts.
 _MOST_AMBIGUOUS = 10
 
@@ -221,14 +225,29 @@ class ResponseOptions:
 
 def evaluate(expression: Expression, table: Table, state: State) -> pd.Series:
     """The response's values; a plain column, or factor() of one, keeps its dtype."""
-    values = columns.values_by_name(table, expression.columns)
+    values = Reading.of_response(table, expression).values
     result = expression.evaluate(values, table.frame.index, state)
     for name, value in values.items():
-        if expression.is_column or result is value:
+        if (expression.is_column or result is value) and table.column(name).dtype.kind != "m":
             return table.column(name)
     if result.ndim > 1:
         raise RVMValueError(f"The response {expression.label!r} must be one column.")
     return pd.Series(result)
+
+
+def with_coded_event(
+    options: ResponseOptions, expression: Expression, table: Table
+) -> ResponseOptions:
+    """Where a file gave labels to the codes 0 and 1, the event is by default that of 1."""
+    event = table.frame.attrs.get(EVENTS, {}).get(expression.label)
+    if options.event is not None or event is None or not expression.is_column:
+        return options
+    column = table.column(expression.label)
+    return (
+        replace(options, event=event)
+        if column.nunique() == 2 and (column == event).any()
+        else options
+    )
 
 
 def freeze(
@@ -280,8 +299,14 @@ def freeze(
     labels = column.iloc[np.unique(codes, return_index=True)[1]].reset_index(drop=True)
     totals = np.bincount(codes, weight)
     if family.is_ordered:
-        _check_order(name, classes, declared)
-        family, order = family.for_totals(totals), np.arange(len(classes))
+        _check_order(expression, column, classes, declared)
+        if len(declared) > len(classes):  # A grade that no row has can still be predicted.
+            labels = pd.Series(declared, dtype=labels.dtype)
+            totals = np.bincount(
+                columns.level_codes(values, tuple(declared)), weight, len(labels)
+            )
+            family = registry.create(choice, len(labels), None)
+        family, order = family.for_totals(totals), np.arange(len(labels))
     elif len(classes) > 2:
         # Classes of equal size go by their features' totals.
         sums = [np.bincount(codes, weight * feature) for feature in x.T[:20]]
@@ -349,12 +374,20 @@ def _check_one_trial(name: str, column: pd.Series, family: str) -> None:
         )
 
 
-def _check_order(name: str, classes: tuple[Any, ...], declared: list[Any]) -> None:
-    if not declared and any(isinstance(label, str) for label in classes):
-        levels = ", ".join(f'"{label}"' for label in classes[:_MOST_AMBIGUOUS])
+def _check_order(
+    expression: Expression, column: pd.Series, classes: tuple[Any, ...], declared: list[Any]
+) -> None:
+    dtype, name = column.dtype, next(iter(expression.columns))
+    is_unordered = isinstance(dtype, pd.CategoricalDtype) and not dtype.ordered
+    is_text = not declared and any(isinstance(label, str) for label in classes)
+    if is_text or (is_unordered and not expression.declared_levels):
+        levels = ", ".join(
+            json.dumps(each, ensure_ascii=False) for each in classes[:_MOST_AMBIGUOUS]
+        )
+        what = "text, which has" if is_text else "a categorical that has"
         raise RVMValueError(
-            f"The grades of {name!r} are text, which has no order. Make it a pandas "
-            f"Categorical, or write ordered({columns.spelt(name)}, levels = c({levels})) with "
+            f"The grades of {name!r} are {what} no order. Make it a pandas Categorical with "
+            f"ordered=True, or write ordered({columns.spelt(name)}, levels = c({levels})) with "
             "the lowest first."
         )
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import UTC
 
 import numpy as np
 import pandas as pd
@@ -17,14 +18,15 @@ _KINDS = dict.fromkeys(("datetime64", "datetime", "date", "period"), "date") | {
     "time": "time of day",
 }
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.]*(Z| ?[+-]\d\d(:?\d\d)?)?)?")
+_OFFSET = r"(:\d\d[\d.]*)(?:Z| ?[+-][\d:]+)$"
 #: With no more distinct dates than this, text is taken as labels.
 _MOST_LABELS = 10
 TREND = "trend"
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 #: Days are counted from 1970-01-01, which was a Thursday.
-_EPOCH, _FIRST_WEEKDAY = pd.Timestamp("1970-01-01").as_unit("s"), 3
+_EPOCH, FIRST_WEEKDAY = pd.Timestamp("1970-01-01").as_unit("s"), 3
 #: In days. A cycle is a feature if the training rows span this many of it.
-_PERIODS, _FEWEST_CYCLES = {"year": 365.2425, "week": 7.0, "day": 1.0}, 1.5
+PERIODS, _FEWEST_CYCLES = {"year": 365.2425, "week": 7.0, "day": 1.0}, 1.5
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Calendar:
     """How a column of dates, durations or times of day was read in training."""
 
     kind: str
-    #: Dates with a time zone are read on this one's clock. Two that share no zone are in UTC.
+    #: Dates with a time zone are read on this one's clock. With None, each is on its own.
     zone: str | None
     cycles: tuple[str, ...]
 
@@ -44,10 +46,10 @@ class Calendar:
             kind = "date"
         if kind != "date":
             return None if kind is None else cls(kind, None, ("day",) * (kind != "duration"))
-        zone = _zone_name(_moments(name, column))
+        zone = _zone_name(column)
         days = cls(kind, zone, ()).days(name, column)
         spanned = [
-            c for c, period in _PERIODS.items() if np.ptp(days) >= _FEWEST_CYCLES * period
+            c for c, period in PERIODS.items() if np.ptp(days) >= _FEWEST_CYCLES * period
         ]
         phases = {
             "year": np.floor(days) % 365.2425 // 30,
@@ -55,6 +57,12 @@ class Calendar:
             "day": days % 1,
         }
         return cls(kind, zone, tuple(c for c in spanned if np.ptp(phases[c]) > 1e-6))
+
+    @classmethod
+    def in_arithmetic(cls, column: pd.Series) -> "Calendar | None":
+        """For a column without missing values that is only to be counted in days."""
+        kind = "date" if len(column) and _holds_iso_dates(column, 0) else _kind(column)
+        return cls(kind, "UTC", ()) if kind else None
 
     def days(self, name: str, column: pd.Series) -> Array:
         """A column without missing values, in days: since 1970, in all, or since midnight."""
@@ -70,10 +78,7 @@ class Calendar:
             return np.array([(t.hour + (t.minute + t.second / 60) / 60) / 24 for t in column])
         if self.kind == "duration":
             return np.asarray(pd.to_timedelta(column).dt.total_seconds(), float) / 86_400
-        moments = _moments(name, column)
-        if moments.tz is not None and self.zone:
-            moments = moments.tz_convert(self.zone)
-        elapsed = moments.tz_localize(None).as_unit("us") - _EPOCH
+        elapsed = _on_clock(name, column, self.zone).as_unit("us") - _EPOCH
         return np.asarray(elapsed.total_seconds(), float) / 86_400
 
     @property
@@ -90,9 +95,9 @@ class Calendar:
         columns = [days] if self.kind != "time of day" else []
         for cycle in self.cycles:
             if cycle == "week":
-                columns += [(days // 1 + _FIRST_WEEKDAY) % 7 == day for day in range(7)]
+                columns += [(days // 1 + FIRST_WEEKDAY) % 7 == day for day in range(7)]
             else:
-                angle = 2 * np.pi * (days / _PERIODS[cycle] % 1)
+                angle = 2 * np.pi * (days / PERIODS[cycle] % 1)
                 # Rounded, so that equal hours on different days are equal.
                 columns += [np.sin(angle).round(8), np.cos(angle).round(8)]
         return np.column_stack(columns)
@@ -116,37 +121,54 @@ def _kind(column: pd.Series) -> str | None:
     return _KINDS.get(infer_dtype(column.astype(object)) if "unknown" in inferred else inferred)
 
 
-def _holds_iso_dates(column: pd.Series) -> bool:
+def _holds_iso_dates(column: pd.Series, most_labels: int = _MOST_LABELS) -> bool:
     """Only year-month-day text is read, since 03/04/2020 could be March or April."""
     if isinstance(column.dtype, pd.CategoricalDtype) or infer_dtype(column) != "string":
         return False
     distinct = column.unique()
-    return len(distinct) > _MOST_LABELS and all(map(_ISO_DATE.fullmatch, distinct))
+    return len(distinct) > most_labels and all(map(_ISO_DATE.fullmatch, distinct))
 
 
-def _moments(name: str, column: pd.Series) -> pd.DatetimeIndex:
+def _on_clock(name: str, column: pd.Series, zone: str | None) -> pd.DatetimeIndex:
+    """With no time zone left. A date that has none is taken as it stands."""
     if infer_dtype(column) == "period":
         return pd.DatetimeIndex([period.start_time for period in column])
     if infer_dtype(column) == "string":
-        is_iso = np.array([bool(_ISO_DATE.fullmatch(text)) for text in column])
-        zoned = bool(column.str.contains(r":\d\d[\d.]* ?[Z+-]").any())
-        moments = pd.to_datetime(
-            column.where(is_iso), format="ISO8601", errors="coerce", utc=zoned
+        moments = _parsed(name, column, keeps_offsets=zone is not None)
+    elif column.dtype == object:
+        own = (pd.Timestamp(each) for each in column)
+        return pd.DatetimeIndex(
+            [(t.tz_convert(zone) if zone and t.tz else t).tz_localize(None) for t in own]
         )
-        if (bad := moments.isna().to_numpy()).any():
-            raise RVMValueError(
-                f"Column {name!r} holds dates, but {quoted(column[bad].iloc[0])} "
-                f"({located(column.index, bad)}) is not one in the form 2020-12-31."
-            )
-        return pd.DatetimeIndex(moments)
-    zones = (
-        {str(getattr(each, "tzinfo", None)) for each in column}
-        if column.dtype == object
-        else ()
+    else:
+        moments = pd.DatetimeIndex(pd.to_datetime(column))
+    return (moments.tz_convert(zone) if zone and moments.tz else moments).tz_localize(None)
+
+
+def _parsed(name: str, column: pd.Series, *, keeps_offsets: bool) -> pd.DatetimeIndex:
+    text = column.where(np.array([bool(_ISO_DATE.fullmatch(each)) for each in column]))
+    local = text.str.replace(_OFFSET, r"\1", regex=True)
+    is_zoned = keeps_offsets and not local.equals(text)
+    moments = pd.to_datetime(
+        text if is_zoned else local, format="ISO8601", errors="coerce", utc=is_zoned
     )
-    return pd.DatetimeIndex(pd.to_datetime(column, utc=len(zones) > 1))
+    if (bad := moments.isna().to_numpy()).any():
+        raise RVMValueError(
+            f"Column {name!r} holds dates, but {quoted(column[bad].iloc[0])} "
+            f"({located(column.index, bad)}) is not one in the form 2020-12-31."
+        )
+    return pd.DatetimeIndex(moments)
 
 
-def _zone_name(moments: pd.DatetimeIndex) -> str | None:
-    zone = moments.tz
-    return None if zone is None else getattr(zone, "key", None) or getattr(zone, "zone", "UTC")
+def _zone_name(column: pd.Series) -> str | None:
+    """The one named zone of some dates, if they have one. An offset such as +01:00 names none,
+    so dates that a CSV has left with only that keep their own clock."""
+    if infer_dtype(column) == "string":
+        return "UTC" if column.str.contains(r":\d\d[\d.]*(?:Z|\+00:?0*)$").all() else None
+    own = getattr(column.dtype, "tz", None)
+    zones = {getattr(t, "tzinfo", None) for t in column} if column.dtype == object else {own}
+    names = {
+        "UTC" if zone == UTC else getattr(zone, "key", None) or getattr(zone, "zone", None)
+        for zone in zones
+    }
+    return names.pop() if len(names) == 1 else None

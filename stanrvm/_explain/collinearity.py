@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
-from .._design.encoder import Reading
+from .._design.reading import Reading
 from .._formula.formula import columns_of, variables_of
 from .._support.arrays import Array
 from .sample import Sample

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import special
 
 from .._design.columns import Table
-from .._design.encoder import Reading
+from .._design.reading import Reading
 from .._design.times import parts_of
 from .._model.layout import Role
 from .._model.rows import Inputs

@@ -10,6 +10,7 @@ from .._model.rows import Inputs
 from .._prediction.predictor import Predictor
 from .._support.arguments import one_of
 from .._support.arrays import Array, row_chunks
+from .._support.errors import RVMValueError
 from .._support.wording import unused_name
 from .._training.model import FittedModel
 from .relevance_vectors import relevance_vectors
@@ -24,6 +25,8 @@ def explanation(
     """With a linear predictor for each class, the columns are (class, part)."""
     task = model.task_with(new_levels)
     predictor, response = task.predictor, model.design.response
+    if not predictor.encoder.kinds:
+        raise RVMValueError("explain() needs a column to explain by, and this fit has none.")
     task.extrapolation.by_row(
         predictor.at_posterior_mean(), table, lambda given: np.zeros(len(given.eta))
     )

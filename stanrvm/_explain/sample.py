@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from .._design.columns import Table, level_text, ordered_levels
-from .._design.encoder import Encoder, Reading
+from .._design.encoder import Encoder
+from .._design.reading import Reading
 from .._evaluation.parameters import kernel_table
 from .._model.layout import Role
 from .._support.arrays import Array, interpolated_quantiles

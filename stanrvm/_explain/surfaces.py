@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._design.encoder import Reading
+from .._design.reading import Reading
 from .._prediction.conditional import Conditional
 from .._prediction.predictor import Predictor
 from .._prediction.regressor import interval_ends

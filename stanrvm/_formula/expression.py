@@ -24,6 +24,9 @@ class Expression:
 
     label: str
     tree: ast.expr
+    #: As in R, whether a missing value counts only where the result depends on it. It is False
+    #: in a fit from a file of format 5 or earlier.
+    is_lazy: bool = True
 
     @classmethod
     def of_column(cls, name: str) -> "Expression":
@@ -44,14 +47,26 @@ class Expression:
         return list(dict.fromkeys(names))
 
     @cached_property
-    def needed(self) -> list[str]:
-        """The columns that must be present: those that it never asks is.na() of."""
+    def read(self) -> list[str]:
+        """The columns whose values it works with: those that it never asks is.na() of."""
         asked = {_asked_about(node) for node in ast.walk(self.tree)}
         return [name for name in self.columns if name not in asked]
 
     @cached_property
-    def may_be_missing(self) -> bool:
+    def needed(self) -> list[str]:
+        """The columns without which it surely has no value."""
+        surely = _always_read(self.tree) if self.is_lazy else self.read
+        return [name for name in self.read if name in surely]
+
+    @cached_property
+    def makes_missing(self) -> bool:
+        """Whether it can be missing where none of its columns is."""
         return may_be_missing(self.tree)
+
+    @property
+    def may_be_missing(self) -> bool:
+        """Whether it can be missing where no `needed` column is."""
+        return self.makes_missing or self.needed != self.read
 
     @cached_property
     def converted(self) -> list[str]:
@@ -66,7 +81,7 @@ class Expression:
         cuts = (
             each["labels"] for each in learnt if isinstance(each, dict) and "labels" in each
         )
-        return self.declared_levels or (next(cuts, []) if self.may_be_missing else [])
+        return self.declared_levels or (next(cuts, []) if self.makes_missing else [])
 
     @property
     def flagged(self) -> str | None:
@@ -118,9 +133,12 @@ class Expression:
         index: pd.Index,
         state: State,
         *,
-        allows_missing: bool = False,
+        allows_missing: Array | None = None,
     ) -> Array:
-        """Its value on each row. What `state` lacks is learnt from these rows."""
+        """Its value on each row. What `state` lacks is learnt from these rows.
+
+        `allows_missing` marks the rows on which it may be NA.
+        """
         try:
             with np.errstate(all="ignore"):
                 values = np.asarray(Interpreter(columns, state).value(self.tree))
@@ -132,13 +150,30 @@ class Expression:
             raise RVMValueError(f"{self.title} does not give one value for each row.")
         values = values.astype(object) if values.dtype.kind in "OU" else values
         is_valid = pd.notna(values) if values.dtype == object else np.isfinite(values)
-        is_valid = is_valid | pd.isna(values) if allows_missing else is_valid
+        if allows_missing is not None:
+            is_valid = is_valid | (pd.isna(values).T & allows_missing).T
         if not (finite := is_valid.reshape(len(index), -1).all(axis=1)).all():
             raise RVMValueError(
                 f"{self.title} is infinite or undefined ({located(index, ~finite)}). "
                 "Change the term, or mark those values as missing."
             )
         return values
+
+
+def _always_read(node: ast.AST) -> set[str]:
+    """The columns in which NA makes the value NA, whatever the others hold."""
+    match node:
+        case ast.Name(id=name):
+            return {name}
+        case ast.BoolOp() | ast.BinOp(op=ast.MatMult()):
+            return set()
+        case ast.Call(func=ast.Name(id="ifelse"), args=[test, yes, no]):
+            return _always_read(test) | (_always_read(yes) & _always_read(no))
+        case ast.Call(func=ast.Name(id="pmax" | "pmin"), keywords=[_, *_]):
+            return set()
+        case ast.Call(func=ast.Name(), args=parts, keywords=named):
+            return set().union(*map(_always_read, (*parts, *named)))
+    return set().union(*map(_always_read, ast.iter_child_nodes(node)))
 
 
 def _asked_about(node: ast.AST) -> str | None:

@@ -126,6 +126,8 @@ def parse(text: Any, columns: Sequence[str], reserved: Collection[str] = ()) -> 
         frozenset(columns) - {*named, *reserved},
         tuple(named),
     )
+    if "." in words and not (formula.terms or formula.linear or formula.groups):
+        raise RVMValueError(f"The formula {text!r} leaves no feature to learn from.")
     _check(formula)
     return formula
 
@@ -150,8 +152,6 @@ def with_noise_terms(
 
 def _check(formula: Formula) -> None:
     response = formula.response
-    if not (formula.terms or formula.linear or formula.groups):
-        raise RVMValueError(f"The formula {formula.text!r} leaves no feature to learn from.")
     for name in response.outcome_columns:
         if name in formula.input_columns:
             raise RVMValueError(

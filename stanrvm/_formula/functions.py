@@ -18,7 +18,7 @@ def _log(x: Any, base: float = math.e) -> Any:
 
 def _round(x: Any, digits: float = 0) -> Any:
     """As in R: the nearer of the two decimals beside x, as doubles; on a tie, the even one."""
-    if not (places := int(np.clip(digits, -300, 300))):
+    if not (places := int(np.floor(np.clip(digits, -300, 300) + 0.5))):
         return np.round(x)
     size, unit = np.abs(x), 10.0**places
     whole = np.floor(size * unit)

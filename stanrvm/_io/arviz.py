@@ -54,13 +54,22 @@ def to_arviz(model: FittedModel, likelihood: bool) -> Any:
         coords[dims[key][0]] = labels
     # The groups share one table of names and dimensions.
     name = _free(name, variables, coords)
-    dims[name], coords["row"] = ["row"], design.frame.index.to_flat_index().to_numpy()
+    index = design.frame.index  # NetCDF cannot hold a MultiIndex's tuples.
+    dims[name], coords["row"] = (
+        ["row"],
+        np.array(index.map(str) if index.nlevels > 1 else index),
+    )
+    second = {}
+    if design.rows.y.ndim > 1:
+        key = _free("trials" if design.family.has_trials else "event", variables, coords)
+        y, dims[key] = design.rows.y, ["row"]
+        second[key] = y.sum(axis=1) if design.family.has_trials else y[:, 1]
     observed = design.response.decode(design.family.observed(design.rows.y), design.frame.index)
     groups = {
         "posterior": {key: np.array(values) for key, values in variables.items()},
         "sample_stats": _statistics(model.posterior.statistics, shape[1]),
         "log_likelihood": {name: _log_likelihood(model, shape)} if likelihood else {},
-        "observed_data": {name: np.array(observed.tolist())},
+        "observed_data": {name: np.array(observed.tolist()), **second},
     }
     groups = {group: content for group, content in groups.items() if content}
     if arviz.__version__.startswith("0."):

@@ -8,13 +8,17 @@ from typing import Self
 import numpy as np
 
 from .._families.auxiliary import Auxiliary
-from .._support.arrays import Array
+from .._support.arrays import Array, weighted_quantiles
+from .._support.disclosure import off_single_rows
 from .blocks import Basis, Block, NormalPrior
 from .correlations import Correlated, by_group
 from .groups import Groups
 from .layout import FeatureLayout, GroupTerm
 from .posterior import Draws
 from .rows import Inputs, Rows
+
+#: The quantile at which a column's values are taken to start. An outlier does not move it.
+_BASELINE = 0.05
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,8 @@ class GroupBlock(Block):
     codes: tuple[Array, ...]
     typical_sd: Array
     #: What each slope's column is measured from. Beside an intercept that it is correlated
-    #: with, that is its mean, so that the priors do not depend on the column's own origin.
+    #: with, that is where its values start, as a series' baseline does. So the priors do not
+    #: depend on the column's own origin.
     origin: Array
     name = "groups"
 
@@ -34,10 +39,12 @@ class GroupBlock(Block):
         """A priori, each term moves the linear predictor by about 1."""
         codes = tuple(np.unique(rows.groups[:, term.factor]) for term in layout.groups)
         block = cls(layout.groups, codes, np.ones(len(codes)), np.zeros(len(codes)))
-        means, origin = np.average(block.values(rows), 0, rows.weight), np.zeros(len(codes))
+        origin, values = np.zeros(len(codes)), block.values(rows)
         for own in block.correlated:
             if block.terms[own.start].column is None:
-                origin[own.terms][1:] = means[own.terms][1:]
+                for k in range(own.start + 1, own.start + own.size):
+                    start = weighted_quantiles(values[:, k], rows.weight, _BASELINE)
+                    origin[k] = off_single_rows(start, values[:, k])
         block = replace(block, origin=origin)
         sizes = np.sqrt(np.average(block.values(rows) ** 2, axis=0, weights=rows.weight))
         return replace(block, typical_sd=1 / np.where(sizes > 0, sizes, 1))

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._design.encoder import Encoder, Reading
+from .._design.encoder import Encoder
+from .._design.reading import Reading
 from .._support.arrays import Array, row_chunks
 from .._support.errors import RVMValueError
 from .._support.parallel import on_threads

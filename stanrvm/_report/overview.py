@@ -246,7 +246,7 @@ def priors_in_force(model: FittedModel) -> Facts:
             items.append((f"w[{label}]", f"Normal({centre}, sd {sd[0]:.3g})"))
     items += [_aux_prior(each, 1.0, 0.0) for each in model.group_sds]
     if any(term.is_joined for term in model.design.encoder.layout.groups):
-        items.append(("cor", "LKJ(1), with these sds, at the slopes' mean values"))
+        items.append(("cor", "LKJ(1), with these sds, where the slopes' columns start"))
     if prior:
         drawn, family = model.predictor.kernel_draws, model.design.family
         dof = drawn.uncertainty.dof if drawn else 0.0

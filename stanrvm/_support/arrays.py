@@ -10,6 +10,8 @@ Array = NDArray[Any]
 
 #: 8 MB of floats: enough for BLAS to run at full speed, and little beside a table.
 _CELLS = 1_000_000
+#: Doubles hold every whole number up to this.
+EXACT_INTEGERS = 2**53
 
 
 def row_chunks(rows: int, cells_per_row: int) -> Iterator[slice]:

@@ -1,5 +1,6 @@
 """Writing a file whole or not at all."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -11,6 +12,8 @@ from typing import Any
 
 from .errors import RVMError, RVMOSError, RVMTypeError, RVMValueError
 from .processes import Guard, workspace
+
+_WRITABLE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 
 
 def as_path(path: Any) -> Path:
@@ -47,6 +50,8 @@ def replacing(
             target.parent.mkdir(parents=True, exist_ok=True)
         with Guard(scratch):
             if keeps_mode := target.is_file() and not is_program:
+                if not (os.access(target, os.W_OK) and target.stat().st_mode & _WRITABLE):
+                    raise PermissionError(errno.EACCES, "the file is read-only")
                 scratch.touch(stat.S_IRUSR | stat.S_IWUSR)
             yield scratch
             with scratch.open("rb+") as file:

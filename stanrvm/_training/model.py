@@ -9,7 +9,7 @@ import numpy as np
 from .._basis.kernel_block import KernelBlock
 from .._design.columns import Table
 from .._design.design import Design
-from .._design.encoder import Reading
+from .._design.reading import Reading
 from .._design.response import Classes
 from .._families.auxiliary import Auxiliary
 from .._model.group_block import group_sds

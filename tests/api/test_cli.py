@@ -5,9 +5,9 @@ import numpy as np
 import onnx
 import pytest
 
-from stanrvm import load, read_table
+from stanrvm import load, read_table, rvm
 from stanrvm._api.cli import main
-from tests.examples import ROOT, responses
+from tests.examples import ROOT, claims, responses
 
 
 @pytest.fixture(autouse=True)
@@ -95,3 +95,22 @@ def test_effects_explain_and_export_agree_with_python(table, capsys):
     assert main(["summary", "fit.rvm", "--format", "latex"]) == 0
     assert capsys.readouterr().out == fit.summary().to_latex()
     assert main(["effects", "bare.rvm"]) == main(["export", "fit.rvm"]) == 1
+
+
+def test_keep_copies_columns_and_a_read_only_file_is_left_alone(tmp_path, capsys):
+    data, fit, out = (str(tmp_path / name) for name in ("data.csv", "fit.rvm", "out.csv"))
+    table = claims().assign(code=[f"{k:05}" for k in range(90)])
+    table.to_csv(data, index=False)
+    rvm("y ~ x1", table, engine="ep", seed=1).save(fit)
+    for command in ("predict", "explain"):
+        assert main([command, fit, data, "--keep", "code", "y", "-o", out]) == 0
+        assert read_table(out).iloc[:, :2].to_dict("list") == table[["code", "y"]].to_dict(
+            "list"
+        )
+    (tmp_path / "out.csv").chmod(0o444)
+    assert main(["predict", fit, data, "-o", out]) == 1
+    assert "baseline" in read_table(out)
+    assert main(["fit", data, "y ~ x1", "--missing", "keep"]) == 1
+    said = capsys.readouterr().err
+    assert "read-only" in said
+    assert "--gaps keep" in said

@@ -10,8 +10,9 @@ import pytest
 
 from stanrvm import RVMError, RVMWarning, cross_validate, load, rvm
 from stanrvm._design.columns import Table
-from stanrvm._design.encoder import Reading
+from stanrvm._design.reading import Reading
 from stanrvm._formula.formula import parse
+from stanrvm._model.layout import Role
 from tests.examples import encode, responses
 
 R = json.loads(Path(__file__).with_name("r_cases.json").read_text())
@@ -63,9 +64,9 @@ def test_na_in_a_term_is_a_missing_value(missing, tmp_path):
     formula = "cost ~ ifelse(x1 == 999, NA, x1) + cut(x2, c(0, 2, 10, Inf)) + ns(calls, 2)"
     if missing == "drop":
         with pytest.warns(RVMWarning, match="Left out 6 incomplete rows"):
-            fit = rvm(formula, data, **EVIDENCE)
+            fit = rvm(formula, data, missing="drop", **EVIDENCE)
         with pytest.warns(RVMWarning, match="Left out 6 incomplete rows"):
-            assert cross_validate(formula, data, folds=2, **EVIDENCE).rows == 84
+            assert cross_validate(formula, data, folds=2, missing="drop", **EVIDENCE).rows == 84
     else:
         fit = rvm(formula, data, missing="keep", **EVIDENCE)
     fit.save(tmp_path / "fit")
@@ -112,3 +113,45 @@ def test_every_unusable_column_is_named_at_once_with_a_formula_that_works():
     assert encode(str(caught.value).rpartition("all: ")[2], data).encoder.feature_columns == [
         "x1"
     ]
+
+
+@pytest.mark.parametrize("text", R["matrices"])
+def test_linear_terms_have_the_columns_of_rs_model_matrix(text):
+    design = encode(f"y ~ linear({text})", DATA)
+    own = design.rows.x[:, design.encoder.layout.role == Role.LINEAR]
+    assert sorted(own.T.tolist()) == sorted(np.array(R["matrices"][text]).T[1:].tolist())
+
+
+def test_a_missing_value_that_a_term_never_reads_costs_no_row():
+    data = DATA.assign(packs=DATA.a.where(DATA.f))
+    design = encode("y ~ ifelse(f, packs, 0)", data, missing="error")
+    np.testing.assert_array_equal(design.rows.x[:, 0], DATA.a * DATA.f)
+    with pytest.raises(RVMError, match="undefined"):
+        encode("y ~ ifelse(f, log(packs - 5), 0)", data)
+
+
+@pytest.mark.parametrize("kind", [pd.to_datetime, lambda dates: dates.astype(str)])
+def test_a_lifetime_may_be_the_difference_of_two_dates_and_be_censored_at_once(kind):
+    start = pd.Series(pd.date_range("2020", periods=12))
+    days = np.r_[0, DATA.a[1:]]
+    end = start + pd.to_timedelta(days, "D")
+    data = DATA.assign(start=kind(start), end=kind(end), e=[0, 1] * 6)
+    np.testing.assert_allclose(
+        encode("Surv(end - start, e) ~ x", data).rows.y[:, 0], days, atol=0.01
+    )
+    with pytest.raises(RVMError, match="'end'"):
+        encode("Surv(end, e) ~ x", data)
+
+
+@pytest.mark.parametrize("engine", ["nuts", "ep", "evidence"])
+def test_a_model_with_no_feature_has_the_closed_forms(engine, tmp_path):
+    data = responses(200).assign(t=lambda d: d.x2)
+    rate = rvm("calls ~ offset(log(t))", data, family="poisson", engine=engine, seed=1)
+    wanted = np.log(data.calls.sum() / data.t.sum())
+    assert rate.coefficients()["mean"]["Intercept"] == pytest.approx(wanted, abs=0.005)
+    rvm("y ~ 1", data, engine=engine, seed=1).save(tmp_path / "fit.rvm")
+    share = load(tmp_path / "fit.rvm")
+    assert share.predict_proba(data)["fraud"][0] == pytest.approx(
+        (data.y == "fraud").mean(), abs=0.005
+    )
+    assert "log-loss" in str(share.summary())

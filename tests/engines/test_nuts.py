@@ -1,5 +1,7 @@
 from dataclasses import replace
 
+import cmdstanpy
+import numpy as np
 import pytest
 
 from stanrvm import RBF, Generic, Hierarchical, RVMWarning, datasets, rvm

@@ -135,3 +135,49 @@ def test_what_it_cannot_express_is_refused_by_name(terms, options, message, tmp_
     with pytest.raises(RVMError, match=message):
         rvm(f"cost ~ {terms}", data, **EVIDENCE, **options).to_onnx(tmp_path / "fit.onnx")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        "ns(x1, 3) + bs(x2, df = 5)",
+        "poly(x1, 3):region + cr(x2, df = 4)",
+        "poly(x1, 2, raw = TRUE) + bs(x2, knots = quantile(x2, 0.5), degree = 1)",
+        "cut(x1, 3) + cut(calls, c(0, 3, 6), include.lowest = TRUE) + cut(calls, 2, labels = "
+        "FALSE)",
+        "ifelse(x1 > 1, NA, x1) + ifelse(calls > 4, x2, 0) + I(x1 > 0 | region == 'east')",
+        "pmax(x1, 0, na.rm = TRUE) + I(x1 > 0 & x2 > 2) + I(region %in% c('east', 'west'))",
+        "x1 + floor(log10(10^(calls %% 5))) + floor(log2(2^calls))",
+    ],
+)
+@pytest.mark.parametrize("missing", ["keep", "drop"])
+@pytest.mark.filterwarnings("ignore:Left out")
+def test_splines_cuts_and_missing_values_in_terms_agree(term, missing, tmp_path):
+    fit = rvm(f"cost ~ {term}", responses(), missing=missing, engine="ep", seed=1, draws=20)
+    new = incomplete(responses(60, seed=5))
+    agree(fit, new.assign(x1=1.5 * new.x1), tmp_path, 1e-5)
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M%z"])
+def test_dates_agree(form, tmp_path):
+    when = pd.Series(pd.date_range("2019-12-25", periods=150, freq="157h", tz="Europe/Berlin"))
+    y = np.sin(when.dt.hour / 4) + (when.dt.weekday > 4) + when.dt.dayofyear / 200
+    data = pd.DataFrame({"t": when.mask(when.index % 50 == 7), "y": y})
+    fit = rvm("y ~ t", data[:120], family="gaussian", engine="ep", seed=1, draws=20)
+    text = data.assign(t=data.t.dt.strftime(form))
+    np.testing.assert_allclose(run(fit, text, tmp_path)[:, 0], expected(fit, data), atol=1e-5)
+    assert np.isnan(run(fit, text[:1].assign(t="03/04/2020"), tmp_path)).all()
+
+
+def test_long_identifiers_are_given_as_text_and_correlated_groups_agree(tmp_path):
+    data = visits().assign(clinic=lambda d: 2**60 + d.clinic, x2=lambda d: d.x2 + 2_000)
+    fit = rvm(
+        "count ~ x1 + (x2 | clinic)",
+        data[data.clinic > 2**60],
+        family="poisson",
+        engine="ep",
+        seed=1,
+        draws=20,
+    )
+    found = run(fit, data.astype({"clinic": str}), tmp_path)[:, 0]
+    np.testing.assert_allclose(found, expected(fit, data), rtol=1e-6)

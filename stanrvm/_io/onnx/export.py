@@ -32,6 +32,8 @@ def write_onnx(predictor: Predictor, path: Path) -> None:
             f"In ONNX a column cannot be named {_OUTPUT!r}, as the output is, or be nameless. "
             "Rename it, and fit again."
         )
+    if not encoder.kinds:
+        raise RVMValueError("An ONNX model needs an input, and this fit reads no column.")
     if family.link == "identity":  # The mean is then linear in the draws.
         predictor = predictor.at_posterior_mean()
     graph = Graph(list(encoder.kinds))
@@ -43,6 +45,7 @@ def write_onnx(predictor: Predictor, path: Path) -> None:
         mean = graph.joined([1 - mean, mean]) if _has_one_mean(predictor) else mean
         mean = mean.take(response.codes)
     notes = {"classes": json.dumps(list(map(str, response.classes)))}
+    notes |= {f"time zone of {n}": c.zone for n, c in encoder.calendars.items() if c.zone}
     width = max(len(response.classes), 1)
     content = graph.serialised(rows.is_refused.where(np.nan, mean), _OUTPUT, width, notes)
     with replacing(path) as scratch:

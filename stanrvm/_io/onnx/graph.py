@@ -14,6 +14,8 @@ from ..._support.extras import require
 from ..._support.version import __version__
 
 _OPSETS, _IR_VERSION = {"": 18, "ai.onnx.ml": 4}, 9
+#: The first that can take text apart. Only a model with dates asks for it.
+_OPSET_FOR_TEXT = 20
 
 
 class Graph:
@@ -38,10 +40,14 @@ class Graph:
         if isinstance(value, Tensor):
             return value
         array: Array = np.asarray(value, dtype)
-        if (key := (dtype, array.shape, array.tobytes())) not in self.constants:
+        content = repr(array.tolist()) if dtype is object else array.tobytes()
+        if (key := (dtype, array.shape, content)) not in self.constants:
             name = f"{self.prefix}c{len(self.constants)}"
             self.constants[key] = self.onnx.numpy_helper.from_array(array, name)
         return Tensor(self, self.constants[key].name)
+
+    def text(self, value: str) -> "Tensor":
+        return self.constant([value], object)
 
     def whole(self, value: Any) -> "Tensor":
         return self.constant(value, np.int64)
@@ -72,9 +78,11 @@ class Graph:
                 nodes.append(node)
                 used.update(node.input)
         constants = [each for each in self.constants.values() if each.name in used]
+        splits_text = any(node.op_type == "StringSplit" for node in nodes)
+        opsets = _OPSETS | ({"": _OPSET_FOR_TEXT} if splits_text else {})
         model = helper.make_model(
             helper.make_graph(nodes[::-1], "stanrvm", self.inputs, [output], constants),
-            opset_imports=[helper.make_opsetid(*each) for each in _OPSETS.items()],
+            opset_imports=[helper.make_opsetid(*each) for each in opsets.items()],
             ir_version=_IR_VERSION,
             producer_name="stanrvm",
             producer_version=__version__,
@@ -139,6 +147,19 @@ class Tensor:
         node = graph.onnx.helper.make_node("TopK", operands, [largest, positions], axis=1)
         graph.nodes.append(node)
         return Tensor(graph, largest).take([(size - 1) // 2, size // 2], 1).mean(1)
+
+    def pieces(self, separator: str) -> "Tensor":
+        """Text cut at each separator, along a new last axis."""
+        graph = self.graph
+        parts, counts = (f"{graph.prefix}{len(graph.nodes)}{end}" for end in "pc")
+        make = graph.onnx.helper.make_node
+        graph.nodes.append(
+            make("StringSplit", [self.name], [parts, counts], delimiter=separator)
+        )
+        return Tensor(graph, parts)
+
+    def is_nan(self) -> "Tensor":
+        return self.graph.truth("IsNaN", self)
 
     def clip(self, low: Any, high: Any) -> "Tensor":
         return self.apply("Max", low).apply("Min", high)

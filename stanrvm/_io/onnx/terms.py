@@ -1,7 +1,7 @@
 """The encoder in ONNX: from the user's columns to features, offsets and groups."""
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from numbers import Real
@@ -16,71 +16,11 @@ from ..._design.grouping import Grouping
 from ..._formula import functions
 from ..._formula.expression import Expression
 from ..._formula.interpreter import Interpreter, arguments_of, function_name
+from ..._support.arrays import EXACT_INTEGERS
 from ..._support.errors import RVMValueError
+from . import times, transforms
 from .graph import Graph, Tensor
-
-_OPERATORS: dict[type, Callable[..., Tensor]] = {
-    ast.Add: Tensor.__add__,
-    ast.Sub: Tensor.__sub__,
-    ast.Mult: Tensor.__mul__,
-    ast.Div: Tensor.__truediv__,
-    ast.FloorDiv: lambda a, b: ((a - _remainder(a, b)) / b).apply("Round"),
-    ast.Mod: lambda a, b: _remainder(a, b),
-    ast.Pow: lambda a, b: a.apply("Pow", b),
-    ast.USub: Tensor.__neg__,
-    ast.UAdd: lambda a: a,
-    ast.And: lambda a, b: a.where(b.where(1, 0), 0),
-    ast.Or: lambda a, b: a.where(1, b.where(1, 0)),
-    ast.Not: lambda a: a.where(0, 1),
-}
-_COMPARISONS = {
-    ast.Eq: "Equal",
-    ast.Lt: "Less",
-    ast.LtE: "LessOrEqual",
-    ast.Gt: "Greater",
-    ast.GtE: "GreaterOrEqual",
-}
-_OWN_OPERATORS = ("abs", "exp", "floor", "sign", "sin", "sqrt", "tanh")
-_FUNCTIONS: dict[str, Callable[..., Tensor]] = {
-    "asinh": Tensor.asinh,
-    "as.integer": lambda x: _truncated(x),
-    "as.numeric": lambda x: x,
-    "ceiling": lambda x: -(-x).apply("Floor"),
-    "cos": Tensor.cos,
-    "expm1": lambda x: x.apply("Exp") - 1,
-    "ifelse": lambda test, yes, no: test.where(yes, no),
-    "log": lambda x, base=None: x.apply("Log") / (1 if base is None else base.apply("Log")),
-    "log10": lambda x: x.apply("Log") / np.log(10),
-    "log1p": lambda x: (x + 1).apply("Log"),
-    "log2": lambda x: x.apply("Log") / np.log(2),
-    "pmax": lambda x, y: x.apply("Max", y),
-    "pmin": lambda x, y: x.apply("Min", y),
-    "round": lambda x, digits=0: _rounded(x, x.graph("Pow", 10, digits)),
-    "tan": lambda x: x.apply("Sin") / x.cos(),
-    "trunc": lambda x: _truncated(x),
-}
-
-
-def _truncated(x: Tensor) -> Tensor:
-    return x.apply("Sign") * x.apply("Abs").apply("Floor")
-
-
-def _rounded(x: Tensor, unit: Tensor) -> Tensor:
-    """As R does."""
-    size, truth = x.apply("Abs"), x.graph.truth
-    whole = (size * unit).apply("Floor")
-    below, above = whole / unit, -(-size * unit).apply("Floor") / unit
-    sides = size - below, above - size
-    goes_up = truth("Equal", *sides).where(
-        whole.apply("Mod", 2, fmod=1), truth("Greater", *sides)
-    )
-    return x.apply("Sign") * goes_up.where(above, below)
-
-
-def _remainder(a: Tensor, b: Tensor) -> Tensor:
-    """With the divisor's sign."""
-    own = a.apply("Mod", b, fmod=1)
-    return own + b * a.graph.truth("Less", own * b, 0)
+from .operators import COMPARISONS, FUNCTIONS, OPERATORS, OWN_OPERATORS, is_true, lacks, unless
 
 
 class _InexpressibleError(Exception):
@@ -90,6 +30,15 @@ class _InexpressibleError(Exception):
 @dataclass(frozen=True)
 class _Text:
     strings: Tensor
+    is_missing: Tensor
+
+
+@dataclass(frozen=True)
+class _Coded:
+    """Positions among some labels, with NaN where there is none."""
+
+    positions: Tensor
+    labels: list[Any]
 
 
 @dataclass(frozen=True)
@@ -106,23 +55,24 @@ class Encoded:
 
 class Terms:
     def __init__(self, graph: Graph, encoder: Encoder) -> None:
-        for name in encoder.calendars:
-            raise RVMValueError(
-                f"to_onnx() cannot express {name!r}, a column of dates or times. Turn it into "
-                "numbers, such as days and weekday, and fit again."
-            )
         self.graph, self.encoder = graph, encoder
         self.columns: dict[str, Tensor | _Text] = {}
         self.missing: dict[str, Tensor] = {}
+        #: The number of columns of each spline, by its call.
+        self.widths: dict[ast.expr, int] = {}
         for name, kind in encoder.kinds.items():
-            levels = self._known_levels(name)
-            is_text = kind == "label" and not (levels and _are_numbers(levels))
-            given = graph.input(name, is_text=is_text)
-            self.columns[name] = _Text(given) if is_text else given
-            if is_text:
+            levels, calendar = self._known_levels(name), encoder.calendars.get(name)
+            if calendar and calendar.kind != "duration":
+                given = graph.input(name, is_text=True)
+                self.columns[name] = times.days_of(given, calendar)
+                self.missing[name] = (given.position_in(times.MISSING_TEXTS) + 1).where(1, 0)
+            elif kind == "label" and not (levels and _are_numbers(levels)):
+                given = graph.input(name, is_text=True)
                 self.missing[name] = (given.position_in([""]) + 1) * (0 if "" in levels else 1)
+                self.columns[name] = _Text(given, self.missing[name])
             else:
-                self.missing[name] = graph.truth("IsNaN", given)
+                self.columns[name] = given = graph.input(name, is_text=False)
+                self.missing[name] = given.is_nan()
         self.zero = 0 * next(iter(self.missing.values()))
         self.faults = [self.zero, *(self.missing[name] for name in encoder.needed)]
 
@@ -142,12 +92,14 @@ class Terms:
             if (own := layout.pooled[layout.term == position]).all():
                 x += [values[term[0]][0]] * len(own)
                 continue
-            sizes = [len(encoder.levels.get(variable, [0])) for variable in term]
+            sizes = list(map(self._width, term))
             product = self.zero + 1
             for variable, codes in zip(term, np.indices(sizes), strict=True):
                 value = values[variable][0]
                 if variable in encoder.levels:
                     value = self.graph.truth("Equal", value, codes.ravel())
+                elif self._width(variable) > 1:
+                    value = value.take(codes.ravel())
                 product *= value
             x.append(product)
         offset = reduce(add, (self._number(each)[0] for each in encoder.offsets), 0.0)
@@ -156,6 +108,13 @@ class Terms:
         x, unknown = x or [self.zero], unknown or [self.zero]
         joined = self.graph.joined
         return Encoded(joined(x), joined(unknown), offset, groups, joined(self.faults).sum())
+
+    def _width(self, variable: Expression) -> int:
+        if variable in self.encoder.levels:
+            return len(self.encoder.levels[variable])
+        if variable.is_column and (calendar := self.encoder.calendars.get(variable.label)):
+            return len(calendar.parts)
+        return max(self.widths.get(node, 1) for node in ast.walk(variable.tree))  # type: ignore[call-overload]
 
     def _evaluated(self, variable: Expression) -> tuple[Any, Tensor]:
         """Its value, and where a missing value leaves it unknown."""
@@ -166,7 +125,18 @@ class Terms:
                 f"to_onnx() cannot express the term {variable.label!r}: {error}. Work it out "
                 "as a column of the table, or leave it out, and fit again."
             ) from None
-        return value, reduce(add, (self.missing[name] for name in variable.needed), self.zero)
+        if variable.is_column and (calendar := self.encoder.calendars.get(variable.label)):
+            value = times.features_of(value, calendar)
+        unknown = reduce(add, (self.missing[name] for name in variable.needed), self.zero)
+        if not variable.may_be_missing or isinstance(value, _Text):
+            return value, unknown
+        gaps = (self.missing[name] for name in variable.read)
+        allowed = reduce(add, gaps, self.zero + variable.makes_missing)
+        numbers = value.positions if isinstance(value, _Coded) else value
+        is_missing = allowed * numbers.is_nan().sum()
+        if self.encoder.fills is None or variable in self.encoder.offsets:
+            self.faults.append(is_missing)
+        return value, unknown + is_missing
 
     def _number(self, variable: Expression) -> tuple[Tensor, Tensor]:
         value, is_unknown = self._evaluated(variable)
@@ -187,6 +157,10 @@ class Terms:
 
     def _codes(self, variable: Expression, levels: Sequence[Any]) -> tuple[Tensor, Tensor]:
         value, is_missing = self._evaluated(variable)
+        if isinstance(value, _Coded):
+            codes = np.array([*(_code(label, levels) for label in value.labels), -1.0])
+            at = value.positions.is_nan().where(-1, value.positions)
+            return is_missing.where(-1, at.looked_up(codes)), is_missing
         if isinstance(value, _Text):
             value, levels = value.strings, list(map(level_text, levels))
             if len(set(levels)) < len(levels):
@@ -211,7 +185,7 @@ class Terms:
             case ast.Name(id=name):
                 return self.columns[name]
             case ast.Constant(value=None):
-                raise _InexpressibleError("it has no form for NA")
+                return self.graph.constant(np.nan)
             case ast.Constant(value=constant):
                 return constant if isinstance(constant, str) else self.graph.constant(constant)
             case ast.BinOp(left=left, op=ast.MatMult(), right=right):
@@ -221,15 +195,14 @@ class Terms:
                     ).tolist()
                 except KeyError:
                     raise _InexpressibleError("%in% needs constants on its right") from None
-                return reduce(add, (self._equal(left, ast.Constant(c)) for c in choices)).where(
-                    1, 0
-                )
+                matches = (is_true(self._equal(left, ast.Constant(c))) for c in choices)
+                return reduce(add, matches).where(1, 0)
             case ast.BinOp(left=left, op=op, right=right):
-                return _OPERATORS[type(op)](self._tensor(left), self._tensor(right))
+                return OPERATORS[type(op)](self._tensor(left), self._tensor(right))
             case ast.UnaryOp(op=op, operand=operand):
-                return _OPERATORS[type(op)](self._tensor(operand))
+                return OPERATORS[type(op)](self._tensor(operand))
             case ast.BoolOp(op=op, values=operands):
-                return reduce(_OPERATORS[type(op)], map(self._tensor, operands))
+                return reduce(OPERATORS[type(op)], map(self._tensor, operands))
             case ast.Compare(
                 left=left, ops=[ast.Eq() | ast.NotEq() as op], comparators=[right]
             ):
@@ -237,7 +210,7 @@ class Terms:
                 return is_equal if isinstance(op, ast.Eq) else 1 - is_equal
             case ast.Compare(left=left, ops=[op], comparators=[right]):
                 sides = self._tensor(left), self._tensor(right)
-                return self.graph.truth(_COMPARISONS[type(op)], *sides)
+                return unless(lacks(*sides), self.graph.truth(COMPARISONS[type(op)], *sides))
         assert isinstance(node, ast.Call)
         return self._call(node)
 
@@ -248,16 +221,30 @@ class Terms:
 
     def _equal(self, left: ast.expr, right: ast.expr) -> Tensor:
         match self._value(left), self._value(right):
-            case (_Text(strings), str(text)) | (str(text), _Text(strings)):
-                return strings.position_in([text]) + 1
-        return self.graph.truth("Equal", self._tensor(left), self._tensor(right))
+            case (_Text(strings, gaps), str(text)) | (str(text), _Text(strings, gaps)):
+                return unless(gaps, strings.position_in([text]) + 1)
+        sides = self._tensor(left), self._tensor(right)
+        return unless(lacks(*sides), self.graph.truth("Equal", *sides))
 
     def _call(self, node: ast.Call) -> Any:
         name, arguments = function_name(node), arguments_of(node)
         if name in ("I", *functions.FACTORS):
             return self._value(arguments[0])
         if name == functions.IS_NA:
-            return self.missing[getattr(arguments[0], "id", "")]
+            if isinstance(arguments[0], ast.Name):
+                return self.missing[arguments[0].id]
+            return self._tensor(arguments[0]).is_nan()
+        if name in transforms.SPLINES:
+            x = self._tensor(arguments[0])
+            columns, self.widths[node] = transforms.spline(x, node, self.encoder.state)
+            return columns
+        if name == "cut":
+            at, labels = transforms.cut(self._tensor(arguments[0]), node, self.encoder.state)
+            has_no_labels = any(
+                getattr(k.value, "value", None) is False and k.arg == "labels"
+                for k in node.keywords
+            )
+            return at + 1 if has_no_labels else _Coded(at, labels)
         if name in functions.SUMMARIES:
             return self.graph.constant(self.encoder.state[ast.unparse(node)])
         if name in ("center", "scale"):
@@ -265,18 +252,25 @@ class Terms:
             centre, scale = (learnt.get(key) for key in ("center", "scale"))
             centred = self._tensor(arguments[0]) - (0 if centre is None else centre)
             return centred / (1 if scale is None else scale)
-        if name in _OWN_OPERATORS:
+        if name in OWN_OPERATORS:
             return self._tensor(arguments[0]).apply(name.capitalize())
-        if name not in _FUNCTIONS:
+        if name not in FUNCTIONS:
             raise _InexpressibleError(f"it has no form for {name}()")
-        if any(keyword.arg == "na.rm" for keyword in node.keywords):
-            raise _InexpressibleError(f"it has no form for {name}() with na.rm")
-        named = {str(keyword.arg): self._tensor(keyword.value) for keyword in node.keywords}
-        return _FUNCTIONS[name](*map(self._tensor, arguments), **named)
+        named = {str(k.arg).replace(".", "_"): self._tensor(k.value) for k in node.keywords}
+        return FUNCTIONS[name](*map(self._tensor, arguments), **named)
 
 
 def _are_numbers(levels: Sequence[Any]) -> bool:
-    return all(isinstance(level, Real | np.bool_) for level in levels)
+    """Which doubles can tell apart. Longer ones are given as text."""
+    return all(
+        isinstance(level, Real | np.bool_)
+        and not (isinstance(level, int) and abs(level) >= EXACT_INTEGERS)
+        for level in levels
+    )
+
+
+def _code(label: Any, levels: Sequence[Any]) -> int:
+    return levels.index(label) if label in levels else -1
 
 
 def _unwrapped(tree: ast.expr) -> str | None:

@@ -33,11 +33,15 @@ _SYMBOLS = {
 
 
 def write(expression: Expression) -> dict[str, Any]:
-    return {"label": expression.label, "tree": _stored(expression.tree)}
+    return {
+        "label": expression.label,
+        "tree": _stored(expression.tree),
+        "lazy": expression.is_lazy,
+    }
 
 
 def read(stored: dict[str, Any]) -> Expression:
-    return Expression(stored["label"], _tree(stored["tree"]))
+    return Expression(stored["label"], _tree(stored["tree"]), stored.get("lazy", False))
 
 
 def _stored(node: ast.expr) -> list[Any]:

@@ -1,19 +1,25 @@
-"""Typed files, each through its library: Parquet, Stata, SPSS, SAS and R's."""
+"""Typed files, each through its library: Parquet, Stata, SPSS and SAS."""
 
 import io
-import warnings
-from collections.abc import Iterator
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet
 
+from ..._design.columns import level_text
+from ..._design.response import EVENTS
 from ..._support import limits
+from ..._support.arrays import EXACT_INTEGERS
 from ..._support.errors import RVMError, RVMValueError, warn
 from ..._support.extras import require
-from ..._support.wording import listed
+
+_STATA_EPOCH = pd.Timestamp("1960-01-01")
+_PARTS_OF_A_YEAR = {"w": 52, "m": 12, "q": 4, "h": 2}
 
 
 def too_large() -> RVMValueError:
@@ -39,65 +45,66 @@ def parquet(content: bytes) -> pd.DataFrame:
         file = pyarrow.parquet.ParquetFile(io.BytesIO(content))
         if file.metadata.num_rows * file.metadata.num_columns > limits.DATA_CELLS:
             raise too_large()
-        return file.read().to_pandas()
+        return of_arrow(file.read())
 
 
 def statistical(
     content: bytes, function: str, program: str, encoding: str | None
 ) -> pd.DataFrame:
-    """By pyreadstat's `function`. A column whose values all have labels is categorical."""
+    """By pyreadstat's `function`."""
     read = getattr(require("pyreadstat", f"Reading a {program} file"), function)
     with reading(f"a {program} file"):
         table, details = read(io.BytesIO(content), encoding=encoding)
-    for name, labels in details.variable_value_labels.items():
+    for name, form in details.original_variable_types.items():
+        if program == "Stata" and table[name].dtype.kind in "iuf":
+            table[name] = _stata_dates(table[name], form or "")
+    for name in table.columns[[pd.api.types.is_string_dtype(each) for each in table.dtypes]]:
+        table[name] = table[name].mask(table[name] == "")  # Their only missing text.
+    return with_value_labels(table, details.variable_value_labels)
+
+
+def _stata_dates(column: pd.Series, form: str) -> pd.Series:
+    """pyreadstat leaves a date as a number if its format says how to display it."""
+    if not (found := re.match(r"%-?(?:t([cCdwmqh])|(d))", form)):
+        return column
+    unit = found[1] or found[2]
+    if unit in "cCd":
+        return _STATA_EPOCH + pd.to_timedelta(column, "D" if unit == "d" else "ms")
+    year, part = divmod(column, _PARTS_OF_A_YEAR[unit])
+    month = 1 if unit == "w" else 1 + part * 12 / _PARTS_OF_A_YEAR[unit]
+    starts = pd.DataFrame({"year": _STATA_EPOCH.year + year, "month": month, "day": 1})
+    return pd.to_datetime(starts) + pd.to_timedelta(7 * part * (unit == "w"), "D")
+
+
+def with_value_labels(
+    table: pd.DataFrame, every: Mapping[str, Mapping[Any, str]]
+) -> pd.DataFrame:
+    """A column whose values all have labels becomes categorical, in the order of its codes."""
+    for name, labels in every.items():
         if table[name].dropna().isin(list(labels)).all():
-            levels = dict.fromkeys(
-                labels[value] for value in sorted(labels, key=_numbers_first)
+            shared = Counter(labels.values())
+            texts = {
+                code: labels[code] + f" ({level_text(code)})" * (shared[labels[code]] > 1)
+                for code in sorted(labels, key=lambda code: (isinstance(code, str), code))
+            }
+            if set(table[name].dropna()) == {0, 1}:
+                table.attrs.setdefault(EVENTS, {})[name] = texts[1]
+            table[name] = pd.Categorical(
+                table[name].map(texts), [*texts.values()], ordered=True
             )
-            table[name] = pd.Categorical(table[name].map(labels), list(levels))
-        elif used := {
-            code: label for code, label in labels.items() if (table[name] == code).any()
-        }:
+        elif used := {c: label for c, label in labels.items() if (table[name] == c).any()}:
             warn(
                 f"Column {name!r} keeps its codes, since only some have labels: {used}. If "
                 "those mean missing, replace them."
             )
-    for name in table.columns[[pd.api.types.is_string_dtype(each) for each in table.dtypes]]:
-        table[name] = table[name].mask(table[name] == "")  # Their only missing text.
     return table
 
 
-def _numbers_first(value: Any) -> tuple[bool, Any]:
-    return isinstance(value, str), value
-
-
-def of_r(content: bytes, name: str | None, *, is_workspace: bool) -> pd.DataFrame:
-    """An .rds file's data frame, or the one of this `name` in an .rda file."""
-    library = require("rdata", "Reading an R file")
-
-    def dates(unit: Any) -> Any:
-        return lambda values, _: pd.to_datetime(
-            np.ma.filled(np.ma.asarray(values, float), np.nan), unit=unit
-        )
-
-    classes = {
-        **library.conversion.DEFAULT_CLASS_MAP,
-        "Date": dates("D"),
-        "POSIXct": dates("s"),
-    }
-    with reading("an R file"), warnings.catch_warnings():
-        # It warns of each class that it does not know, such as a tibble's.
-        warnings.filterwarnings("ignore", module="rdata")
-        read = library.read_rda if is_workspace else library.read_rds
-        found = read(io.BytesIO(content), constructor_dict=classes)
-    objects = found if is_workspace else {name: found}
-    frames = {key: each for key, each in objects.items() if isinstance(each, pd.DataFrame)}
-    if not frames:
-        raise RVMValueError("It holds no data frame.")
-    if name not in frames and (name is not None or len(frames) > 1):
-        raise RVMValueError(
-            f"It has the data frames {listed(map(str, frames))}. Pass read_table one as sheet=."
-        )
-    table = frames[name] if name else next(iter(frames.values()))
-    has_row_names = table.index.dtype.kind not in "iu"
-    return (table if has_row_names else table.reset_index(drop=True)).rename(columns=str)
+def of_arrow(table: pa.Table) -> pd.DataFrame:
+    """A long whole number stays exact beside a missing value."""
+    frame = table.to_pandas()
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        is_rounded = pa.types.is_integer(column.type) and column.null_count and name in frame
+        if is_rounded and (frame[name].abs() >= EXACT_INTEGERS).any(axis=None):
+            frame[name] = pd.array(column.to_pylist())
+    return frame

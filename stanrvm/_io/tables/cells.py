@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..._support.arrays import Array
+from ..._support.arrays import EXACT_INTEGERS, Array
 from ..._support.errors import RVMValueError, warn
 from ..._support.missing_tokens import MISSING, SURELY_MISSING
 from ..._support.parallel import on_threads_if_large
@@ -58,8 +59,15 @@ class Column:
         """Of any of these cells that are not absent."""
         return int(np.isin(self.codes, np.flatnonzero(~self.absent)[present]).argmax())
 
-    def numbers(self, mark: str) -> Array:
+    def numbers(self, mark: str) -> Any:
         values = self.readings.get(mark, next(iter(self.readings.values())))
+        if (
+            self.absent.any()
+            and values.dtype.kind == "i"
+            and (abs(values) >= EXACT_INTEGERS).any()
+        ):
+            at = np.where(self.absent, -1, np.cumsum(~self.absent) - 1)[self.codes]
+            return pd.array(values).take(at, allow_fill=True)
         if self.absent.any():
             whole = np.full(len(self.distinct), np.nan)
             whole[~self.absent] = values

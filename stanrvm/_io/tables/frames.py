@@ -5,8 +5,11 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
+from ..._design.columns import ordered_levels
 from ..._support.errors import RVMTypeError, RVMValueError
+from .binary import of_arrow
 from .options import Known
 from .reader import Options, read
 
@@ -27,7 +30,7 @@ def as_frame(data: Data, known: Callable[[], Known] = Known) -> pd.DataFrame:
     if isinstance(data, list | tuple) and data and all(isinstance(r, Mapping) for r in data):
         return pd.DataFrame(list(map(dict, data)))
     if is_arrow_table(data):
-        return data.to_pandas()
+        return _of_arrow_table(data.to_arrow() if hasattr(data, "to_arrow") else data)
     hints = {
         "Series": " For one row, use data.iloc[[i]] with two brackets.",
         "LazyFrame": " Call .collect() on it first.",
@@ -44,6 +47,16 @@ def is_arrow_table(data: Any) -> bool:
     return library in ("polars", "pyarrow") and all(
         hasattr(data, n) for n in ("schema", "to_pandas")
     )
+
+
+def _of_arrow_table(table: Any) -> pd.DataFrame:
+    """An unordered category's levels come in order of appearance, which means nothing."""
+    frame = of_arrow(pa.table(table))
+    for position, (_, column) in enumerate(frame.items()):
+        if isinstance(column.dtype, pd.CategoricalDtype) and not column.cat.ordered:
+            levels = ordered_levels(column.cat.categories.to_numpy(object))
+            frame.isetitem(position, column.cat.reorder_categories(list(levels)).array)
+    return frame
 
 
 def _of_columns(data: Mapping[Any, Any]) -> pd.DataFrame:

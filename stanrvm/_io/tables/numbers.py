@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..._support.arrays import Array
+from ..._support.arrays import EXACT_INTEGERS, Array
 
 #: The cells that are tried first, so that a column of words is soon known to be one.
 SAMPLE = 100
@@ -44,7 +44,9 @@ def plain(cells: Any, mark: str) -> tuple[Array, bool] | None:
         if not has(cells[:SAMPLE], "."):
             whole = cells.cast(pa.int64())
             padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))
-            return None if pc.any(padded).as_py() else (_joined(whole), False)
+            found = _joined(whole)
+            is_rounded = whole.null_count and (np.abs(found) >= EXACT_INTEGERS).any()
+            return None if is_rounded or pc.any(padded).as_py() else (found, False)
     with contextlib.suppress(pa.ArrowInvalid):
         values = cells.cast(pa.float64())
         for part in (cells[:SAMPLE], cells):
@@ -116,6 +118,8 @@ def _converted(cells: list[str]) -> Array | None:
     for kind in (np.int64, float):
         try:
             return np.array(cells, dtype=object).astype(kind)
-        except (ValueError, OverflowError):
+        except OverflowError:  # So long a whole number is an identifier, which a double spoils.
+            return None
+        except ValueError:
             continue
     return None

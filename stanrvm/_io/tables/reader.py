@@ -17,7 +17,7 @@ import pyarrow as pa
 from ..._support import limits
 from ..._support.errors import RVMOSError, RVMValueError
 from ..._support.files import as_path
-from . import arff, binary, text, workbook
+from . import arff, binary, r_files, text, workbook
 from .cells import typed
 from .grid import Body
 from .layout import find_table
@@ -27,7 +27,12 @@ from .options import HOW_READ, Known, Options
 __all__ = ["Options", "read", "read_table"]
 
 #: Each by how its files begin.
-_PACKERS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
+_PACKERS: dict[bytes, Any] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d1AY": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+    rb"\x28\xb5\x2f\xfd": lambda file: pa.CompressedInputStream(file, "zstd"),
+}
 _STATISTICAL = {
     rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01\x00": ("read_dta", "Stata"),
     rb"\$FL[23]@": ("read_sav", "SPSS"),
@@ -64,7 +69,7 @@ def read_table(
     warning names the one to pass. A fit of the table reads later files in the same way.
 
     Args:
-        path: The file, which may be packed by gzip, bzip2 or xz.
+        path: The file, which may be packed by gzip, bzip2, xz or zstd.
         sep: The character between cells; " " for any run of spaces.
         decimal: "." or ",".
         encoding: A Python codec, such as "cp1251".
@@ -98,7 +103,7 @@ def _content(path: str | PathLike[str]) -> bytes:
                 if size > limits.TABLE_BYTES:
                     raise binary.too_large()
                 return file.read(size)  # Without a size it would copy the whole once more.
-            source = packer.open(file) if packer else file
+            source = packer(file) if packer else file
             while part := source.read(1 << 22):
                 if content.write(part) and content.tell() > limits.TABLE_BYTES:
                     raise binary.too_large()
@@ -118,7 +123,7 @@ def _parsed(path: str | PathLike[str], options: Options) -> tuple[pd.DataFrame, 
     if saved := re.match(
         rb"(RD[XA][23]\n)?(X\n\x00\x00\x00[\x02\x03]|A\n[23]\n\d{6}\n)", content
     ):
-        return binary.of_r(content, options.sheet, is_workspace=bool(saved[1])), {}
+        return r_files.read(content, options.sheet, is_workspace=bool(saved[1])), {}
     for mark, (function, program) in _STATISTICAL.items():
         if re.match(mark, content):
             return binary.statistical(content, function, program, options.encoding), {}

@@ -222,7 +222,8 @@ def _separator(start: str, usual: str | None) -> str:
         except csv.Error:
             return 0
         best = max((n for width, n in widths.items() if width > 1), default=0)
-        # With one column, a decimal comma would cut every line but the header.
+        # With one column, a decimal comma or a time's space would cut every line but the
+        # header.
         alone = (
             widths[1] == 1
             and sep in ", "
@@ -237,4 +238,5 @@ def _separator(start: str, usual: str | None) -> str:
 
 def _is_one_column(text: str, sep: str) -> bool:
     first, *rest = text.strip().splitlines()[:3]
-    return sep not in first and all(re.fullmatch(r"[-+\d,]+", line.strip()) for line in rest)
+    number_or_time = r"[-+\d,]+|\d+[-/.]\d+[-/.]\d+ \d+:[-+:.\dZ]+"
+    return sep not in first and all(re.fullmatch(number_or_time, line.strip()) for line in rest)
