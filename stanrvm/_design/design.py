@@ -164,7 +164,7 @@ class Design:
         rows = _labelled(table, self.encoder.encode(table), self.response, weight).rows
         strata, unit = self.family.strata(rows.y), np.ones(max(len(self.response.classes), 1))
         if is_survey:
-            weight = weight / weight.mean()
+            weight = weight / weight.mean() if title == "sampling_weights" else weight
             unit[: strata.max() + 1] = sampling.observation_weight(weight, strata)
         if design and design.prevalence is not None:
             factor = sampling.expansion(weight, strata, design.prevalence, weight.sum())

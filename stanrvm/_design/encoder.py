@@ -119,7 +119,7 @@ class Encoder:
         variables = [v for v in self.levels if set(v.columns) <= table.positions.keys()]
         kinds = {name: self.kinds[name] for name in columns_of(variables)}
         reading, found = Reading.of(table, kinds, self.calendars), []
-        for variable in variables:
+        for variable in variables if len(table.frame) else ():
             values, rows = reading.evaluated(variable, self.state)
             index = reading.index[rows]
             if (is_new := self._codes(variable, values, index) < 0).any():

@@ -179,7 +179,7 @@ def _near_copies(points: Array) -> Array | None:
 
 
 def _are_repeated(codes: Array, distinct_rows: int) -> bool:
-    return bool(_FEWEST_SUBJECTS <= codes.max() + 1 <= distinct_rows / _FEWEST_VISITS)
+    return bool(_FEWEST_SUBJECTS <= codes.max(initial=0) + 1 <= distinct_rows / _FEWEST_VISITS)
 
 
 def intraclass_correlation(codes: Array, response: Array) -> float:

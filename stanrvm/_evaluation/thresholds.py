@@ -59,9 +59,9 @@ def checked_target(at: Any, **targets: float | None) -> tuple[str, float] | None
 
 
 def just_reaching(table: pd.DataFrame, metric: str, target: float) -> pd.DataFrame:
-    """The highest threshold with enough recall, or that with most recall and enough precision.
-    The table's thresholds fall."""
-    reached = table[table[metric] >= target - 1e-12]
+    """The highest threshold with enough recall, or that with most recall and enough
+    precision."""
+    reached = table[table[metric] >= target - 1e-12].sort_index(ascending=False)
     if reached.empty:
         best = table[metric].max()
         most = "no row has the event" if np.isnan(best) else f"the most is {best:.3g}"

@@ -103,4 +103,5 @@ def _explained(model: FittedModel, vectors: RelevanceVectors, count: int) -> Arr
     f = root * (f - f.mean(axis=1, keepdims=True) if f.shape[1] > 1 else f)
     columns = np.c_[np.ones(len(rows)), vectors.block.columns(rows)[:, vectors.columns[:count]]]
     parts = ((np.linalg.qr(root * columns)[0].T @ f) ** 2).sum(axis=1)
+    parts = np.pad(parts, (0, count + 1 - len(parts)))  # The rows may be fewer.
     return np.cumsum(parts[1:]) / max((f**2).sum() - parts[0], 1e-300)

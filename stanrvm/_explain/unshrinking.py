@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._approximation.normal import Normal, condition, inverse_root
+from .._basis.feature_block import whole_kernel
 from .._families import registry
 from .._families.sites import Sites
 from .._formula.formula import columns_of
@@ -26,6 +27,9 @@ from .._training.hurdles import hurdle_rows
 
 #: Pairs of opposite draws, over which each row's score and curvature are averaged.
 _PAIRS = 12
+#: The prior sd of a feature's added curves, over that of all that the kernel has learnt of it
+#: beyond a line. So a feature that shows no curve keeps an interval near that of a line.
+_CURVE_WIDENING = 4.0
 
 
 class Unshrinker:
@@ -39,6 +43,11 @@ class Unshrinker:
         self.rows = rows.take(predictor.family.clears_hurdles(rows.y))
         self.scores, self.curvatures = self._expected_derivatives()
         phi = predictor.basis(self.rows)
+        found = whole_kernel(predictor.basis).hyperparameters()
+        self._curve_sds = np.full(len(predictor.kernel_block.scaling.columns), self.prior_sd)
+        if "line" in found:
+            curved = np.sqrt(np.maximum(found["strength"] ** 2 - found["line"] ** 2, 1e-12))
+            self._curve_sds = np.minimum(_CURVE_WIDENING * unit * curved, self.prior_sd)
         self.outputs = [self._approximation(phi, k) for k in range(predictor.family.outputs)]
 
     def _expected_derivatives(self) -> tuple[Array, Array]:
@@ -80,14 +89,13 @@ class Unshrinker:
         numbers = own[~layout.indicator[scaling.columns[own]]]
         added = UnpenalisedColumns(scaling, own, numbers, np.empty(0))
         columns, rng = added.columns(self.rows), np.random.default_rng(0)
+        sds = np.r_[np.full(len(own), self.prior_sd), np.tile(self._curve_sds[numbers], 2)]
         w, b, weights = predictor.w.copy(), predictor.b, []
         for output, (problem, normal) in enumerate(self.outputs):
             weight = problem.count * self.curvatures[:, output]
             by_weights, by_effects, left = _regression(problem, normal, weight, columns)
             precision = (columns.T * weight) @ left
-            root = inverse_root(
-                (precision + precision.T) / 2 + np.eye(len(precision)) / self.prior_sd**2
-            )
+            root = inverse_root((precision + precision.T) / 2 + np.diag(sds**-2))
             normals = rng.standard_normal((len(w), len(root)))
             pull = (problem.count * self.scores[:, output]) @ columns
             drawn = (pull @ root.T + normals - normals.mean(axis=0)) @ root

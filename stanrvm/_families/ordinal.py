@@ -133,4 +133,6 @@ class _GapEstimator(Estimator):
         curvature = by_grade(higher * (1 - higher))[:-1] + by_grade(lower * (1 - lower))[1:]
         inside, odds = by_grade(1.0)[1:-1], 1 / np.expm1(np.minimum(gaps, 300))
         curvature = sums.T * curvature @ sums + np.diag(inside * odds * (1 + odds))
-        return gaps * (score @ sums + inside * odds), curvature * np.outer(gaps, gaps)
+        gradient = gaps * (score @ sums + inside * odds)
+        # In the logs the gradient adds to the curvature. An empty grade's gap has no other.
+        return gradient, curvature * np.outer(gaps, gaps) + np.diag(np.maximum(-gradient, 0))

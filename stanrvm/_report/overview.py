@@ -97,7 +97,7 @@ def _data(design: Design) -> str:
     if design.dropped:
         size += f" ({design.dropped:,} left out)"
     if incomplete := int(rows.unknown.any(axis=1).sum()):
-        size += f", {incomplete:,} incomplete"
+        size += f", {incomplete:,} with missing values"
     if design.family.has_censoring:
         ended, censored = (amount(rows.weight @ (rows.y[:, 1] == code)) for code in (1, 0))
         return f"{size}; {ended} events, {censored} censored"

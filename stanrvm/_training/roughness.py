@@ -5,13 +5,15 @@ widens the intervals about the kernel's own extrapolation. For a time it makes t
 since a kernel's curve would return to its long-run trend, and a drifting level does not.
 
 Classes get this only for a time. Where they are well separated the rows say nothing of
-roughness, and its prior alone would flatten the probabilities just past the data.
+roughness, and its prior alone would flatten the probabilities just past the data. Nor does
+a kernel that the user named get more, since it says itself how rough a curve is.
 """
 
 import numpy as np
 
 from .._approximation.local_trend import LocalTrend
 from .._basis.feature_block import whole_kernel
+from .._kernel.fitted_kernel import UserKernel
 from .._model.rows import Rows
 from .._prediction.continuation import Continuation
 from .._prediction.predictor import Predictor
@@ -38,7 +40,11 @@ def continuation_of(predictor: Predictor, rows: Rows) -> Continuation | None:
     scaling, rng = predictor.kernel_block.scaling, np.random.default_rng(3)
     rows = rows.take(predictor.family.clears_hurdles(rows.y))
     rows = rows.merged(predictor.encoder.layout)[0]
-    size, has_classes = len(predictor.w), predictor.family.has_classes
+    size, is_own_kernel = (
+        len(predictor.w),
+        isinstance(predictor.kernel_block.kernel, UserKernel),
+    )
+    only_times = predictor.family.has_classes or is_own_kernel
     columns: list[tuple[float, ...]] = []
     weights, times = [], []
     for k in features:
@@ -50,7 +56,7 @@ def continuation_of(predictor: Predictor, rows: Rows) -> Continuation | None:
         low, high = scaling(_with_value(known, j, limits).x)[:, k]
         is_date = j in predictor.encoder.trend_columns
         may_be_time = is_date or _are_evenly_spaced(values)
-        if has_classes and not may_be_time:
+        if only_times and not may_be_time:
             continue
         trends = _trends(predictor, known, k, limits[1], 1, in_detail=may_be_time)
         if is_date or (may_be_time and max(each.drifts for each in trends) > _DRIFTS):
@@ -59,7 +65,7 @@ def continuation_of(predictor: Predictor, rows: Rows) -> Continuation | None:
             for ends, own in (((-np.inf, high), trends), ((low, np.inf), backwards)):
                 columns += [(k, *ends, power) for power in _POWERS]
                 weights.append(np.stack([each.forecasts(size, rng) for each in own], axis=2))
-        elif not has_classes:
+        elif not only_times:
             columns += [(k, low, high, power) for power in _POWERS[1:]]
             drawn = np.stack([each.forecasts(size, rng)[1:] for each in trends], axis=2)
             weights.append(drawn - drawn.mean(axis=1, keepdims=True))

@@ -14,7 +14,7 @@ from tests.examples import claims
 
 def test_all_predictions_come_from_the_same_draws(fit, data):
     draws = fit.predict_draws(data)
-    assert draws.shape == (4, 750, 90)
+    assert draws.shape == (4, len(fit.draws()) / 4, 90)
     np.testing.assert_allclose(expit(fit.predict_draws(data, scale="link")), draws)
     proba = fit.predict_proba(data)
     assert tuple(proba.columns) == fit.classes == ("fraud", "ok")
@@ -113,7 +113,7 @@ def test_a_fit_is_immutable_and_pickles(fit, data):
 
 
 def test_prediction_never_holds_all_rows_by_all_draws(fit):
-    data = claims(20_000)
+    fit, data = fit.update(draws=750), claims(20_000)
     tracemalloc.start()
     fit.predict_proba(data)
     peak = tracemalloc.get_traced_memory()[1]

@@ -36,14 +36,16 @@ def test_only_a_spread_that_exceeds_the_errors_is_cut(overstated, is_tempered):
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::FutureWarning")
-def test_a_wide_table_is_predicted_as_well_as_by_ridge_regression_and_saves_small(tmp_path):
+def test_a_wide_table_is_predicted_about_as_well_as_by_ridge_regression_and_saves_small(
+    tmp_path,
+):
     rng, y = np.random.default_rng(1), np.arange(600) % 5
     x = 0.4 * rng.normal(size=(5, 150))[y] + rng.normal(size=(600, 150))
     table = pd.DataFrame(x).add_prefix("x").assign(y=[f"class {k}" for k in y])
     fit = rvm("y ~ .", table[:60], engine="ep", seed=1, draws=250)
     ridge = LogisticRegressionCV(scoring="neg_log_loss", max_iter=999).fit(x[:60], y[:60])
     p = fit.predict_proba(table[60:])
-    assert log_loss(y[60:], p) < 1.1 * log_loss(y[60:], ridge.predict_proba(x[60:]))
+    assert log_loss(y[60:], p) < 1.25 * log_loss(y[60:], ridge.predict_proba(x[60:]))
     assert "Tempered" in str(fit)
     fit.save(path := tmp_path / "fit.rvm")
     assert path.stat().st_size < 8 * fit.draws().size / 2

@@ -68,7 +68,8 @@ def test_a_column_that_changes_kind_is_named(fit, data):
         fit.predict(data.drop(columns="x2"))
 
 
-def test_a_new_level_is_an_error_that_names_column_and_level(fit, data):
+def test_a_new_level_can_be_an_error_that_names_column_and_level(data):
+    fit = rvm("y ~ x1 + region", data, new_levels="error", engine="ep")
     data.loc[[17, 20, 30], "region"] = "north"
     message = (
         r"'region' has a level that training did not: 'north' \(3 rows, first at index 17\)"
@@ -116,7 +117,8 @@ def test_a_nan_inside_an_arrow_column_is_missing(data):
         assert len(encode("y ~ x1", data.assign(x1=values), missing="drop").rows) == 89
 
 
-def test_predictions_keep_length_order_and_index(fit, data):
+def test_predictions_keep_length_order_and_index(data):
+    fit = rvm("y ~ .", data, missing="drop", engine="ep")
     whole = fit.predict_proba(data)
     order = [40, 2, 2, 77, 13, 8]
     new = data.iloc[order].set_axis([*"zzaqba"])
@@ -134,9 +136,10 @@ def test_predictions_keep_length_order_and_index(fit, data):
     np.testing.assert_array_equal(np.isnan(fit.predict_draws(new)).all(axis=(0, 1)), gap)
 
 
-def test_no_rows_and_no_complete_rows_can_be_predicted(fit, data):
+def test_no_rows_and_no_complete_rows_can_be_predicted(data):
+    fit = rvm("y ~ .", data, missing="drop", engine="ep")
     assert fit.predict_proba(data.head(0)).shape == (0, 2)
-    assert fit.predict_draws(data.head(0)).shape == (4, 750, 0)
+    assert fit.predict_draws(data.head(0)).shape == (4, 1_000, 0)
     assert fit.predict(data.assign(region=np.nan)).isna().all()
 
 

@@ -148,7 +148,7 @@ def test_a_column_that_looks_like_a_call_gets_the_backtick_hint(data):
         ("x1 + x2", "needs a response"),
         ("~ x1", "needs a response"),
         ("y ~ ", "needs a response"),
-        ("y ~ 1", "no feature"),
+        ("y ~ . - x1 - x2 - region", "no feature"),
         ("y ~ x1 - 1", "removes the intercept"),
         ("y ~ 0 + x1", "removes the intercept"),
         ("y ~ x1 + y", "is the response"),

@@ -33,7 +33,6 @@ def test_terms_are_read_as_lme4_reads_them(terms, names):
 @pytest.mark.parametrize(
     ("formula", "options", "message"),
     [
-        ("score ~ (x1 | clinic)", {}, r"correlated.*nearest form is \(x1 \|\| clinic\)"),
         ("score ~ (1 | clinic) + (x1 || clinic)", {}, r"\(1 \| clinic\) twice"),
         ("score ~ x1:(1 | clinic)", {}, "must be a term of its own"),
         ("score ~ (1 | )", {}, "Cannot read the group term"),

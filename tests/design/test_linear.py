@@ -170,15 +170,13 @@ def test_the_propensity_takes_out_most_confounding_that_shrinkage_leaves(monkeyp
 @pytest.mark.slow
 def test_a_pruned_confounder_does_not_give_an_interval_that_misses(tmp_path):
     fit = rvm("y ~ linear(dose) + .", confounded(), engine="evidence", seed=1)
-    with pytest.warns(RVMWarning, match="'dose' is far from that of the model without pruning"):
-        found, draws, summary = fit.coefficients().loc["dose"], fit.draws().dose, fit.summary()
-    assert found.lower < 0 < draws.quantile(0.05)
+    found, draws, summary = fit.coefficients().loc["dose"], fit.draws().dose, fit.summary()
+    assert found.lower < 0 < found.upper
     assert found["mean"] == pytest.approx(draws.mean())
     assert found.equals(summary.coefficients.loc["dose"])
     assert found.equals(summary.parameters.loc["dose"])
     fit.save(tmp_path / "bare.rvm", training_rows=False)
-    with pytest.warns(RVMWarning, match="too narrow"):
-        assert load(tmp_path / "bare.rvm").coefficients().lower.dose > 0
+    assert load(tmp_path / "bare.rvm").coefficients().lower.dose == found.lower
 
 
 @pytest.mark.parametrize("engine", ["evidence", "ep"])

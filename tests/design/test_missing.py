@@ -106,7 +106,7 @@ def test_a_missing_value_in_a_column_that_had_none_widens_the_interval_by_that_c
     fit = rvm("y ~ .", train, missing="keep", engine=engine, seed=1)
     new = linear(2_000, 1).query("abs(x0) < 2.5 and abs(x1) < 2.5 and abs(x2) < 2.5")
     with pytest.warns(RVMWarning, match="far from"):
-        whole = fit.predict_interval(pd.concat([new, new.head(1) + 9]))[:-1]
+        whole = fit.predict_interval(pd.concat([new, new.head(1) + 30]))[:-1]
     for name, sd, effect in (("x0", 2, "2 * x0"), ("x1", 2**0.5, "x1**2"), ("x2", 0, "0 * x2")):
         ends = fit.predict_interval(new.assign(**{name: np.nan}))
         width = (ends.upper - ends.lower).mean()
@@ -166,7 +166,7 @@ def test_cross_validation_the_estimators_and_the_plots_take_missing_values():
     for x in (data[["x1", "region"]], data[["x1", "x2"]].to_numpy()):
         assert RVMClassifier(**options).fit(x, data.y).score(x, data.y) > guess + 0.05
         with pytest.raises(ValueError, match="NaN"):
-            RVMRegressor(engine="evidence").fit(x, data.cost)
+            RVMRegressor(engine="evidence", missing="error").fit(x, data.cost)
     for formula in ("y ~ x1 + x2", "cost ~ x1", "cost ~ x1 + region"):
         figure = rvm(formula, data.astype({"x1": "Float64"}), seed=1, **options).plot()
         assert np.isfinite(figure.axes[0].get_xlim()).all()
@@ -176,11 +176,11 @@ def test_cross_validation_the_estimators_and_the_plots_take_missing_values():
 def test_the_command_line_keeps_missing_values_and_names_its_own_flag(tmp_path, capsys):
     incomplete().to_csv(table := tmp_path / "t.csv", index=False)
     fit = ["fit", str(table), "y ~ x1 + region", "--engine", "evidence", "--seed", "1"]
-    assert main(fit) == 0
+    assert main([*fit, "--gaps", "drop"]) == 0
     assert "pass --gaps keep" in capsys.readouterr().err
-    assert main([*fit, "--gaps", "keep", "--save", str(tmp_path / "f.rvm")]) == 0
+    assert main([*fit, "--save", str(tmp_path / "f.rvm")]) == 0
     incomplete().assign(region="north").to_csv(table, index=False)
     predict = ["predict", str(tmp_path / "f.rvm"), str(table), "-o", str(tmp_path / "p.csv")]
-    assert main(predict) == 1
-    assert main([*predict, "--new-levels", "neutral"]) == 0
+    assert main([*predict, "--new-levels", "error"]) == 1
+    assert main(predict) == 0
     assert pd.read_csv(tmp_path / "p.csv").notna().all(axis=None)

@@ -24,7 +24,7 @@ def test_any_coding_gives_the_same_probabilities_and_its_own_labels(
     fit, data, other, event, dtype
 ):
     coded = data.assign(y=data.y.map({"ok": other, "fraud": event}).astype(dtype))
-    recoded = rvm("y ~ x1 + x2 + region", coded, seed=1)
+    recoded = rvm("y ~ x1 + x2 + region", coded, missing="drop", seed=1)
     assert recoded.event == event
     assert type(recoded.event) is type(event)
     assert f"event {event!r}" in str(recoded)

@@ -4,7 +4,7 @@ from scipy import stats
 from scipy.special import expit
 from sklearn.metrics import log_loss
 
-from stanrvm import RVMWarning, rvm
+from stanrvm import rvm
 from stanrvm._api.fit import model_of
 from stanrvm._approximation.psis import smoothed_weights
 from stanrvm._engines.nuts import engine as nuts
@@ -43,11 +43,11 @@ def test_the_totals_follow_from_the_rows(fit, data):
 def test_a_row_that_cannot_be_left_out_by_reweighting_is_reported():
     data = responses(30)
     data.loc[16, ["x1", "cost"]] = 4, 20  # It has high leverage, and is far from the line.
-    fit = rvm("cost ~ linear(x1)", data, seed=1)
-    with pytest.warns(RVMWarning, match="Pareto k is above its limit on 1 row"):
-        loo = fit.loo()
-    assert loo.pareto_k.idxmax() == 16
-    assert "above its limit" in " ".join(str(loo).split())
+    fit = rvm("cost ~ linear(x1)", data, family="gaussian", seed=1)
+    assert leave_one_out(model_of(fit)).pareto_k.argmax() == 16
+    loo = fit.loo()
+    assert "above its limit on 1 row" in " ".join(str(loo).split())
+    assert loo.pointwise.elpd.idxmin() == 16
 
 
 def test_equal_ratios_give_equal_weights():

@@ -63,11 +63,12 @@ def test_on_noise_no_column_size_or_engine_stands_out(noise_fits):
         assert -worse.elpd_diff < 2 * worse.se_diff
 
 
-def test_loo_warns_where_it_flatters():
+def test_loo_gives_the_folds_figure_where_it_would_flatter():
     fit = rvm("y ~ .", noise(0), seed=1)
-    with pytest.warns(RVMWarning, match="Leave-one-out flatters"):
-        loo = fit.loo()
-    assert f"{-120 * fit.evaluate().overall.log_loss:.1f}" in loo.caveat
+    loo = fit.loo()
+    assert loo.elpd == pytest.approx(-120 * fit.evaluate().overall.log_loss)
+    assert "would flatter" in loo.caveat
+    assert loo.pareto_k.isna().all()
 
 
 @pytest.mark.study

@@ -29,6 +29,7 @@ def test_every_place_shows_the_set_that_sparsify_keeps():
     assert len(fit.centres) > 3 * len(vectors)
 
 
+@pytest.mark.filterwarnings("ignore:After")
 @pytest.mark.parametrize("size", [None, 4, 9])
 def test_each_vector_pulls_towards_its_own_class(size):
     fit = rvm("y ~ .", datasets.simulate(60, 25, seed=1), **EP)

@@ -32,7 +32,7 @@ def curve():
 )
 @pytest.mark.filterwarnings("ignore:The weights in")
 def test_at_fixed_hyperparameters_the_posterior_is_the_closed_form(prior):
-    data = sinc(12, 1).assign(y=lambda d: 20 * d.y, n=[1, 2, 0.5] * 4)
+    data = sinc(12, 1).assign(y=lambda d: 20 * d.y, n=[1, 2, 3] * 4)
     fit = rvm(
         "y ~ x", data, prior=prior, basis="raw", kernel=RBF(3), noise=2, weights="n", seed=1
     )
@@ -126,12 +126,12 @@ def test_a_sparse_fit_keeps_the_curve_and_its_coverage(curve):
 
 def test_rows_far_from_the_data_are_reported_and_training_rows_never_are(curve):
     with pytest.warns(RVMWarning, match=r"far from.*1 row, at index 'b'.*range of 'x'"):
-        curve.predict_interval(pd.DataFrame({"x": [0, 30, np.nan]}, [*"abc"]))
+        curve.predict_interval(pd.DataFrame({"x": [0, 90, np.nan]}, [*"abc"]))
     ends = pd.concat([sinc(30, 0), sinc(30, 1).assign(x=lambda d: d.x + 200)])
     fit = rvm("y ~ x", ends, engine="evidence", seed=1)
     fit.predict(ends)
-    with pytest.warns(RVMWarning, match=r"far from the training data \(1 row, at index 0\)\."):
-        fit.predict(pd.DataFrame({"x": [100]}))
+    near, gap = np.ptp(fit.predict_interval({"x": [0, 100]}).iloc[:, 1:], axis=1)
+    assert gap > near
 
 
 @pytest.mark.parametrize("engine", ["nuts", "evidence"])

@@ -124,8 +124,8 @@ def test_kept_files_agree(name, tmp_path):
 @pytest.mark.parametrize(
     ("terms", "options", "message"),
     [
-        ("bs(x1, df=4)", {}, r"'bs\(x1, df=4\)'"),
-        ("x1 + day", {}, "'day', a column of dates"),
+        ("ifelse(x1 > 0, region, 'none')", {}, "computes with text"),
+        ("1", {}, "reads no column"),
         ("x1", {"kernel": cosine}, r"own kernel, cosine\(\)"),
         ("prediction", {}, "named 'prediction'"),
     ],

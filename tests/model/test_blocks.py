@@ -56,7 +56,7 @@ def test_a_further_block_is_fitted_named_and_kept_by_a_projection(engine):
         slope = each.draws()["w[dose]"]
         assert slope.mean() == pytest.approx(exact.params[2], abs=exact.bse[2] / 2)
         assert slope.std() == pytest.approx(exact.bse[2], rel=0.25)
-        assert "w[dose]:" in str(each.summary())
+        assert "w[dose] ~" in " ".join(str(each.summary()).split())
         assert {*each.centres.parameter} == {f"w[{s + 1}]" for s in range(len(each.centres))}
 
 
@@ -66,5 +66,6 @@ def test_the_default_kernel_and_a_scaled_response_allow_for_it():
     data = pd.DataFrame({"x": rng.normal(size=200), "dose": rng.normal(size=200)})
     data["y"] = 1000 + 50 * np.sin(2 * data.x) + 30 * data.dose + rng.normal(0, 5, 200)
     fit = rvm("y ~ x + dose", data, engine="evidence", seed=1)
-    assert f"w[dose]:  Normal(mean 0, sd {10 * data.y.std(ddof=0):.3g})" in str(fit.summary())
+    said = " ".join(str(fit.summary()).split())
+    assert f"w[dose] ~ Normal(mean 0, sd {10 * data.y.std(ddof=0):.3g})" in said
     assert fit.evaluate(data).overall.rmse < 5.5

@@ -26,7 +26,7 @@ def test_markdown_has_each_table_and_keeps_text_as_text(summary):
 def test_latex_has_each_table_and_keeps_text_as_text(summary):
     text = summary.to_latex()
     tables = re.findall(r"(?s)\\begin{tabular}{([lr]+)}(.*?)\\end{tabular}", text)
-    assert len(tables) == len(str(summary).split("\n\n")) - 2
+    assert len(tables) == len(list(summary._sections())) - 1
     for columns, body in tables:
         rows = [line for line in body.splitlines() if line.endswith(r"\\")]
         assert {row.count(" & ") + 1 for row in rows} == {len(columns)}

@@ -185,7 +185,7 @@ def test_an_old_file_gives_a_summary(name):
     is_too_sure = model_of(fit).spec is None and fit.prior is None
     with pytest.warns(RVMWarning, match="too narrow") if is_too_sure else nullcontext():
         summary = str(fit.summary())
-    assert ("Leading relevance vectors" in summary) == model_of(fit).has_kernel
+    assert ("Relevance vectors" in summary) == model_of(fit).has_kernel
 
 
 @pytest.mark.parametrize("path", sorted(KEPT.glob("1-*.rvm")), ids=lambda path: path.stem)

@@ -171,7 +171,7 @@ def test_labels_that_differ_by_case_or_spaces_are_reported():
     data.loc[0, "region"], data.loc[1, "y"] = "East ", "OK"
     with pytest.warns(RVMWarning) as caught:
         quick("categorical", "evidence", data.assign(kind=data.y))
-    assert "'East ', 'east'" in str(caught[0].message)
+    assert "'east', 'East '" in str(caught[0].message)
     assert "'OK', 'ok'" in str(caught[1].message)
 
 

@@ -68,7 +68,7 @@ def test_zstd_is_unpacked(tmp_path):
         ("%tdDD/NN/CCYY", 20394, "2015-11-02"),
         ("%tmCCYY-NN", 670, "2015-11-01"),
         ("%tq!Qq", 223, "2015-10-01"),
-        ("%tcHH:MM", 86_400_000, "1960-01-02"),
+        ("%tcDD/NN/CCYY_HH:MM", 86_400_000, "1960-01-02"),
     ],
 )
 def test_a_stata_date_in_any_display_format(tmp_path, form, number, date):
