@@ -31,7 +31,6 @@ def measure(file: str, seed: int, method: str) -> harness.Record:
     train, test = protocol.split(pd.read_csv(file), seed)
     if method not in OURS:
         return scores(train.y, test.y, *peers.FORECASTERS[method](train, test, LEVELS))
-    # Like the peers, it takes missing values, and levels that only the test half has.
     options = OURS[method]
     start = time.perf_counter()
     try:

@@ -143,8 +143,7 @@ def test_what_it_cannot_express_is_refused_by_name(terms, options, message, tmp_
         "ns(x1, 3) + bs(x2, df = 5)",
         "poly(x1, 3):region + cr(x2, df = 4)",
         "poly(x1, 2, raw = TRUE) + bs(x2, knots = quantile(x2, 0.5), degree = 1)",
-        "cut(x1, 3) + cut(calls, c(0, 3, 6), include.lowest = TRUE) + cut(calls, 2, labels = "
-        "FALSE)",
+        "cut(x1, 3) + cut(calls, c(0, 3, 6), include.lowest = TRUE) + cut(x2, 2, labels = F)",
         "ifelse(x1 > 1, NA, x1) + ifelse(calls > 4, x2, 0) + I(x1 > 0 | region == 'east')",
         "pmax(x1, 0, na.rm = TRUE) + I(x1 > 0 & x2 > 2) + I(region %in% c('east', 'west'))",
         "x1 + floor(log10(10^(calls %% 5))) + floor(log2(2^calls))",

@@ -81,7 +81,8 @@ def _value_labels(column: Any) -> dict[Any, str]:
     """haven keeps them as a vector of codes, with the labels as its names."""
     if not isinstance(column, _Object) or "haven_labelled" not in column.classes:
         return {}
-    if (codes := column.attributes.get("labels")) is None:
+    # rdata keeps no names on text, so codes that are text stay as they are.
+    if not hasattr(codes := column.attributes.get("labels"), "dims") or codes is None:
         return {}
     return dict(
         zip(codes.to_numpy().tolist(), codes[codes.dims[0]].to_numpy().tolist(), strict=True)
