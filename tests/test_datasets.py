@@ -34,9 +34,10 @@ def test_the_simulation_has_the_papers_moments():
 
 
 def test_the_studies_have_their_published_counts_and_a_credit():
-    infections, motors, pbc, concrete = map(datasets.load, datasets.STUDIES)
+    infections, motors, pbc, concrete, cracks = map(datasets.load, datasets.STUDIES)
     assert (infections.child.nunique(), (infections.infection == "yes").sum()) == (275, 107)
     assert (len(motors), motors.failed.sum()) == (40, 17)
     assert (len(pbc), (pbc.status == 2).sum(), pbc.trt.count()) == (418, 161, 312)
     assert (len(concrete), concrete.strength.max()) == (353, 81.75)
+    assert (cracks.unit.nunique(), (cracks.length >= 1.6).sum()) == (21, 12)
     assert all("From R's" in datasets.credit(name) for name in datasets.STUDIES)

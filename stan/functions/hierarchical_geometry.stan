@@ -35,14 +35,14 @@ real mu_jacobian(real u, data int is_uniform, data array[] real prior, real vari
 }
 
 /**
- * tau, or under the gamma prior 1 / tau, as a multiple of softplus(u). Under exp(u), either
+ * tau, or under the gamma prior 1 / tau, as a multiple of softplus(1.4 u). Under exp(u), either
  * prior ends in a double-exponential wall, where the sampler diverges; here it ends in a
- * normal tail.
+ * normal tail. The factor gives u an sd of 1 under the half-normal prior.
  */
 real tau_jacobian(real u, data int is_gamma, data real d, data real scale) {
-  real t = log1p_exp(u);
+  real t = log1p_exp(1.4 * u);
   real tau = scale * t;
-  jacobian += u - t;
+  jacobian += 1.4 * u - t;
   if (is_gamma) {
     tau = sqrt(d) / t;
     jacobian += -log(square(t));

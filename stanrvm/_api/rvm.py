@@ -39,8 +39,9 @@ def rvm(
 
     Args:
         formula: As in R, such as "y ~ x1 + log(x2)", "y ~ . - id" or "y ~ x + offset(z)".
-            Terms inside linear() have coefficients, outside the kernel. (1 | g), (1 | a/b) and
-            (x || g) are group terms. The response may be cbind(k, n - k) or Surv(time, event).
+            Terms inside linear() have coefficients, outside the kernel. (1 | g), (1 | a/b),
+            (x | g) and (x || g) are group terms. The response may be cbind(k, n - k) or
+            Surv(time, event).
         data: The training rows: a pandas, Polars or Arrow table, or a file's path.
         prior: "hierarchical" or "generic", scaled to the data; or a `Hierarchical` or
             `Generic` with values of your own.
@@ -80,7 +81,7 @@ def rvm(
             the known levels, with a warning. Or it is an "error".
         chains: The number of Markov chains.
         warmup: Warm-up iterations for each chain; by default as many as are needed.
-        draws: Draws for each chain; by default 1,000, and more if they mix slowly.
+        draws: Draws for each chain; by default 500 to 1,000, and more if they mix slowly.
         seed: The same seed, data and machine give the same draws.
         progress: Bars show in a terminal or notebook by default. False prints nothing.
         control: Rarer settings. For any engine, "timeout" in seconds, and "subjects" (False

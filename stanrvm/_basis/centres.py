@@ -85,7 +85,8 @@ def _without_idle_tail(learnt: LearntKernel, pivots: list[Pivot]) -> list[Pivot]
         gains += (whitened**2 / 2 + np.log(np.diag(normal.root)))[-len(pivots) :]
     evidence = np.cumsum(gains)
     needed = 1 + int(np.argmax(evidence >= evidence.max() - _NO_EVIDENCE))
-    importance = learnt.importance * learnt.amplitude**2 / len(learnt.sites)
+    # A centre may serve only the boundary between two classes, however many there are.
+    importance = learnt.importance * learnt.amplitude**2 / min(len(learnt.sites), 2)
     informed = sum(pivot.column**2 @ importance > _WELL_INFORMED for pivot in pivots)
     return pivots[: max(needed, informed, _FEWEST_ALLOWED)]
 

@@ -29,6 +29,10 @@ _BINS, _LAST_VALUES = 50, 150
 _FEWEST_VALUES, _FEWEST_TIMES = 5, 30
 #: Evenly spaced numbers are a time if the level drifts with this probability.
 _DRIFTS = 0.95
+#: A smooth curve tends to go on bending the same way, which takes it further from its tangent
+#: than a slope that wanders at random. This factor on that part's sd gives the smooth curves of
+#: benchmarks/intervals.py their coverage where they bend most.
+_STEADY_BEND = 2.0
 #: The powers of the distance that `LocalTrend.forecasts` are for.
 _POWERS = np.array([0, 0.5, 1, 1.5])
 
@@ -68,6 +72,7 @@ def continuation_of(predictor: Predictor, rows: Rows) -> Continuation | None:
         elif not only_times:
             columns += [(k, low, high, power) for power in _POWERS[1:]]
             drawn = np.stack([each.forecasts(size, rng)[1:] for each in trends], axis=2)
+            drawn[-1] *= _STEADY_BEND
             weights.append(drawn - drawn.mean(axis=1, keepdims=True))
     if not columns:
         return None

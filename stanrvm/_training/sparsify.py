@@ -30,8 +30,7 @@ def sparsified(model: FittedModel, size: int | None) -> FittedModel:
     if sparse.projected and not is_enough:
         warn(
             f"After {counted(sparse.predictor.kernel_block.size, 'vector')} no training row "
-            "adds "
-            f"anything new, so the sparse fit has no more. It keeps "
+            "adds anything new, so the sparse fit has no more. It keeps "
             f"{sparse.projected.explained:.1%} of the full one's information."
         )
     return sparse

@@ -1,4 +1,4 @@
-"""Example data: the paper's simulation, five public imbalanced sets, and four studies.
+"""Example data: the paper's simulation, five public imbalanced sets, and five studies.
 
 The imbalanced sets are KEEL's versions (Alcalá-Fdez et al., 2011) of sets from the
 UCI Machine Learning Repository. CREDITS.md, beside the files, gives sources and terms.
@@ -31,6 +31,8 @@ _STUDIES = {
     "Grambsch (2000), Modeling Survival Data. From R's survival (LGPL 2 or later).",
     "concrete": "I-C. Yeh (1998), Cement and Concrete Research 28; doi:10.24432/C5PK67 (CC BY "
     "4.0). From R's modeldata (MIT).",
+    "cracks": "C. J. Lu and W. Meeker (1993), Technometrics 35, from a figure of J. Bogdanoff "
+    "and F. Kozin (1985). From R's nlme (GPL 2 or later), where it is Fatigue.",
 }
 
 #: The names that `load` and `credit` take: the imbalanced sets, and the studies.
