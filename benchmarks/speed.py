@@ -291,6 +291,21 @@ def run_groups(data: Path) -> None:
     harness.show("Groups", table.set_index("groups"), 1)
 
 
+def after_fit(columns: int, classes: int) -> harness.Record:
+    """The time of all the effects of a fit to 400 rows, and then of its first summary."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(400, columns))
+    y = (x[:, :classes] + rng.gumbel(size=(400, classes))).argmax(axis=1).astype(str)
+    fit = timed_fit(pd.DataFrame(x).add_prefix("x").assign(y=y), engine="ep")[0]
+    return {"effects, s": timed(fit.effects)[1], "summary, s": timed(fit.summary)[1]}
+
+
+def run_after_fit(data: Path) -> None:
+    sizes = ((20, 2), (100, 2), (20, 3), (20, 9))
+    jobs = ({"columns": columns, "classes": classes} for columns, classes in sizes)
+    harness.show("After the fit", harness.run("after", after_fit, jobs).set_index("columns"), 1)
+
+
 def run_loop(data: Path) -> None:
     table = harness.run("loop", partial(_alone, loop), [{"fits": 500}])
     harness.show("Fits in a loop", table.set_index("fits"), 1)
@@ -303,6 +318,7 @@ PARTS = {
     "evidence": run_evidence,
     "growth": run_growth,
     "groups": run_groups,
+    "after": run_after_fit,
     "loop": run_loop,
 }
 

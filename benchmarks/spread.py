@@ -15,8 +15,10 @@ import numpy as np
 import pandas as pd
 
 from stanrvm import RVMError, rvm
+from stanrvm._api.fit import model_of
 
 from . import harness, peers, protocol
+from .intervals import features, truth
 
 LEVELS = np.arange(1, 20) / 20
 #: The plain call, and the same with one sigma for normal noise.
@@ -42,6 +44,15 @@ def measure(file: str, seed: int, method: str) -> harness.Record:
     mean, quantiles = fit.predict(test), fit.predict_quantiles(test, LEVELS)
     found = scores(train.y, test.y, mean.to_numpy(), quantiles.to_numpy())
     return record | found | {"family": fit.family}
+
+
+def plain_is_kept(seed: int) -> harness.Record:
+    """On a simulated table with constant Gaussian noise, whether just that is chosen."""
+    rng, rows = np.random.default_rng(seed), (50, 150, 400, 1_000)[seed % 4]
+    data = features(rng, rows, 5)
+    data["y"] = truth(data) + rng.choice([0, 20]) + rng.choice([0.3, 1]) * rng.normal(size=rows)
+    fit = rvm("y ~ .", data, engine="ep", draws=50, seed=seed, progress=False)
+    return {"kept": fit.family == "gaussian" and model_of(fit).predictor.noise is None}
 
 
 def scores(known: pd.Series, y: pd.Series, mean: Any, quantiles: Any) -> harness.Record:
@@ -91,6 +102,8 @@ def main() -> None:
         for seed in range(options.seeds)
     )
     report(harness.run("spread", measure, jobs))
+    kept = harness.run("plain", plain_is_kept, ({"seed": seed} for seed in range(100)), 2).kept
+    print(f"\nA constant Gaussian noise was chosen on {kept.sum()} of {len(kept)} such tables.")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import pytest
 from tests.examples import ROOT
 from vignettes.render import executed
 
-PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("vignettes/*.md")])
+PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("vignettes/*.md")])
 WITH_CODE = [page for page in PAGES if "```python" in page.read_text("utf-8")]
 #: The examples of these pages sample for a minute each.
 STUDIES = ("the-paper.md", "groups.md")
@@ -81,8 +81,10 @@ def test_every_link_within_the_project_leads_somewhere(page):
 def test_the_demo_prints_a_summary_and_writes_the_posterior(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(ROOT / "vignettes" / "demo.py"))
-    assert "Confusion matrix" in capsys.readouterr().out
-    assert len(pd.read_csv("posterior.csv")) >= 3000
+    assert "Confusion matrix" in (printed := capsys.readouterr().out)
+    lengths = pd.read_csv("posterior.csv").groupby("chain").size()
+    assert len(lengths) == 4
+    assert f"4 chains x {lengths.min():,} draws" in printed
 
 
 @pytest.mark.slow

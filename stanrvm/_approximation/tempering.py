@@ -18,6 +18,9 @@ from .._support.subsampling import balanced_sample
 _SPREADS = (1.0, 0.7, 0.5, 0.35, 0.25, 0.15, 0.1, 0.05)
 #: The largest is taken whose log-loss is within this share of the best one's.
 _NEAR_BEST = 0.05
+#: The posterior is left as it is unless its own log-loss is this many times the best. Smaller
+#: gains, of about a tenth on tables with few columns, did not carry over to test rows.
+_WORTH_TEMPERING = 1.3
 #: Rows and pairs of draws enough to tell such differences.
 _ROWS, _PAIRS = 400, 24
 #: The search for the scale stays within this many units of log.
@@ -62,8 +65,10 @@ class Tempering:
             return float(found.fun), float(np.exp(found.x))
 
         losses, scales = np.array([best(spread) for spread in _SPREADS]).T
+        if losses[0] <= _WORTH_TEMPERING * losses.min():
+            return None
         first = int(np.argmax(losses <= (1 + _NEAR_BEST) * losses.min()))
-        return cls(float(scales[first]), _SPREADS[first]) if first else None
+        return cls(float(scales[first]), _SPREADS[first])
 
     def for_logits(self, fitted: Array, own: Array) -> "Tempering":
         """For another posterior, whose mean logits on the training rows are `own` and not

@@ -144,7 +144,8 @@ def _family(model: FittedModel) -> list[tuple[str, str]]:
 
 def _choice(model: FittedModel, response: Numbers) -> list[tuple[str, str]]:
     parts, bounds = [], response.bounds
-    if model.spec and (tried := len(candidates_for(model.spec, model.design).costs)) > 1:
+    tried = len(candidates_for(model.spec, model.design).costs) if model.spec else 1
+    if tried > 1:
         own_scale = tried == 2 and response.family.link == "identity"
         parts.append("by the evidence" + (", on the response's own scale" if own_scale else ""))
     if np.isfinite(bounds.low) and np.isfinite(bounds.high):
@@ -153,7 +154,7 @@ def _choice(model: FittedModel, response: Numbers) -> list[tuple[str, str]]:
         parts.append(f"no prediction is below {bounds.low:g}")
     elif np.isfinite(bounds.high):
         parts.append(f"no prediction is above {bounds.high:g}")
-    return [("Chosen", "; ".join(parts))] if parts else []
+    return [("Chosen" if tried > 1 else "Bounds", "; ".join(parts))] if parts else []
 
 
 def _noise(model: FittedModel) -> list[tuple[str, str]]:

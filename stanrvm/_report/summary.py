@@ -155,7 +155,7 @@ class Summary(Printable):
 
 def _reproduced(model: FittedModel) -> str:
     sparse = model_of_vectors(model).projected
-    return f", with {sparse.explained:.0%} of the full fit's information" if sparse else ""
+    return f", with {sparse.explained:.1%} of the full fit's information" if sparse else ""
 
 
 def summary(model: FittedModel, prob: float) -> Summary:

@@ -9,6 +9,8 @@ import numpy as np
 
 def quoted(value: Any) -> str:
     """A label as the user would type it, without NumPy's wrapper."""
+    if isinstance(value, tuple):  # A row of a MultiIndex.
+        return repr(tuple(v.item() if isinstance(v, np.generic) else v for v in value))
     return repr(value.item() if isinstance(value, np.generic) else value)
 
 

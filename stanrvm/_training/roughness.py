@@ -30,9 +30,9 @@ _FEWEST_VALUES, _FEWEST_TIMES = 5, 30
 #: Evenly spaced numbers are a time if the level drifts with this probability.
 _DRIFTS = 0.95
 #: A smooth curve tends to go on bending the same way, which takes it further from its tangent
-#: than a slope that wanders at random. This factor on that part's sd gives the smooth curves of
-#: benchmarks/intervals.py their coverage where they bend most.
-_STEADY_BEND = 2.0
+#: than a slope that wanders at random. This factor on that part's sd was chosen on the smooth
+#: curves of benchmarks/intervals.py and on the bundled cracks.
+_STEADY_BEND = 2.3
 #: The powers of the distance that `LocalTrend.forecasts` are for.
 _POWERS = np.array([0, 0.5, 1, 1.5])
 

@@ -56,6 +56,16 @@ def test_the_overview_has_six_plots(case, fit_of):
     pyplot.close(figure)
 
 
+def test_the_overview_leads_with_the_largest_effect_and_traces_no_approximation():
+    table = responses(150, seed=2).select_dtypes(float).iloc[:, :2].set_axis(["a", "b"], axis=1)
+    table["c"] = np.random.default_rng(0).normal(size=150)
+    fit = rvm("y ~ .", table.assign(y=3 * table.c + table.a), noise=0.5, engine="ep", seed=1)
+    figure = fit.plot()
+    assert figure.axes[0].get_xlabel() == fit.summary().effects.term[0] == "c"
+    assert not any("Trace" in ax.get_title() for ax in figure.axes)
+    pyplot.close(figure)
+
+
 def test_curves_match_scikit_learn(fit):
     event, p = TEST.y == "fraud", fit.predict_proba(TEST).fraud
     drawn = plots.roc(fit, TEST, ax=Figure().subplots()).lines[1].get_xydata()

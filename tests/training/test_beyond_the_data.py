@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from statsmodels.tsa.statespace.structural import UnobservedComponents
 
-from stanrvm import rvm
+from stanrvm import RVMWarning, datasets, rvm
 from stanrvm._approximation.local_trend import LocalTrend
 
 FAST = {"seed": 1, "draws": 250}
@@ -44,6 +44,20 @@ def test_a_random_walk_is_forecast_as_by_a_local_level_model(way):
     ratio = (band.upper - band.lower) / np.ptp(theirs, axis=1)
     assert ratio.between(0.7, 1.6).all()
     assert abs(band["mean"].iloc[0] - theirs[0].mean()) < 1
+
+
+def test_most_later_readings_of_real_cracks_are_covered():
+    cracks = datasets.load("cracks")
+    formula, is_early = "length ~ cycles + (0 + cycles | unit)", cracks.cycles <= 80
+    fit = rvm(formula, cracks[is_early], engine="ep", seed=1)
+    assert fit.evaluate(cracks[~is_early]).overall.coverage >= 0.75
+
+
+def test_a_warning_names_a_row_of_a_multiindex_as_it_is_typed():
+    fit = rvm("y ~ day", walk(0, 40), engine="ep", **FAST)
+    far = pd.DataFrame({"day": [pd.Timestamp("2040")], "a": 1, "b": 2}).set_index(["a", "b"])
+    with pytest.warns(RVMWarning, match=r"at index \(1, 2\)"):
+        fit.predict(far)
 
 
 def test_intervals_widen_past_a_curve_and_hardly_past_a_line():

@@ -58,7 +58,7 @@ def axes(ax: Axes | None, title: str, xlabel: str, ylabel: str) -> Axes:
 
 def legend(ax: Axes) -> Axes:
     if entries := len(ax.get_legend_handles_labels()[1]):
-        ax.legend(fontsize="small" if entries < 6 else "x-small", ncols=1 + entries // 9)
+        ax.legend(fontsize="small" if entries < 6 else "x-small", ncols=1 + entries // 13)
     return ax
 
 

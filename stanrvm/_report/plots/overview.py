@@ -10,6 +10,7 @@ import pandas as pd
 
 from ..._evaluation.loo import has_enough_draws
 from ..._evaluation.scoring import is_imbalanced
+from ..._explain.effects import leading_effects
 from ..._explain.sample import Sample, leading_columns
 from ..._training.model import FittedModel
 from . import canvas, explanations, features, posterior, scores
@@ -54,6 +55,8 @@ def _six(
     model: FittedModel, frame: pd.DataFrame | None, *, shows_rows: bool = True
 ) -> list[Any]:
     names, has_classes = leading_columns(model), model.design.family.has_classes
+    if len(names) > 2 and len(effects := leading_effects(model, None, 0.9)):
+        names = list(dict.fromkeys([*map(str, effects.term), *names]))
     numeric = sum(map(Sample.of_training(model).is_number, names))
     plots: list[Any] = [
         partial(features.effect, feature=name, has_rug=shows_rows) for name in names[:2]
@@ -74,7 +77,10 @@ def _six(
         rule = "balanced" if is_imbalanced(model.design.response) else "most_probable"
         matrix = partial(scores.confusion_matrix, decision=rule)
         scored = [matrix, scores.precision_recall, scores.calibration]
-    plots = [*plots[:2], *(partial(plot, frame=frame) for plot in scored), posterior.trace]
+    plots = [*plots[:2], *(partial(plot, frame=frame) for plot in scored)]
+    # Independent draws from a normal approximation have no path to show.
+    if model.posterior.trace or model.posterior.diagnostics.settled is None:
+        plots.append(posterior.trace)
     plots += [posterior.predictive_check]
     plots += [partial(scores.sparsity_path, frame=frame, most=15)] * model.has_kernel
     return plots[:6]

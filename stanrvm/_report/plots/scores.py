@@ -33,7 +33,8 @@ def _source(model: FittedModel, frame: Frame) -> str:
 
 
 def _class(label: Any) -> str:
-    return f"class {text(quoted(label))}"
+    """A number alone would not read as a class."""
+    return text(quoted(label)) if isinstance(label, str) else f"class {text(quoted(label))}"
 
 
 def roc(model: FittedModel, frame: Frame, ax: Axes | None) -> Axes:
