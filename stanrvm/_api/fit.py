@@ -279,10 +279,10 @@ class Fit(Printable):
     def sparsify(self, size: int | None = None) -> "Fit":
         """A new fit on `size` relevance vectors, with every draw projected onto them.
 
-        With no size it takes the fewest that keep 95% of what the full model knows beyond
-        a constant, or that add under 2% to a classifier's log-loss. They add at most 5% to a
-        regression's noise variance. The intercept, and any linear or group terms, stay. Each
-        vector pulls towards its own class.
+        With no size they are `relevance_vectors`: the fewest that add under 1% to a
+        classifier's log-loss on the training rows, or under 5% to a regression's noise
+        variance. The intercept, and any linear or group terms, stay. Each vector pulls towards
+        its own class.
         """
         size = None if size is None else whole("size", size, 1, limits.CENTRES)
         sparse = sparsified(self._fitted_model, size)
