@@ -10,6 +10,7 @@ from .._model.problem import Problem
 from .._support.arrays import Array
 from .._support.errors import RVMValueError
 from .._support.wording import listed
+from ..priors import Prior
 from . import ep, one_vs_all
 from .evidence import engine as evidence
 from .gibbs import engine as gibbs
@@ -30,7 +31,7 @@ class Engine:
     fits_groups: bool = True
     can_fit: Callable[[Family], bool] = lambda family: True
     #: Whether expectation propagation is to take its place on a problem, if the prior allows.
-    gives_way: Callable[[Problem], bool] = lambda problem: False
+    gives_way: Callable[[Problem, Prior], bool] = lambda problem, prior: False
     #: Whether it is expectation propagation, which takes one precision for all weights.
     shares_precision: bool = False
 

@@ -28,6 +28,11 @@ SCALES = ("difference", "ratio", "odds_ratio")
 #: Bounds on the time, which goes as draws times rows. Correlations cost less, so they get more
 #: rows.
 _DRAWS, _ROWS, _ROWS_FOR_TIES = 1_000, 1_000, 5_000
+#: Each column's effect reads every column. So that the time does not grow as their square, a
+#: wide table gets this many rows times columns, down to the second number of rows.
+_CELLS, _FEWEST_ROWS = 20_000, 200
+#: Enough to tell which rows' means can move much.
+_DRAWS_FOR_IMPORTANCE = 40
 #: Many classes share the draws, down to this many.
 _FEWEST_DRAWS = 250
 #: Of a category with more levels, the commonest are taken.
@@ -88,6 +93,19 @@ class Comparisons:
         """The fit's own, and then any other that gives the interval."""
         freed = [self._unshrinker.freed(name)] if self._unshrinker else []
         return [self.settings.predictor, *freed]
+
+    def averaged(self, rows: Sample) -> Sample:
+        """Few enough to average over. A sample favours the rows whose mean is uncertain, since
+        those have the large effects: with a rare event, the few that are at risk."""
+        columns = max(len(rows.encoder.feature_columns), 1)
+        most = int(np.clip(_CELLS // columns, _FEWEST_ROWS, _ROWS))
+        if len(rows.weight) <= most:
+            return rows
+        rows = rows.thinned(_ROWS_FOR_TIES)
+        predictor = self.settings.predictor.thinned(_DRAWS_FOR_IMPORTANCE)
+        chunks = predictor.chunks(rows.encoder.inputs(rows.reading))
+        sds = np.concatenate([np.atleast_3d(g.mean).std(axis=1).sum(axis=1) for _, g in chunks])
+        return rows.thinned(most, sds + sds.mean() / 2 + 1e-100)
 
     def effects(self, terms: Any, by: Any, scale: str, prob: float) -> pd.DataFrame:
         """`Fit.effects`'s table."""
@@ -168,7 +186,7 @@ class Comparisons:
 
     def _subgroups(self, by: Any) -> Iterator[tuple[dict[Any, Any], Sample]]:
         if by is None:
-            yield {}, self.rows.thinned(_ROWS)
+            yield {}, self.averaged(self.rows)
             return
         rows, names = self.rows, list(map(str, by if isinstance(by, list | tuple) else [by]))
         if rows.table is self.typical.table and self.model.design.has_rows:
@@ -185,7 +203,7 @@ class Comparisons:
         titles = [unused_name(name, taken) for name in names]
         for key, own in groups:
             labels = dict(zip(titles, key, strict=True))
-            yield labels, rows.take(own.index.to_numpy()).thinned(_ROWS)
+            yield labels, self.averaged(rows.take(own.index.to_numpy()))
 
     def _summarised(
         self, draws: list[Array], prob: float, scale: str = SCALES[0], widening: float = 1.0
@@ -256,7 +274,7 @@ def leading_effects(
     if not (names := leading_columns(model)):
         return pd.DataFrame()
     own, parts, moved = Comparisons.of(model, table), list[pd.DataFrame](), set[str]()
-    rows, scale = own.rows.thinned(_ROWS), own.checked(scale)
+    rows, scale = own.averaged(own.rows), own.checked(scale)
     for name in names[:_LEADING]:
         every = (
             own.settings.alone(name)

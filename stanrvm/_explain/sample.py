@@ -50,10 +50,10 @@ class Sample:
         table = Table.of(self.table.frame.iloc[rows])
         return Sample(self.encoder, table, self.reading.take(rows), self.weight[rows])
 
-    def thinned(self, most: int) -> "Sample":
-        """About `most` rows, weighted to stand for all."""
+    def thinned(self, most: int, importance: Array | float = 1.0) -> "Sample":
+        """About `most` rows, weighted to stand for all. The important ones are favoured."""
         order = np.random.default_rng(0).permutation(len(self.weight))
-        at, probability = weighted_sample(self.weight[order], most)
+        at, probability = weighted_sample((self.weight * importance)[order], most)
         some = self.take(order[at])
         return Sample(self.encoder, some.table, some.reading, some.weight / probability)
 

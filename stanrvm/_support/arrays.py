@@ -64,5 +64,5 @@ def row_norm(columns: Array, weight: Array) -> float:
 
 def to_five_digits(values: Array) -> Array:
     """Rounded to 15 bits, so that a file holds them in a third of the space."""
-    mantissa, exponent = np.frexp(values)
+    mantissa, exponent = np.frexp(np.ascontiguousarray(values))
     return np.ldexp(np.round(mantissa * 2**15) / 2**15, exponent)

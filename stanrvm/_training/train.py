@@ -150,7 +150,7 @@ def _posterior(
     engine = ENGINES[spec.engine]
     propensities = Propensities.of(selected.basis, selected.problem)
     problem = propensities.problem if propensities else selected.problem
-    if is_approximated(spec) and engine.gives_way(problem):
+    if is_approximated(spec) and engine.gives_way(problem, prior):
         posterior = ep.fit(problem, prior, settings)
         posterior = replace(posterior, method=f"{ep.METHOD}, since NUTS would take minutes")
     else:

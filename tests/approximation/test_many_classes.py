@@ -1,5 +1,8 @@
 """The factorised posterior of a softmax, and tempering."""
 
+import json
+import zipfile
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -35,6 +38,26 @@ def test_only_a_spread_that_exceeds_the_errors_is_cut(overstated, is_tempered):
 
 
 @pytest.mark.slow
+def test_the_plain_call_does_not_sample_a_wide_table_of_separable_classes():
+    rng, y = np.random.default_rng(1), np.arange(100) % 6
+    x = 0.35 * rng.normal(size=(6, 300))[y] + rng.normal(size=(100, 300))
+    table = pd.DataFrame(x).add_prefix("x").assign(y=[f"class {k}" for k in y])
+    assert "since NUTS would take minutes" in str(rvm("y ~ .", table, seed=1, draws=50))
+
+
+def test_a_sampled_fit_saves_each_draw_once_and_rounded(tmp_path):
+    rng, y = np.random.default_rng(1), np.arange(120) % 5
+    table = pd.DataFrame({"x": y + rng.normal(size=120), "y": [f"class {k}" for k in y]})
+    fit = rvm("y ~ x", table, seed=1)
+    fit.save(path := tmp_path / "fit.rvm")
+    with zipfile.ZipFile(path) as archive:
+        stored = json.loads(archive.read("manifest.json"))["fit"]
+    (_, blob), (_, same) = (
+        w["$rounded"] for w in (stored["posterior"]["draws"]["w"], stored["predictor"]["w"])
+    )
+    assert blob == same
+
+
 @pytest.mark.filterwarnings("ignore::FutureWarning")
 def test_a_wide_table_is_predicted_about_as_well_as_by_ridge_regression_and_saves_small(
     tmp_path,

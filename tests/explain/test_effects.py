@@ -193,3 +193,13 @@ def test_rows_with_missing_values_count_in_an_effect():
     table = responses(200).assign(x2=lambda d: d.x2.mask(d.index % 4 == 0))
     found = rvm("cost ~ x1 + x2", table, engine="ep", seed=1).effects(terms={"x1": (0, 0.7)})
     assert found.lower.item() < 10 * np.sin(1.4) < found.upper.item()
+
+
+def test_a_sample_of_a_wide_tables_rows_gives_the_average_over_them_all():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(900, 100))).add_prefix("x")
+    data["y"] = rng.random(900) < expit(2 * data.x0 + 2 * data.x1 - 5)
+    fit = rvm("y ~ .", data, kernel="linear", engine="ep", seed=1, draws=100)
+    low, high = (fit.predict_proba(data.assign(x0=v))[True].mean() for v in (-1, 1))
+    found = fit.effects(terms={"x0": (-1, 1)}).estimate[0]
+    assert found == pytest.approx(high - low, rel=0.1)

@@ -38,6 +38,12 @@ _CELLS_OF_OVERHEAD, _CELLS_A_WEIGHT = 5_000, 150
 _MOST_WORK, _MOST_OVER_FIRST = 1.5e11, 5
 #: A first run on more cells than this, or with more weights, takes a minute or so.
 _MOST_CELLS, _MOST_WEIGHTS = 2_000_000, 1_200
+#: Where classes are separable, a softmax's posterior is its wide prior cut off by steep walls,
+#: and the step size must suit the walls. Measured on eight tables, a draw takes about this many
+#: steps, and so many more for each unit of the logits' prior sd.
+_STEPS, _STEPS_AN_SD = 15, 4
+#: The work of a draw at which a run takes a minute, and about the rows that a subsample leaves.
+_MOST_WORK_A_DRAW, _SUBSAMPLED_ROWS = 2.5e7, 1_000
 
 
 def fit(problem: Problem, prior: Prior, settings: Settings) -> Posterior:
@@ -70,10 +76,17 @@ def fit(problem: Problem, prior: Prior, settings: Settings) -> Posterior:
     return posterior
 
 
-def would_take_minutes(problem: Problem) -> bool:
-    """By the weights, or by the cells of Phi where no shortcut leaves rows out."""
-    if problem.independent_parts()[0].size > _MOST_WEIGHTS:
+def would_take_minutes(problem: Problem, prior: Prior) -> bool:
+    """By the weights; by the steps that a softmax would need; or by the cells of Phi where no
+    shortcut leaves rows out."""
+    part = problem.independent_parts()[0]
+    if part.size > _MOST_WEIGHTS:
         return True
+    if part.family.outputs > 1:
+        steps = _STEPS + _STEPS_AN_SD * np.exp(-prior._typical_log_alpha()[0] / 2)
+        cells = part.size * (min(len(part.y), _SUBSAMPLED_ROWS) + _CELLS_A_WEIGHT)
+        if steps * cells > _MOST_WORK_A_DRAW:
+            return True
     is_reduced = stan_data.is_reduced(problem) or Subsampler.applies(problem)
     return not is_reduced and problem.phi.size * problem.family.outputs > _MOST_CELLS
 
