@@ -15,8 +15,9 @@ from .._support.errors import warn
 from .._training.model import FittedModel
 from . import comparison, loo, validation
 
-#: A smaller difference in elpd is of no consequence (Sivula, Magnusson and Vehtari, 2020).
-_SMALL_DIFFERENCE = 4.0
+#: Half the least difference in elpd that counts between two models (Sivula, Magnusson and
+#: Vehtari, 2020), so that what is let through cannot decide a comparison.
+_SMALL_DIFFERENCE = 2.0
 
 
 def figures(model: FittedModel) -> dict[str, Any]:

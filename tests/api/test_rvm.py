@@ -39,8 +39,8 @@ def test_both_priors_recover_the_true_probabilities(prior):
     ],
     ids=["scaled", "shifted", "renamed", "reordered"],
 )
-def test_units_and_level_names_do_not_matter(fit, data, change):
-    changed = rvm(FORMULA, change(data), seed=1)
+def test_units_and_level_names_do_not_matter(data, change):
+    fit, changed = (rvm(FORMULA, each, seed=1, draws=2_000) for each in (data, change(data)))
     np.testing.assert_allclose(
         changed.predict_proba(change(data)), fit.predict_proba(data), atol=0.015
     )

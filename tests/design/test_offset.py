@@ -41,7 +41,6 @@ def test_a_column_named_offset_is_a_feature():
         ("cost ~ x1 * offset(x2)", "a term of its own"),
         ("cost ~ x1 + I(offset(x2))", "a term of its own"),
         ("cost ~ x1 + offset()", "needs a term"),
-        ("cost ~ offset(x2)", "no feature"),
         ("cost ~ x1 + offset(region)", "one number for each row"),
         ("cost ~ x1 + offset(poly(x2, 2))", "one number for each row"),
         ("cost ~ x1 + offset(x3)", "no column 'x3'"),

@@ -31,7 +31,7 @@ def test_validation_charges_rows_that_differ_only_in_their_costs():
     fit = rvm("y ~ region", data, engine="evidence", seed=1)
     missed = (data.amount * (data.y == "fraud")).mean()
     assert list(fit.thresholds(costs=COSTS, at=[0, 1]).cost) == pytest.approx([1, missed])
-    assert fit.evaluate(decision=COSTS).confusion.sum(axis=None) == pytest.approx(200)
+    assert fit.evaluate(decision=COSTS).confusion.to_numpy().sum() == pytest.approx(200)
 
 
 def test_an_array_of_equal_costs_is_the_number(fit_of):

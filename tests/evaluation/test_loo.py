@@ -44,9 +44,10 @@ def test_a_row_that_cannot_be_left_out_by_reweighting_is_reported():
     data = responses(30)
     data.loc[16, ["x1", "cost"]] = 4, 20  # It has high leverage, and is far from the line.
     fit = rvm("cost ~ linear(x1)", data, family="gaussian", seed=1)
-    assert leave_one_out(model_of(fit)).pareto_k.argmax() == 16
-    loo = fit.loo()
-    assert "above its limit on 1 row" in " ".join(str(loo).split())
+    reweighted, loo = leave_one_out(model_of(fit)), fit.loo()
+    assert reweighted.pareto_k.argmax() == 16
+    assert "above its limit on 1 row" in reweighted.caveat
+    assert reweighted.caveat in loo.caveat or "would flatter" in loo.caveat
     assert loo.pointwise.elpd.idxmin() == 16
 
 

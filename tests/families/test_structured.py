@@ -156,7 +156,7 @@ def test_grades_keep_their_order_and_have_a_ranked_probability_score():
         seed=1,
     )
     typed = visited(
-        "ordinal", "linear(x1)", words.assign(grade=pd.Categorical(words.grade, order))
+        "ordinal", "linear(x1)", words.assign(grade=pd.Categorical(words.grade, order, True))
     )
     for fit in (written, typed):
         assert list(fit.classes) == order
@@ -200,7 +200,7 @@ def test_binomial_on_two_classes_is_one_trial_each():
         ("cbind(k, n - k) ~ x1", {"family": "poisson"}, "is for family='binomial'"),
         ("cbind(k, n - k) ~ k", {}, "'k' is the response"),
         ("Surv(time, grade) ~ x1", {}, "has the codes 0.0, 1.0, 2.0, 3.0"),
-        ("Surv(time, arm) ~ x1", {}, "'arm' must hold numbers, as in arm == "),
+        ("Surv(time, arm) ~ x1", {}, "'arm' must hold numbers. Write arm == "),
         ("Surv(x1, event) ~ x2", {}, "needs times above 0"),
         ("Surv(time, 0 * event) ~ x1", {}, "is censored"),
         ("Surv(x2, time, event) ~ x1", {}, "Only right censoring"),

@@ -77,6 +77,8 @@ class Graph:
             if node.output[0] in used:
                 nodes.append(node)
                 used.update(node.input)
+        for node in nodes:  # onnxruntime names the nodes that it fuses after these.
+            node.name = node.output[0]
         constants = [each for each in self.constants.values() if each.name in used]
         splits_text = any(node.op_type == "StringSplit" for node in nodes)
         opsets = _OPSETS | ({"": _OPSET_FOR_TEXT} if splits_text else {})

@@ -45,9 +45,11 @@ def _values(kind: str, *parts: Any) -> pd.Series:
         return pd.Series(parts[0])
     plain = pd.Series(parts[0], dtype=object)
     try:
-        return plain.astype(kind)  # type: ignore[call-overload]
+        typed = plain.astype(kind)  # type: ignore[call-overload]
     except (ImportError, TypeError, NameError, NotImplementedError):
         return plain  # An Arrow type, where there is no pyarrow.
+    # Before pandas 3, "str" turns a missing value into the text "nan".
+    return typed.mask(plain.isna()) if kind == "str" else typed
 
 
 def _frame(index: pd.Index, names: pd.Index, columns: list[list[Any]]) -> pd.DataFrame:

@@ -102,6 +102,11 @@ def with_value_labels(
 
 def of_arrow(table: pa.Table) -> pd.DataFrame:
     """A long whole number stays exact beside a missing value."""
+    for position, field in enumerate(table.schema):
+        # Polars' categories have unsigned codes, which older pyarrow cannot hand to pandas.
+        if pa.types.is_dictionary(field.type):
+            signed = pa.dictionary(pa.int32(), field.type.value_type, field.type.ordered)
+            table = table.set_column(position, field.name, table.column(position).cast(signed))
     frame = table.to_pandas()
     for name, column in zip(table.column_names, table.columns, strict=True):
         is_rounded = pa.types.is_integer(column.type) and column.null_count and name in frame

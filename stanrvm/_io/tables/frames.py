@@ -30,7 +30,7 @@ def as_frame(data: Data, known: Callable[[], Known] = Known) -> pd.DataFrame:
     if isinstance(data, list | tuple) and data and all(isinstance(r, Mapping) for r in data):
         return pd.DataFrame(list(map(dict, data)))
     if is_arrow_table(data):
-        return _of_arrow_table(data.to_arrow() if hasattr(data, "to_arrow") else data)
+        return _of_arrow_table(data)
     hints = {
         "Series": " For one row, use data.iloc[[i]] with two brackets.",
         "LazyFrame": " Call .collect() on it first.",
@@ -50,10 +50,14 @@ def is_arrow_table(data: Any) -> bool:
 
 
 def _of_arrow_table(table: Any) -> pd.DataFrame:
-    """An unordered category's levels come in order of appearance, which means nothing."""
-    frame = of_arrow(pa.table(table))
-    for position, (_, column) in enumerate(frame.items()):
-        if isinstance(column.dtype, pd.CategoricalDtype) and not column.cat.ordered:
+    """An unordered category's levels come in order of appearance, which means nothing. A Polars
+    Enum has an order, though older versions do not tell Arrow so."""
+    is_polars = hasattr(table, "to_arrow")
+    frame = of_arrow(pa.table(table.to_arrow() if is_polars else table))
+    for position, (name, column) in enumerate(frame.items()):
+        if is_polars and type(table.schema[name]).__name__ == "Enum":
+            frame.isetitem(position, column.cat.as_ordered().array)
+        elif isinstance(column.dtype, pd.CategoricalDtype) and not column.cat.ordered:
             levels = ordered_levels(column.cat.categories.to_numpy(object))
             frame.isetitem(position, column.cat.reorder_categories(list(levels)).array)
     return frame
