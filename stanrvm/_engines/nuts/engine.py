@@ -38,6 +38,8 @@ _CELLS_OF_OVERHEAD, _CELLS_A_WEIGHT = 5_000, 150
 _MOST_WORK, _MOST_OVER_FIRST = 1.5e11, 5
 #: A first run on more cells than this, or with more weights, takes a minute or so.
 _MOST_CELLS, _MOST_WEIGHTS = 2_000_000, 1_200
+#: So does one on a subsample of this many cells, since each draw is corrected to them all.
+_MOST_CORRECTED_CELLS = 20_000_000
 #: Where classes are separable, a softmax's posterior is its wide prior cut off by steep walls,
 #: and the step size must suit the walls. Measured on eight tables, a draw takes about this many
 #: steps, and so many more for each unit of the logits' prior sd.
@@ -77,8 +79,7 @@ def fit(problem: Problem, prior: Prior, settings: Settings) -> Posterior:
 
 
 def would_take_minutes(problem: Problem, prior: Prior) -> bool:
-    """By the weights; by the steps that a softmax would need; or by the cells of Phi where no
-    shortcut leaves rows out."""
+    """By the weights, by the steps that a softmax would need, or by the cells of Phi."""
     part = problem.independent_parts()[0]
     if part.size > _MOST_WEIGHTS:
         return True
@@ -87,8 +88,9 @@ def would_take_minutes(problem: Problem, prior: Prior) -> bool:
         cells = part.size * (min(len(part.y), _SUBSAMPLED_ROWS) + _CELLS_A_WEIGHT)
         if steps * cells > _MOST_WORK_A_DRAW:
             return True
-    is_reduced = stan_data.is_reduced(problem) or Subsampler.applies(problem)
-    return not is_reduced and problem.phi.size * problem.family.outputs > _MOST_CELLS
+    most = _MOST_CORRECTED_CELLS if Subsampler.applies(problem) else _MOST_CELLS
+    cells = problem.phi.size * problem.family.outputs
+    return cells > most and not stan_data.is_reduced(problem)
 
 
 @dataclass(frozen=True)
