@@ -50,13 +50,19 @@ nav:
       - CHANGELOG.md
       - docs/reference.md
   - Trusting it:
-      - docs/choosing.md
       - docs/model.md
       - docs/method.md
       - docs/validation.md
-      - docs/benchmarks.md
       - docs/promises.md
       - docs/file-format.md
+  - Benchmarks:
+      - docs/benchmarks/README.md
+      - docs/benchmarks/accuracy.md
+      - docs/benchmarks/distributions.md
+      - docs/benchmarks/sparsity.md
+      - docs/benchmarks/honesty.md
+      - docs/benchmarks/samplers.md
+      - docs/benchmarks/speed.md
   - Working on it:
       - docs/architecture.md
       - stan/README.md

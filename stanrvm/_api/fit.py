@@ -279,7 +279,7 @@ class Fit(Printable):
     def sparsify(self, size: int | None = None) -> "Fit":
         """A new fit on `size` relevance vectors, with every draw projected onto them.
 
-        With no size they are `relevance_vectors`: the fewest that add about 1% to a
+        With no size they are `relevance_vectors`: the fewest that add under 2% to a
         classifier's log-loss on the training rows, or under 5% to a regression's noise
         variance. The intercept, and any linear or group terms, stay. Each vector pulls towards
         its own class.

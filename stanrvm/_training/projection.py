@@ -30,9 +30,9 @@ from .._support.subsampling import by_curvature, weighted_sample
 from .matching import Target
 
 #: With no size given, a classifier may add this share to its log-loss on the training rows. On
-#: new rows it adds a little more. Where that log-loss is near 0, it is enough to keep the
+#: new rows it adds about as much. Where that log-loss is near 0, it is enough to keep the
 #: second share of the full model's information.
-_NEGLIGIBLE, _NEARLY_ALL = 0.0125, 0.995
+_NEGLIGIBLE, _NEARLY_ALL = 0.016, 0.995
 #: A numeric response must keep this share of it, and lose at most the second figure per row:
 #: 5% more noise variance.
 _ENOUGH, _MOST_LOST = 0.95, 0.025
