@@ -1,6 +1,8 @@
 import functools
+import importlib
 import subprocess
 import sys
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import matplotlib
@@ -25,6 +27,13 @@ def pytest_addoption(parser):
         help="leave out the tests that are marked slow, and skip those that reach CmdStan",
     )
     parser.addoption("--studies", action="store_true", help="run the studies, and nothing else")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes():
+    """ArviZ's first import of a day writes a file, and fails if two workers do that at once."""
+    with warnings.catch_warnings(action="ignore"):
+        importlib.import_module("arviz")
 
 
 def pytest_collection_modifyitems(config, items):
