@@ -61,6 +61,7 @@ nav:
       - docs/benchmarks/distributions.md
       - docs/benchmarks/sparsity.md
       - docs/benchmarks/honesty.md
+      - docs/benchmarks/ablation.md
       - docs/benchmarks/samplers.md
       - docs/benchmarks/speed.md
   - Working on it:
