@@ -43,6 +43,8 @@ BREAKS = {
     "generic, published": "jacobian += sum(log(up + down));",
     "hierarchical, scaled": ("jacobian += sum(log_sd) - 0.5 * (rows(V) - R) * log_alpha;"),
 }
+#: A very skewed amount or share can be rounded onto a bound of its support.
+_INSIDE = {"gamma": (1e-300, np.inf), "beta": (1e-300, 1 - 1e-16)}
 DRAWS, THIN, BINS = 990, 10, 10
 #: The probability that a correct case fails, shared among its quantities.
 LEVEL = 0.01
@@ -52,16 +54,17 @@ LONGER = 5
 
 
 def program(case: str, broken: bool) -> Path:
-    whole = programs.complete(programs.name_of(PRIORS[case]))
+    prior = programs.name_of(PRIORS[case])
     if not broken:
-        return build.executable(whole, print)
+        return build.executable(programs.complete(prior), print)
+    sound = programs.compact(prior, FAMILIES["bernoulli"])
     with tempfile.TemporaryDirectory() as folder:
         copy = shutil.copytree(programs.SOURCES, Path(folder, "stan"))
         code = (geometry := copy / "functions" / "geometry.stan").read_text("utf-8")
         if code.count(BREAKS[case]) != 1:
             raise ValueError(f"{geometry.name} does not have the line {BREAKS[case]!r} once.")
         geometry.write_text(code.replace(BREAKS[case], ""), "utf-8")
-        return build.executable(replace(whole, source=copy / whole.source.name), print)
+        return build.executable(replace(sound, source=copy / sound.source.name), print)
 
 
 def simulate(
@@ -88,8 +91,7 @@ def simulate(
             noise = {name: values[0] for name, values in truth[2].items()}
             b = rng.normal(0, reference.effect_sds(blank, noise))
             y = reference.simulate(blank, truth[0][0], noise, rng, b)
-            # A very skewed gamma amount can underflow.
-            model = replace(blank, y=np.maximum(y, 1e-300) if family == "gamma" else y)
+            model = replace(blank, y=np.clip(y, *_INSIDE.get(family, (-np.inf, np.inf))))
             run = settings(chains=1, draws=DRAWS, seed=seed, geometry=geometry, step_up=False)
             # Exchange moves follow a run that mixes badly; here the program stands alone.
             with mock.patch.object(nuts.exchange, "mixed", lambda *arguments: arguments[2]):

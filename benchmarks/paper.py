@@ -3,7 +3,8 @@
     python -m benchmarks.paper [--keel FOLDER] [--repeats 100] [--splits 20]
 
 Table 7 needs --keel, a folder with its six sets as CSV. published.csv holds the paper's
-figures. The paper gives no kernel width, so each published setting is run at three.
+figures, and ours are written to reproduced.csv. The paper gives no kernel width, so each
+published setting is run at three.
 """
 
 import argparse
@@ -18,6 +19,7 @@ from stanrvm import RBF, Generic, Hierarchical, datasets, paper, rvm
 from . import harness, protocol
 
 PUBLISHED = pd.read_csv(Path(__file__).with_name("published.csv"))
+REPRODUCED = Path(__file__).with_name("reproduced.csv")
 #: Positives for each 30 negatives, by imbalance index.
 POSITIVES = {"b = 1": 30, "b = 2": 15, "b = 2.5": 12, "b = 5": 6, "b = 10": 3}
 #: The sets' sizes, in thirds of the training set's.
@@ -63,36 +65,33 @@ def measure(problem: str, repeat: int, prior: str, width: int | None) -> harness
     return {"rules": figures, **health}
 
 
-def balanced_accuracy(figures: pd.DataFrame, on: str, b: float) -> pd.Series:
-    """From global and positive accuracy, on a set with b negatives for each positive."""
-    positive = figures[f"r_p_{on}"]
-    return (positive + (figures[f"r_g_{on}"] * (b + 1) - positive) / b) / 2
+def reproduced(results: pd.DataFrame) -> pd.DataFrame:
+    """In the form of published.csv: each criterion's mean and sd over the repeats."""
+    records = [
+        {
+            "problem": job.problem if job.problem in POSITIVES else Path(job.problem).stem,
+            "model": f"default, {rule.replace('_', ' ')}"
+            if pd.isna(job.width)
+            else f"{job.prior}, width {job.width:g}",
+            "criterion": criterion,
+            "value": value,
+        }
+        for job in results.itertuples()
+        for rule, figures in job.rules.items()
+        for criterion, value in figures.items()
+    ]
+    values = pd.DataFrame(records).groupby(["problem", "model", "criterion"], sort=False).value
+    return values.agg(mean="mean", sd="std").reset_index()
 
 
-def report(problem: str, results: pd.DataFrame) -> None:
-    name = problem if problem in POSITIVES else Path(problem).stem
-    theirs = PUBLISHED[PUBLISHED.problem == name]
-    means, sds = {}, {}
-    for (prior, width), group in results.fillna({"width": 0}).groupby(
-        ["prior", "width"], sort=False
-    ):
-        if width == WIDTHS[0]:
-            printed = theirs[theirs.prior == prior].set_index("criterion")
-            means[f"**{prior}, published**"] = printed["mean"]
-            sds[f"**{prior}, published**"] = printed["sd"]
-        for rule in group.rules.iloc[0]:
-            figures = pd.DataFrame([rules[rule] for rules in group.rules])
-            label = (
-                f"{prior}, width {width:g}" if width else f"defaults, {rule.replace('_', ' ')}"
-            )
-            means[label], sds[label] = figures.mean(), figures.std()
-    mean, sd = pd.DataFrame(means).T, pd.DataFrame(sds).T
-    table = mean.map("{:.3f}".format) + sd.map(lambda s: "" if np.isnan(s) else f" ({s:.3f})")
-    table = table[theirs.criterion.unique()]
-    on = "ltest" if problem in POSITIVES else "test"
-    b = paper.imbalance_index(sets_for(problem, 0)[on].y)
-    table[f"balanced_{on}"] = balanced_accuracy(mean, on, b)
-    harness.show(f"{name}: mean (sd) of {results.repeat.nunique()}", table.rename_axis("model"))
+def report(ours: pd.DataFrame) -> None:
+    """Positive and global accuracy on each problem's largest test set."""
+    both = pd.concat([PUBLISHED.assign(model=PUBLISHED.prior + ", published"), ours])
+    on = np.where(both.problem.isin(POSITIVES), "ltest", "test")
+    for title, name in (("Positive accuracy", "r_p_"), ("Global accuracy", "r_g_")):
+        own = both[both.criterion == np.char.add(name, on)]
+        table = own.pivot_table("mean", "problem", "model", sort=False)
+        harness.show(title, table[sorted(table)], 2)
 
 
 def main() -> None:
@@ -100,7 +99,6 @@ def main() -> None:
     parser.add_argument("--keel", type=Path)
     parser.add_argument("--repeats", type=int, default=100)
     parser.add_argument("--splits", type=int, default=20)
-    parser.add_argument("--defaults-only", action="store_true")
     parser.add_argument("--workers", type=int, default=2)
     options = parser.parse_args()
     problems = dict.fromkeys(POSITIVES, options.repeats)
@@ -108,7 +106,6 @@ def main() -> None:
         real = PUBLISHED.problem[~PUBLISHED.problem.isin(POSITIVES)].unique()
         problems |= {str(options.keel / f"{name}.csv"): options.splits for name in real}
     models = [*((prior, width) for prior in PRIORS for width in WIDTHS), ("hierarchical", None)]
-    models = models[-1:] if options.defaults_only else models
     jobs = (
         {"problem": problem, "repeat": repeat, "prior": prior, "width": width}
         for problem, repeats in problems.items()
@@ -116,10 +113,8 @@ def main() -> None:
         for prior, width in models
     )
     results = harness.run("paper", measure, jobs, options.workers)
-    for problem, group in results.groupby("problem", sort=False):
-        report(str(problem), group)
-    if options.defaults_only:
-        return
+    (ours := reproduced(results)).round(3).to_csv(REPRODUCED, index=False)
+    report(ours)
     checked = results.dropna(subset="no divergence").groupby(["prior", "problem"], sort=False)
     counts = checked[["no divergence", "none in the first run", "ESS of 400"]].sum()
     harness.show(f"Of {options.repeats} fits at width {CHECKED_WIDTH}", counts)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from stanrvm import RVMError, rvm
+from stanrvm import RVMError, RVMWarning, rvm
 from stanrvm._basis.level_effects import level_effects
 from tests.examples import encode, expected, quick, responses
 
@@ -36,17 +36,19 @@ def test_thousands_of_levels_are_learnt_and_a_new_one_gets_a_wider_interval():
     new = data[12_000:][lambda d: d.shop.isin(data.shop[:12_000]) & (d.x.abs() < 3)]
     assert fit.evaluate(new).overall.rmse < 0.37
     with pytest.raises(RVMError, match="'never seen'"):
-        fit.predict(new.assign(shop="never seen"))
-    ends = fit.predict_interval(new.assign(shop="never seen"), new_levels="neutral")
+        fit.predict(new.assign(shop="never seen"), new_levels="error")
+    with pytest.warns(RVMWarning, match="'never seen'"):
+        ends = fit.predict_interval(new.assign(shop="never seen"))
     assert new.y.between(ends.lower, ends.upper).mean() == pytest.approx(0.9, abs=0.04)
 
 
 @pytest.mark.study
 def test_levels_of_noise_cost_nothing_and_flatter_nothing():
     data = shops(3_600, 600, 0.0)
-    fit = rvm("y ~ shop + x", data[:1_600], engine="evidence", new_levels="neutral", seed=1)
+    fit = rvm("y ~ shop + x", data[:1_600], engine="evidence", seed=1)
     assert fit.evaluate().overall.rmse == pytest.approx(0.3, abs=0.015)
-    assert fit.evaluate(data[1_600:]).overall.rmse == pytest.approx(0.3, abs=0.015)
+    with pytest.warns(RVMWarning, match="not in training"):
+        assert fit.evaluate(data[1_600:]).overall.rmse == pytest.approx(0.3, abs=0.015)
 
 
 @pytest.mark.slow

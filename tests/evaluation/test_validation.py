@@ -41,6 +41,7 @@ def noise_fits():
 @pytest.mark.study
 @pytest.mark.parametrize("engine", ["nuts", "evidence"])
 @pytest.mark.parametrize("sparse", [False, True])
+@pytest.mark.filterwarnings("ignore:After . vectors? no training row adds")
 def test_pure_noise_shows_no_skill(noise_fits, engine, sparse):
     fits = [each[engine].sparsify(2) if sparse else each[engine] for each in noise_fits]
     results = [fit.evaluate() for fit in fits]
