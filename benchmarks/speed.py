@@ -8,21 +8,17 @@ DATA holds the folders keel/, varied/, field/ and large/. Run it on an otherwise
 import argparse
 import resource
 import sys
-import tempfile
 import time
 import tracemalloc
-import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import numpy as np
 import pandas as pd
-import psutil
 from sklearn.datasets import make_friedman1
 
 from stanrvm import RBF, Fit, Hierarchical, datasets, rvm
@@ -162,23 +158,6 @@ def growth(response: str, size: int) -> harness.Record:
     return _fitted(data)[1]
 
 
-def loop(fits: int) -> harness.Record:
-    """Resident memory after a tenth of the fits and after all, and what is left on disk."""
-    process, memory = psutil.Process(), []
-    with tempfile.TemporaryDirectory() as folder, mock.patch("tempfile.tempdir", folder):
-        for seed in range(fits):
-            data = datasets.simulate(10, 30, seed=seed)
-            with warnings.catch_warnings(action="ignore"):  # So few draws are unhealthy.
-                fit = rvm("y ~ .", data, draws=200, seed=seed, control={"step_up": False})
-            fit.predict_proba(data)
-            memory.append(process.memory_info().rss / 1e6)
-        left = [
-            path for path in Path(folder).rglob("*") if path.is_file() or "stanrvm" in path.name
-        ]
-    result = {"MB after a tenth": memory[fits // 10], "MB at the end": memory[-1]}
-    return result | {"files left": len(left), "children left": len(process.children())}
-
-
 def scaling(file: str, share: float) -> harness.Record:
     """A fit to part of a large set, and a million predictions from the largest."""
     data = pd.read_csv(file)
@@ -306,11 +285,6 @@ def run_after_fit(data: Path) -> None:
     harness.show("After the fit", harness.run("after", after_fit, jobs).set_index("columns"), 1)
 
 
-def run_loop(data: Path) -> None:
-    table = harness.run("loop", partial(_alone, loop), [{"fits": 500}])
-    harness.show("Fits in a loop", table.set_index("fits"), 1)
-
-
 PARTS = {
     "sampling": run_sampling,
     "catboost": run_catboost,
@@ -319,7 +293,6 @@ PARTS = {
     "growth": run_growth,
     "groups": run_groups,
     "after": run_after_fit,
-    "loop": run_loop,
 }
 
 
