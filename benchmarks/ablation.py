@@ -18,7 +18,7 @@ from stanrvm._basis.nystrom import NystromResidual
 from stanrvm._kernel import additive, default_learning, interactions, latent, scales, scaling
 from stanrvm._kernel.default_learning import DefaultLearner
 from stanrvm._kernel.learning import learn_kernel
-from stanrvm._training import train
+from stanrvm._training import basis_choice, train
 from tests.examples import spec_of
 
 from . import coverage, harness, protocol
@@ -27,7 +27,11 @@ from . import coverage, harness, protocol
 SWITCHES = {
     "learnt scales": (scales.Damping, "shortened", lambda _, step, before: 0 * step),
     "adaptive damping": (scales, "_LEAST_DAMPING", 0.5),
-    "learnt spread": (train, "learn_kernel", lambda data, *_: learn_kernel(data, None, 0.5)),
+    "learnt spread": (
+        basis_choice,
+        "learn_kernel",
+        lambda data, given, _, earlier: learn_kernel(data, given, 0.5, earlier),
+    ),
     "lower centre for a wide spread": (scales, "_LOWERING", 0.0),
     "spline terms": (additive.AdditiveTerms, "_add_splines", lambda *_: []),
     "steps": (default_learning, "add_steps", lambda *_: None),

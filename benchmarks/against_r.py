@@ -115,7 +115,8 @@ def _by_likelihood(
 def measure(folder: str, name: str) -> harness.Record:
     response, features, others, family = SETS[name]
     formula = " + ".join(filter(None, [f"{response} ~ linear({features})", others]))
-    fit = rvm(formula, data := table(folder, name), family=family, seed=1, progress=False)
+    data = table(folder, name)
+    fit = rvm(formula, data, family=family, missing="drop", seed=1, progress=False)
     ours = fit.coefficients()
     known = _by_likelihood(name, data, ours["mean"]) | _PRINTED.get(name, {})
     if name == "sleepstudy":

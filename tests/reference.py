@@ -105,9 +105,9 @@ def simulate(model, w, scalars, rng, b=None):
     if name == "ordinal":
         latent = f[:, 0] + rng.logistic(size=len(f))
         return 1.0 * np.digitize(latent, cutpoints(model.family, scalars))
-    if name in ("binomial", "weibull", "gamma", "negative_binomial"):
+    if name in ("binomial", "weibull", "lognormal", "gamma", "beta", "negative_binomial"):
         y = 1.0 * law(name, f[:, 0], scalars, 5).rvs(random_state=rng)
-        if name == "weibull":
+        if name in ("weibull", "lognormal"):
             watch = rng.exponential(2, len(y))
             return np.column_stack([np.minimum(y, watch), y <= watch])
         return np.column_stack([y, 5 - y]) if name == "binomial" else y
