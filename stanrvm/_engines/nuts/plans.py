@@ -98,6 +98,9 @@ class Plan:
 _SHORT_PLAN = Plan(warmup=60, draws=500, max_treedepth=3)
 #: A chain under very heavy tails may take long to find the large weight that it needs.
 _HEAVY_TAILED_PLAN = Plan(adapt_delta=0.95, warmup=_CAREFUL_WARMUP)
+#: The gamma prior on 1 / tau^2 leaves tau a long tail, in which the weights need small steps.
+#: At the usual adapt_delta most runs on the paper's simulations diverge.
+_GAMMA_TAU_PLAN = Plan(adapt_delta=0.97, warmup=_CAREFUL_WARMUP)
 
 
 def first_plan(problem: Problem, prior: Prior) -> Plan:
@@ -105,7 +108,9 @@ def first_plan(problem: Problem, prior: Prior) -> Plan:
         plan = _HEAVY_TAILED_PLAN if prior.a < 2 else Plan()
         if len(problem.y) <= _MOST_UNSAMPLED_IF_GENERIC:
             plan = replace(plan, subsample_error=0)
-    elif problem.groups or not (problem.fixed and problem.shrunk) or _has_heavy_tau(prior):
+    elif prior.c is not None:
+        plan = _GAMMA_TAU_PLAN
+    elif problem.groups or not (problem.fixed and problem.shrunk) or _has_wide_tau(prior):
         plan = Plan()
     elif problem.family.inferred:
         plan = Plan(draws=750)
@@ -119,5 +124,5 @@ def first_plan(problem: Problem, prior: Prior) -> Plan:
     return plan
 
 
-def _has_heavy_tau(prior: Hierarchical) -> bool:
-    return prior.c is not None or prior.tau_scale > Hierarchical.tau_scale
+def _has_wide_tau(prior: Hierarchical) -> bool:
+    return prior.tau_scale > Hierarchical.tau_scale
