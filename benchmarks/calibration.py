@@ -43,8 +43,8 @@ BREAKS = {
     "generic, published": "jacobian += sum(log(up + down));",
     "hierarchical, scaled": ("jacobian += sum(log_sd) - 0.5 * (rows(V) - R) * log_alpha;"),
 }
-#: A very skewed amount or share can be rounded onto a bound of its support.
-_INSIDE = {"gamma": (1e-300, np.inf), "beta": (1e-300, 1 - 1e-16)}
+#: Beyond these, a very skewed amount or share has been rounded onto a bound, or nearly so.
+_EXACT = {"gamma": (1e-300, np.inf), "beta": (1e-300, 1 - 1e-12)}
 DRAWS, THIN, BINS = 990, 10, 10
 #: The probability that a correct case fails, shared among its quantities.
 LEVEL = 0.01
@@ -67,6 +67,21 @@ def program(case: str, broken: bool) -> Path:
         return build.executable(replace(sound, source=copy / sound.source.name), print)
 
 
+def _drawn(
+    blank: Problem, prior: Generic | Hierarchical, rng: np.random.Generator
+) -> tuple[tuple, np.ndarray, Problem]:
+    """Parameters, group effects and their data. A table that rounding has spoilt is drawn
+    again; that selects on the data alone, which leaves the ranks uniform."""
+    low, high = _EXACT.get(blank.family.name, (-np.inf, np.inf))
+    while True:
+        truth = reference.prior_draws(blank, prior, 1, rng)
+        noise = {name: values[0] for name, values in truth[2].items()}
+        b = rng.normal(0, reference.effect_sds(blank, noise))
+        y = reference.simulate(blank, truth[0][0], noise, rng, b)
+        if ((low < y) & (y < high)).all():
+            return truth, b, replace(blank, y=y)
+
+
 def simulate(
     family: str, case: str, geometry: str, broken: bool, simulations: int
 ) -> harness.Record:
@@ -87,11 +102,7 @@ def simulate(
     ranks, divergent = [], 0
     with mock.patch.object(build, "executable", return_value=program(case, broken)):
         for seed in range(simulations):
-            truth = reference.prior_draws(blank, prior, 1, rng)
-            noise = {name: values[0] for name, values in truth[2].items()}
-            b = rng.normal(0, reference.effect_sds(blank, noise))
-            y = reference.simulate(blank, truth[0][0], noise, rng, b)
-            model = replace(blank, y=np.clip(y, *_INSIDE.get(family, (-np.inf, np.inf))))
+            truth, b, model = _drawn(blank, prior, rng)
             run = settings(chains=1, draws=DRAWS, seed=seed, geometry=geometry, step_up=False)
             # Exchange moves follow a run that mixes badly; here the program stands alone.
             with mock.patch.object(nuts.exchange, "mixed", lambda *arguments: arguments[2]):
