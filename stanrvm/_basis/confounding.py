@@ -16,9 +16,14 @@ from .._model.linear_block import LinearBlock
 from .._model.posterior import Posterior
 from .._model.problem import Problem
 from .._support.arrays import Array, row_chunks
+from .feature_block import FeatureBlock
 
 #: The ridge regression's ratios of prior variance to noise variance that are tried.
 _RATIOS = np.r_[0, np.geomspace(1e-3, 1e3, 25)]
+#: With a centre at every row, a propensity can pass through the linear column itself, and leave
+#: nothing to estimate that coefficient from. So one whose effective degrees of freedom are
+#: above this share of the rows is made again from the features' own columns alone.
+_MOST_DOF = 0.5
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,14 @@ class Propensities:
             return None
         outputs = problem.family.outputs
         fixed, shrunk = np.hsplit(problem.phi, [problem.fixed // outputs])
-        multipliers = _ridge(shrunk, fixed[:, basis.span(block.name)], problem.count)
+        targets = fixed[:, basis.span(block.name)]
+        multipliers, dof = _ridge(shrunk, targets, problem.count)
+        is_overfitted = dof > _MOST_DOF * problem.count.sum()
+        if is_overfitted.any() and (features := FeatureBlock.of(basis)):
+            own = np.arange(problem.phi.shape[1])[basis.span(features.name)] - fixed.shape[1]
+            plainer = np.zeros_like(multipliers)
+            plainer[own] = _ridge(shrunk[:, own], targets, problem.count)[0]
+            multipliers = np.where(is_overfitted, plainer, multipliers)
         if not (multipliers := multipliers[:, multipliers.any(axis=0)]).size:
             return None
         added = multipliers.shape[1] * outputs
@@ -68,8 +80,9 @@ class Propensities:
         return replace(posterior, draws=draws, convergence=table, diagnostics=health)
 
 
-def _ridge(columns: Array, targets: Array, count: Array) -> Array:
-    """Each centred target's coefficients, with the penalty that has most evidence."""
+def _ridge(columns: Array, targets: Array, count: Array) -> tuple[Array, Array]:
+    """Each centred target's coefficients and effective degrees of freedom, with the penalty
+    that has most evidence."""
     chunks = row_chunks(*columns.shape)
     values, axes = np.linalg.eigh(sum((columns[c].T * count[c]) @ columns[c] for c in chunks))
     targets = targets - np.average(targets, axis=0, weights=count)
@@ -78,4 +91,5 @@ def _ridge(columns: Array, targets: Array, count: Array) -> Array:
     squares = count @ targets**2
     left = np.maximum(squares - gains @ pulls**2, 1e-9 * squares + 1e-300)
     cost = count.sum() * np.log(left) + np.log1p(np.outer(_RATIOS, values)).sum(axis=1)[:, None]
-    return axes @ (gains[cost.argmin(axis=0)].T * pulls)
+    best = gains[cost.argmin(axis=0)]
+    return axes @ (best.T * pulls), best @ values

@@ -179,6 +179,20 @@ def test_a_pruned_confounder_does_not_give_an_interval_that_misses(tmp_path):
     assert load(tmp_path / "bare.rvm").coefficients().lower.dose == found.lower
 
 
+@pytest.mark.parametrize("seed", [7, 15])
+def test_a_centre_at_every_row_still_leaves_a_coefficient_to_estimate(seed):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.normal(size=(150, 25))).add_prefix("x")
+    confounding = table.sum(axis=1) / 5
+    table["dose"] = confounding + rng.normal(0, 0.4, 150)
+    y = confounding + 0.5 * table.dose + rng.normal(size=150)
+    ols = sm.OLS(y, sm.add_constant(table)).fit()
+    fit = rvm("y ~ linear(dose) + .", table.assign(y=y), basis=150, engine="ep", seed=1)
+    found = fit.coefficients().loc["dose"]
+    assert found.sd < 2 * ols.bse["dose"]
+    assert abs(found["mean"] - ols.params["dose"]) < ols.bse["dose"]
+
+
 @pytest.mark.parametrize("engine", ["evidence", "ep"])
 def test_a_confounder_in_the_kernel_does_not_pass_its_effect_to_a_coefficient(engine):
     rng = np.random.default_rng(0)
