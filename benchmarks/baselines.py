@@ -33,7 +33,8 @@ def straight(
         parallel_chains=CHAINS,
         show_progress=False,
     )
-    return output.variables["w"], time.perf_counter() - start, output.divergences
+    divergences = int(output.statistic("divergent__").sum())
+    return output.variables["w"], time.perf_counter() - start, divergences
 
 
 def numpyro_nuts(
