@@ -180,7 +180,6 @@ def _named(results: pd.DataFrame) -> pd.DataFrame:
 def run_sampling(data: Path) -> None:
     methods = {
         "keel/glass1.csv": ["stanrvm, paper's model", *STRAIGHT, *NUMPYRO],
-        "keel/new-thyroid1.csv": ["stanrvm, paper's model", *STRAIGHT],
         "keel/yeast3.csv": ["NumPyro, diagonal"],
         "large/mammography.csv": ["NumPyro, diagonal"],
     }
