@@ -55,7 +55,7 @@ def table(folder: str, name: str) -> pd.DataFrame:
     data = pd.read_csv(Path(folder, f"{name}.csv"))
     levels = _LEVELS.get(name, {})
     return data.assign(
-        **{c: pd.Categorical(data[c], order, c == "Sat") for c, order in levels.items()}
+        **{c: pd.Categorical(data[c], order, ordered=c == "Sat") for c, order in levels.items()}
     )
 
 
@@ -124,9 +124,9 @@ def measure(folder: str, name: str) -> harness.Record:
     estimate, error = np.array([known[each] for each in ours.index]).T
     gaps, ratios = np.abs(ours["mean"] - estimate) / error, ours.sd / error
     return {
-        "largest gap, in errors": gaps.max(),
+        "largest gap, in standard errors": gaps.max(),
         "for": gaps.idxmax(),
-        "least sd / error": ratios.min(),
+        "least sd / standard error": ratios.min(),
         "most": ratios.max(),
         "healthy": fit.diagnostics.ok,
     }

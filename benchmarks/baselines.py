@@ -33,8 +33,7 @@ def straight(
         parallel_chains=CHAINS,
         show_progress=False,
     )
-    divergences = int(output.statistic("divergent__").sum())
-    return output.variables["w"], time.perf_counter() - start, divergences
+    return output.variables["w"], time.perf_counter() - start, output.divergences
 
 
 def numpyro_nuts(

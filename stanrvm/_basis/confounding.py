@@ -20,10 +20,10 @@ from .feature_block import FeatureBlock
 
 #: The ridge regression's ratios of prior variance to noise variance that are tried.
 _RATIOS = np.r_[0, np.geomspace(1e-3, 1e3, 25)]
-#: With a centre at every row, a propensity can pass through the linear column itself, and leave
-#: nothing to estimate that coefficient from. So one whose effective degrees of freedom are
-#: above this share of the rows is made again from the features' own columns alone.
-_MOST_DOF = 0.5
+#: With a centre at every row, the ridge regression can interpolate the linear column, whose
+#: coefficient is then not identified. So a propensity with more effective degrees of freedom
+#: than this for each row is fitted again on the additive terms alone.
+_MOST_DOF_A_ROW = 0.5
 
 
 @dataclass(frozen=True)
@@ -43,12 +43,13 @@ class Propensities:
         fixed, shrunk = np.hsplit(problem.phi, [problem.fixed // outputs])
         targets = fixed[:, basis.span(block.name)]
         multipliers, dof = _ridge(shrunk, targets, problem.count)
-        is_overfitted = dof > _MOST_DOF * problem.count.sum()
+        is_overfitted = dof > _MOST_DOF_A_ROW * problem.count.sum()
         if is_overfitted.any() and (features := FeatureBlock.of(basis)):
-            own = np.arange(problem.phi.shape[1])[basis.span(features.name)] - fixed.shape[1]
-            plainer = np.zeros_like(multipliers)
-            plainer[own] = _ridge(shrunk[:, own], targets, problem.count)[0]
-            multipliers = np.where(is_overfitted, plainer, multipliers)
+            span, first_shrunk = basis.span(features.name), fixed.shape[1]
+            additive = slice(span.start - first_shrunk, span.stop - first_shrunk)
+            without_centres = np.zeros_like(multipliers)
+            without_centres[additive] = _ridge(shrunk[:, additive], targets, problem.count)[0]
+            multipliers = np.where(is_overfitted, without_centres, multipliers)
         if not (multipliers := multipliers[:, multipliers.any(axis=0)]).size:
             return None
         added = multipliers.shape[1] * outputs

@@ -58,6 +58,10 @@ class Output:
         return self.statistics[..., csv_files.STATISTICS.index(name)]
 
     @property
+    def divergences(self) -> int:
+        return int(self.statistic("divergent__").sum())
+
+    @property
     def continuation(self) -> dict[str, Any]:
         """The options of `sample` with which each chain goes on from where it ended."""
         chains = range(len(self.statistics))

@@ -38,7 +38,8 @@ _CELLS_OF_OVERHEAD, _CELLS_A_WEIGHT = 5_000, 150
 _MOST_WORK, _MOST_OVER_FIRST = 1.5e11, 5
 #: A first run on more cells than this, or with more weights, takes a minute or so.
 _MOST_CELLS, _MOST_WEIGHTS = 2_000_000, 1_200
-#: So does one on a subsample of this many cells, since each draw is corrected to them all.
+#: The limit on the cells where the sampler gets a subsample. Every row is still read once for
+#: each draw, to find its importance weight.
 _MOST_CORRECTED_CELLS = 20_000_000
 #: Where classes are separable, a softmax's posterior is its wide prior cut off by steep walls,
 #: and the step size must suit the walls. Measured on eight tables, a draw takes about this many
@@ -154,7 +155,7 @@ class _Sampler:
         posterior = Posterior.sampled(
             draws,
             f"NUTS, {done.plan.describe()}",
-            divergences=int(output.statistic("divergent__").sum()),
+            divergences=output.divergences,
             earlier=done.earlier,
             correction=correction,
         )

@@ -110,7 +110,11 @@ def first_plan(problem: Problem, prior: Prior) -> Plan:
             plan = replace(plan, subsample_error=0)
     elif prior.c is not None:
         plan = _GAMMA_TAU_PLAN
-    elif problem.groups or not (problem.fixed and problem.shrunk) or _has_wide_tau(prior):
+    elif (
+        problem.groups
+        or not (problem.fixed and problem.shrunk)
+        or prior.tau_scale > Hierarchical.tau_scale
+    ):
         plan = Plan()
     elif problem.family.inferred:
         plan = Plan(draws=750)
@@ -122,7 +126,3 @@ def first_plan(problem: Problem, prior: Prior) -> Plan:
         # A softmax's sites are rougher, so the error of a subsample is larger than foreseen.
         return replace(plan, subsample_error=plan.subsample_error / 2)
     return plan
-
-
-def _has_wide_tau(prior: Hierarchical) -> bool:
-    return prior.tau_scale > Hierarchical.tau_scale
