@@ -14,11 +14,11 @@ import numpy as np
 import pandas as pd
 
 from stanrvm import Fit
-from stanrvm._basis.nystrom import NystromResidual
+from stanrvm._fitting import basis_choice, train
 from stanrvm._kernel import additive, default_learning, interactions, latent, scales, scaling
 from stanrvm._kernel.default_learning import DefaultLearner
 from stanrvm._kernel.learning import learn_kernel
-from stanrvm._training import basis_choice, train
+from stanrvm._predictive.terms.residual import NystromResidual
 from tests.examples import spec_of
 
 from . import coverage, harness, protocol

@@ -23,9 +23,9 @@ from sklearn.datasets import make_friedman1
 
 from stanrvm import RBF, Fit, Hierarchical, datasets, rvm
 from stanrvm._api.fit import model_of
+from stanrvm._fitting.model_choice import choose_model
 from stanrvm._model.convergence import convergence
 from stanrvm._support.blas_threads import ONE_BLAS_THREAD
-from stanrvm._training.model_choice import choose_model
 
 from . import baselines, harness, peers, protocol
 

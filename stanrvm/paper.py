@@ -9,7 +9,7 @@ from ._api.fit import Fit, frame_for, model_of
 from ._evaluation.classification import confusion
 from ._evaluation.metrics import of_decisions, per_class
 from ._evaluation.scoring import scored
-from ._prediction.decisions import rule_for
+from ._predictive.decisions import rule_for
 from ._support.errors import RVMValueError
 from ._support.wording import listed
 

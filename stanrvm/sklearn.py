@@ -13,7 +13,7 @@ from ._design.response import surely_numeric
 from ._families import registry
 from ._io.saved import archive
 from ._io.tables.frames import as_frame, is_arrow_table
-from ._prediction.regressor import observation_sd
+from ._predictive.regressor import observation_sd
 from ._support.arguments import one_of
 from ._support.arrays import Array
 from ._support.errors import RVMValueError

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from stanrvm import rvm
 from stanrvm._cmdstan import build
 from stanrvm._engines.nuts.programs import PRIORS, complete
-from stanrvm._training import folds
+from stanrvm._validation import folds
 from tests.examples import CASES, RESPONSE, ROOT, claims, quick
 
 matplotlib.use("Agg")

@@ -19,13 +19,13 @@ from stanrvm._design.columns import Table
 from stanrvm._engines.settings import Settings
 from stanrvm._families.auxiliary import Auxiliary
 from stanrvm._families.bernoulli import Bernoulli
+from stanrvm._fitting.model_choice import choose_model
+from stanrvm._fitting.spec import Spec
 from stanrvm._model.groups import Groups
 from stanrvm._model.layout import FeatureLayout
 from stanrvm._model.problem import Problem
 from stanrvm._model.rows import Rows
 from stanrvm._model.training_set import TrainingSet
-from stanrvm._training.model_choice import choose_model
-from stanrvm._training.spec import Spec
 
 ROOT = Path(__file__).parents[1]
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from stanrvm._api.fit import model_of
 from stanrvm._design.columns import Table
+from stanrvm._validation.validation import outcome
 from tests.examples import expected
 
 FOLDER = Path(__file__).parent / "io" / "saved" / "versions"
@@ -40,7 +41,7 @@ def outputs(fit):
             mean = model.predictor.by_row(Table.of(ROWS), lambda given: given.mean.mean(axis=1))
             numbers["mean"] = numbers["interval"]["mean"] = mean
             numbers["interval of the mean"]["mean"] = mean
-        if model_of(fit).cache.validation:
+        if outcome(model_of(fit)).validation:
             overall = fit.evaluate().overall.dropna()
             is_later = overall.index.str.startswith(("calibration", "coverage_"))
             numbers["saved validation"] = overall[~is_later]

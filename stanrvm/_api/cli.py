@@ -15,6 +15,7 @@ from .._design.columns import Table
 from .._design.response import FAMILIES, Classes
 from .._engines.registry import ENGINES
 from .._explain.effects import SCALES
+from .._fitting.spec import MISSING, NEW_LEVELS
 from .._formula.formula import parse
 from .._io.saved.withholding import known_of
 from .._io.tables.frames import labels_of
@@ -24,7 +25,6 @@ from .._io.tables.writer import write_csv, write_table
 from .._support.errors import RVMError, RVMValueError, RVMWarning
 from .._support.files import as_path, is_stream
 from .._support.version import __version__
-from .._training.spec import MISSING, NEW_LEVELS
 from . import doctor
 from .fit import Fit, model_of
 from .load import load

@@ -14,20 +14,22 @@ from .._design.design import Design
 from .._design.noise import is_array
 from .._design.response import Classes, Numbers, surely_numeric
 from .._design.weights import case_weights
-from .._evaluation.folds import Splits, assign_folds, pooled_tables, splits_by, splits_of
+from .._evaluation.pooled_folds import pooled_tables
 from .._evaluation.scoring import rule_of, scored
+from .._fitting.spec import Spec
 from .._formula.expression import State
 from .._formula.formula import parse
 from .._io.tables.frames import Data, as_frame
-from .._prediction.decisions import on_rows
-from .._prediction.scores import Scores
+from .._predictive.decisions import on_rows
+from .._predictive.scores import Scores
 from .._report.cross_validation import CrossValidation
 from .._support.arguments import between, whole
 from .._support.arrays import Array
 from .._support.errors import RVMTypeError, RVMValueError, warn
 from .._support.parallel import mapped
-from .._support.wording import counted
-from .._training.spec import Spec
+from .._support.wording import counted, quoted
+from .._validation.folds import Folds, Splits
+from .._validation.splitters import splits_by
 from .fit import model_of
 from .fitting import WEIGHTS
 from .rvm import rvm
@@ -105,7 +107,7 @@ def cross_validate(
     if is_splitter:
         parts, kind = splits_by(folds, design, labels), f"{type(folds).__name__}'s"
     else:
-        parts = [splits_of(assign_folds(design, labels, folds, rng)) for _ in range(repeats)]
+        parts = [_splits(design, labels, folds, rng) for _ in range(repeats)]
         kind = f"{folds}-fold"
     by_row = {argument: weight[used]}
     if is_array(options["noise"]):
@@ -126,6 +128,22 @@ def cross_validate(
         method=method,
         _event=design.response.event_position,
     )
+
+
+def _splits(
+    design: Design, groups: Array | None, size: int, rng: np.random.Generator
+) -> Splits:
+    """Cut one repeat's folds, and refuse them if they cannot all be fitted."""
+    folds = Folds.of_whole_rows(design, size, rng, groups)
+    if (found := len(np.unique(folds.fold))) < size:
+        raise RVMValueError(f"{size} folds need as many rows, or groups; there are {found}.")
+    for code, label in enumerate(design.response.by_code):
+        if len(np.unique(folds.fold[design.strata[folds.position] == code])) < 2:
+            raise RVMValueError(
+                f"All the rows of class {quoted(label)} are in one fold, so the fit for "
+                "that fold cannot learn it. Merge it with another class, or leave it out."
+            )
+    return folds.splits()
 
 
 def _with_defaults(options: dict[str, Any]) -> dict[str, Any]:

@@ -11,22 +11,17 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._design.columns import Table
-from .._evaluation import (
-    checked_loo,
-    coefficients,
-    parameters,
-    scoring,
-    validation,
-)
+from .._evaluation import checked_loo, coefficients, parameters, scoring
 from .._evaluation.thresholds import checked_target, just_reaching, thresholds
 from .._explain import sparsity
 from .._explain.effects import Comparisons
 from .._explain.importance import importance_table
 from .._explain.reasons import explanation
 from .._explain.relevance_vectors import centres_table, relevance_vectors
+from .._fitting.model import FittedModel
 from .._io import stan_files
 from .._io.arviz import to_arviz
-from .._io.onnx.export import write_onnx
+from .._io.onnx_file import write_onnx
 from .._io.saved import store
 from .._io.saved.withholding import known_of, without_rows
 from .._io.tables.frames import Data, as_frame
@@ -41,13 +36,13 @@ from .._report.plots.overview import report_picture
 from .._report.printable import Printable
 from .._report.sections import Section
 from .._report.summary import Summary, summary
+from .._sparsity.sparsify import sparsified
 from .._support import limits
 from .._support.arguments import between, flag, nonnegative, numbers, probabilities, whole
 from .._support.arrays import Array
 from .._support.errors import RVMTypeError, warn
 from .._support.files import as_path, replacing
-from .._training.model import FittedModel
-from .._training.sparsify import sparsified
+from .._validation import validation
 from ..priors import Prior
 from .fitting import updated
 

@@ -11,16 +11,16 @@ import pandas as pd
 from .._design.columns import Table
 from .._design.noise import is_array
 from .._design.response import EVENTS
+from .._fitting.concerns import concerns
+from .._fitting.model import FittedModel, Source
+from .._fitting.spec import Spec
+from .._fitting.train import train
 from .._io.saved.withholding import known_of
 from .._io.tables.frames import Data, as_frame
 from .._io.tables.options import HOW_READ
+from .._sparsity.sparsify import sparsified
 from .._support.errors import RVMTypeError, RVMValueError, warn
 from .._support.wording import listed
-from .._training.concerns import concerns
-from .._training.model import FittedModel, Source
-from .._training.sparsify import sparsified
-from .._training.spec import Spec
-from .._training.train import train
 
 WEIGHTS = ("weights", "sampling_weights")
 _DOT = re.compile(r"""(`[^`]*`|"[^"]*"|'[^']*')|(?<![\w.])\.(?![\w.])""")
@@ -45,7 +45,8 @@ def fitted(spec: Spec, data: Data, weights: Any, sampling_weights: Any) -> Fitte
             "or leave it to be inferred."
         ) from error
     if not model.posterior.diagnostics.ok:
-        warn(model.posterior.diagnostics._advice(spec.fixed_for_sampler))
+        health, has_trace = model.posterior.diagnostics, model.posterior.trace is not None
+        warn(health._advice(spec.fixed_for_sampler, takes_iterations=has_trace))
     given = zip(WEIGHTS, (weights, sampling_weights), strict=True)
     arrays = {
         name: pd.Series(values).to_numpy(copy=True)

@@ -6,8 +6,8 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from .. import kernels, priors
+from .._fitting.spec import Spec
 from .._io.tables.frames import Data
-from .._training.spec import Spec
 from .fit import Fit
 from .fitting import fitted
 

@@ -1,19 +1,25 @@
-"""The precision that the shrunk weights share, by its evidence."""
+"""The precision that the shrunk weights share. `best_precision` is the one search for it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from .._families.sites import Sites
 from .._model.problem import Problem
-from .expectation_propagation import log_evidence, propagate
+from .expectation_propagation import propagate
+from .factorised_softmax import factorised
+from .normal import SiteLikelihood
 
-#: The walk stays within this many units of the prior's mean: a factor of 20,000 in a weight's
-#: sd.
+#: The walk stays within this many units of its start: a factor of 20,000 in a weight's sd.
 _MOST_STEPS = 20
 #: A weak prior on the log precision of columns with unit row norm. It puts the function's sd
 #: near 2.7 on the scale of the link, give or take a factor of 4.5.
 LOG_ALPHA_MEAN, LOG_ALPHA_SD = -2.0, 3.0
+
+#: From a log precision, and sites to start from if there are any, to its score and its sites.
+Scorer = Callable[[float, Sites | None], tuple[float, Sites]]
 
 
 @dataclass(frozen=True)
@@ -21,55 +27,93 @@ class CommonPrecision:
     """The most probable common log precision, and the evidence about it."""
 
     log_alpha: float
-    sites: Sites
-    #: The log evidence there, plus the log prior less its constant.
+    #: The score there, plus the log prior less its constant.
     score: float
-    #: The log evidence's slope and minus its curvature, in the log precision.
+    #: The score's slope and minus its curvature, in the log precision.
     slope: float
     information: float
+    #: The sites at the nearest precision that was tried.
+    nearest_sites: Sites
+
+    def sites_for(self, problem: Problem) -> Sites:
+        return propagate(problem, np.exp(self.log_alpha), self.nearest_sites).sites
 
 
-def maximise_evidence(problem: Problem, mean: float, sd: float) -> CommonPrecision:
-    """Walk uphill in unit steps under a normal prior, then fit a parabola."""
+def best_precision(
+    scorer: Scorer,
+    mean: float = LOG_ALPHA_MEAN,
+    sd: float = LOG_ALPHA_SD,
+    start: float | None = None,
+) -> CommonPrecision:
+    """Maximise a score plus a normal log prior: walk uphill in unit steps, then fit a parabola."""
+    origin = mean if start is None else start
     sites: dict[int, Sites] = {}
-    evidence: dict[int, float] = {}
 
+    @cache
     def score(step: int) -> float:
-        if step not in sites:
-            alpha = np.exp(mean + step)
-            start = sites.get(step - 1) or sites.get(step + 1)
-            sites[step] = propagate(problem, alpha, start)
-            evidence[step] = log_evidence(problem, alpha, sites[step])
-        return evidence[step] - 0.5 * (step / sd) ** 2
+        value, sites[step] = scorer(origin + step, sites.get(step - 1) or sites.get(step + 1))
+        return value
+
+    def log_posterior(step: int) -> float:
+        return score(step) - 0.5 * ((origin - mean + step) / sd) ** 2
 
     at = 0
-    while (best := max((at, at - 1, at + 1), key=score)) != at and abs(best) < _MOST_STEPS:
+    while (best := max((at, at - 1, at + 1), key=log_posterior)) != at:
+        if abs(best) == _MOST_STEPS:
+            break
         at = best
-    slope = (evidence[at + 1] - evidence[at - 1]) / 2
-    information = max(2 * evidence[at] - evidence[at + 1] - evidence[at - 1], 0.0)
-    climb = slope - at / sd**2
+    slope = (score(at + 1) - score(at - 1)) / 2
+    information = max(2 * score(at) - score(at + 1) - score(at - 1), 0.0)
+    climb = slope - (origin - mean + at) / sd**2
     move = float(np.clip(climb / (information + sd**-2), -0.5, 0.5))
-    log_alpha = mean + at + move
     return CommonPrecision(
-        log_alpha,
-        propagate(problem, np.exp(log_alpha), sites[at]),
-        score(at) + climb * move / 2,
+        origin + at + move,
+        log_posterior(at) + climb * move / 2,
         slope - information * move,
         information,
+        sites[at],
     )
 
 
+def by_evidence(problem: Problem) -> Scorer:
+    """Score a precision by the log evidence, with EP run afresh for it."""
+
+    def scorer(log_alpha: float, start: Sites | None) -> tuple[float, Sites]:
+        found = propagate(problem, np.exp(log_alpha), start)
+        return found.log_evidence, found.sites
+
+    return scorer
+
+
+def by_evidence_given_sites(likelihood: SiteLikelihood) -> Scorer:
+    """Score a precision by the log evidence with the sites held fixed, as between two sweeps."""
+    return lambda log_alpha, _: (likelihood.log_mass(np.exp(log_alpha)), likelihood.sites)
+
+
+def by_leave_one_out(problem: Problem) -> Scorer:
+    """Score a precision by leave-one-out, for a factorised softmax, which has no evidence."""
+
+    def scorer(log_alpha: float, start: Sites | None) -> tuple[float, Sites]:
+        found = factorised(problem, np.exp(log_alpha), start)
+        return found.leave_one_out, found.sites
+
+    return scorer
+
+
 @dataclass(frozen=True)
-class BestPrecision:
-    """Over some independent problems: their mean log precision, total score, and own sites."""
+class MeanPrecision:
+    """Some independent problems' mean log precision, their total score, and each one's sites."""
 
     log_alpha: float
     score: float
     sites: list[Sites]
 
 
-def at_best_precision(problems: list[Problem], mean: float = LOG_ALPHA_MEAN) -> BestPrecision:
-    """Under the weak prior, about this mean."""
-    best = [maximise_evidence(problem, mean, LOG_ALPHA_SD) for problem in problems]
-    log_alpha = float(np.mean([each.log_alpha for each in best]))
-    return BestPrecision(log_alpha, sum(each.score for each in best), [b.sites for b in best])
+def mean_precision(problems: list[Problem], mean: float = LOG_ALPHA_MEAN) -> MeanPrecision:
+    """Find each problem's best precision under the weak prior about `mean`, and pool them."""
+    peaks = [best_precision(by_evidence(problem), mean) for problem in problems]
+    return MeanPrecision(
+        float(np.mean([peak.log_alpha for peak in peaks])),
+        sum(peak.score for peak in peaks),
+        [peak.sites_for(problem) for peak, problem in zip(peaks, problems, strict=True)],
+    )

@@ -12,6 +12,7 @@ from .._model.correlations import by_group
 from .._model.posterior import Draws
 from .._model.problem import Problem
 from .draws import deviations, propagated_draws
+from .expectation_propagation import Effort
 
 #: Steps of EM, and the draws in each. Where so few steps fall short the groups say little, and
 #: the correlation is left nearer 0, as its prior would leave it.
@@ -20,24 +21,26 @@ _STEPS, _DRAWS = 8, 100
 _PRIOR_PRECISION = 1.2
 
 
-def draws_with_correlations(problem: Problem, alpha: float, size: int, seed: int = 0) -> Draws:
-    """As `propagated_draws`, for any problem."""
+def draws_with_correlations(
+    problem: Problem, alpha: float, size: int, seed: int = 0, effort: Effort | None = None
+) -> tuple[Draws, bool]:
+    """What `propagated_draws` gives, for a problem whose group terms may be correlated."""
     if not (groups := problem.groups) or not groups.correlated:
-        return propagated_draws(problem, alpha, size, seed)
+        return propagated_draws(problem, alpha, size, seed, effort)
     mixing = np.eye(len(groups.sds))
 
-    def innovations(count: int) -> Draws:
+    def innovations(count: int, effort: Effort | None = None) -> tuple[Draws, bool]:
         mixed = replace(groups, value=groups.value @ mixing)
-        return propagated_draws(replace(problem, groups=mixed), alpha, count, seed)
+        return propagated_draws(replace(problem, groups=mixed), alpha, count, seed, effort)
 
     for _ in range(_STEPS):
-        drawn = innovations(_DRAWS).b[0]
+        drawn = innovations(_DRAWS)[0].b[0]
         for own in groups.correlated:
             e = by_group(drawn, groups.starts, own)
             root = np.linalg.cholesky(np.einsum("dtg,dsg->ts", e, e))
             mixing[own.terms, own.terms] @= root / np.diag(root)
 
-    draws, rng = innovations(size), np.random.default_rng([seed, 1])
+    (draws, has_settled), rng = innovations(size, effort), np.random.default_rng([seed, 1])
     b, scalars = draws.b.copy(), dict(draws.scalars)
     for own in groups.correlated:
         e, mix = by_group(b, groups.starts, own), mixing[own.terms, own.terms]
@@ -47,4 +50,4 @@ def draws_with_correlations(problem: Problem, alpha: float, size: int, seed: int
         covariance = own.scaled(own.from_partials(np.tanh(errors)), scalars)
         scalars |= own.scalars(mix @ covariance @ mix.T)
         e[:] = mix @ e
-    return replace(draws, scalars=scalars, b=b)
+    return replace(draws, scalars=scalars, b=b), has_settled

@@ -6,14 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from .._families.auxiliary import Aux, Auxiliary
-from .._families.sites import Sites
 from .._model.posterior import Draws
 from .._model.problem import Problem
 from .._support.arrays import Array
 from . import factorised_softmax
 from .auxiliary import AuxNormal
-from .expectation_propagation import propagate
-from .normal import Normal, condition
+from .expectation_propagation import Effort, propagate
+from .normal import Normal
 
 
 def deviations(root: Array, size: int, rng: np.random.Generator) -> Array:
@@ -50,35 +49,39 @@ def aux_normal(problem: Problem, alpha: Array | float, aux: Aux, normal: Normal)
 
 
 def propagated_draws(
-    problem: Problem, alpha: Array | float, size: int, seed: int = 0, sites: Sites | None = None
-) -> Draws:
-    """One chain from expectation propagation, with these precisions of the shrunk weights."""
+    problem: Problem,
+    alpha: Array | float,
+    size: int,
+    seed: int = 0,
+    effort: Effort | None = None,
+) -> tuple[Draws, bool]:
+    """One chain of draws from EP at these precisions of the shrunk weights; and if it settled."""
     rng = np.random.default_rng(seed)
     if factorised_softmax.applies(problem) and problem.size > factorised_softmax.MOST_FOR_DRAWS:
-        normals = factorised_softmax.factorised(problem, float(np.mean(alpha))).normals
-        return _one_chain(
-            problem, alpha, [n.mean + deviations(n.root, size, rng) for n in normals]
-        )
-    weights = []
-    scalars = {}
-    b = np.empty((size, 0))
+        found = factorised_softmax.factorised(problem, float(np.mean(alpha)), None, effort)
+        by_class = [
+            normal.mean + deviations(normal.root, size, rng) for normal in found.normals
+        ]
+        return _one_chain(problem, alpha, by_class), found.has_settled
+    weights, scalars, b, has_settled = [], {}, np.empty((size, 0)), True
     for part in problem.independent_parts():
-        own = propagate(part, alpha, sites)
-        normal = condition(part, alpha, own)
+        approximation = propagate(part, alpha, effort=effort)
+        has_settled &= approximation.has_settled
+        normal, aux = approximation.normal, approximation.sites.aux
         w = normal.mean + deviations(normal.root, size, rng)
-        joint = aux_normal(part, alpha, own.aux, normal)
+        joint = aux_normal(part, alpha, aux, normal)
         steps = deviations(joint.root, size, rng)
         weights.append(w := w + steps @ joint.slope.T)
-        scalars = stepped(part.family.inferred, own.aux, steps) | noise_draws(part, size, rng)
+        scalars = stepped(part.family.inferred, aux, steps) | noise_draws(part, size, rng)
         if groups := normal.groups:
             precision, sds = groups.precision, groups.precision.groups.sds
             b = precision.deviations(size, rng)
             b += groups.mean(w)
             root = np.diag(normal.log_group_sd_errors())
-            modes = {each.name: sd for each, sd in zip(sds, precision.sd, strict=True)}
+            modes = {sd.name: mode for sd, mode in zip(sds, precision.sd, strict=True)}
             scalars |= stepped(sds, modes, deviations(root, size, rng))
     drawn = {name: values[None] for name, values in scalars.items()}
-    return replace(_one_chain(problem, alpha, weights), scalars=drawn, b=b[None])
+    return replace(_one_chain(problem, alpha, weights), scalars=drawn, b=b[None]), has_settled
 
 
 def _one_chain(problem: Problem, alpha: Array | float, weights: list[Array]) -> Draws:

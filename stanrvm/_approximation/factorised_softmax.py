@@ -13,12 +13,14 @@ from .._families.sites import Sites, cavities
 from .._model.problem import Problem
 from .._support.arrays import Array
 from .._support.parallel import on_threads_if_large
+from .expectation_propagation import Effort, Sweep, drive
 from .normal import Normal, condition
 
 #: Two classes that are confused with each other both move, so half a step is a whole one.
 _DAMPING = 0.5
-#: It has settled when a sweep changes the leave-one-out log density by this much a row.
-_TOLERANCE, _MOST_SWEEPS = 3e-4, 30
+#: It has settled when a whole step would change the leave-one-out log density by this much a row.
+_TOLERANCE = 6e-4
+_SEARCH = Effort(29)
 #: The weights past which the joint posterior takes seconds: to search for the precision, and to
 #: be found just once.
 MOST_FOR_SEARCH, MOST_FOR_DRAWS = 250, 700
@@ -33,42 +35,60 @@ def applies(problem: Problem) -> bool:
 
 @dataclass(frozen=True)
 class Factorised:
-    #: As (row, class); each is a function of that class's own linear predictor.
+    """Each class's normal posterior, given some sites."""
+
+    #: As (row, class); each is a function of that class's linear predictor alone.
     sites: Sites
     normals: list[Normal]
-    #: The sum over the rows of the log probability of each one's class, with the row left out.
-    leave_one_out: float
     #: As (row, class): the mean logits, and their mean and variance with the row left out.
     fitted: Array
     cavity: tuple[Array, Array]
+    #: The sites that match those cavities.
+    matched: Sites
+    #: The sum over the rows of the log probability of each one's class, with the row left out.
+    leave_one_out: float
+    has_settled: bool = False
 
 
-def factorised(problem: Problem, alpha: float, sites: Sites | None = None) -> Factorised:
+def factorised(
+    problem: Problem, alpha: float, start: Sites | None = None, effort: Effort | None = None
+) -> Factorised:
+    """Run EP at a fixed precision of the shrunk weights; by default with the effort of a search."""
     classes, count = problem.family.outputs, problem.count
     parts = [
         replace(part, fixed_mean=problem.fixed_mean[k::classes])
         for k, part in enumerate(problem.separated())
     ]
     is_own = problem.y[:, None] == np.arange(classes)
-    if sites is None:
-        constant = np.broadcast_to(problem.fixed_mean[:classes], is_own.shape)
-        sites = _matched(is_own, constant, np.zeros(is_own.shape))[0]
-    history = [-np.inf] * 2
-    for _ in range(_MOST_SWEEPS):
 
-        def of_class(k: int, sites: Sites = sites) -> tuple[Normal, Array, Array]:
+    def given(sites: Sites) -> Factorised:
+        def of_class(k: int) -> tuple[Normal, tuple[Array, Array]]:
             normal = condition(parts[k], alpha, Sites(sites.precision[:, k], sites.shift[:, k]))
-            return normal, *normal.marginals(parts[k])
+            return normal, normal.marginals(parts[k])
 
-        each = on_threads_if_large(of_class, classes, problem.phi.size * classes)
-        mean, variance = np.array([own[1:] for own in each]).transpose(1, 2, 0)
+        by_class = on_threads_if_large(of_class, classes, problem.phi.size * classes)
+        normals, marginals = zip(*by_class, strict=True)
+        mean, variance = np.array(marginals).transpose(1, 2, 0)
         cavity = cavities(sites, mean, variance, count[:, None])
-        new, logs = _matched(is_own, *cavity)
-        history.append(float(count @ logs))
-        if np.ptp(history[-3:]) < 2 * _TOLERANCE * count.sum():
-            break
-        sites = sites.towards(new, _DAMPING)
-    return Factorised(sites, [own[0] for own in each], history[-1], mean, cavity)
+        matched, logs = _matched(is_own, *cavity)
+        return Factorised(sites, list(normals), mean, cavity, matched, float(count @ logs))
+
+    if start is None:
+        constant = np.broadcast_to(problem.fixed_mean[:classes], is_own.shape)
+        start = _matched(is_own, constant, np.zeros(is_own.shape))[0]
+    latest = given(start)
+    scores = [-np.inf, latest.leave_one_out]
+
+    def sweep(damping: float) -> Sweep:
+        nonlocal latest
+        old = latest.sites
+        latest = given(old.towards(latest.matched, damping))
+        scores.append(latest.leave_one_out)
+        has_settled = np.ptp(scores[-3:]) < 2 * damping * _TOLERANCE * count.sum()
+        return Sweep.between(old, latest.sites, count, damping, has_settled)
+
+    has_settled = drive(sweep, effort or _SEARCH, _DAMPING)
+    return replace(latest, has_settled=has_settled)
 
 
 def _matched(is_own: Array, mean: Array, variance: Array) -> tuple[Sites, Array]:
@@ -87,20 +107,3 @@ def _matched(is_own: Array, mean: Array, variance: Array) -> tuple[Sites, Array]
     precision = np.clip(precision, 1e-10, LARGEST_CURVATURE)
     shift = np.where(is_own, first, -first) * (1 + precision * variance) + mean * precision
     return Sites(precision, shift), -np.log(total[:, 0])
-
-
-def best_log_alpha(problem: Problem, mean: float, sd: float) -> float:
-    """By leave-one-out, under a normal prior. It walks in steps of 1, then fits a parabola."""
-    found: dict[int, Factorised] = {}
-
-    def score(step: int) -> float:
-        if step not in found:
-            near = found.get(step - 1) or found.get(step + 1)
-            found[step] = factorised(problem, np.exp(mean + step), near.sites if near else None)
-        return found[step].leave_one_out - 0.5 * (step / sd) ** 2
-
-    at = 0
-    while (best := max((at, at - 1, at + 1), key=score)) != at:
-        at = best
-    below, here, above = map(score, (at - 1, at, at + 1))
-    return mean + at + (above - below) / (2 * (2 * here - above - below) + 1e-12)

@@ -45,11 +45,14 @@ class LocalTrend:
         """From noisy `values` at rising `places`."""
         span, centre = np.ptp(places), np.average(values, weights=precisions)
         size = np.average((values - centre) ** 2, weights=precisions) + 1 / precisions.sum()
+        # The filter squares variances, which in the values' own units may overflow.
+        unit = float(np.sqrt(size))
+        values, precisions = (values - centre) / unit, precisions * size
         level, slope, noise = np.array(list(product(_LEVEL_GRID, _SLOPE_GRID, _NOISE_GRID))).T
         log_posterior = _log_prior(level, _LEVEL_GRID) + _log_prior(slope, _SLOPE_GRID)
-        level, slope = size * level / span, size * slope / span**3
-        m, b, pb = np.full(len(level), centre), np.zeros(len(level)), np.zeros(len(level))
-        pm, bb = (np.full(len(level), _FIRST_VARIANCE * size / each) for each in (1, span**2))
+        level, slope = level / span, slope / span**3
+        m, b, pb = np.zeros((3, len(level)))
+        pm, bb = (np.full(len(level), _FIRST_VARIANCE / scale) for scale in (1, span**2))
         for step, value, precision in zip(
             np.diff(places, prepend=places[0]), values, precisions, strict=True
         ):
@@ -61,8 +64,12 @@ class LocalTrend:
             m, b = m + pm / variance * error, b + pb / variance * error
             kept = noise / precision / variance
             pm, pb, bb = pm * kept, pb * kept, np.maximum(bb - pb**2 / variance, 0)
-        covariance = np.array([[pm, pb], [pb, bb]])
-        return cls(special.softmax(log_posterior), level, slope, np.array([m, b]), covariance)
+        mean, covariance = (
+            np.array([centre + unit * m, unit * b]),
+            np.array([[pm, pb], [pb, bb]]),
+        )
+        probability = special.softmax(log_posterior)
+        return cls(probability, size * level, size * slope, mean, size * covariance)
 
     @property
     def drifts(self) -> float:

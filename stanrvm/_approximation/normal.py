@@ -128,11 +128,6 @@ def _weighted_square(phi: Array, weight: Array, rows: Array | None = None) -> Ar
     return total
 
 
-def quadratic(problem: Problem, sites: Sites) -> tuple[Array, Array]:
-    """H and h in the approximate log likelihood h'w - w'Hw / 2."""
-    return _quadratic(problem, sites, Integrated(problem, sites) if problem.groups else None)
-
-
 def _quadratic(
     problem: Problem, sites: Sites, groups: Integrated | None
 ) -> tuple[Array, Array]:
@@ -168,15 +163,41 @@ def inverse_root(matrix: Array) -> Array:
     return lapack.dtrtri(cholesky(matrix, lower=True, check_finite=False), lower=1)[0]
 
 
+class SiteLikelihood:
+    """The quadratic log likelihood of the weights that some sites give, ready for any prior."""
+
+    def __init__(self, problem: Problem, sites: Sites) -> None:
+        self.problem, self.sites = problem, sites
+
+    @cached_property
+    def groups(self) -> Integrated | None:
+        return Integrated(self.problem, self.sites) if self.problem.groups else None
+
+    @cached_property
+    def quadratic(self) -> tuple[Array, Array]:
+        """H and h in the approximate log likelihood h'w - w'Hw / 2."""
+        return _quadratic(self.problem, self.sites, self.groups)
+
+    def _factorised(self, alpha: Array | float) -> tuple[Array, Array, float]:
+        """The posterior precision's Cholesky factor, the mean whitened by it, and the log mass."""
+        (curvature, pull), (precision, shift) = self.quadratic, self.problem.prior(alpha)
+        # The last term keeps the sum positive definite when counts dwarf the prior.
+        total = curvature + np.diag(precision + 1e-13 * np.trace(curvature))
+        lower = cholesky(total, lower=True, overwrite_a=True, check_finite=False)
+        whitened = blas.dtrsv(lower, pull + shift, lower=1)
+        log_mass = 0.5 * (whitened @ whitened + np.log(precision).sum())
+        log_mass += (self.groups.log_mass if self.groups else 0) - np.log(np.diag(lower)).sum()
+        return lower, whitened, log_mass
+
+    def log_mass(self, alpha: Array | float) -> float:
+        return self._factorised(alpha)[2]
+
+    def posterior(self, alpha: Array | float) -> Normal:
+        lower, whitened, log_mass = self._factorised(alpha)
+        root = lapack.dtrtri(lower, lower=1)[0]
+        return Normal(root.T @ whitened, root, log_mass, self.groups)
+
+
 def condition(problem: Problem, alpha: Array | float, sites: Sites) -> Normal:
-    """The prior times the sites."""
-    groups = Integrated(problem, sites) if problem.groups else None
-    curvature, pull = _quadratic(problem, sites, groups)
-    precision, shift = problem.prior(alpha)
-    # The last term keeps the sum positive definite when counts dwarf the prior.
-    curvature.flat[:: len(curvature) + 1] += precision + 1e-13 * np.trace(curvature)
-    root = inverse_root(curvature)
-    whitened = root @ (pull + shift)
-    log_mass = 0.5 * (whitened @ whitened + np.log(precision).sum())
-    log_mass += np.log(np.diag(root)).sum() + (groups.log_mass if groups else 0)
-    return Normal(root.T @ whitened, root, log_mass, groups)
+    """The normal posterior of the weights: their prior times the sites."""
+    return SiteLikelihood(problem, sites).posterior(alpha)

@@ -7,7 +7,7 @@ import numpy as np
 from .._families.sites import Sites
 from .._model.problem import Problem
 from .._support.arrays import Array
-from .normal import inverse_root, quadratic
+from .normal import SiteLikelihood, inverse_root
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Spectrum:
 
     @classmethod
     def of(cls, problem: Problem, sites: Sites) -> "Spectrum":
-        curvature, pull = quadratic(problem, sites)
+        curvature, pull = SiteLikelihood(problem, sites).quadratic
         precision, shift = problem.prior(0.0)
         curvature, pull = curvature + np.diag(precision), pull + shift
         p = problem.fixed

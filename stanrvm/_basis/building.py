@@ -5,7 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._approximation import factorised_softmax
-from .._approximation.common_precision import LOG_ALPHA_MEAN, LOG_ALPHA_SD, at_best_precision
+from .._approximation.common_precision import (
+    LOG_ALPHA_MEAN,
+    best_precision,
+    by_leave_one_out,
+    mean_precision,
+)
 from .._kernel.default_kernel import DefaultKernel
 from .._kernel.learning import LearntKernel
 from .._kernel.uncertainty import KernelUncertainty
@@ -108,8 +113,8 @@ def _with_precision(
         start = (
             -2 * np.log(norm) if isinstance(learnt.kernel, DefaultKernel) else LOG_ALPHA_MEAN
         )
-        return problem, factorised_softmax.best_log_alpha(problem, start, LOG_ALPHA_SD)
-    best = at_best_precision(problem.independent_parts())
+        return problem, best_precision(by_leave_one_out(problem), start).log_alpha
+    best = mean_precision(problem.independent_parts())
     return replace(
         problem, start=best.sites[0] if len(best.sites) == 1 else None
     ), best.log_alpha

@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from .._approximation.expectation_propagation import log_evidence, propagate
+from .._approximation.expectation_propagation import propagate
 from .._approximation.normal import condition
 from .._kernel.learning import LearntKernel
 from .._kernel.pivoting import Pivot, pivots_of
@@ -126,6 +126,6 @@ def _log_evidence(learnt: LearntKernel, pivots: list[Pivot]) -> float:
     """Summed over the outputs."""
     problems = _problems(learnt, pivots)
     return sum(
-        log_evidence(problem, 1.0, propagate(problem, 1.0, sites))
+        propagate(problem, 1.0, sites).log_evidence
         for problem, sites in zip(problems, learnt.sites, strict=True)
     )

@@ -10,8 +10,6 @@ from dataclasses import replace
 import numpy as np
 
 from .._approximation.expectation_propagation import propagate
-from .._approximation.normal import condition
-from .._families.sites import cavities
 from .._kernel.pooling import Pooling
 from .._model.problem import Problem
 from .._model.training_set import TrainingSet
@@ -60,10 +58,9 @@ def with_pooling(selected: SelectedBasis, pooling: Pooling) -> SelectedBasis:
 
 def _derivatives(problem: Problem, alpha: float) -> tuple[Array, Array]:
     """Each row's score and curvature, at its prediction from the other observations."""
-    sites = propagate(problem, alpha)
-    marginals = condition(problem, alpha, sites).marginals(problem)
-    mean, _ = cavities(sites, *marginals, problem.count)
-    return problem.estimator.derivatives(problem.y, problem.offset + mean, sites.aux)
+    found = propagate(problem, alpha)
+    eta = problem.offset + found.cavities[0]
+    return problem.estimator.derivatives(problem.y, eta, found.sites.aux)
 
 
 def level_effects(

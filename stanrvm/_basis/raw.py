@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._approximation.common_precision import LOG_ALPHA_MEAN, at_best_precision
+from .._approximation.common_precision import LOG_ALPHA_MEAN, mean_precision
 from .._kernel.fitted_kernel import UserKernel
 from .._kernel.scaling import Scaling
 from .._kernel.user_learning import candidate_widths, wants_each_width
@@ -35,7 +35,7 @@ def raw_basis(
         if to_prune and not kernel._is_open():
             return 0.0, SelectedBasis(basis, problem)
         mean = LOG_ALPHA_MEAN + 2 * np.log(row_norm(problem.phi, data.share))
-        best = at_best_precision(problem.independent_parts(), mean)
+        best = mean_precision(problem.independent_parts(), mean)
         start = best.sites[0] if len(best.sites) == 1 else None
         return best.score, SelectedBasis(basis, replace(problem, start=start), best.log_alpha)
 

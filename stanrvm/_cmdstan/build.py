@@ -95,7 +95,7 @@ def library_folders(executable: Path) -> list[Path]:
     try:
         return list(map(Path, json.loads(executable.with_suffix(".json").read_bytes())))
     except FileNotFoundError:
-        return []
+        return platforms.HERE.shipped_library_folders(executable)
 
 
 def cached_path(program: Program, toolchain: Toolchain) -> Path:

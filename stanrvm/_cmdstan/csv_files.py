@@ -1,12 +1,13 @@
 """CmdStan's output files without their draws, which a fit holds already, and with them
 again."""
 
-import io
 import re
+from collections import Counter
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
-import pandas as pd
+import pyarrow.csv
 
 from .._support.arrays import Array
 
@@ -22,13 +23,44 @@ STATISTICS = (
 )
 #: What stands where the header was, and where the draws were.
 _HEADER, _DRAWS = b"<header>\n", b"<draws>\n"
+#: A block must hold a whole line, which may have a column for each of 100,000 groups.
+_BLOCK_BYTES = 2**25
 _LENGTH = re.compile(rb'(num_samples"? [=:] )\d+')
 
 
+def draws(csv: bytes) -> Array:
+    """One chain's draws, as (draw, column)."""
+    lines = [line for line in csv.splitlines(keepends=True) if line[:1] not in b"#\r\n"]
+    names = lines[0].decode().strip().split(",")
+    table = pyarrow.csv.read_csv(
+        pyarrow.BufferReader(b"".join(lines)),
+        pyarrow.csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES),
+        convert_options=pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, "double")),
+    )
+    return np.column_stack(table.columns)
+
+
+class DrawCounter:
+    """Counts the draws that a run under way has written to its folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.bytes_read = folder, Counter[Path]()
+
+    def new_draws(self) -> int:
+        """The number since the last call. A draw is a line that starts as a number does."""
+        found = 0
+        for path in self.folder.glob("*.csv"):
+            with path.open("rb") as file:
+                file.seek(self.bytes_read[path])
+                lines = [line for line in file if line.endswith(b"\n")]
+            self.bytes_read[path] += sum(map(len, lines))
+            found += sum(line[:1] in b"-0123456789" for line in lines)
+        return found
+
+
 def statistics(csv: bytes) -> Array:
-    """(draw, statistic)."""
-    table = pd.read_csv(io.BytesIO(csv), comment="#", usecols=list(STATISTICS))
-    return table[list(STATISTICS)].to_numpy(float)
+    """One chain's sampler statistics, as (draw, statistic). They are its first columns."""
+    return draws(csv)[:, : len(STATISTICS)]
 
 
 def without_draws(csv: bytes) -> bytes:

@@ -5,7 +5,7 @@ it runs on a thread of its own, while the caller's thread finds the process and 
 """
 
 import contextlib
-import importlib
+import errno
 import os
 import re
 import threading
@@ -17,10 +17,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import psutil
+from tqdm.auto import tqdm
 
 from .._support import platforms
 from .._support.arrays import Array
-from .._support.errors import RVMTimeoutError, StanError
+from .._support.errors import RVMError, RVMTimeoutError, StanError
 from .._support.processes import Guard, workspace
 from .._support.shared_context import SharedContext
 from . import csv_files
@@ -30,13 +31,15 @@ if TYPE_CHECKING:
     from cmdstanpy import CmdStanMCMC
 
 _FULL_DISK = "If the disk is full, free some space or point TMPDIR at another one."
+#: More than a disk's last block can hold, for a trial of whether files can still grow.
+_TRIAL_BYTES = 65_536
 #: Seconds between looks for CmdStan's process, and then between checks for Ctrl-C, which does
 #: not interrupt a wait on Windows.
 _SEARCH_INTERVAL, _WAIT_INTERVAL = 0.005, 0.2
 #: CmdStan's default of 6 would round a weight whose posterior sd is a millionth of its value.
 _SIGNIFICANT_FIGURES = 9
-#: We set the first, cmdstanpy the second, and importing Polars the third.
-_CHANGED_VARIABLES = ("PATH", "STAN_NUM_THREADS", "_RJEM_MALLOC_CONF")
+#: We set the first, and cmdstanpy the second.
+_CHANGED_VARIABLES = ("PATH", "STAN_NUM_THREADS")
 #: Held for as long as any of those may differ from the user's own.
 _ENVIRONMENT_LOCK = threading.Lock()
 
@@ -82,22 +85,62 @@ class Output:
 
 
 def sample(
-    executable: Path, data: Mapping[str, Any], *, timeout: float | None = None, **options: Any
+    executable: Path,
+    data: Mapping[str, Any],
+    *,
+    timeout: float | None = None,
+    show_progress: bool = False,
+    **options: Any,
 ) -> Output:
     """Run NUTS. `options` are those of `CmdStanModel.sample`; `timeout` is in seconds."""
-    import cmdstanpy
-
     if timeout is not None and timeout <= 0:
         raise RVMTimeoutError()
+    failure = f"CmdStan failed while running {executable}"
     try:
         with _NO_LOGGING, workspace() as (folder, guard):
-            cmdstanpy.write_stan_json(str(folder / "data.json"), data)
-            fit = _supervised(executable, folder, guard, {"timeout": timeout, **options})
-            return _output(fit, folder, executable.stem)
+            options = _with_files({"data": data, "timeout": timeout, **options}, folder)
+            try:
+                fit = _supervised(executable, folder, guard, options, show_progress)
+                return _output(fit, folder, executable.stem)
+            except (RuntimeError, ValueError) as error:
+                _check_files_can_grow(folder)
+                raise StanError(failure + _cause(error)) from error
+    except RVMError:
+        raise
     except TimeoutError:
         raise RVMTimeoutError() from None
-    except (OSError, RuntimeError, ValueError) as error:
-        raise StanError(f"CmdStan failed while running {executable}{_cause(error)}") from error
+    except OSError as error:
+        advice = f" {_FULL_DISK}" * (error.errno in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT))
+        raise StanError(f"{failure}: {error.strerror or error}.{advice}") from error
+
+
+def _with_files(options: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """The options, with the data and any initial values and metric as files in `folder`.
+
+    cmdstanpy would write them to a folder that it made at import, which may since have gone.
+    """
+    import cmdstanpy
+
+    def written(name: str, values: Mapping[str, Any]) -> str:
+        cmdstanpy.write_stan_json(path := str(folder / f"{name}.json"), values)
+        return path
+
+    paths = {"data": written("data", options["data"])}
+    if isinstance(inits := options.get("inits"), list):
+        # Given inits.json, one chain reads that file, and several read their numbered ones.
+        paths["inits"] = written("inits", inits[0])
+        for chain, values in enumerate(inits, 1):
+            written(f"inits_{chain}", values)
+    if (metric := options.get("inv_metric")) is not None:
+        paths["inv_metric"] = written("metric", {"inv_metric": metric})
+    return options | paths
+
+
+def _check_files_can_grow(folder: Path) -> None:
+    """Raise the system's error if the disk is full, which CmdStan itself does not notice."""
+    for path in folder.glob("*.csv"):
+        with path.open("ab") as file:
+            file.write(bytes(_TRIAL_BYTES))
 
 
 def _disable_logging() -> contextlib.AbstractContextManager[Any]:
@@ -111,31 +154,34 @@ _NO_LOGGING = SharedContext(_disable_logging)
 
 
 def _supervised(
-    executable: Path, folder: Path, guard: Guard, options: Mapping[str, Any]
+    executable: Path, folder: Path, guard: Guard, options: Mapping[str, Any], shows_bar: bool
 ) -> "CmdStanMCMC":
-    """cmdstanpy's result. If anything interrupts the wait for it, CmdStan is ended."""
+    """Return cmdstanpy's result. If anything interrupts the wait for it, CmdStan is ended."""
     import cmdstanpy
 
     def call() -> "CmdStanMCMC":
         return cmdstanpy.CmdStanModel(exe_file=executable).sample(
-            folder / "data.json",
             output_dir=folder,
             time_fmt="",
             sig_figs=_SIGNIFICANT_FIGURES,
+            show_progress=False,  # Its own bars write blank lines to stdout.
             **options,
         )
 
     with ThreadPoolExecutor(1) as pool, contextlib.ExitStack() as on_exit:
         with _keeping_environment():
-            # cmdstanpy reads draws with Polars if it can, and would import it after this block.
-            with contextlib.suppress(ImportError):
-                importlib.import_module("polars")
             if folders := library_folders(executable):
                 os.environ["PATH"] = platforms.HERE.with_path(os.environ, folders)["PATH"]
             running = pool.submit(call)
             on_exit.callback(_stop, running, folder)
             if process := _process_of(running, folder):
                 guard.adopt(process.pid)
+        if shows_bar:
+            total = options["chains"] * options["iter_sampling"]
+            with tqdm(desc="Sampling", total=total, unit=" draws", leave=False) as bar:
+                counter = csv_files.DrawCounter(folder)
+                while wait([running], _WAIT_INTERVAL).not_done:
+                    bar.update(counter.new_draws())
         while not running.done():
             wait([running], _WAIT_INTERVAL)
         return running.result()
@@ -173,12 +219,17 @@ def _stop(running: Future[Any], folder: Path) -> None:
 
 
 def _output(fit: "CmdStanMCMC", folder: Path, stem: str) -> Output:
-    variables = {
-        name: values.reshape(fit.chains, -1, *values.shape[1:])
-        for name, values in fit.stan_variables().items()
-    }
     paths = [*folder.glob(f"{stem}*.csv"), *folder.glob(f"{stem}*.json")]
     paths.sort(key=lambda path: (path.suffix, len(path.name), path.name))
+    contents = {path: path.read_bytes() for path in paths}
+    # cmdstanpy would read the draws with Polars, which hangs in a process that was forked.
+    table = np.array(
+        [csv_files.draws(contents[path]) for path in paths if path.suffix == ".csv"]
+    )
+    variables = {
+        name: variable.extract_reshape(table)
+        for name, variable in fit.metadata.stan_vars.items()
+    }
     # CmdStan copies its arguments into its files, which should name no folder of the user's.
     # cmdstanpy puts a hyphen before the time in a file's name, and the time is left out.
     own = re.compile(rb'[^\s",=][^",=\n]*' + folder.name.encode() + rb"[/\\]+")
@@ -189,11 +240,10 @@ def _output(fit: "CmdStanMCMC", folder: Path, stem: str) -> Output:
         return own.sub(b"", content[:end]).replace(with_hyphen, stem.encode()) + content[end:]
 
     def kept(path: Path) -> bytes:
-        content = path.read_bytes()
+        content = contents[path]
         return cleaned(csv_files.without_draws(content) if path.suffix == ".csv" else content)
 
-    sampler = fit.method_variables()
-    statistics = np.stack([sampler[name].T for name in csv_files.STATISTICS], axis=2)
+    statistics = table[..., : len(csv_files.STATISTICS)].copy()
     files = {path.name.replace("-", ""): kept(path) for path in paths}
     has_metric = fit.metric_type == "diag_e" and fit.inv_metric is not None
     metric = np.mean(fit.inv_metric, axis=0) if has_metric else None  # type: ignore[arg-type]
@@ -201,12 +251,10 @@ def _output(fit: "CmdStanMCMC", folder: Path, stem: str) -> Output:
 
 
 def _cause(error: Exception) -> str:
-    """The end of a sentence that says why a run failed, and what to do."""
-    if isinstance(error, OSError):
-        return f": {error.strerror or error}. {_FULL_DISK}"
+    """The end of a sentence that says why a run failed."""
     said = str(error).partition("Command and output files")[0].strip()
     if isinstance(error, ValueError):
-        return f": its output was cut short ({said}). {_FULL_DISK}"
+        return f": {said}"
     code = re.search(r"(?:retcodes=\[|exited with code ')(-?\d+)", str(error))
     ending = platforms.HERE.ending(int(code[1])) if code else ""
-    return f". {ending} Nothing was kept; fit again. {_FULL_DISK}\n{said}"
+    return f". {ending} Nothing was kept; fit again.\n{said}"

@@ -11,6 +11,7 @@ import pandas as pd
 from .._families import candidates, registry
 from .._families.bounds import Bounds
 from .._families.family import Family
+from .._families.ordinal import anchored
 from .._formula.expression import Expression, State
 from .._support import limits
 from .._support.arrays import Array, are_whole
@@ -305,8 +306,7 @@ def freeze(
             totals = np.bincount(
                 columns.level_codes(values, tuple(declared)), weight, len(labels)
             )
-            family = registry.create(choice, len(labels), None)
-        family, order = family.for_totals(totals), np.arange(len(labels))
+        family, order = anchored(totals), np.arange(len(labels))
     elif len(classes) > 2:
         # Classes of equal size go by their features' totals.
         sums = [np.bincount(codes, weight * feature) for feature in x.T[:20]]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from .._approximation.correlated_groups import draws_with_correlations
+from .._approximation.expectation_propagation import THOROUGH
 from .._model.posterior import Posterior
 from .._model.problem import Problem
 from ..priors import Prior
@@ -16,5 +17,7 @@ def fit(problem: Problem, prior: Prior, settings: Settings) -> Posterior:
     alpha = np.exp(prior._typical_log_alpha()[0])
     size = settings.chains * (settings.draws or INDEPENDENT_DRAWS)
     with settings.stage(METHOD):
-        draws = draws_with_correlations(problem, alpha, size, settings.seed)
-    return Posterior.approximate(draws.in_chains(settings.chains), METHOD, settled=True)
+        draws, has_settled = draws_with_correlations(
+            problem, alpha, size, settings.seed, THOROUGH
+        )
+    return Posterior.approximate(draws.in_chains(settings.chains), METHOD, settled=has_settled)

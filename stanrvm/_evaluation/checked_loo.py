@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._prediction.scores import Scores
+from .._fitting.model import FittedModel
+from .._predictive.scores import Scores
 from .._support.arrays import Array
 from .._support.errors import warn
-from .._training.model import FittedModel
-from . import comparison, loo, validation
+from .._validation import loo, validation
+from . import comparison
 
 #: Half the least difference in elpd that counts between two models (Sivula, Magnusson and
 #: Vehtari, 2020), so that what is let through cannot decide a comparison.

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from .._model.rows import Rows
-from .._prediction.decisions import Rule
-from .._prediction.scores import Scores
+from .._predictive.decisions import Rule
+from .._predictive.scores import Scores
 from .._support.arrays import Array
 from . import bootstrap, calibration, metrics
 from .tables import MetricTables, overall_tables

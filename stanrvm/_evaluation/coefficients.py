@@ -7,14 +7,15 @@ import numpy as np
 
 from .._design.columns import level_text
 from .._design.response import Classes
+from .._families.ordinal import cutpoints
+from .._fitting.model import FittedModel
 from .._model.convergence import convergence
 from .._model.group_block import GroupBlock, group_parameter_names
 from .._model.layout import Role
 from .._model.linear_block import LinearBlock
-from .._prediction.predictor import Predictor
+from .._predictive.predictor import Predictor
 from .._support.arrays import Array
 from .._support.wording import unused_name
-from .._training.model import FittedModel
 
 _INTERCEPT = "Intercept"
 
@@ -99,14 +100,14 @@ def effect_names(model: FittedModel) -> list[str]:
 
 def regression_coefficients(model: FittedModel) -> dict[str, Array]:
     """(chain, draw) by name. The intercept has linear columns at 0, the kernel's centred."""
-    family, (intercept, slopes) = model.design.family, _in_users_units(model, model.predictor)
+    family, found = model.design.family, dict[str, Array]()
     if not family.is_ordered:
-        found = {_INTERCEPT: intercept} | slopes
-        for name, hurdle in zip(family.hurdle_names, model.predictor.hurdles, strict=True):
-            intercept, slopes = _in_users_units(model, hurdle)
-            found |= {f"{name}_{n}": v for n, v in ({_INTERCEPT: intercept} | slopes).items()}
+        for prefix, part in model.predictor.parts.items():
+            intercept, slopes = _in_users_units(model, part)
+            found |= {prefix + n: v for n, v in ({_INTERCEPT: intercept} | slopes).items()}
         return _contrasted(model, found)
-    cuts = family.cutpoints(model.predictor.aux).reshape(*intercept.shape[:2], -1) - intercept
+    intercept, slopes = _in_users_units(model, model.predictor)
+    cuts = cutpoints(family, model.predictor.aux).reshape(*intercept.shape[:2], -1) - intercept
     pairs = pairwise(map(level_text, model.design.response.classes))
     named = {f"{low}|{high}": cuts[..., [k]] for k, (low, high) in enumerate(pairs)}
     return _contrasted(model, slopes | named)
@@ -116,7 +117,7 @@ def _in_users_units(model: FittedModel, predictor: Predictor) -> tuple[Array, di
     """The intercept and each linear column's slope, as (chain, draw, output)."""
     family, draws = model.design.family, model.posterior.draws
     w = predictor.w.reshape(*draws.w.shape[:2], -1, family.outputs)
-    intercept, slopes = w[:, :, 0] + (0 if predictor.shift is None else predictor.shift), {}
+    intercept, slopes = w[:, :, 0] + predictor.population_shift, {}
     if block := LinearBlock.of(predictor.basis):
         own = w[:, :, predictor.basis.span(block.name)] / block.unit[:, None]
         intercept = intercept - block.mean @ own

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 
 from .._design.design import Design
-from .._prediction.scores import score
+from .._fitting.model import FittedModel
+from .._predictive.scores import score
 from .._support.arrays import Array
 from .._support.errors import RVMValueError, warn
 from .._support.wording import listed
-from .._training.folds import Folds
-from .._training.model import FittedModel
-from .loo import leave_one_out
+from .._validation.folds import Folds
+from .._validation.loo import leave_one_out
+from .._validation.validation import VARIANCE_INFLATION, pointwise_elpd, validation
 from .scoring import cross_validated_weight, group_variance
-from .validation import VARIANCE_INFLATION, pointwise_elpd, validation
 
 
 def ranked(models: Sequence[tuple[Any, FittedModel]]) -> pd.DataFrame:
@@ -72,8 +72,7 @@ def _outer_groups(design: Design) -> int:
 
 def elpd_in_sample(model: FittedModel) -> float:
     rows = model.design.population
-    predictor = model.predictor.in_sample.shifted_like(model.predictor)
-    return float(rows.weight @ score(predictor, rows).log_density)
+    return float(rows.weight @ score(model.predictor.recalibrated, rows).log_density)
 
 
 def _same_data(first: Design, other: Design) -> bool:

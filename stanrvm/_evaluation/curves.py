@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 
+from .._fitting.model import FittedModel
 from .._model.rows import Rows
 from .._support.arrays import Array
 from .._support.errors import RVMValueError
-from .._training.model import FittedModel
 from . import calibration, metrics
 from .classification import unit_against_rest
 from .scoring import scored

@@ -7,16 +7,16 @@ import pandas as pd
 
 from .._design.response import Classes
 from .._families.suggestion import of_overdispersion, suggestion
+from .._fitting.model import FittedModel
+from .._fitting.model_choice import chooses_any_family
 from .._model.group_block import GroupBlock, group_sds
 from .._model.linear_block import LinearBlock
 from .._support.arrays import Array, central_interval
 from .._support.errors import RVMValueError
-from .._training.model import FittedModel
-from .._training.model_choice import chooses_any_family
+from .._validation.validation import validation
 from ..priors import Generic, Prior
 from .lifetimes import kaplan_meier
 from .parameters import chains_of
-from .validation import validation
 
 #: Enough for a smooth histogram.
 _PRIOR_DRAWS = 40_000

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from .._basis.feature_block import whole_kernel
+from .._fitting.model import FittedModel
 from .._support.arguments import one_of
 from .._support.arrays import Array, central_interval
 from .._support.errors import RVMValueError
-from .._training.model import FittedModel
 from .coefficients import NamedDraws, every_parameter, group_effects
 
 #: Enough for two digits.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._model.rows import Rows
-from .._prediction.scores import Scores
+from .._predictive.scores import Scores
 from .._support.arrays import Array
 from .metrics import ratio
 from .tables import MetricTables, tables_of_means

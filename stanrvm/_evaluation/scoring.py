@@ -9,15 +9,15 @@ import pandas as pd
 from .._design.columns import Table
 from .._design.design import Design, Labelled
 from .._design.response import Classes, Response
+from .._fitting.model import FittedModel
 from .._model.rows import Rows
-from .._prediction import decisions
-from .._prediction.scores import Scores, score
+from .._predictive import decisions
+from .._predictive.scores import Scores, score
 from .._support.arrays import Array
 from .._support.errors import RVMValueError
-from .._training.model import FittedModel
+from .._validation.validation import VARIANCE_INFLATION, stand_in, validation
 from . import classification, lifetimes, proportions, regression
 from .tables import MetricTables
-from .validation import VARIANCE_INFLATION, stand_in, validation
 
 #: The classes are imbalanced when one has less than this share of an even split.
 _IMBALANCED = 0.8

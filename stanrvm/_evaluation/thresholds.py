@@ -8,8 +8,8 @@ import pandas as pd
 
 from .._design.response import Classes
 from .._model.rows import Rows
-from .._prediction import decisions
-from .._prediction.scores import Scores
+from .._predictive import decisions
+from .._predictive.scores import Scores
 from .._support.arguments import between
 from .._support.arrays import Array
 from .._support.errors import RVMValueError

@@ -14,7 +14,7 @@ from .._design.reading import Reading
 from .._design.times import parts_of
 from .._model.layout import Role
 from .._model.rows import Inputs
-from .._prediction.predictor import Predictor
+from .._predictive.predictor import Predictor
 from .._support.arrays import Array
 from .._support.errors import RVMValueError
 from .._support.wording import counted

@@ -9,19 +9,20 @@ import numpy as np
 import pandas as pd
 
 from .._design.columns import Table
+from .._fitting.model import FittedModel
 from .._model.rows import Inputs
-from .._prediction.conditional import point_estimate
-from .._prediction.predictor import Predictor
+from .._predictive.conditional import point_estimate
+from .._predictive.predictor import Predictor
+from .._predictive.terms.imputation import Imputations
 from .._support.arguments import one_of
 from .._support.arrays import Array, central_interval
 from .._support.errors import RVMValueError, warn
 from .._support.parallel import on_threads
 from .._support.wording import listed, unused_name
-from .._training.model import FittedModel
-from .._training.unpruned import unpruned
 from .collinearity import Ties
 from .contrasts import PAIRS, Contrasts, Setting, Settings
 from .sample import Sample, leading_columns
+from .unpruned import unpruned
 from .unshrinking import Unshrinker
 
 SCALES = ("difference", "ratio", "odds_ratio")
@@ -227,12 +228,10 @@ def _for_averages(predictor: Predictor, rows: Sample) -> Predictor:
     """On fewer draws. Where training has learnt what a missing value means, imputing it only
     widens a row's own interval, and moves no mean."""
     fewer = predictor.thinned(max(_DRAWS // predictor.family.outputs, _FEWEST_DRAWS))
-    if (imputations := predictor.imputations) is None:
+    if (imputations := predictor.term(Imputations)) is None:
         return fewer
     unknown = rows.encoder.inputs(rows.thinned(_ROWS).reading).unknown
-    return (
-        fewer if (unknown & ~imputations.is_learnt).any() else replace(fewer, imputations=None)
-    )
+    return fewer if (unknown & ~imputations.is_learnt).any() else fewer.without(Imputations)
 
 
 def _by_trials(model: FittedModel, rows: Sample) -> Sample:

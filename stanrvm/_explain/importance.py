@@ -14,17 +14,17 @@ from scipy.special import ndtri
 from .._design.columns import Table
 from .._design.design import Labelled
 from .._design.encoder import Encoder
-from .._evaluation.loo import left_out_weights
 from .._evaluation.scoring import labelled
-from .._evaluation.validation import caveat, validation
+from .._fitting.model import FittedModel
 from .._model.rows import Inputs, Rows
-from .._prediction.predictor import Predictor
+from .._predictive.predictor import Predictor
 from .._support.arrays import Array
 from .._support.errors import RVMValueError, warn
 from .._support.progress import counting
 from .._support.subsampling import by_class, weighted_sample
-from .._training.model import FittedModel
-from .._training.refits import fold_predictors
+from .._validation.loo import left_out_weights
+from .._validation.refits import fold_predictors
+from .._validation.validation import caveat, validation
 
 #: Shuffled rows that are scored for each column, which bounds the time.
 _MOST_ROWS = 2_000

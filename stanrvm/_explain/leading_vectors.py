@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from .._design.response import Classes
+from .._fitting.digest import RelevanceVectors
+from .._fitting.model import FittedModel
 from .._model.rows import Rows
 from .._support.arrays import Array
 from .._support.subsampling import by_class, weighted_sample
 from .._support.wording import quoted, unused_name
-from .._training.model import FittedModel
-from .._training.results import RelevanceVectors
 from .relevance_vectors import ranked_positions, relevance_vectors
 from .shapley import column_shares
 

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from .._design.columns import Table
+from .._fitting.model import FittedModel
 from .._model.rows import Inputs
-from .._prediction.predictor import Predictor
+from .._predictive.predictor import Predictor
+from .._predictive.terms.tempering import Tempering
 from .._support.arguments import one_of
 from .._support.arrays import Array, row_chunks
 from .._support.errors import RVMValueError
 from .._support.wording import unused_name
-from .._training.model import FittedModel
 from .relevance_vectors import relevance_vectors
 from .shapley import column_shares
 
@@ -53,8 +54,8 @@ def _vector_shares(
     vectors = relevance_vectors(model)
     shape = len(table.frame), len(vectors.table) + 2, predictor.family.outputs
     shares = np.full(shape, np.nan)
-    scale = predictor.tempering.scale if predictor.tempering else 1
-    intercept = scale * vectors.intercept + (0 if predictor.shift is None else predictor.shift)
+    scale = tempering.scale if (tempering := predictor.term(Tempering)) else 1
+    intercept = scale * vectors.intercept + predictor.population_shift
     for positions, inputs in predictor.encoder.batches(table):
         for part in row_chunks(len(inputs), shares[0].size):
             at, some = positions[part], inputs.take(part)

@@ -6,26 +6,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._fitting.digest import RelevanceVectors
+from .._fitting.model import FittedModel, once_per_model
+from .._sparsity.sparsify import with_fewest_vectors
 from .._support.arrays import Array, row_chunks
 from .._support.wording import unused_name
-from .._training.model import FittedModel
-from .._training.results import RelevanceVectors
-from .._training.sparsify import with_fewest_vectors
 
 #: The columns of the table that come after the user's own.
 ADDED_COLUMNS = 3
 
 
+@once_per_model
 def relevance(model: FittedModel) -> Array:
     """For each centre, its column's sd over the training rows times its mean weights' norm."""
     if model.digest:
         return model.digest.relevance
-    if model.cache.relevance is None:
-        model.cache.relevance = _relevance(model)
-    return model.cache.relevance
-
-
-def _relevance(model: FittedModel) -> Array:
     block, rows = model.predictor.kernel_block, model.design.rows
     share, moments = rows.weight / rows.weight.sum(), np.zeros((2, block.size))
     for part in row_chunks(len(rows), block.size):

@@ -10,13 +10,13 @@ from .._design.columns import Table, level_text, ordered_levels
 from .._design.encoder import Encoder
 from .._design.reading import Reading
 from .._evaluation.parameters import kernel_table
+from .._fitting.model import FittedModel, once_per_model
 from .._model.layout import Role
 from .._support.arrays import Array, interpolated_quantiles
 from .._support.errors import RVMValueError, warn
 from .._support.outliers import are_outliers
 from .._support.subsampling import weighted_sample
 from .._support.wording import counted
-from .._training.model import FittedModel
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,7 @@ class Sample:
     @classmethod
     def of_training(cls, model: FittedModel) -> "Sample":
         design, table = model.design, model.design.training.table
-        if model.cache.reading is None:
-            model.cache.reading = design.encoder.read(table)
-        return cls(design.encoder, table, model.cache.reading, design.population.weight)
+        return cls(design.encoder, table, _training_reading(model), design.population.weight)
 
     @classmethod
     def of_table(cls, encoder: Encoder, table: Table) -> "Sample":
@@ -118,3 +116,8 @@ def leading_columns(model: FittedModel) -> list[str]:
     terms += [by_label[label] for label in kernel_table(model).index]
     names = [name for term in terms for variable in term for name in variable.columns]
     return list(dict.fromkeys([*names, *encoder.feature_columns]))
+
+
+@once_per_model
+def _training_reading(model: FittedModel) -> Reading:
+    return model.design.encoder.read(model.design.training.table)

@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 
 from .._design.columns import Table
+from .._fitting.model import FittedModel, once_per_model
 from .._formula.formula import columns_of
-from .._prediction.background import Background, coalitions
-from .._prediction.predictor import Predictor
+from .._predictive.background import Background, coalitions
+from .._predictive.predictor import Predictor
 from .._support.arrays import Array, row_chunks
 from .._support.disclosure import off_single_rows
 from .._support.errors import RVMValueError
-from .._training.model import FittedModel
 from .sample import Sample
 
 #: A row's paths take about this many steps in all, each of which is one prediction.
@@ -30,13 +30,11 @@ _MOST_PAIRS = 32
 _MOST_ROWS, _MOST_CELLS = 5_000, 20_000_000
 
 
+@once_per_model
 def background_of(model: FittedModel) -> Background:
-    """Worked out once for each model."""
     if model.digest:
         return model.digest.background
-    if model.cache.background is None:
-        model.cache.background = _background(model.predictor, Sample.of_training(model))
-    return model.cache.background
+    return _background(model.predictor, Sample.of_training(model))
 
 
 def _background(predictor: Predictor, sample: Sample) -> Background:

@@ -6,17 +6,17 @@ from itertools import islice
 import pandas as pd
 
 from .._evaluation.scoring import labelled, loss_name, mean_loss, scored
-from .._evaluation.validation import validation
+from .._fitting.model import FittedModel
 from .._model.rows import Rows
-from .._prediction.predictor import Predictor
-from .._prediction.scores import Scores, score
+from .._predictive.predictor import Predictor
+from .._predictive.scores import Scores, score
+from .._sparsity.projection import Projection, Submodel
 from .._support.blas_threads import ONE_BLAS_THREAD
 from .._support.errors import warn
 from .._support.parallel import on_threads
-from .._training.folds import Folds
-from .._training.model import FittedModel
-from .._training.projection import Projection, Submodel
-from .._training.refits import refits
+from .._validation.folds import Folds
+from .._validation.refits import refits
+from .._validation.validation import validation
 
 
 def own_loss(model: FittedModel, frame: pd.DataFrame | None) -> float:
@@ -52,10 +52,14 @@ def path_table(model: FittedModel, frame: pd.DataFrame | None, most: int) -> pd.
 def _path(
     reference: Predictor, like: Predictor, rows: Rows, most: int
 ) -> Iterator[tuple[Submodel, Predictor]]:
-    projection = Projection(reference, rows)
+    """Each size's best fit of the main part, recalibrated as `like` is."""
+    projection = Projection(reference.split(rows)[0])
     by_size = {len(step.chosen): step for step in islice(projection.steps(), most + 1)}
+    _, *others = reference.at_posterior_mean().parts.values()
+    one_draw = like.recalibrated.at_posterior_mean()
     for step in by_size.values():
-        yield step, projection.best_fit(step).shifted_like(like)
+        best = reference.with_parts([projection.best_fit(step), *others])
+        yield step, one_draw.with_fitted_terms_of(best)
 
 
 def _validated_losses(model: FittedModel, folds: Folds, most: int) -> list[float]:

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from .._design.reading import Reading
-from .._prediction.conditional import Conditional
-from .._prediction.predictor import Predictor
-from .._prediction.regressor import interval_ends
+from .._fitting.model import FittedModel
+from .._predictive.conditional import Conditional
+from .._predictive.predictor import Predictor
+from .._predictive.regressor import interval_ends
 from .._support.arguments import one_of
 from .._support.arrays import Array, central_interval
 from .._support.errors import RVMValueError
-from .._training.model import FittedModel
 from .sample import Sample, leading_columns
 
 #: Enough for a band's ends to look smooth.

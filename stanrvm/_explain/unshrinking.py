@@ -20,10 +20,11 @@ from .._model.group_block import group_sds
 from .._model.linear_block import PRIOR_SD
 from .._model.problem import Problem
 from .._model.rows import Rows
-from .._prediction.predictor import Predictor
-from .._prediction.unpenalised import UnpenalisedColumns
+from .._predictive.predictor import Predictor
+from .._predictive.terms.basis import BasisTerm
+from .._predictive.terms.groups import GroupEffects
+from .._predictive.terms.unpenalised import UnpenalisedColumns
 from .._support.arrays import Array
-from .._training.hurdles import hurdle_rows
 
 #: Pairs of opposite draws, over which each row's score and curvature are averaged.
 _PAIRS = 12
@@ -33,14 +34,22 @@ _CURVE_WIDENING = 4.0
 
 
 class Unshrinker:
-    """For a predictor with every column of its basis. `unit` is that of its linear
-    predictor."""
+    """Frees a column of a predictor that has its whole basis. `unit` is that of its link."""
 
     def __init__(self, predictor: Predictor, rows: Rows, unit: float) -> None:
+        self.predictor, (main, *others) = predictor, predictor.split(rows)
+        self.parts = [_PartUnshrinker(main.predictor, main.rows, unit)]
+        self.parts += [_PartUnshrinker(part.predictor, part.rows, 1.0) for part in others]
+
+    def freed(self, name: str) -> Predictor:
+        """The predictor with the kernel's columns that read this user's column left unshrunk."""
+        return self.predictor.with_parts([part.freed(name) for part in self.parts])
+
+
+class _PartUnshrinker:
+    def __init__(self, predictor: Predictor, rows: Rows, unit: float) -> None:
         self.predictor, self.prior_sd = predictor, PRIOR_SD * unit
-        pairs = zip(predictor.hurdles, hurdle_rows(predictor.family, rows), strict=True)
-        self.hurdles = [Unshrinker(hurdle, own, 1.0) for hurdle, own in pairs]
-        self.rows = rows.take(predictor.family.clears_hurdles(rows.y))
+        self.rows, self.groups = rows, predictor.term(GroupEffects)
         self.scores, self.curvatures = self._expected_derivatives()
         phi = predictor.basis(self.rows)
         found = whole_kernel(predictor.basis).hyperparameters()
@@ -51,7 +60,7 @@ class Unshrinker:
         self.outputs = [self._approximation(phi, k) for k in range(predictor.family.outputs)]
 
     def _expected_derivatives(self) -> tuple[Array, Array]:
-        """Each as (row, output)."""
+        """The rows' posterior mean scores and curvatures, both as (row, output)."""
         rows, full = self.rows, self.predictor.in_sample
         one, some = full.at_posterior_mean(), full.thinned(_PAIRS)
         parts = []
@@ -67,30 +76,29 @@ class Unshrinker:
         return score, curvature
 
     def _approximation(self, phi: Array, output: int) -> tuple[Problem, Normal]:
-        """Of one output, taken alone, with one precision for all the shrunk weights."""
+        """Approximate one output's posterior, at the precision that its shrunk weights' draws show."""
         predictor, outputs = self.predictor, self.predictor.family.outputs
         problem = predictor.basis.problem(self.rows, registry.CLEARING, phi)
         fixed = {n: getattr(problem, n)[output::outputs] for n in ("fixed_mean", "fixed_sd")}
         problem = replace(problem, **fixed)
         shrunk = predictor.w[:, output::outputs][:, problem.fixed :]
-        sds = np.array([predictor.aux[each.name].mean() for each in group_sds(predictor.basis)])
+        drawn = self.groups.parameters if self.groups else {}
+        sds = np.array([drawn[sd.name].mean() for sd in group_sds(predictor.basis)])
         sites = Sites(self.curvatures[:, output], np.zeros(len(phi)), group_sd=sds)
         return problem, condition(problem, shrunk.size / ((shrunk**2).sum() + 1e-300), sites)
 
     def freed(self, name: str) -> Predictor:
-        """With the kernel's columns that read this one of the user's left unshrunk."""
         predictor, encoder = self.predictor, self.predictor.encoder
-        hurdles = tuple(each.freed(name) for each in self.hurdles)
         scaling, layout = predictor.kernel_block.scaling, encoder.layout
         reads = np.array([name in columns_of(term) for term in encoder.terms])
         own = np.flatnonzero((reads[layout.term] & ~layout.pooled)[scaling.columns])
         if not len(own):
-            return replace(predictor, hurdles=hurdles)
+            return predictor
         numbers = own[~layout.indicator[scaling.columns[own]]]
         added = UnpenalisedColumns(scaling, own, numbers, np.empty(0))
         columns, rng = added.columns(self.rows), np.random.default_rng(0)
         sds = np.r_[np.full(len(own), self.prior_sd), np.tile(self._curve_sds[numbers], 2)]
-        w, b, weights = predictor.w.copy(), predictor.b, []
+        w, groups, weights = predictor.w.copy(), self.groups, []
         for output, (problem, normal) in enumerate(self.outputs):
             weight = problem.count * self.curvatures[:, output]
             by_weights, by_effects, left = _regression(problem, normal, weight, columns)
@@ -100,10 +108,11 @@ class Unshrinker:
             pull = (problem.count * self.scores[:, output]) @ columns
             drawn = (pull @ root.T + normals - normals.mean(axis=0)) @ root
             w[:, output :: len(self.outputs)] -= drawn @ by_weights.T
-            b = b - drawn @ by_effects.T if problem.groups else b
+            groups = groups and replace(groups, b=groups.b - drawn @ by_effects.T)
             weights.append(drawn.T)
         added = replace(added, weights=np.stack(weights, axis=2))
-        return replace(predictor, w=w, b=b, unpenalised=added, hurdles=hurdles)
+        basis, *rest = predictor.replacing(BasisTerm(predictor.basis, w), groups).terms
+        return replace(predictor, terms=(basis, added, *rest))
 
 
 def _regression(

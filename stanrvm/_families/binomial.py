@@ -1,7 +1,6 @@
 """Successes out of a known number of trials."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
@@ -9,23 +8,21 @@ from scipy import special
 from .._support.arrays import Array
 from .auxiliary import Aux
 from .bernoulli import Bernoulli
-from .family import OVERDISPERSED, Family
 from .links import Logit, log_sigmoid
 from .logistic import LARGEST_CURVATURE
+from .overdispersion import QuasiLikelihood
 
 #: Above this, rounding shows in the log likelihood.
 _MOST_TRIALS = 1e10
 
 
 @dataclass(frozen=True)
-class Binomial(Family):
+class Binomial(QuasiLikelihood):
     """Each trial succeeds with probability 1 / (1 + exp(-eta)), which is the `mean`.
 
     The last axis of y has the successes, then the failures.
     """
 
-    #: The beta-binomial's dispersion, if the counts were found to vary more than they should.
-    overdispersion: float = 0.0
     name = "binomial"
     title = "binomial, logit link"
     link = "logit"
@@ -33,9 +30,6 @@ class Binomial(Family):
     support = "whole numbers from 0 to 1e10"
     call = "cbind"
     has_trials = True
-
-    def describe(self, response: str) -> str:
-        return self.title + (OVERDISPERSED if self.overdispersion else "")
 
     def is_in_support(self, y: Array) -> Array:
         return np.all((y >= 0) & (y <= _MOST_TRIALS) & (y == np.round(y)), axis=1)
@@ -56,10 +50,6 @@ class Binomial(Family):
         probability = special.betainc(failures, successes + 1, special.expit(-eta))
         return np.where(successes < 0, 0, np.where(failures < 1, 1, probability))
 
-    def cdf_bounds(self, y: Array, eta: Array, aux: Aux) -> tuple[Array, Array]:
-        at_most = self.cdf(y, eta, aux)
-        return np.maximum(at_most - np.exp(self.log_likelihood(y, eta, aux)), 0), at_most
-
     def simulate(self, eta: Array, aux: Aux, rng: np.random.Generator) -> Array:
         """One trial each."""
         return Bernoulli().simulate(eta, aux, rng)
@@ -78,9 +68,6 @@ class Binomial(Family):
     def intercept(self, y: Array, offset: Array, count: Array) -> Array:
         outcomes, counts = np.tile([1.0, 0.0], len(y)), (count[:, None] * y).ravel()
         return Bernoulli().intercept(outcomes, np.repeat(offset, 2), counts)
-
-    def with_overdispersion(self, dispersion: float) -> Self:
-        return replace(self, overdispersion=dispersion)
 
     def weighted_response(self, y: Array, offset: Array, weight: Array) -> tuple[Array, Array]:
         return weight[:, None] * y, offset

@@ -97,10 +97,12 @@ def of_kind(name: str, y: Array, weight: Array) -> Candidates | None:
     if name == Transformed.name:
         return _ladder(y, weight, keeps_name=True)
     hurdle = _asked_hurdle(y, weight)
-    return past(hurdle, y, weight) if hurdle else None
+    return hurdle_candidates(hurdle, y, weight) if hurdle else None
 
 
-def allowed(y: Array, weight: Array, *, needs_dispersion: bool = False) -> Candidates:
+def supported_families(
+    y: Array, weight: Array, *, needs_dispersion: bool = False
+) -> Candidates:
     """All that can take these values with no hurdle. The lognormal is the power 0."""
     costs: dict[Family, float] = dict.fromkeys(
         (NegativeBinomial(), Gamma(), Beta()), DEPARTURE_COST
@@ -144,15 +146,15 @@ def _asked_hurdle(y: Array, weight: Array) -> Hurdle | None:
 
 
 def _if_usable(hurdle: Hurdle, y: Array) -> Hurdle | None:
-    values = np.unique(y[~np.isin(y, hurdle.masses)])
-    return hurdle if hurdle.masses and len(values) >= _FEWEST_VALUES else None
+    values = np.unique(y[~np.isin(y, hurdle.values)])
+    return hurdle if hurdle.values and len(values) >= _FEWEST_VALUES else None
 
 
-def past(hurdle: Hurdle, y: Array, weight: Array) -> Candidates:
+def hurdle_candidates(hurdle: Hurdle, y: Array, weight: Array) -> Candidates:
     """The hurdle with each distribution that the values which clear it allow."""
-    clears = ~np.isin(y, hurdle.masses)
+    clears = ~np.isin(y, hurdle.values)
     excess = y[clears] - replace(hurdle, rest=Gamma()).origin
-    rests = allowed(excess, weight[clears], needs_dispersion=True)
+    rests = supported_families(excess, weight[clears], needs_dispersion=True)
 
     def joined(rest: Family) -> Family:
         return replace(hurdle, rest=rest)

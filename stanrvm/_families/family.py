@@ -17,11 +17,7 @@ from .._support.arrays import Array
 from .auxiliary import Aux, Auxiliary
 from .estimation import Estimator
 from .links import CanonicalLink, Identity
-from .power_transform import PowerTransform
 from .sites import Quadrature, SiteRule
-
-#: What a printed fit adds to the title of a family with `quasi_weights`.
-OVERDISPERSED = "; they vary more than that allows, so each row is weighted down"
 
 
 @dataclass(frozen=True)
@@ -63,10 +59,6 @@ class Family(ABC):
     def create(cls, classes: int, noise: float | None) -> Self:
         """For a response of this many classes (0 for numbers), and the user's `noise=`."""
         return cls()
-
-    def for_totals(self, totals: Array) -> Self:
-        """The same family, parametrised to suit classes of these sizes."""
-        return self
 
     @property
     def class_count(self) -> int:
@@ -124,47 +116,6 @@ class Family(ABC):
         """The log of the working response's slope in y."""
         return np.zeros(len(y))
 
-    def hurdles(self, y: Array) -> list[tuple[Array, Array]]:
-        """For each bound that has a mass: the rows that face it, and those that clear it.
-
-        The working family is fitted to the rows that clear them all.
-        """
-        found, facing = [], np.ones(len(y), bool)
-        for bound in self.masses:
-            clears = facing & (y != bound)
-            found.append((facing, clears))
-            facing = clears
-        return found
-
-    def clears_hurdles(self, y: Array) -> Array:
-        hurdles = self.hurdles(y)
-        return hurdles[-1][1] if hurdles else np.ones(len(y), bool)
-
-    @property
-    def masses(self) -> list[float]:
-        """Those bounds, in the order in which a row faces them."""
-        return [bound for bound in self.limits if np.isfinite(bound)]
-
-    @property
-    def limits(self) -> tuple[float, float]:
-        """The lower of them and the upper; infinite if there is none."""
-        return -np.inf, np.inf
-
-    @property
-    def origin(self) -> float:
-        """`main` is the distribution of y less this."""
-        return 0.0
-
-    @property
-    def hurdle_names(self) -> tuple[str, ...]:
-        """The names under which `aux` has the logit of clearing each."""
-        return ("hurdle", "upper_hurdle")[: len(self.masses)]
-
-    @property
-    def main(self) -> "Family":
-        """The distribution that eta belongs to: that past any hurdles."""
-        return self
-
     # The distribution.
 
     def is_in_support(self, y: Array) -> Array:
@@ -186,18 +137,15 @@ class Family(ABC):
     def mean(self, eta: Array, aux: Aux) -> Array:
         """The event's probability, every class's, or the mean response."""
 
-    def mean_quadrature(self, aux: Aux) -> tuple[PowerTransform, Array, Array] | None:
-        """If the mean is a weighted sum of a transform's inverse at eta + dispersion * step:
-        that transform, the steps along a last axis, and their weights."""
-        return None
-
     @abstractmethod
     def cdf(self, y: Array, eta: Array, aux: Aux) -> Array:
         """P(Y <= y). Classes are in the order of their codes."""
 
     def cdf_bounds(self, y: Array, eta: Array, aux: Aux) -> tuple[Array, Array]:
-        """For a response of two columns: the span of the CDF in which it is known to lie."""
-        raise NotImplementedError
+        """P(Y < y) and P(Y <= y). For a censored time, the span in which its CDF is known to lie."""
+        at_most = self.cdf(y, eta, aux)
+        mass = np.exp(self.log_likelihood(y, eta, aux)) if self.is_discrete else 0
+        return np.maximum(at_most - mass, 0), at_most
 
     @abstractmethod
     def simulate(self, eta: Array, aux: Aux, rng: np.random.Generator) -> Array:
@@ -210,10 +158,6 @@ class Family(ABC):
     def derived(self, aux: Aux) -> dict[str, Array]:
         """The auxiliary parameters as other packages report them, if that differs."""
         return {}
-
-    def cutpoints(self, aux: Aux) -> Array:
-        """For grades: the values of eta at which they meet, along a last axis."""
-        raise NotImplementedError
 
     def quantile_function(self, levels: Array, aux: Aux) -> Callable[[Array], Array]:
         """For numbers: from eta as (row, draw) to y's quantile at each draw's own level.
@@ -247,16 +191,6 @@ class Family(ABC):
         """How expectation propagation makes these rows' sites."""
         return Quadrature(estimator, y, offset, count)
 
-    def with_overdispersion(self, dispersion: float) -> Self:
-        """For counts whose variance should follow from their mean, but which vary as those of
-        the same family with this dispersion do."""
-        raise NotImplementedError
-
-    def weighted_response(self, y: Array, offset: Array, weight: Array) -> tuple[Array, Array]:
-        """A response and an offset whose log likelihood is this `weight` times the rows'
-        own."""
-        raise NotImplementedError
-
     def quasi_weights(self, y: Array, eta: Array) -> Array:
         """Each row's variance under this family over its true one. With its log likelihood so
         weighted, an overdispersed row tells no more than it should (McCullagh and Nelder)."""
@@ -273,14 +207,6 @@ class Family(ABC):
     def separated(self, y: Array) -> list[tuple["Family", Array]]:
         """A family and a response for each output, taken alone."""
         return [(self, y)]
-
-    def response_scale(self, y: Array, weight: Array, *, centred: bool) -> tuple[float, float]:
-        """The origin and unit by which y is standardised for the engines."""
-        return 0.0, 1.0
-
-    def in_units_of(self, unit: float) -> Self:
-        """The same family for y / unit."""
-        return self
 
     # For projection onto few vectors.
 

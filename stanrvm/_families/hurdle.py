@@ -1,4 +1,4 @@
-"""Numbers with a mass on a bound, such as claims that are mostly 0."""
+"""Numbers with point masses, such as claims that are mostly 0."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,17 +16,61 @@ from .observations import companion_levels
 
 
 @dataclass(frozen=True)
-class Hurdle(Indirect):
-    """y is on a bound, or else it clears that hurdle and has the distribution `rest`.
+class PointMasses:
+    """Values on which a response piles up, and the distribution `rest` of all its other values.
 
-    `rest` is of the excess over a lower bound; for counts, that less 1. With both bounds, a row
-    faces the upper one if it clears the lower. The likelihood is a product, so each hurdle is a
-    Bernoulli fit of its own, and `aux` has its logit. Training chooses the bounds and `rest`.
+    A row faces each mass in turn, and either lands on it or clears it. `rest` is of the excess
+    over a lower bound; for counts, that less 1.
     """
 
     rest: Family = Gamma()
+    #: A finite bound has a mass on it, and no value lies beyond it.
     low: float = 0.0
     high: float = np.inf
+    #: The masses that are not on a bound.
+    inner: tuple[float, ...] = ()
+
+    @property
+    def values(self) -> list[float]:
+        """All the masses, in the order in which a row faces them."""
+        return [bound for bound in (self.low, self.high) if np.isfinite(bound)] + [*self.inner]
+
+    @property
+    def names(self) -> list[str]:
+        """The name of the logit of clearing each."""
+        first = ["hurdle", "upper_hurdle"][: len(self.values)]
+        return first + [f"hurdle{k + 1}" for k in range(2, len(self.values))]
+
+    @property
+    def origin(self) -> float:
+        """`rest` is the distribution of y less this."""
+        if not np.isfinite(self.low):
+            return 0.0
+        return self.low + 1 if self.rest.is_discrete else self.low
+
+    def split(self, y: Array) -> list[tuple[Array, Array]]:
+        """The positions of the rows that `rest` is fitted to, with their excess; then for each
+        mass those of the rows that face it, with 1 where they clear it."""
+        facing, parts = np.arange(len(y)), []
+        for value in self.values:
+            clears = y[facing] != value
+            parts.append((facing, clears.astype(float)))
+            facing = facing[clears]
+        return [(facing, y[facing] - self.origin), *parts]
+
+
+def masses_of(family: Family) -> PointMasses | None:
+    return family if isinstance(family, PointMasses) else None
+
+
+@dataclass(frozen=True)
+class Hurdle(PointMasses, Indirect):
+    """The mixture of the masses and the rest. Training chooses both.
+
+    The likelihood is a product, so each mass has a Bernoulli fit of its own, and `aux` has its
+    logit.
+    """
+
     name = "hurdle"
     link = "hurdle"
     takes_offset = False
@@ -35,26 +79,12 @@ class Hurdle(Indirect):
     def is_discrete(self) -> bool:  # type: ignore[override]
         return self.rest.is_discrete
 
-    @property
-    def limits(self) -> tuple[float, float]:
-        return self.low, self.high
-
-    @property
-    def origin(self) -> float:
-        if not np.isfinite(self.low):
-            return 0.0
-        return self.low + 1 if self.rest.is_discrete else self.low
-
     def describe(self, response: str) -> str:
-        masses = " and at ".join(f"{bound:g}" for bound in self.masses)
+        masses = " and at ".join(f"{bound:g}" for bound in self.values)
         excess = f"{response} - {self.origin:g}" if self.origin else response
         rest = self.rest.describe(excess).removeprefix("transformed: ")
         subject = f"{excess} is " if self.origin and excess not in rest else ""
         return f"hurdle: a mass at {masses}; otherwise {subject}{rest}"
-
-    @property
-    def main(self) -> Family:
-        return self.rest
 
     @property
     def working(self) -> Family:
@@ -71,52 +101,52 @@ class Hurdle(Indirect):
 
     def log_likelihood(self, y: Array, eta: Array, aux: Aux) -> Array:
         total = self.rest.log_likelihood(self._excess(y), eta, aux)
-        for bound, logit in self._last_first(aux):
-            total = np.where(y == bound, log_sigmoid(-logit), log_sigmoid(logit) + total)
+        for value, logit in self._last_first(aux):
+            total = np.where(y == value, log_sigmoid(-logit), log_sigmoid(logit) + total)
         return total
 
     def mean(self, eta: Array, aux: Aux) -> Array:
         mean = self._placed(self.rest.mean(eta, aux))
-        for bound, logit in self._last_first(aux):
-            mean = bound + special.expit(logit) * (mean - bound)
+        for value, logit in self._last_first(aux):
+            mean = value + special.expit(logit) * (mean - value)
         return mean
 
     def cdf(self, y: Array, eta: Array, aux: Aux) -> Array:
         at_most = np.where(y >= self.high, 1, self.rest.cdf(y - self.origin, eta, aux))
-        for bound, logit in self._last_first(aux):
-            at_most = special.expit(logit) * at_most + special.expit(-logit) * (y >= bound)
+        for value, logit in self._last_first(aux):
+            at_most = special.expit(logit) * at_most + special.expit(-logit) * (y >= value)
         return np.where(y < self.low, 0, at_most)
 
     def quantile_function(self, levels: Array, aux: Aux) -> Callable[[Array], Array]:
         """Which draws clear each hurdle is decided at the points of a lattice."""
         rest = self.rest.quantile_function(levels, aux)
-        others = [companion_levels(levels, 1 + k) for k in range(len(self.masses))]
+        others = [companion_levels(levels, 1 + k) for k in range(len(self.values))]
         return lambda eta: self._with_masses(rest(eta), aux, others)
 
     def simulate(self, eta: Array, aux: Aux, rng: np.random.Generator) -> Array:
-        uniform = list(rng.random((len(self.masses), *eta.shape)))
+        uniform = list(rng.random((len(self.values), *eta.shape)))
         return self._with_masses(self.rest.simulate(eta, aux, rng), aux, uniform)
 
     def information(self, y: Array, eta: Array, aux: Aux) -> Array:
         information = self.rest.information(self._excess(y), eta, aux)
         assert information is not None
-        return np.where(np.isin(y, self.masses), 0, information)
+        return np.where(np.isin(y, self.values), 0, information)
 
     def _last_first(self, aux: Aux) -> list[tuple[float, Array]]:
-        """Each bound with the logit of clearing it."""
-        logits = (aux[name] for name in self.hurdle_names)
-        return list(zip(self.masses, logits, strict=True))[::-1]
+        """Each mass with the logit of clearing it."""
+        logits = (aux[name] for name in self.names)
+        return list(zip(self.values, logits, strict=True))[::-1]
 
     def _with_masses(self, excess: Array, aux: Aux, uniform: list[Array]) -> Array:
         y = self._placed(excess)
-        for (bound, logit), own in zip(self._last_first(aux), uniform, strict=True):
-            y = np.where(special.logit(own) < logit, y, bound)
+        for (value, logit), level in zip(self._last_first(aux), uniform, strict=True):
+            y = np.where(special.logit(level) < logit, y, value)
         return y
 
     def _placed(self, excess: Array) -> Array:
         return np.clip(self.origin + excess, self.low, self.high)
 
     def _excess(self, y: Array) -> Array:
-        """On a bound, where it is never used, it is a value that `rest` can take."""
+        """y less the origin. On a mass, where it is never used, it is a value that `rest` can take."""
         stand_in = 0.0 if self.rest.is_discrete else 0.5
-        return np.where(np.isin(y, self.masses), stand_in, y - self.origin)
+        return np.where(np.isin(y, self.values), stand_in, y - self.origin)

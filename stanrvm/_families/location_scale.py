@@ -99,15 +99,27 @@ class LocationScale(Family):
         origin = float(share @ y) if centred else 0.0
         return origin, float(np.sqrt(share @ (y - origin) ** 2))
 
-    def in_units_of(self, unit: float) -> Self:
-        return replace(self, sigma=self.sigma / unit) if self.sigma else self
-
     def information(self, y: Array, eta: Array, aux: Aux) -> Array:
         """A normal's, whatever the error's own distribution."""
         return np.full(len(eta), aux["sigma"] ** -2)
 
     def widened(self, aux: Aux, variance: float) -> tuple[dict[str, Array], float]:
         return {**aux, "sigma": np.sqrt(aux["sigma"] ** 2 + variance)}, 0.0
+
+
+def standard_units(
+    family: Family, y: Array, weight: Array, *, centred: bool
+) -> tuple[float, float]:
+    """For a family with a scale: the origin and the unit by which y is standardised."""
+    assert isinstance(family, LocationScale)
+    return family.response_scale(y, weight, centred=centred)
+
+
+def in_units_of(family: Family, unit: float) -> Family:
+    """The same family for y / unit. Only a known sigma changes."""
+    if isinstance(family, LocationScale) and family.sigma:
+        return replace(family, sigma=family.sigma / unit)
+    return family
 
 
 class ScaleEstimator(Estimator):

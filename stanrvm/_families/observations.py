@@ -1,25 +1,27 @@
 """Quick, evenly spread draws of new observations, where exact quantiles would be slow."""
 
 from functools import cache
+from itertools import count, islice
 
 import numpy as np
 from scipy import ndimage, special
 
 from .._support.arrays import Array
 
-#: Multiples of these, less their whole parts, are spread evenly from 0 to 1, alone and jointly:
-#: the golden ratio, and the square roots of the first primes.
-_IRRATIONALS = ((np.sqrt(5) - 1) / 2, np.sqrt(2), np.sqrt(3))
 #: The table of gamma quantiles: its normal scores, which reach levels of 1e-8, and the logs of
 #: its shapes, beyond which its entries are at their limits. Its error is under 0.001 of an sd.
 _SCORES, _LOG_SHAPES = np.linspace(-5.6, 5.6, 225), np.linspace(-8, 16, 193)
 
 
 def companion_levels(levels: Array, number: int = 0) -> Array:
-    """Other probabilities, which make a lattice with `levels` and with those of each
-    `number`."""
-    ranks = np.argsort(np.argsort(levels))
-    return (ranks * _IRRATIONALS[number] + 0.5) % 1
+    """Other probabilities, which make a lattice with `levels` and with those of each `number`.
+
+    Multiples of the golden ratio and of the primes' square roots, less their whole parts, are
+    spread evenly from 0 to 1, alone and jointly. The root of 5 would repeat the golden ratio.
+    """
+    primes = (n for n in count(2) if n != 5 and all(n % k for k in range(2, n)))
+    step = np.sqrt(next(islice(primes, number - 1, None))) if number else (np.sqrt(5) - 1) / 2
+    return (np.argsort(np.argsort(levels)) * step + 0.5) % 1
 
 
 def log_gamma_quantiles(levels: Array, shape: Array) -> Array:

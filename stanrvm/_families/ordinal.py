@@ -1,6 +1,6 @@
 """Grades: classes in an order."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -37,10 +37,6 @@ class Ordinal(Family):
     @classmethod
     def create(cls, classes: int, noise: float | None) -> Self:
         return cls(classes)
-
-    def for_totals(self, totals: Array) -> Self:
-        shares = np.cumsum(totals)[:-1] / totals.sum()
-        return replace(self, anchor=int(np.abs(shares - 0.5).round(9).argmin()))
 
     @property
     def class_count(self) -> int:
@@ -113,6 +109,18 @@ class Ordinal(Family):
 
     def information(self, y: Array, eta: Array, aux: Aux) -> Array:
         return (1 - (self.mean(eta, aux) ** 3).sum(axis=-1)) / 3
+
+
+def anchored(totals: Array) -> Family:
+    """The family for grades of these sizes, with the cutpoint nearest their median at 0."""
+    shares = np.cumsum(totals)[:-1] / totals.sum()
+    return Ordinal(len(totals), int(np.abs(shares - 0.5).round(9).argmin()))
+
+
+def cutpoints(family: Family, aux: Aux) -> Array:
+    """For a family of grades: the values of eta at which they meet, along a last axis."""
+    assert isinstance(family, Ordinal)
+    return family.cutpoints(aux)
 
 
 class _GapEstimator(Estimator):

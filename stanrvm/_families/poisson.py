@@ -1,17 +1,16 @@
 """Counts."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
 from .._support.arrays import Array
 from .auxiliary import Aux
-from .family import OVERDISPERSED
 from .links import bounded_exp
 from .log_link import LogLink
+from .overdispersion import QuasiLikelihood
 
 #: Above this, rounding shows in the log likelihood, and a count is as good as normal.
 _LARGEST_COUNT = 1e10
@@ -37,18 +36,12 @@ def _quantile(level: Array, rate: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Poisson(LogLink):
+class Poisson(QuasiLikelihood, LogLink):
     """y ~ Poisson(exp(eta)). An exposure t enters as offset(log(t))."""
 
-    #: The negative binomial's dispersion, if the counts were found to vary more than they
-    #: should.
-    overdispersion: float = 0.0
     name = "poisson"
     title = "Poisson counts, log link"
     support = "whole numbers from 0 to 1e10"
-
-    def describe(self, response: str) -> str:
-        return self.title + (OVERDISPERSED if self.overdispersion else "")
 
     def is_in_support(self, y: Array) -> Array:
         return (y >= 0) & (y <= _LARGEST_COUNT) & (y == np.round(y))
@@ -74,9 +67,6 @@ class Poisson(LogLink):
 
     def largest_curvature(self, y: Array, aux: Aux) -> float:
         return float(y.max())
-
-    def with_overdispersion(self, dispersion: float) -> Self:
-        return replace(self, overdispersion=dispersion)
 
     def weighted_response(self, y: Array, offset: Array, weight: Array) -> tuple[Array, Array]:
         return weight * y, offset + np.log(weight)

@@ -18,6 +18,11 @@ from .quadrature_nodes import COARSE, FINE
 
 #: A bound on the search for a tilted mode, whose strides double: it is never reached.
 _MOST_STEPS = 100
+#: A site may promise this much more log likelihood than its row can gain. With less, the limit
+#: would also act on ordinary rows of a skewed likelihood.
+_MOST_OVERSTATED = 2.0
+#: The distances, on the scale of a log or logit link, at which that gain is looked for.
+_DISTANCES = 2.0 ** np.arange(-8, 6)
 
 
 @dataclass(frozen=True)
@@ -194,5 +199,19 @@ class Quadrature(SiteRule):
         spread = m - centre[:, None]
         covariance = (weight * spread * (score - mean_score[:, None])).sum(axis=1)
         precision = -covariance / np.maximum((weight * spread**2).sum(axis=1), 1e-300)
-        precision = np.maximum(precision, 1e-10)
+        precision = self._not_overstated(np.maximum(precision, 1e-10), centre, mean_score, aux)
         return Sites(precision, mean_score + precision * centre, aux)
+
+    def _not_overstated(self, precision: Array, m: Array, score: Array, aux: Aux) -> Array:
+        """Raise a site's precision until its peak is about as high as the likelihood's own.
+
+        In a straight tail of the log likelihood, such as that of a life that ended early, the
+        matched precision is near 0, and the site goes on rising far past the likelihood's
+        peak. A kernel that is learnt with such sites fixed chases that rise without limit.
+        """
+        if (score**2 <= 2 * _MOST_OVERSTATED * precision).all():
+            return precision
+        ahead = (self.offset + m)[:, None] + np.sign(score)[:, None] * np.r_[0, _DISTANCES]
+        logs = self.estimator.log_likelihood(self.y, ahead, aux)
+        gain = logs.max(axis=1) - logs[:, 0]
+        return np.maximum(precision, score**2 / (2 * (gain + _MOST_OVERSTATED)))

@@ -9,8 +9,8 @@ from .hurdle import Hurdle
 from .power_transform import PowerTransform
 from .transformed import Transformed
 
-#: The fields that only some families have, and that are numbers.
-_NUMBERS = ("anchor", "overdispersion", "least_nu", "low", "high")
+#: The fields that only some families have, and that are plain values.
+_PLAIN = ("anchor", "overdispersion", "least_nu", "low", "high", "inner")
 
 
 def write(family: Family) -> dict[str, Any]:
@@ -19,7 +19,7 @@ def write(family: Family) -> dict[str, Any]:
         "classes": family.class_count,
         "noise": family.scale and family.scale.known,
         "call": family.call,
-        **{name: value for name, value in vars(family).items() if name in _NUMBERS},
+        **{name: value for name, value in vars(family).items() if name in _PLAIN},
     }
     if isinstance(family, Transformed):
         stored |= {"transform": asdict(family.transform), "errors": write(family.errors)}
@@ -33,7 +33,7 @@ def read(stored: dict[str, Any]) -> Family:
     family = registry.create(stored["name"], stored["classes"], stored["noise"])
     if call := stored.get("call"):
         family = registry.BY_CALL[call][stored["name"]]()
-    fields = {name: stored[name] for name in _NUMBERS if stored.get(name) is not None}
+    fields = {name: stored[name] for name in _PLAIN if stored.get(name) is not None}
     fields |= {name: read(stored[name]) for name in ("errors", "rest") if name in stored}
     if "transform" in stored:
         fields["transform"] = PowerTransform(**stored["transform"])

@@ -75,3 +75,9 @@ class Transformed(Indirect):
 
     def simulate(self, eta: Array, aux: Aux, rng: np.random.Generator) -> Array:
         return self.transform.inverse(self.errors.simulate(eta, aux, rng))
+
+
+def mean_quadrature(family: Family, aux: Aux) -> tuple[PowerTransform, Array, Array] | None:
+    """For a transformed family, its mean as a weighted sum of the transform's inverse at
+    eta + sigma * step: that transform, the steps along a last axis, and their weights."""
+    return family.mean_quadrature(aux) if isinstance(family, Transformed) else None

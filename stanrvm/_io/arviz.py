@@ -7,12 +7,12 @@ import numpy as np
 
 from .._cmdstan.csv_files import STATISTICS
 from .._evaluation.coefficients import effect_labels, has_coefficients, regression_coefficients
+from .._fitting.model import FittedModel
 from .._support import limits
 from .._support.arrays import Array
 from .._support.errors import RVMValueError
 from .._support.extras import require
 from .._support.wording import unused_name
-from .._training.model import FittedModel
 
 #: CmdStan's columns, under ArviZ's names and with their types.
 _STATISTICS = {

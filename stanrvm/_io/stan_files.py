@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from .._cmdstan import csv_files
+from .._fitting.model import FittedModel
 from .._model.group_block import group_parameter_names
 from .._model.posterior import StanInput
 from .._support.arrays import Array
 from .._support.errors import RVMValueError
 from .._support.files import replacing
-from .._training.model import FittedModel
 
 
 def stan_input(model: FittedModel) -> StanInput:

@@ -24,8 +24,8 @@ from .scaling import Scaling
 from .steps import add_earlier_steps, add_steps
 from .uncertainty import DIRECTIONS, KernelUncertainty, Sensitivity
 
-#: Rounds of the ascent, and sweeps in each. More change the test loss by less than its noise.
-ROUNDS, SWEEPS = 4, 5
+#: Rounds of the ascent. More change the test loss by less than its noise.
+ROUNDS = 4
 #: A group of columns with fewer effective degrees of freedom than this stays in the kernel,
 #: where it costs the sampler nothing.
 _FEWEST_DOF = 0.25
@@ -57,8 +57,7 @@ class DefaultLearner:
         self.additive = AdditiveTerms(z, data.share, layout, spread, outputs)
         self.earlier_steps = steps
         # The additive part alone tells which rows matter, and the inducing rows favour those.
-        for _ in range(SWEEPS):
-            self.latent.update_sites(self.latent.posteriors(self.additive.columns))
+        self.latent.propagate(lambda: self.latent.posteriors(self.additive.columns))
         prior, inputs = self._interaction_inputs()
         self.interaction = InteractionKernel.induced(
             prior, inputs, mixture, self.latent.importance
@@ -86,17 +85,22 @@ class DefaultLearner:
 
     def _update_sites_and_scales(self) -> None:
         self._condition()
-        has_noise = any(each.is_spread for each in self.data.family.inferred)
+        has_noise = any(parameter.is_spread for parameter in self.data.family.inferred)
         kernel_dof = float(self._sensitivity(0).dof().sum()) if has_noise else 0.0
         before: dict[int, Array] = {}
-        for _ in range(SWEEPS):
-            self.latent.update_sites(self.outputs, kernel_dof)
-            for k, each in enumerate(self.scales):
-                self.additive.scales *= np.exp(
-                    self.damping[k].shortened(each.step, before.get(k))
-                )
-                before[k] = each.step
-            self._condition()
+
+        def step_scales() -> list[LatentPosterior]:
+            """The scales and the sites both move from the posteriors that this returns."""
+            if before:
+                self._condition()
+            for k, scales in enumerate(self.scales):
+                step = self.damping[k].shortened(scales.step, before.get(k))
+                self.additive.scales *= np.exp(step)
+                before[k] = scales.step
+            return self.outputs
+
+        self.latent.propagate(step_scales, kernel_dof)
+        self._condition()
 
     def _condition(self) -> None:
         additive = self.additive

@@ -4,13 +4,14 @@ Its columns change as the kernel does, and its sites are kept from one set of co
 next. Many classes share one kernel, by the sum of each one's evidence against the rest.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
-from .._approximation.expectation_propagation import sweep
+from .._approximation.expectation_propagation import Effort, Sweep, drive, next_sites
 from .._approximation.normal import Normal, condition
 from .._families.sites import Sites
 from .._model.problem import Problem
@@ -25,6 +26,8 @@ LEARNING_ROWS = 3_000
 _FEWEST_GROUPS = 100
 #: Rotating the columns onto the rows' span pays for itself from about this many columns a row.
 _WIDE = 1.3
+#: The sweeps between two changes of the kernel. More change the test loss by less than its noise.
+_ROUND = Effort(5)
 
 
 def learning_rows(data: TrainingSet) -> Array:
@@ -138,12 +141,27 @@ class LatentModel:
             for problem, sites in zip(problems, self.sites, strict=True)
         ]
 
-    def update_sites(self, posteriors: list[LatentPosterior], kernel_dof: float = 0.0) -> None:
-        """One sweep of expectation propagation, from the `posteriors` of the present sites."""
-        self.sites = [
-            sweep(replace(each.problem, kernel_dof=kernel_dof), each.sites, each.normal)
-            for each in posteriors
-        ]
+    def propagate(
+        self, posteriors: Callable[[], list[LatentPosterior]], kernel_dof: float = 0.0
+    ) -> None:
+        """Make one round's sweeps of EP. The kernel changes next, so they need not settle.
+
+        `posteriors` is called before each sweep, and gives those of the present sites.
+        """
+
+        def sweep(damping: float) -> Sweep:
+            self.sites = [
+                next_sites(
+                    replace(output.problem, kernel_dof=kernel_dof),
+                    output.sites,
+                    output.normal,
+                    damping,
+                )
+                for output in posteriors()
+            ]
+            return Sweep()
+
+        drive(sweep, _ROUND)
 
 
 def _narrowed(x: Array) -> tuple[Array, Array | None]:

@@ -146,28 +146,3 @@ class KernelUncertainty:
             return replace(rest, interaction=fitted(left))
 
         return replace(self, centres=new, derivatives=tuple(map(refitted, self.derivatives)))
-
-    def drawn(self, draws: int, unit: float) -> "KernelDraws":
-        """For a linear predictor in units of 1 / `unit` of the standardised one's."""
-        size = sum(len(each.constant) for each in self.derivatives)
-        normal = np.random.default_rng(1).standard_normal((size, draws))
-        return KernelDraws(self, unit * (normal - normal.mean(axis=1, keepdims=True)))
-
-
-@dataclass(frozen=True)
-class KernelDraws:
-    """A draw of the kernel for each draw of the weights. Being centred, they change no mean."""
-
-    uncertainty: KernelUncertainty
-    #: (column, draw).
-    normal: Array
-
-    def columns(self, inputs: Inputs) -> Array:
-        return self.uncertainty.columns(inputs)
-
-    @property
-    def weights(self) -> Array:
-        """(column, draw, output)."""
-        sizes = [len(each.constant) for each in self.uncertainty.derivatives]
-        owner = np.repeat(np.eye(len(sizes)), sizes, axis=0)
-        return self.normal[..., None] * owner[:, None]

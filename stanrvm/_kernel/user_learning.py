@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from .._approximation.common_precision import at_best_precision
+from .._approximation.common_precision import mean_precision
 from .._model.training_set import TrainingSet
 from .._support.arrays import Array, row_norm
 from .._support.subsampling import by_class
 from ..kernels import RBF, Kernel
-from .default_learning import ROUNDS, SWEEPS
+from .default_learning import ROUNDS
 from .fitted_kernel import UserKernel
 from .interactions import InteractionKernel, InteractionPrior, gaussian
 from .latent import LatentModel
@@ -69,7 +70,7 @@ def _scored(
     columns = np.column_stack([pivot.column for pivot in islice(pivots, _RANK)])
     columns -= data.share @ columns
     norm = row_norm(columns, data.share)
-    best = at_best_precision([each.with_columns(columns / norm) for each in latent.problems])
+    best = mean_precision([each.with_columns(columns / norm) for each in latent.problems])
     latent.sites = best.sites
     return best.score, kernel, float(np.exp(-best.log_alpha / 2)) / norm, latent
 
@@ -82,8 +83,7 @@ def _with_each_width(given: UserKernel, z: Array, data: TrainingSet) -> UserKern
     importance = by_class(data.strata, data.rows.weight)
     rbf = InteractionKernel.induced(prior, z, gaussian, importance)
     for _ in range(ROUNDS):
-        for _ in range(SWEEPS):
-            latent.update_sites(latent.posteriors(rbf.columns))
+        latent.propagate(partial(latent.posteriors, rbf.columns))
         rbf = rbf.improved(latent.posteriors())
     widths = np.ones(len(given.varying))
     widths[given.varying] = np.sqrt(0.5) / prior.at(rbf.u)[1]

@@ -45,8 +45,8 @@ class Diagnostics:
     `earlier` says what was wrong with each run that was discarded for a better one.
     `correction` is the check on a large fit's subsample of rows, which must pass as well.
 
-    The evidence engine has no chains: its R-hat and ESS are NaN, and `ok` is whether its
-    iterations `settled`.
+    Expectation propagation and the evidence engine have no chains: their R-hat and ESS are NaN,
+    and `ok` is whether their iterations `settled`.
     """
 
     divergences: int
@@ -94,10 +94,12 @@ class Diagnostics:
             found.append("a thinning too coarse to correct")
         return tuple(found)
 
-    def _advice(self, fixed: Collection[str]) -> str:
-        """`fixed` are the sampler's settings that the user gave, by name."""
-        if self.settled is not None:
+    def _advice(self, fixed: Collection[str], *, takes_iterations: bool) -> str:
+        """The warning for an unhealthy run. `fixed` names the sampler's settings that were given."""
+        if self.settled is not None and takes_iterations:
             remedy = "Raise 'iterations' in control, or use engine='nuts'."
+        elif self.settled is not None:
+            remedy = "Use engine='nuts', which needs no approximation."
         elif self.correction and not self.correction.ok:
             remedy = "Pass control={'thin_rows': False}."
         elif fixed:

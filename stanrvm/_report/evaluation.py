@@ -6,11 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from .._evaluation import later, scoring, validation
+from .._evaluation import scoring
 from .._evaluation.constant import constant_metrics
 from .._evaluation.regression import THIRDS
+from .._fitting.model import FittedModel
 from .._support.wording import counted
-from .._training.model import FittedModel
+from .._validation import later, validation
 from .confusion import OF_DECISIONS, confusion_sections
 from .printable import Printable
 from .sections import (
@@ -137,8 +138,10 @@ def evaluation(
 
 def later_evaluation(model: FittedModel, prob: float) -> Evaluation | None:
     response = model.design.response
-    if (found := later.later_rows(model)) is None:
+    if (held_out := later.later_rows(model)) is None:
         return None
+    found = scoring.Scored(*held_out, model.design.observation_weight)
+    found = scoring.clustered(model.design, found, is_validated=False)
     return Evaluation(
         **vars(scoring.tabulate(response, found, "most_probable", prob)),
         prob=prob,

@@ -10,9 +10,9 @@ from .._design.response import Classes, Numbers
 from .._evaluation.coefficients import has_noise_formula
 from .._evaluation.parameters import aux_means, dispersion_range
 from .._families.auxiliary import Auxiliary
+from .._fitting.model import FittedModel
+from .._fitting.model_choice import candidates_for, learns_noise
 from .._support.wording import counted, quoted
-from .._training.model import FittedModel
-from .._training.model_choice import candidates_for, learns_noise
 from ..priors import Generic
 from .sections import Facts, amount
 
@@ -56,7 +56,7 @@ def model_and_data(model: FittedModel) -> Facts:
         *_family(model),
         *[("Basis", f"{block.kernel.describe()}, {centres}")] * model.has_kernel,
     ]
-    if cold := model.predictor.tempering:
+    if cold := model.tempering:
         text = (
             f"logits are scaled by {cold.scale:.2g} and keep {cold.spread:.0%} of their spread"
         )
@@ -118,8 +118,8 @@ def _data(design: Design) -> str:
 
 
 def _sampling(model: FittedModel) -> list[tuple[str, str]]:
-    response, shift = model.design.response, model.predictor.shift
-    if shift is None or not isinstance(response, Classes):
+    response, shift = model.design.response, model.predictor.population_shift
+    if isinstance(shift, float) or not isinstance(response, Classes):
         return []
     shares = zip(response.by_code, response.totals / response.totals.sum(), strict=True)
     each = ", ".join([f"{quoted(label)} {share:.3g}" for label, share in shares][-len(shift) :])
@@ -182,8 +182,8 @@ def _run(model: FittedModel) -> str:
     size = f"{counted(chains, 'chain')} x {draws:,} draws"
     health = model.posterior.diagnostics
     if health.settled is not None and model.prior:
-        return model.posterior.method
-    if health.settled is not None:
+        size = model.posterior.method
+    elif health.settled is not None:
         size = (
             "Normal approximation"
             if model.design.encoder.layout.groups
@@ -193,6 +193,8 @@ def _run(model: FittedModel) -> str:
             size += f" on {counted(int(model.centres_in_use.sum()), 'vector')}"
     if not health.ok:
         return f"{size}, UNHEALTHY: {', '.join(health.problems)}"
+    if health.settled and model.prior:
+        return size
     if health.settled:
         return f"{size}; {'the precisions' if model.has_kernel else 'it'} settled"
     rhat = math.ceil(1000 * health.max_rhat) / 1000
@@ -249,9 +251,7 @@ def priors_in_force(model: FittedModel) -> Facts:
     if any(term.is_joined for term in model.design.encoder.layout.groups):
         items.append(("cor", "LKJ(1), with these sds, where the slopes' columns start"))
     if prior:
-        drawn, family = model.predictor.kernel_draws, model.design.family
-        dof = drawn.uncertainty.dof if drawn else 0.0
-        unit = model.response_scale.unit
+        family, dof, unit = model.design.family, model.kernel_dof, model.response_scale.unit
         each_aux = [_aux_prior(own.after_using(dof), unit, dof) for own in family.inferred]
         if noise := model.reference.noise:
             items += [

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._evaluation import coefficients, loo, model_checks, parameters, scoring, validation
+from .._evaluation import coefficients, model_checks, parameters, scoring
 from .._explain.effects import leading_effects
 from .._explain.leading_vectors import ADDED, leading_table
 from .._explain.relevance_vectors import ADDED_COLUMNS, model_of_vectors, relevance_vectors
+from .._fitting.model import FittedModel
 from .._support.wording import counted, quoted
-from .._training.model import FittedModel
+from .._validation import loo, validation
 from . import overview
 from .confusion import confusion_sections
 from .evaluation import Evaluation, evaluation, later_evaluation, performance

@@ -36,6 +36,10 @@ class Linux:
         """Those that a program from the CmdStan in `home` needs on its PATH to start."""
         return []
 
+    def shipped_library_folders(self, executable: Path) -> list[Path]:
+        """The folders that a program from the platform wheel needs on its PATH."""
+        return []
+
     def with_path(
         self, environment: Mapping[str, str], folders: Iterable[Path]
     ) -> dict[str, str]:
@@ -103,6 +107,10 @@ class Windows(Linux):
         """Windows finds tbb.dll and MinGW's libraries by PATH alone."""
         own = home / "stan" / "lib" / "stan_math" / "lib" / "tbb"
         return [own, *(self.build_folders(prefix) if prefix else ())]
+
+    def shipped_library_folders(self, executable: Path) -> list[Path]:
+        """tbb.dll is beside the program. cmdstanpy looks for it on PATH, or else wants a CmdStan."""
+        return [executable.parent]
 
     def plain_folders(self, usual: str) -> Iterable[str]:
         shared = (os.environ.get(name, "") for name in ("PUBLIC", "PROGRAMDATA"))

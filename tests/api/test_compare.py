@@ -3,7 +3,7 @@ import pytest
 
 from stanrvm import RVMError, compare, rvm
 from stanrvm._api.fit import model_of
-from stanrvm._evaluation.validation import pointwise_elpd
+from stanrvm._validation.validation import pointwise_elpd
 
 
 @pytest.mark.slow

@@ -66,7 +66,6 @@ def test_full_and_sparse_fits_are_saved_whole_and_exported(fit, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("ignore:Leave-one-out flatters")
 @pytest.mark.usefixtures("few_folds")
 @pytest.mark.parametrize("name", ["rate", "price"])
 def test_a_sampled_fit_has_a_summary_an_overview_and_leave_one_out(name):

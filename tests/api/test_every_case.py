@@ -92,12 +92,9 @@ def own_elpd(fit):
 
 
 @pytest.mark.parametrize(("family", "engine"), COVERING_CASES)
-def test_leave_one_out_is_near_the_folds_or_says_that_it_flatters(family, engine):
+def test_leave_one_out_is_near_the_folds(family, engine):
     fit = quick(family, engine)
-    with warnings.catch_warnings(action="ignore", category=RVMWarning):
-        loo = fit.loo()
-    gap = loo.elpd - own_elpd(fit)
-    assert -15 < gap < 15 or (0 < gap < 25 and "flatters" in loo.caveat)
+    assert fit.loo().elpd == pytest.approx(own_elpd(fit), abs=15)
 
 
 def test_every_part_of_a_fit_works_and_prints_nothing(each_fit, capfd):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
-from stanrvm._approximation.common_precision import maximise_evidence
-from stanrvm._approximation.expectation_propagation import log_evidence, propagate
+from stanrvm._approximation.common_precision import best_precision, by_evidence
+from stanrvm._approximation.expectation_propagation import propagate
 from stanrvm._approximation.normal import condition
 from stanrvm._families.bernoulli import Bernoulli
 from stanrvm._families.categorical import Categorical
@@ -44,9 +44,9 @@ def test_the_smoothed_likelihood_matches_quadrature(mean, sd):
 
 def test_moments_and_evidence_match_quadrature(model):
     evidence, mean, sd = quadrature(model, 0.2)
-    sites = propagate(model, 0.2)
+    sites = propagate(model, 0.2).sites
     normal = condition(model, 0.2, sites)
-    assert log_evidence(model, 0.2, sites) == pytest.approx(evidence, abs=0.05)
+    assert propagate(model, 0.2).log_evidence == pytest.approx(evidence, abs=0.05)
     np.testing.assert_allclose(normal.mean, mean, atol=0.05)
     np.testing.assert_allclose(np.sqrt(np.diag(normal.covariance)), sd, rtol=0.08)
 
@@ -54,7 +54,7 @@ def test_moments_and_evidence_match_quadrature(model):
 def test_the_common_precision_maximises_the_exact_evidence(model):
     grid = np.linspace(-4, 2, 31)
     exact = [quadrature(model, np.exp(at))[0] - 0.5 * ((at - 3) / 3) ** 2 for at in grid]
-    assert maximise_evidence(model, 3, 3).log_alpha == pytest.approx(
+    assert best_precision(by_evidence(model), 3, 3).log_alpha == pytest.approx(
         grid[np.argmax(exact)], abs=0.25
     )
 
@@ -64,14 +64,14 @@ def test_a_gaussians_evidence_is_the_closed_form():
     model = model.reweighted(np.arange(8), np.ones(8))
     covariance = model.phi * [25, 2, 2, 2] @ model.phi.T + 0.4**2 * np.eye(8)
     exact = stats.multivariate_normal.logpdf(model.y, cov=covariance)
-    assert log_evidence(model, 0.5, propagate(model, 0.5)) == pytest.approx(exact, abs=1e-5)
+    assert propagate(model, 0.5).log_evidence == pytest.approx(exact, abs=1e-5)
 
 
 def test_a_softmaxs_evidence_and_mean_are_near_those_by_importance_sampling():
     model, rng = tiny(intercept=True, family=Categorical(3)), np.random.default_rng(0)
     w = rng.normal([*model.fixed_mean, 0, 0, 0], [5, 5, 5, 2, 2, 2], (400_000, 6))
-    logs, sites = reference.log_likelihood(model, w), propagate(model, 0.25)
+    logs, sites = reference.log_likelihood(model, w), propagate(model, 0.25).sites
     exact = special.logsumexp(logs) - np.log(len(w))
-    assert log_evidence(model, 0.25, sites) == pytest.approx(exact, abs=0.6)
+    assert propagate(model, 0.25).log_evidence == pytest.approx(exact, abs=0.6)
     mean = condition(model, 0.25, sites).mean
     np.testing.assert_allclose(mean, special.softmax(logs) @ w, atol=0.3)

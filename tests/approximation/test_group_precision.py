@@ -80,5 +80,5 @@ def test_the_sds_of_crossed_factors_are_found():
     y, ones = a[first] + b[second] + rng.normal(0, 0.5, 3000), np.ones(3000)
     problem = problem_of(ones[:, None], y, ones, Gaussian())
     problem = replace(problem, groups=groups_of((first, ones), (second, ones)))
-    found = [each.mean() for each in propagated_draws(problem, 1.0, 200).scalars.values()]
+    found = [each.mean() for each in propagated_draws(problem, 1.0, 200)[0].scalars.values()]
     np.testing.assert_allclose(found, [0.5, a.std(), b.std()], 0.06)

@@ -13,8 +13,8 @@ from sklearn.metrics import log_loss
 from stanrvm import load, rvm
 from stanrvm._approximation.draws import propagated_draws
 from stanrvm._approximation.factorised_softmax import factorised
-from stanrvm._approximation.tempering import Tempering
 from stanrvm._families.categorical import Categorical
+from stanrvm._predictive.terms.tempering import Tempering
 from tests.examples import problem_of
 
 
@@ -23,7 +23,7 @@ def test_the_factorised_posterior_predicts_as_the_joint_one_does():
     phi = np.c_[np.ones(300), rng.normal(size=(300, 5))]
     y = (phi @ rng.normal(0, 0.6, (6, 4)) + rng.gumbel(size=(300, 4))).argmax(axis=1)
     problem = problem_of(phi, y.astype(float), np.ones(300), Categorical(4))
-    joint = propagated_draws(problem, 2.0, 2).w[0].mean(axis=0).reshape(6, 4)
+    joint = propagated_draws(problem, 2.0, 2)[0].w[0].mean(axis=0).reshape(6, 4)
     found = softmax(factorised(problem, 2.0).fitted, axis=1)
     np.testing.assert_allclose(found, softmax(phi @ joint, axis=1), atol=0.02)
 
@@ -53,7 +53,11 @@ def test_a_sampled_fit_saves_each_draw_once_and_rounded(tmp_path):
     with zipfile.ZipFile(path) as archive:
         stored = json.loads(archive.read("manifest.json"))["fit"]
     (_, blob), (_, same) = (
-        w["$rounded"] for w in (stored["posterior"]["draws"]["w"], stored["predictor"]["w"])
+        w["$rounded"]
+        for w in (
+            stored["posterior"]["draws"]["w"],
+            stored["predictor"]["parts"][0]["terms"][0]["w"],
+        )
     )
     assert blob == same
 
@@ -68,7 +72,7 @@ def test_a_wide_table_is_predicted_about_as_well_as_by_ridge_regression_and_save
     fit = rvm("y ~ .", table[:60], engine="ep", seed=1, draws=250)
     ridge = LogisticRegressionCV(scoring="neg_log_loss", max_iter=999).fit(x[:60], y[:60])
     p = fit.predict_proba(table[60:])
-    assert log_loss(y[60:], p) < 1.25 * log_loss(y[60:], ridge.predict_proba(x[60:]))
+    assert log_loss(y[60:], p) < 1.1 * log_loss(y[60:], ridge.predict_proba(x[60:]))
     assert "Tempered" in str(fit)
     fit.save(path := tmp_path / "fit.rvm")
     assert path.stat().st_size < 8 * fit.draws().size / 2

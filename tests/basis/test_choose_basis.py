@@ -9,8 +9,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 from stanrvm import RBF, RVMError, RVMWarning, datasets, rvm
 from stanrvm._api.fit import model_of
 from stanrvm._basis import centres
+from stanrvm._fitting.train import retrain
 from stanrvm._support.subsampling import weighted_sample
-from stanrvm._training.train import retrain
 from tests.examples import chosen, claims
 
 

@@ -9,7 +9,7 @@ from scipy.special import expit
 from stanrvm import RVMError, compare, cross_validate, load, rvm
 from stanrvm._api.fit import model_of
 from stanrvm._support import limits
-from stanrvm._training.folds import Folds
+from stanrvm._validation.folds import Folds
 from tests.examples import VISITED, encode, expected, normal_features, visited, visits
 
 DATA = visits(300, 30, sd=1)

@@ -30,7 +30,7 @@ def test_subjects_are_found_named_and_not_learnt_by_heart(clue, few_folds):
     own, new = (fit.evaluate(rows).overall for rows in (None, people(clue, 400, seed=1)))
     assert 0.95 < new.rmse < 1.15  # The best possible is 1.02.
     assert own.rmse == pytest.approx(new.rmse, abs=0.2)
-    assert 0.82 < new.coverage < 0.96
+    assert 0.85 < new.coverage < 0.96
     assert fit.loo().pointwise.pareto_k.isna().all()
 
 

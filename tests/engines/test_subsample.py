@@ -62,7 +62,7 @@ def test_with_separable_classes_the_stand_in_falls_off_in_every_direction():
     phi = np.column_stack([np.ones(6000), rng.normal(size=(6000, 12))])
     y = 1.0 * (phi[:, 1] + 0.1 * rng.logistic(size=6000) > 1.5)
     model = problem_of(phi, y, np.ones(6000), Bernoulli())
-    subsampler = subsample.Subsampler(model, 0.1, propagate(model, 0.1))
+    subsampler = subsample.Subsampler(model, 0.1, propagate(model, 0.1).sites)
     assert np.linalg.eigvalsh(next(subsampler._growing()).H)[0] < -0.1
     assert np.linalg.eigvalsh(subsampler.subsample(0.03).H)[0] > -1e-9
 

@@ -5,7 +5,7 @@ from statsmodels.duration.survfunc import SurvfuncRight
 
 from stanrvm._evaluation import lifetimes, proportions
 from stanrvm._model.rows import Rows
-from stanrvm._prediction.scores import Scores
+from stanrvm._predictive.scores import Scores
 
 
 def tables(y, weight, link, survival, horizons):

@@ -8,7 +8,7 @@ from stanrvm import rvm
 from stanrvm._api.fit import model_of
 from stanrvm._approximation.psis import smoothed_weights
 from stanrvm._engines.nuts import engine as nuts
-from stanrvm._evaluation.loo import leave_one_out
+from stanrvm._validation.loo import leave_one_out
 from tests.examples import claims, fitted_probability, normal_features, responses, settings
 
 

@@ -7,8 +7,8 @@ from sklearn import metrics as sk
 
 from stanrvm._evaluation.classification import tabulate
 from stanrvm._model.rows import Rows
-from stanrvm._prediction.decisions import Rule
-from stanrvm._prediction.scores import Scores
+from stanrvm._predictive.decisions import Rule
+from stanrvm._predictive.scores import Scores
 from tests.examples import claims
 
 

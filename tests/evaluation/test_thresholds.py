@@ -5,7 +5,7 @@ from sklearn.metrics import precision_recall_curve
 
 from stanrvm import RVMError
 from stanrvm._api.fit import model_of
-from stanrvm._evaluation.validation import validation
+from stanrvm._validation.validation import validation
 
 COSTS = pd.DataFrame({"ok": [0, 20], "fraud": [3, 1]}, index=["ok", "fraud"])
 

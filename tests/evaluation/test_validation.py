@@ -10,11 +10,11 @@ import pytest
 from stanrvm import Fit, Hierarchical, RVMWarning, compare, cross_validate, load, rvm
 from stanrvm._api.fit import model_of
 from stanrvm._cmdstan import build
-from stanrvm._evaluation.validation import validation
+from stanrvm._fitting.train import retrain
 from stanrvm._support import parallel
 from stanrvm._support.errors import StanError
-from stanrvm._training import folds, refits
-from stanrvm._training.train import retrain
+from stanrvm._validation import folds, refits
+from stanrvm._validation.validation import validation
 from tests.examples import claims, expected, logistic_rows, normal_features, quick, responses
 from tests.kept import FOLDER
 

@@ -186,7 +186,7 @@ def test_a_weak_effect_among_idle_columns_has_about_the_interval_of_least_square
     table["y"] = 2 * table.x0 + 0.12 * table.x1 + rng.normal(size=300)
     found = rvm("y ~ .", table, engine="ep", seed=1).effects(terms={"x1": (-0.5, 0.5)})
     wanted = smf.ols("y ~ x0 + x1", table).fit().conf_int(0.1).loc["x1"]
-    np.testing.assert_allclose(found[["lower", "upper"]].iloc[0], wanted, atol=0.06)
+    np.testing.assert_allclose(found[["lower", "upper"]].iloc[0], wanted, atol=0.04)
 
 
 def test_rows_with_missing_values_count_in_an_effect():

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from stanrvm import RVMWarning, datasets, load, plots, rvm
 from stanrvm._families.links import Logit
-from stanrvm._training.matching import Target
+from stanrvm._sparsity.matching import Target
 from tests.examples import logistic_rows, normal_features, responses, visits
 
 EP = {"engine": "ep", "seed": 1, "draws": 100}

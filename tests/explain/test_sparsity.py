@@ -7,7 +7,7 @@ from sklearn.metrics import log_loss
 
 from stanrvm import RVMError, RVMWarning
 from stanrvm._api.fit import model_of
-from stanrvm._training import projection
+from stanrvm._sparsity import projection
 from tests.examples import claims, fitted_probability, quick
 
 

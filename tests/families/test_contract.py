@@ -4,16 +4,17 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
-from stanrvm._approximation.expectation_propagation import log_evidence, propagate
+from stanrvm._approximation.expectation_propagation import propagate
 from stanrvm._approximation.normal import condition
 from stanrvm._engines.nuts.programs import SOURCES, family_number
 from stanrvm._families import registry, stored
 from stanrvm._families.beta import Beta
-from stanrvm._families.hurdle import Hurdle
+from stanrvm._families.hurdle import Hurdle, masses_of
 from stanrvm._families.negative_binomial import NegativeBinomial
 from stanrvm._families.ordinal import Ordinal
+from stanrvm._families.transformed import mean_quadrature
 from stanrvm._model.problem import squeezed
-from stanrvm._prediction.predictor import stratified_levels
+from stanrvm._predictive.predictor import stratified_levels
 from tests.examples import problem_of
 
 DRAWS = 40_000
@@ -28,9 +29,18 @@ FAMILIES = [
     Ordinal(5, anchor=2),
     Hurdle(NegativeBinomial()),
     Hurdle(Beta(), 0.0, 1.0),
+    Hurdle(Beta(), 0.0, 1.0, (0.37,)),
 ]
 #: Their new observations have the right distribution over the draws, but are not quantiles.
 BY_LATTICE = ("negative_binomial", "beta", "hurdle")
+
+
+def main(family):
+    return masses.rest if (masses := masses_of(family)) else family
+
+
+def atoms(family):
+    return masses.values if (masses := masses_of(family)) else []
 
 
 @pytest.fixture(params=FAMILIES, ids=lambda family: family.name)
@@ -49,9 +59,12 @@ def working(family):
 @pytest.fixture
 def aux(family):
     own = {each.name: each.lower + 1.7 * each.start for each in family.auxiliary}
-    if family.main.name == "beta":  # With shapes below 1, no grid would do for its density.
+    masses = masses_of(family)
+    if (
+        masses.rest if masses else family
+    ).name == "beta":  # With shapes below 1, no grid would do for its density.
         own = {"dispersion": 0.2}
-    return own | dict(zip(family.hurdle_names, (0.4, 1.5), strict=False))
+    return own | dict(zip(masses.names if masses else (), (0.4, 1.5, 0.8), strict=False))
 
 
 def etas(family, rows=6, seed=0):
@@ -79,9 +92,9 @@ def support(family):
         return values, np.ones(len(values))
     grid = np.linspace(-1, 1, 20_001)
     by_link = {"log": np.exp(12.5 * grid - 5.5), "logit": special.expit(25 * grid)}
-    values = by_link.get(family.main.link, np.sinh(6 * grid))
-    every, measure = np.r_[values, family.masses], np.gradient(values)
-    return np.sort(every), np.pad(measure, (0, len(family.masses)), constant_values=1)[
+    values = by_link.get(main(family).link, np.sinh(6 * grid))
+    every, measure = np.r_[values, atoms(family)], np.gradient(values)
+    return np.sort(every), np.pad(measure, (0, len(atoms(family))), constant_values=1)[
         every.argsort()
     ]
 
@@ -110,13 +123,13 @@ def test_the_density_sums_to_one_and_gives_the_mean_and_the_cdf(family, aux):
         mass, mean = masses(family, eta, aux), family.mean(squeezed(eta), aux)
         assert mass.sum() == pytest.approx(1, abs=1e-6)
         # Seven points of quadrature give a transform's mean, and its inverse has two knees.
-        tolerance = 2e-3 if family.mean_quadrature(aux) else 1e-5
+        tolerance = 2e-3 if mean_quadrature(family, aux) else 1e-5
         np.testing.assert_allclose(
             mass if family.class_count > 2 else mass @ values, mean, atol=tolerance
         )
         same = squeezed(np.tile(eta, (len(values), 1)))
         cdf = family.cdf(responses(family, values), same, aux)
-        is_atom = family.is_discrete | np.isin(values, family.masses)
+        is_atom = family.is_discrete | np.isin(values, atoms(family))
         below = mass.cumsum() - np.where(is_atom, 0, mass / 2)
         np.testing.assert_allclose(cdf, below, atol=1e-5)
 
@@ -185,7 +198,7 @@ def test_derivatives_match_finite_differences(family, aux):
     np.testing.assert_allclose(score, slopes, 1e-6, 1e-6)
     exact = -differences(lambda at: family.derivatives(y, at, aux)[0])
     assert np.linalg.eigvalsh(curvature).min() > -1e-12
-    if np.linalg.eigvalsh(exact).min() > -1e-6 and family.main.name != "beta":
+    if np.linalg.eigvalsh(exact).min() > -1e-6 and main(family).name != "beta":
         np.testing.assert_allclose(curvature, exact, 1e-6, 1e-6)
     else:  # Where the log likelihood is not concave, the curvature is a bound.
         assert np.linalg.eigvalsh(curvature - exact).min() > -1e-6
@@ -248,7 +261,8 @@ def test_the_sites_give_nearly_the_exact_posterior_and_evidence(family, aux):
     y = simulated(family, (0.8 * x + offset)[:, None], aux)
     count = np.tile([1.0, 2, 1], 20)
     problem = problem_of(x[:, None], y, count, family, intercept=False, offset=offset)
-    sites = propagate(problem, 2.0, propagate(problem, 2.0))
+    found = propagate(problem, 2.0, propagate(problem, 2.0).sites)
+    sites = found.sites
     grid = np.linspace(-3, 3, 6001)
     logs = family.log_likelihood(y, offset + grid[:, None] * x, sites.aux) @ count
     logs += stats.norm.logpdf(grid, 0, 2**-0.5)
@@ -257,4 +271,4 @@ def test_the_sites_give_nearly_the_exact_posterior_and_evidence(family, aux):
     assert normal.mean[0] == pytest.approx(mass @ grid, abs=0.1 * sd)
     assert np.sqrt(normal.covariance[0, 0]) == pytest.approx(sd, rel=0.15)
     exact = logs.max() + np.log(integrate.trapezoid(np.exp(logs - logs.max()), grid))
-    assert log_evidence(problem, 2.0, sites) == pytest.approx(exact, abs=0.15)
+    assert found.log_evidence == pytest.approx(exact, abs=0.15)

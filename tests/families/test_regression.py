@@ -7,7 +7,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from stanrvm import RBF, Generic, Hierarchical, RVMError, RVMWarning, compare, rvm
 from stanrvm._api.fit import model_of
-from stanrvm._evaluation.loo import leave_one_out
+from stanrvm._validation.loo import leave_one_out
 from tests.examples import quick, responses
 
 

@@ -10,7 +10,7 @@ import pytest
 from stanrvm import RVMError
 from stanrvm._api.fit import model_of
 from stanrvm._cmdstan import install, toolchain
-from stanrvm._evaluation.loo import leave_one_out
+from stanrvm._validation.loo import leave_one_out
 from tests.examples import expected, quick, responses, run_python
 
 with warnings.catch_warnings():

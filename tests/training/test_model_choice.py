@@ -7,8 +7,8 @@ from scipy.special import expit
 
 from stanrvm import RVMError, RVMWarning, cross_validate, rvm
 from stanrvm._api.fit import model_of
-from stanrvm._training.folds import Folds
-from stanrvm._training.refits import refits
+from stanrvm._validation.folds import Folds
+from stanrvm._validation.refits import refits
 from tests.examples import normal_features, skewed
 
 pytestmark = pytest.mark.filterwarnings("ignore:Predicting far")

@@ -3,7 +3,7 @@ import pytest
 
 from stanrvm import Fit, RVMError
 from stanrvm._api.fit import model_of
-from stanrvm._training import train as training
+from stanrvm._fitting import train as training
 from tests.examples import expected, quick, responses
 
 

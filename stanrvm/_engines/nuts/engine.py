@@ -122,8 +122,8 @@ class _Sampler:
 
     @cached_property
     def subsampler(self) -> Subsampler:
-        common = self.geometry.common
-        return Subsampler(self.problem, np.exp(common.log_alpha), common.sites)
+        geometry = self.geometry
+        return Subsampler(self.problem, np.exp(geometry.common.log_alpha), geometry.sites)
 
     def _seed(self, step: int) -> int:
         return (self.settings.seed + step) % 2**32
@@ -177,7 +177,7 @@ class _Sampler:
             self.problem.family,
             is_whitened=plan.geometry == "whitened",
         )
-        options = {
+        options: dict[str, Any] = {
             "chains": settings.chains,
             "parallel_chains": min(cores, settings.chains),
             "inits": _INITIAL_RADIUS,

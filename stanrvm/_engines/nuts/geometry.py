@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import block_diag
 
-from ..._approximation.common_precision import maximise_evidence
+from ..._approximation.common_precision import best_precision, by_evidence
 from ..._approximation.draws import aux_normal
 from ..._approximation.expectation_propagation import propagate
 from ..._approximation.normal import condition
@@ -42,14 +42,15 @@ class Geometry:
         # Squeezing moves a weight's mean, which a numeric response may hold very tightly.
         heavy = isinstance(prior, Hierarchical) and (prior.c or prior.tau_scale > _LIGHT_TAU)
         self.squeeze = bool(heavy) and problem.family.has_classes
-        self.common = maximise_evidence(problem, *prior._typical_log_alpha())
-        self.here = self.there = Spectrum.of(problem, self.common.sites)
-        self.normal = condition(problem, np.exp(self.common.log_alpha), self.common.sites)
+        self.common = best_precision(by_evidence(problem), *prior._typical_log_alpha())
+        self.sites = self.common.sites_for(problem)
+        self.here = self.there = Spectrum.of(problem, self.sites)
+        self.normal = condition(problem, np.exp(self.common.log_alpha), self.sites)
         #: Whether the sites depend on the noise alone, and not on the prior.
         self.has_scale = problem.family.scale is not None
         if not self.has_scale:
             lower = self.common.log_alpha + _STEP
-            sites = propagate(problem, np.exp(lower), self.common.sites)
+            sites = propagate(problem, np.exp(lower), self.sites).sites
             self.there = Spectrum.of(problem, sites)
 
     def data(self, name: str) -> dict[str, Any]:
@@ -116,7 +117,7 @@ class Geometry:
 
     def _auxiliary(self, fixed_root: Array) -> dict[str, Any]:
         """A centre and a root for the unconstrained auxiliary parameters, the sds included."""
-        problem, normal, sites = self.problem, self.normal, self.common.sites
+        problem, normal, sites = self.problem, self.normal, self.sites
         joint = aux_normal(problem, np.exp(self.common.log_alpha), sites.aux, normal)
         every = (*problem.family.auxiliary, *problem.group_sds)
         modes = [sites.aux[each.name] for each in problem.family.auxiliary]

@@ -17,7 +17,7 @@ def correlation_geometry(problem: Problem, alpha: float) -> dict[str, Any]:
     """The approximate mean and sd of each partial correlation's inverse tanh."""
     if not (problem.groups and (sets := problem.groups.correlated)):
         return {"partial_centre": [], "partial_scale": []}
-    scalars = draws_with_correlations(problem, alpha, _DRAWS).scalars
+    scalars = draws_with_correlations(problem, alpha, _DRAWS)[0].scalars
     drawn = np.arctanh(np.hstack([own.partials(own.correlation(scalars))[0] for own in sets]))
     return {"partial_centre": drawn.mean(axis=0), "partial_scale": drawn.std(axis=0)}
 

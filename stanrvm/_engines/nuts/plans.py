@@ -85,8 +85,10 @@ class Plan:
         plan = replace(self, max_treedepth=_STANS_DEPTH)
         if not health.divergences:
             return replace(plan, warmup=max(plan.warmup, METRIC_WARMUP))
-        warmup = max(plan.warmup, _CAREFUL_WARMUP)
-        plan = replace(plan, warmup=warmup, subsample_error=plan.subsample_error / 2)
+        plan = replace(plan, warmup=max(plan.warmup, _CAREFUL_WARMUP))
+        # Without a subsample this would change nothing, yet make the plan look like a new one.
+        if health.correction:
+            plan = replace(plan, subsample_error=plan.subsample_error / 2)
         if plan.adapt_delta < 0.995:
             return replace(plan, adapt_delta=0.97 if plan.adapt_delta < 0.97 else 0.995)
         geometry = "whitened" if weights <= _MOST_WHITENED else plan.geometry

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..._approximation.normal import condition, quadratic
+from ..._approximation.normal import SiteLikelihood, condition
 from ..._approximation.psis import k_limit, smoothed_weights
 from ..._families.sites import Sites
 from ..._model.diagnostics import Correction
@@ -86,7 +86,7 @@ class Subsampler:
         noise = np.random.default_rng(0).normal(size=(_TRIAL_DRAWS, len(normal.mean)))
         self.trial = normal.mean + noise @ normal.root
         self.exact = full.log_likelihood_of_draws(self.trial)
-        self.H, self.h = quadratic(full, sites)
+        self.H, self.h = SiteLikelihood(full, sites).quadratic
 
     @staticmethod
     def applies(full: Problem) -> bool:
@@ -118,7 +118,7 @@ class Subsampler:
             if len(rows) > len(full.y) / 2:
                 return
             kept = full.reweighted(rows, full.count[rows] / probability)
-            H, h = quadratic(kept, self.sites.take(rows))
+            H, h = SiteLikelihood(kept, self.sites.take(rows)).quadratic
             yield Subsample(full, kept, self.H - H, self.h - h)
             wanted = int(1.25 * wanted)
 

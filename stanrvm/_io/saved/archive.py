@@ -12,7 +12,7 @@ from ..._support.errors import RVMError, RVMOSError, RVMValueError
 from ..._support.files import replacing
 
 #: Raised with each change to what a manifest holds. Every older one must still open.
-VERSION = 6
+VERSION = 7
 #: No release wrote these, so there is no upgrade from them.
 _UNRELEASED = (2, 3, 4)
 _FORMAT = "stanrvm fit"

@@ -62,7 +62,7 @@ class Record:
 class OneOf:
     """Any of some records, told apart by a field named `kind`.
 
-    An object of another class is the user's own, and is left to values.py.
+    Any other value, such as an object of the user's own, is left to values.py.
     """
 
     def __init__(self, **records: Record) -> None:
@@ -75,4 +75,5 @@ class OneOf:
         return value
 
     def read(self, stored: Any) -> Any:
-        return self.records[stored["kind"]].read(stored) if isinstance(stored, dict) else stored
+        is_record = isinstance(stored, dict) and "kind" in stored
+        return self.records[stored["kind"]].read(stored) if is_record else stored

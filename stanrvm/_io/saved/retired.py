@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..._onnx.graph import Tensor
 from ..._support.arrays import Array
 
 
@@ -22,4 +23,8 @@ class Bumps:
 
     def __call__(self, b: Array) -> Array:
         bumps = np.exp(-0.5 * (b[:, [self.column]] - self.knots) ** 2)
+        return (bumps - self.mean) @ self.mixing
+
+    def in_graph(self, column: Tensor) -> Tensor:
+        bumps = (-0.5 * (column - self.knots).apply("Pow", 2)).apply("Exp")
         return (bumps - self.mean) @ self.mixing

@@ -3,16 +3,15 @@
 The names here are the format. To change one, raise archive.VERSION and add an upgrade.
 """
 
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
 from ... import kernels, priors
-from ..._approximation.tempering import Tempering
 from ..._basis.feature_block import FeatureBlock
 from ..._basis.kernel_block import KernelBlock
 from ..._basis.noise_basis import NoiseBasis
-from ..._basis.nystrom import NystromResidual
 from ..._design.columns import Table
 from ..._design.design import Design, Labelled, Withheld
 from ..._design.encoder import Encoder
@@ -25,12 +24,15 @@ from ..._design.times import Calendar
 from ..._engines.settings import Settings
 from ..._families import stored as stored_family
 from ..._families.bounds import Bounds
+from ..._fitting.digest import Digest, Overview, RelevanceVectors
+from ..._fitting.model import FittedModel, Projected
+from ..._fitting.spec import Spec
 from ..._kernel.default_kernel import DefaultKernel
 from ..._kernel.derived import Combinations, Spline, StepFunction
 from ..._kernel.fitted_kernel import UserKernel
 from ..._kernel.pooling import Pooling
 from ..._kernel.scaling import Scaling
-from ..._kernel.uncertainty import KernelDraws, KernelUncertainty, MeanDerivatives
+from ..._kernel.uncertainty import KernelUncertainty, MeanDerivatives
 from ..._model.blocks import Basis, Intercept, NormalPrior
 from ..._model.diagnostics import Correction, Diagnostics
 from ..._model.group_block import GroupBlock
@@ -38,18 +40,14 @@ from ..._model.layout import FeatureLayout, GroupTerm
 from ..._model.linear_block import LinearBlock
 from ..._model.posterior import Draws, Posterior, StanInput, Trace
 from ..._model.rows import Rows
-from ..._prediction.background import Background
-from ..._prediction.continuation import Continuation
-from ..._prediction.extrapolation import ExtrapolationCheck
-from ..._prediction.imputation import Imputations
-from ..._prediction.predictor import Predictor
-from ..._prediction.scores import Scores
-from ..._prediction.straightening import Straightening
-from ..._training.folds import Folds
-from ..._training.hurdles import clearing
-from ..._training.model import FittedModel, Projected
-from ..._training.results import Digest, Overview, RelevanceVectors, Validation
-from ..._training.spec import Spec
+from ..._predictive import mixture
+from ..._predictive.background import Background
+from ..._predictive.extrapolation import ExtrapolationCheck
+from ..._predictive.predictor import Predictor
+from ..._predictive.scores import Scores
+from ..._predictive.terms.term import KINDS
+from ..._validation.folds import Folds
+from ..._validation.validation import Validation, outcome
 from . import expressions
 from .records import Converted, OneOf, Record, optional, tuple_of
 from .retired import Bumps
@@ -205,42 +203,32 @@ _NOISE = Record(
     follows=_TEXTS,
     names=_TEXTS,
 )
-#: A predictor less its hurdles, and less its encoder and response, which a sparse fit shares
-#: with its reference.
-_PREDICTOR = Record(
-    Predictor,
-    "w aux levels shift b imputations=donors",
-    continuation=optional(
-        Record(
-            Continuation,
-            "source low high power weights times earliest latest",
-            scaling=_SCALING,
-        )
-    ),
-    straightening=optional(Record(Straightening, "limit power level rate")),
-    tempering=optional(Record(Tempering, "scale spread")),
-    noise=optional(_NOISE),
-    imputations=optional(Record(Imputations, "x term is_learnt")),
-    kernel_draws=optional(Record(KernelDraws, "normal", uncertainty=_UNCERTAINTY)),
+#: What a term's field may hold, beside plain values.
+_IN_TERM = OneOf(
     basis=Record(Basis, blocks=tuple_of(BLOCK)),
-    residual=optional(
-        Record(NystromResidual, "root frequencies weights absorbed", block=BLOCK)
-    ),
+    scaling=_SCALING,
+    uncertainty=_UNCERTAINTY,
+    **BLOCK.records,
 )
+#: A term is stored as all its fields, so a new kind needs nothing here.
+_TERM = OneOf(
+    **{
+        kind: Record(term, **{field.name: _IN_TERM for field in fields(term)})  # type: ignore[arg-type]
+        for kind, term in KINDS.items()
+    }
+)
+#: A plain predictor less its encoder and response, which all the parts of a fit share.
+_PART = Record(Predictor, "aux levels", terms=tuple_of(_TERM), noise=optional(_NOISE))
 
 
 def _write_predictor(predictor: Predictor) -> Document:
-    return _PREDICTOR.write(predictor) | {
-        "hurdles": tuple_of(_PREDICTOR).write(predictor.hurdles)
-    }
+    return {"parts": tuple_of(_PART).write(predictor.parts.values())}
 
 
 def _read_predictor(stored: Document, encoder: Encoder, response: Response) -> Predictor:
-    hurdles = tuple(
-        _PREDICTOR.read(each, encoder=encoder, response=clearing(response))
-        for each in stored["hurdles"]
-    )
-    return _PREDICTOR.read(stored, encoder=encoder, response=response, hurdles=hurdles)
+    pairs = zip(stored["parts"], mixture.part_responses(response), strict=True)
+    parts = [_PART.read(part, encoder=encoder, response=of_part) for part, of_part in pairs]
+    return mixture.composed(response, parts)
 
 
 # The training rows, and the run.
@@ -311,7 +299,7 @@ def write(model: FittedModel) -> Document:
             "explained": sparse.explained,
             "size": sparse.size,
         },
-        "validation": _VALIDATION.write(model.cache.validation),
+        "validation": _VALIDATION.write(outcome(model).validation),
     }  # fmt: skip
 
 
@@ -344,5 +332,5 @@ def read(document: Document) -> FittedModel:
         how_read=training["how_read"],
         digest=_DIGEST.read(training["digest"]),
     )
-    model.cache.validation = _VALIDATION.read(document["validation"])
+    outcome(model).validation = _VALIDATION.read(document["validation"])
     return model

@@ -4,31 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ... import kernels
-from ..._prediction.conditional import average
+from ..._fitting.model import FittedModel
 from ..._support.arrays import Array
 from ..._support.errors import RVMValueError
 from ..._support.version import __version__
 from ..._support.wording import counted
-from ..._training.model import FittedModel
-from . import archive, schema, version_1, version_5
+from . import archive, schema, self_check, version_1, version_5, version_6
 from .values import Reader, Writer
-
-#: Enough to catch a wrong kernel function, and few enough to predict in no time.
-_PROBED_ROWS = 20
-
-
-def _probe(model: FittedModel) -> Array:
-    """Some training rows' mean linear predictors, from the user's own columns."""
-    design = model.design
-    if model.digest:
-        inputs = design.encoder.inputs(model.digest.background.reading(design.encoder))
-        return average(model.predictor.in_sample.link(inputs))
-    rows = slice(None, None, 1 + len(design.rows) // _PROBED_ROWS)
-    inputs = design.encoder.encode(design.training.table.take(rows, design.encoder.kinds))
-    return average(model.predictor.in_sample.link(inputs))
 
 
 def save(model: FittedModel, path: Path) -> None:
@@ -36,7 +19,7 @@ def save(model: FittedModel, path: Path) -> None:
     content = {
         "stanrvm": __version__,
         "fit": writer(schema.write(model)),
-        "probe": writer(_probe(model)),
+        **writer(self_check.record(model)),
         "functions": [function._describe() for function in writer.objects],
     }
     archive.write(path, content, list(writer.blobs))
@@ -44,8 +27,8 @@ def save(model: FittedModel, path: Path) -> None:
 
 def _read(
     manifest: dict[str, Any], blobs: Sequence[bytes], objects: Sequence[Any]
-) -> tuple[FittedModel, Array]:
-    """The model, and the probe that was recorded."""
+) -> tuple[FittedModel, dict[str, Array]]:
+    """The model, and what was recorded for its self-check."""
     reader, fit, probe = Reader(blobs, objects), manifest["fit"], manifest["probe"]
     if manifest["version"] == 1:
         old = {name: reader(version_1.retagged(part)) for name, part in fit.items()}
@@ -54,7 +37,10 @@ def _read(
         document = reader(fit)
     if manifest["version"] <= 5:
         document = version_5.upgraded(document)
-    return schema.read(document), reader(probe)
+    if manifest["version"] <= 6:
+        document = version_6.upgraded(document)
+    recorded = {"probe": probe, "whole_probe": manifest.get("whole_probe")}
+    return schema.read(document), reader(recorded)
 
 
 def load(path: Path, kernel: Any) -> FittedModel:
@@ -71,9 +57,8 @@ def load(path: Path, kernel: Any) -> FittedModel:
                "kernel again, as load(path, kernel=...)." if wanted else ". Leave kernel= out.")
         )  # fmt: skip
     try:
-        model, then = _read(manifest, blobs, given)
-        size = np.abs(then).max() + np.abs(model.predictor.w).max()
-        same = bool(np.abs(_probe(model) - then).max() <= 1e-6 * np.ptp(then) + 1e-9 * size)
+        model, recorded = _read(manifest, blobs, given)
+        same = self_check.agrees(model, recorded)
     except Exception as error:
         if given and isinstance(error, RVMValueError):
             raise

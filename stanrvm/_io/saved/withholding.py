@@ -14,11 +14,10 @@ from ..._explain.relevance_vectors import (
     relevance_vectors,
 )
 from ..._explain.shapley import background_of
-from ..._prediction.predictor import Predictor
+from ..._fitting.digest import Digest, Overview, RelevanceVectors
+from ..._fitting.model import FittedModel
 from ..._report.overview import overview
 from ..._support.errors import RVMValueError
-from ..._training.model import FittedModel
-from ..._training.results import Digest, Overview, RelevanceVectors
 from ..tables.frames import Labels, labels_of
 from ..tables.options import Known
 
@@ -53,7 +52,7 @@ def without_rows(model: FittedModel) -> FittedModel:
         labels=_modelled_labels(model),
         array_of_weights=model.array_of_weights,
     )
-    spec, predictor = model.spec, _without_positions(model.predictor)
+    spec, predictor = model.spec, model.predictor.with_terms(lambda term: term.anonymised())
     if noise.is_array(spec.response.noise):  # It has a value for each row.
         spec = replace(spec, response=replace(spec.response, noise=np.empty(0)))
     return replace(
@@ -62,7 +61,7 @@ def without_rows(model: FittedModel) -> FittedModel:
         predictor=predictor,
         design=replace(model.design, training=Withheld()),
         posterior=replace(model.posterior, files={}, statistics={}, stan=None),
-        projected=sparse and replace(sparse, reference=predictor),
+        projected=sparse and replace(sparse, reference=predictor, full=None),
         source=None,
         digest=digest,
     )
@@ -84,18 +83,6 @@ def _features_only(model: FittedModel, table: pd.DataFrame) -> pd.DataFrame:
     for name, column in table.select_dtypes("category").items():
         table[name] = column.cat.remove_unused_categories()
     return table
-
-
-def _without_positions(predictor: Predictor) -> Predictor:
-    """A centre's position among the training rows would name it too."""
-    block, residual = predictor.kernel_block, predictor.residual
-    block = replace(block, positions=np.arange(block.size))
-    if residual:
-        residual = replace(residual, block=replace(residual.block, positions=np.arange(0)))
-    hurdles = tuple(map(_without_positions, predictor.hurdles))
-    return replace(
-        predictor, basis=predictor.basis.replacing(block), residual=residual, hurdles=hurdles
-    )
 
 
 def _modelled_labels(model: FittedModel) -> dict[str, list[str]]:

@@ -10,9 +10,9 @@ import pandas as pd
 from ..._design.columns import Table
 from ..._explain.effects import SCALES, Comparisons, leading_effects
 from ..._explain.reasons import explanation
+from ..._fitting.model import FittedModel
 from ..._support.errors import RVMValueError
 from ..._support.wording import counted, quoted
-from ..._training.model import FittedModel
 from ..overview import mean_in_words
 from ..sections import cell, percent
 from . import canvas

@@ -12,12 +12,12 @@ from ..._explain import surfaces
 from ..._explain.effects import Comparisons
 from ..._explain.relevance_vectors import ranked_positions
 from ..._explain.sample import leading_columns
+from ..._fitting.model import FittedModel
 from ..._support.arguments import one_of
 from ..._support.arrays import Array
 from ..._support.errors import RVMValueError
 from ..._support.subsampling import balanced_sample
 from ..._support.wording import counted, quoted
-from ..._training.model import FittedModel
 from ..overview import mean_in_words
 from ..sections import percent
 from . import canvas

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from ..._evaluation.loo import has_enough_draws
 from ..._evaluation.scoring import is_imbalanced
 from ..._explain.effects import leading_effects
 from ..._explain.sample import Sample, leading_columns
-from ..._training.model import FittedModel
+from ..._fitting.model import FittedModel
+from ..._validation.loo import has_enough_draws
 from . import canvas, explanations, features, posterior, scores
 
 if TYPE_CHECKING:

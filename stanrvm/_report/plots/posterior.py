@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ..._evaluation import model_checks, parameters
+from ..._fitting.model import FittedModel
 from ..._support.arguments import one_of
 from ..._support.errors import RVMValueError
-from ..._training.model import FittedModel
 from ..sections import percent
 from . import canvas
 from .canvas import text
@@ -41,7 +41,11 @@ def trace(model: FittedModel, parameter: str | None = None, ax: Axes | None = No
 
 def ranks(model: FittedModel, parameter: str | None, ax: Axes | None) -> Axes:
     if model.posterior.diagnostics.settled is not None:
-        raise RVMValueError("The evidence engine has no chains to rank. Use trace().")
+        engine = "The evidence engine" if model.prior is None else "Expectation propagation"
+        raise RVMValueError(
+            f"{engine} makes independent draws, so this fit has no chains to rank. "
+            "fit.diagnostics.ok says whether it settled."
+        )
     name, chains = parameters.chains_of(model, parameter)
     edges, histograms = parameters.rank_histograms(chains, _BINS)
     ax = canvas.axes(ax, f"Ranks of {text(name)}", "rank among all draws", "chain")

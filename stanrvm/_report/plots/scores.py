@@ -10,9 +10,9 @@ import pandas as pd
 from ..._evaluation import curves, scoring
 from ..._evaluation.thresholds import thresholds
 from ..._explain import sparsity
+from ..._fitting.model import FittedModel
 from ..._support.arrays import Array
 from ..._support.wording import quoted
-from ..._training.model import FittedModel
 from ..sections import amount, percent
 from . import canvas
 from .canvas import text

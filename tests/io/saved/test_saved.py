@@ -16,14 +16,14 @@ import pytest
 
 from stanrvm import RBF, Fit, Generic, RVMError, RVMWarning, kernels, load
 from stanrvm._api.fit import model_of
-from stanrvm._basis.nystrom import NystromResidual
 from stanrvm._design.columns import Table
+from stanrvm._fitting.train import train
 from stanrvm._formula import syntax
 from stanrvm._formula.formula import parse
 from stanrvm._io.saved import archive, expressions, schema, version_1, version_5
 from stanrvm._io.saved.records import OneOf, Record
+from stanrvm._predictive.terms.residual import NystromResidual
 from stanrvm._support import limits
-from stanrvm._training.train import train
 from tests import kept
 from tests.examples import expected, quick, responses, run_python
 
@@ -218,7 +218,10 @@ def records(form, seen):
 def test_the_schema_names_every_field_of_what_it_stores():
     """A new field must be added to the format, with an upgrade, or be listed here."""
     unstored = {
-        "Predictor": {"encoder", "response", "keeps_groups_apart", "hurdles", "unpenalised"},
+        "Predictor": {
+            "encoder",
+            "response",
+        },
         "Posterior": {"columns"},
         "ExtrapolationCheck": {"title"},
     }
@@ -234,7 +237,7 @@ def test_the_schema_names_every_field_of_what_it_stores():
 
 def test_the_kept_files_cover_every_version_and_every_kind_of_record():
     manifests = [zipfile.Path(path, "manifest.json").read_text() for path in KEPT.glob("*.rvm")]
-    assert {json.loads(text)["version"] for text in manifests} == {1, 5, archive.VERSION}
+    assert {json.loads(text)["version"] for text in manifests} == {1, 5, 6, archive.VERSION}
     seen = {}
     for form in vars(schema).values():
         records(form, seen)

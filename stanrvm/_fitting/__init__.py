@@ -1,0 +1,1 @@
+"""From a specification and a design to a fitted model. Start reading at train.py."""

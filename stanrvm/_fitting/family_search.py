@@ -1,0 +1,133 @@
+"""Which family, and which noise, has most evidence on the columns of one basis."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from .._basis.noise_basis import NoiseBasis
+from .._families.candidates import Candidates
+from .._families.family import Family
+from .._families.location_scale import in_units_of
+from .._kernel.latent import learning_rows
+from .._model.layout import Role
+from .._model.training_set import TrainingSet
+from .._support.arrays import Array, are_whole
+from .likelihood_fit import LikelihoodAscent, LikelihoodFit
+from .response_scale import ResponseScale
+
+#: The family that the kernel was learnt under keeps its place unless another has this much more
+#: log evidence, so that near ties cost no further round.
+_INCUMBENCY = 1.0
+#: After the kernel is learnt again, the families that were this near the best are tried again.
+_CONTENDING = 10.0
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """A family, and what was found of its noise."""
+
+    family: Family
+    scale: ResponseScale
+    #: The rows as the engines take them: in the working family's standardised units, and with
+    #: any noise terms at their mode as an offset.
+    data: TrainingSet
+    fit: LikelihoodFit | None = None
+
+    @classmethod
+    def of(cls, family: Family, data: TrainingSet, *, centred: bool = True) -> "Likelihood":
+        """`data` is in the response's units."""
+        scale = ResponseScale.of(data.rows, family, centred=centred)
+        rows = scale.standardised_rows(data.rows, family)
+        working = replace(data, rows=rows, family=in_units_of(family.working, scale.unit))
+        return cls(family, scale, working)
+
+    def with_fit(self, fit: LikelihoodFit) -> "Likelihood":
+        rows = replace(self.data.rows, noise_offset=fit.log_ratio)
+        return replace(self, data=replace(self.data, rows=rows), fit=fit)
+
+    def ascent(self, columns: Array) -> LikelihoodAscent:
+        """With these shrunk columns."""
+        problem = self.data.fixed_problem().with_columns(columns)
+        return LikelihoodAscent(problem, self.data.rows, self.scale.in_units)
+
+
+class FamilySearch:
+    """`data` is in the response's units, and `columns` are the shrunk ones of its basis.
+
+    The noise has the terms of its formula, if there is one. Otherwise it is constant, unless
+    the search `learns_noise`.
+    """
+
+    def __init__(self, data: TrainingSet, columns: Array, *, learns_noise: bool) -> None:
+        self.data, self.columns, self.learns_noise = data, columns, learns_noise
+        self.sampled_rows = learning_rows(data)
+        self.sample = data.take(self.sampled_rows)
+        self.fits: dict[Family, LikelihoodFit] = {}
+        self.scores: dict[Family, float] = {}
+
+    def best(self, candidates: Candidates, incumbent: Family) -> Family:
+        """By trying each start, and then climbing from the best of those with neighbours."""
+
+        def score(family: Family) -> float:
+            if family not in self.scores:
+                self.scores[family] = self._log_evidence(family) - candidates.costs[family]
+            return self.scores[family] + (_INCUMBENCY if family == incumbent else 0)
+
+        tried = list(dict.fromkeys([incumbent, *candidates.starts]))
+        if on_ladder := [each for each in tried if each in candidates.neighbours]:
+            at = max(on_ladder, key=score)
+            while (higher := max([at, *candidates.neighbours[at]], key=score)) != at:
+                at = higher
+            tried.append(at)
+        return max(tried, key=score)
+
+    def contenders(self) -> tuple[Family, ...]:
+        least = max(self.scores.values()) - _CONTENDING
+        return tuple(family for family, score in self.scores.items() if score >= least)
+
+    def fitted(self, family: Family) -> Likelihood:
+        """On all the rows as they are, with the noise terms that were picked for it."""
+        if family not in self.fits:
+            self._log_evidence(family)
+        fit, likelihood = self.fits[family], Likelihood.of(family, self.data)
+        if len(self.sample) < len(self.data) or self._is_dequantised(family):
+            ascent = likelihood.ascent(self.columns)
+            fit = ascent.with_noise(fit.basis) if fit.basis else ascent.with_constant_noise()
+        return likelihood.with_fit(fit)
+
+    def _is_dequantised(self, family: Family) -> bool:
+        return self._has_whole_numbers and not family.is_discrete
+
+    @cached_property
+    def _has_whole_numbers(self) -> bool:
+        return self.data.rows.y.ndim == 1 and are_whole(self.data.rows.y)
+
+    def _log_evidence(self, family: Family) -> float:
+        """Of the response in its own units.
+
+        A density of whole numbers cannot be set against a probability, and it has no limit
+        where they tie. So they are spread evenly over the unit about each, which bounds their
+        probability from below (Theis, van den Oord and Bethge, 2016).
+        """
+        sample, rows = self.sample, self.sample.rows
+        if self._is_dequantised(family):
+            spread = np.random.default_rng(0).uniform(-0.5, 0.5, len(rows))
+            rows = replace(rows, y=rows.y + spread / np.sqrt(np.maximum(rows.weight, 1)))
+        likelihood = Likelihood.of(family, replace(sample, rows=rows))
+        fit = self.fits[family] = self._fit(likelihood)
+        log_slopes = family.log_jacobian(rows.y) - np.log(likelihood.scale.unit)
+        total = fit.log_evidence + float(rows.weight @ log_slopes)
+        return total if np.isfinite(total) else -np.inf
+
+    def _fit(self, likelihood: Likelihood) -> LikelihoodFit:
+        ascent, layout = likelihood.ascent(self.columns[self.sampled_rows]), self.data.layout
+        if Role.NOISE in layout.role and likelihood.family.dispersion:
+            return ascent.with_noise(NoiseBasis.asked(self.data.rows, layout))
+        if self.learns_noise and likelihood.family.dispersion:
+            return ascent.with_best_noise(self._offered)
+        return ascent.with_constant_noise()
+
+    @cached_property
+    def _offered(self) -> NoiseBasis:
+        return NoiseBasis.of_features(self.sample.rows, self.data.layout)

@@ -1,0 +1,214 @@
+"""Choosing the likelihood and the basis together, since each depends on the other.
+
+A kernel that is learnt under the wrong noise takes that noise for signal. So the kernel is
+learnt under the plainest family, every candidate is scored on its columns, and if another wins
+the kernel is learnt again under that.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .._basis.building import SelectedBasis
+from .._basis.noise_basis import NoiseBasis
+from .._basis.raw import raw_basis
+from .._design.design import Design
+from .._engines.registry import ENGINES
+from .._families import candidates, registry
+from .._families.candidates import DEPARTURE_COST, Candidates
+from .._families.family import Family
+from .._families.hurdle import masses_of
+from .._families.overdispersion import overdispersed, weighted_down
+from .._model.layout import Role
+from .._model.rows import Rows
+from .._model.training_set import TrainingSet
+from .._support.arrays import are_whole
+from .._support.errors import RVMValueError
+from .basis_choice import has_kernel, learn_basis_kernel
+from .family_search import FamilySearch, Likelihood
+from .response_scale import ResponseScale
+from .spec import Spec
+
+#: Times that the kernel may be learnt. After the last, only the noise is fitted again.
+_MOST_ROUNDS = 3
+#: A change in the rows' log dispersions, as a root mean square, that leaves the kernel as it
+#: is.
+_SAME_NOISE = 0.2
+
+
+@dataclass(frozen=True)
+class SelectedModel:
+    """All that is settled before an engine runs."""
+
+    family: Family
+    scale: ResponseScale
+    selected: SelectedBasis
+    noise: NoiseBasis | None = None
+    #: For an engine that prunes, the basis of one that does not, if its fit will need that.
+    whole: SelectedBasis | None = None
+
+
+def chooses_any_family(spec: Spec, design: Design) -> bool:
+    """Whether family="auto" may change the response's scale.
+
+    It may not if a coefficient, an offset or a known sd must keep the response's units, nor in
+    the paper's own model.
+    """
+    layout = design.encoder.layout
+    return (
+        spec.response.family == "auto"
+        and not (design.family.has_classes or design.family.call or design.family.known)
+        and Role.KERNEL in layout.role
+        and not (Role.LINEAR in layout.role or Role.NOISE in layout.role)
+        and not design.encoder.offsets
+        and spec.basis != "raw"
+    )
+
+
+def learns_noise(spec: Spec, family: Family) -> bool:
+    """Whether a model with a kernel learns how its noise varies. One without is like R's lm."""
+    return spec.response.noise is None and spec.basis != "raw" and bool(family.dispersion)
+
+
+def candidates_for(spec: Spec, design: Design) -> Candidates:
+    """The families to choose among, apart from any point masses that family="auto" may add."""
+    family, y, weight = design.family, design.rows.y, design.rows.weight
+    if family.has_classes:
+        return Candidates.among(family)
+    if chooses_any_family(spec, design):
+        return candidates.supported_families(y, weight)
+    if spec.response.family == "auto" and not family.call:
+        if family.known or spec.basis == "raw":
+            return Candidates.among(family)
+        found = candidates.on_own_scale(y - design.rows.offset, weight)
+        # With no kernel it is lm's or lmer's model, unless a response is far from all the rest.
+        is_plain = Role.KERNEL not in design.encoder.layout.role and found.first == family
+        return Candidates.among(family) if is_plain else found
+    if spec.response.family in registry.CHOOSING[1:]:
+        if of_kind := candidates.of_kind(spec.response.family, y, weight):
+            return of_kind
+        raise RVMValueError(
+            f"family={spec.response.family!r} needs rows on a bound, such as 0, and at least "
+            f"three other values. {design.response.name!r} has no such rows. Use "
+            f"family={candidates.able_name(y)!r}."
+        )
+    may_overfit = spec.basis != "raw" and Role.KERNEL in design.encoder.layout.role
+    return candidates.named(family, has_kernel=may_overfit)
+
+
+def choose_model(spec: Spec, design: Design) -> SelectedModel:
+    options, data = candidates_for(spec, design), _distinct(design)
+    y, weight = data.rows.y, data.rows.weight
+    hurdle = candidates.implied_hurdle(y, weight) if chooses_any_family(spec, design) else None
+    if hurdle is None:
+        return _Rounds(spec, design.rows, data, options).selected()
+    with_masses = candidates.hurdle_candidates(hurdle, y, weight)
+    if are_whole(y):  # Any count may be 0, so a hurdle needs evidence.
+        plain = _Rounds(spec, design.rows, data, options)
+        if not plain.is_beaten_by_hurdle(with_masses):
+            return plain.selected()
+    return _Rounds(spec, design.rows, data, with_masses).selected()
+
+
+def _distinct(design: Design) -> TrainingSet:
+    """The distinct rows in the response's units, in an order that does not depend on them."""
+    rows, layout, family = design.fitted_rows, design.encoder.layout, design.family
+    ordering = rows
+    if rows.y.ndim == 1 and not family.has_classes:
+        mean, sd = rows.mean_and_sd()
+        ordering = replace(rows, y=(rows.y - mean) / sd if 0 < sd < np.inf else rows.y)
+    merged, first = ordering.merged(layout)
+    return TrainingSet(replace(merged, y=rows.y[first]), layout, family, first)
+
+
+class _Rounds:
+    """The kernel and the likelihood in turns, until the likelihood stays as it was."""
+
+    def __init__(self, spec: Spec, rows: Rows, data: TrainingSet, options: Candidates) -> None:
+        self.spec, self.rows, self.options = spec, rows, options
+        masses = masses_of(options.first)
+        self.data = data.take(masses.split(data.rows.y)[0][0]) if masses else data
+        self.likelihood = Likelihood.of(options.first, self.data, centred=spec.basis != "raw")
+        self.learns_noise = learns_noise(spec, options.first) and has_kernel(self.data)
+        has_choice = len(options.costs) > 1 or Role.NOISE in data.layout.role
+        self.search: FamilySearch | None = None
+        self.pilot: SelectedBasis | None = None
+        if has_choice or self.learns_noise:
+            self._take_turns()
+        elif spec.basis != "raw":
+            self.learnt = learn_basis_kernel(spec, self.likelihood.data)
+
+    def _take_turns(self) -> None:
+        options, learnt = self.options, None
+        for rounds in range(1, _MOST_ROUNDS + 1):
+            old = self.likelihood
+            self.learnt = learnt = learn_basis_kernel(self.spec, old.data, learnt)
+            self.pilot = pilot = learnt.whole_basis(self._pilot_size)
+            columns = pilot.problem.phi[:, pilot.problem.fixed :]
+            self.search = FamilySearch(self.data, columns, learns_noise=self.learns_noise)
+            if rounds == _MOST_ROUNDS:
+                options = replace(options, starts=(), neighbours={})
+            self.likelihood = new = self.search.fitted(self.search.best(options, old.family))
+            change = new.data.rows.noise_offset - old.data.rows.noise_offset
+            is_same_noise = old.data.share @ change**2 < _SAME_NOISE**2
+            if new.family == old.family and (is_same_noise or not self.learnt.kernel):
+                return
+            options = replace(options, starts=self.search.contenders())
+
+    @property
+    def _pilot_size(self) -> int | None:
+        return None if ENGINES[self.spec.engine].prunes else self.spec.size
+
+    def is_beaten_by_hurdle(self, with_masses: Candidates) -> bool:
+        """Whether point masses have more evidence, on this basis and the rows that were scored."""
+        search, masses = self.search, masses_of(with_masses.first)
+        assert search
+        assert masses
+        sample, columns = search.sample, search.columns[search.sampled_rows]
+        (clear, excess), *facing = masses.split(sample.rows.y)
+        if len(clear) == len(sample) or len(np.unique(excess)) < 2:
+            return False
+        rest = FamilySearch(sample.take(clear), columns[clear], learns_noise=self.learns_noise)
+        total = rest.scores[rest.best(with_masses, with_masses.first)]
+        for at, clears in facing:
+            outcomes = replace(sample.take(at), rows=replace(sample.rows.take(at), y=clears))
+            ascent = Likelihood.of(registry.CLEARING, outcomes).ascent(columns[at])
+            total += ascent.with_constant_noise().log_evidence - DEPARTURE_COST
+        return total > search.scores[self.likelihood.family]
+
+    def selected(self) -> SelectedModel:
+        spec, likelihood = self.spec, self.likelihood
+        family, scale, fit = likelihood.family, likelihood.scale, likelihood.fit
+        prunes = ENGINES[spec.engine].prunes
+        if spec.basis == "raw":
+            plain = Likelihood.of(family, self.data, centred=False)
+            return SelectedModel(
+                family,
+                plain.scale,
+                raw_basis(self.rows, plain.data, spec.kernel, to_prune=prunes),
+            )
+        if fit and self.options.is_quasi and family != self.options.first:
+            (dispersion,) = fit.sites.aux.values()
+            family = overdispersed(self.options.first, dispersion)
+        whole = self.pilot
+        if not prunes or family.dispersion or self.data.layout.has_own_terms:
+            whole = whole or self.learnt.whole_basis(self._pilot_size)
+        whole, noise = (
+            whole and self._with_likelihood(family, whole),
+            fit.basis if fit else None,
+        )
+        if whole and not prunes:
+            return SelectedModel(family, scale, whole, noise)
+        selected = self._with_likelihood(family, self.learnt.basis_to_prune(spec.size))
+        return SelectedModel(family, scale, selected, noise, whole)
+
+    def _with_likelihood(self, family: Family, selected: SelectedBasis) -> SelectedBasis:
+        """Give a basis the last round's noise, or else the quasi-likelihood's weights."""
+        problem, fit = selected.problem, self.likelihood.fit
+        if fit and family != self.likelihood.family:
+            y, offset = weighted_down(family, problem.y, problem.offset, fit.mean)
+            problem = replace(problem, family=family, y=y, offset=offset, start=None)
+        elif fit and (fit.terms or problem.noise_ratio is not None):
+            ratio = np.exp(fit.log_ratio) if fit.terms else None
+            problem = replace(problem, noise_ratio=ratio, noise=fit.terms, start=fit.sites)
+        return replace(selected, problem=problem)

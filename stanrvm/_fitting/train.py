@@ -1,0 +1,205 @@
+"""Training, as docs/method.md describes it: likelihood and basis, posterior, predictor."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from .._basis import checks
+from .._basis.building import SelectedBasis
+from .._basis.confounding import Propensities
+from .._design.design import Design, Labelled
+from .._design.response import Numbers
+from .._engines import ep
+from .._engines.registry import ENGINES
+from .._engines.settings import Settings
+from .._families.bounds import Bounds
+from .._families.family import Family
+from .._families.hurdle import masses_of
+from .._model.diagnostics import Diagnostics
+from .._model.group_block import GroupBlock
+from .._model.posterior import Posterior
+from .._model.problem import Problem
+from .._predictive import mixture
+from .._predictive.predictor import Predictor
+from .._support import limits
+from .._support.arrays import to_five_digits
+from .._support.blas_threads import ONE_BLAS_THREAD
+from .._support.errors import RVMValueError, warn
+from ..priors import Hierarchical, Prior
+from .assembly import assemble_predictor
+from .model import FittedModel
+from .model_choice import SelectedModel, choose_model
+from .pruning import given_unpruned_terms, inflate_noise
+from .spec import Spec
+
+#: The draws of a fit that is made only to score the rows that it lacks. Their Monte Carlo error
+#: is a twentieth of a prediction's posterior sd.
+_REFIT_DRAWS = 400
+#: The draws for more classes than this are rounded, or a saved fit would be tens of megabytes.
+_MOST_CLASSES_IN_FULL = 3
+_CHOOSING = "Choosing the basis"
+
+
+def train(spec: Spec, design: Design, started: Settings | None = None) -> FittedModel:
+    """Fit the model. `started` is the spec's settings, if their timeout is running already."""
+    return _trained(spec, design, started or spec.settings.started(), is_refit=False)
+
+
+def retrain(spec: Spec, design: Design) -> FittedModel:
+    """Make every choice again from other rows, with the cheapest posterior that predicts alike."""
+    control = {**spec.settings.control, "step_up": False}
+    settings = replace(
+        spec.settings,
+        chains=2,
+        draws=_REFIT_DRAWS // 2,
+        seed=0,
+        progress=False,
+        control=control,
+    )
+    cheap = replace(spec, engine="ep") if is_approximated(spec) else spec
+    return _trained(cheap, design, settings.started(), is_refit=True)
+
+
+def is_approximated(spec: Spec) -> bool:
+    """Whether expectation propagation predicts as the spec's sampler does.
+
+    It takes one precision for all weights, so their prior must be narrow and set by the data.
+    """
+    is_sampled = not ENGINES[spec.engine].prunes
+    return is_sampled and spec.basis != "raw" and spec.prior._is_near_common_precision()
+
+
+def _trained(spec: Spec, design: Design, settings: Settings, *, is_refit: bool) -> FittedModel:
+    engine = ENGINES[spec.engine]
+    engine.check_model(design.family, has_groups=bool(design.encoder.layout.groups))
+    if engine.shares_precision and not is_approximated(spec):
+        raise RVMValueError(
+            f"engine={engine.name!r} gives all weights the one precision that the evidence "
+            "favours, so it fits neither basis='raw' nor a prior with values of your own. Use "
+            "engine='nuts'."
+        )
+    engine.check_weights(design.rows.weight)
+    checks.check_variation(design.rows, design.encoder.layout)
+    outputs = 1 if engine.prunes else design.family.outputs
+    checks.check_limits(len(design.rows), spec.basis, outputs)
+    with ONE_BLAS_THREAD:
+        with settings.stage(_CHOOSING):
+            chosen = choose_model(spec, design)
+        if chosen.selected.is_too_small and not is_refit:
+            _warn_of_small_basis(chosen.selected)
+        design = _with_family(design, chosen.family)
+        main, *others = _part_designs(design)
+        predictor, posterior, prior = _fitted(spec, main, chosen, settings)
+        fits = list(_fitted_beside(posterior, spec, others, settings))
+    predictor = mixture.composed(design.response, [predictor, *(part for part, _ in fits)])
+    runs = [posterior.diagnostics, *(health for _, health in fits)]
+    posterior = replace(posterior, diagnostics=Diagnostics._worst_of(runs))
+    in_force = None if engine.prunes else prior
+    return FittedModel(spec, design, predictor, posterior, in_force, settings.seed)
+
+
+def _with_family(design: Design, family: Family) -> Design:
+    response, y = design.response, design.rows.y
+    if not isinstance(response, Numbers):
+        return design
+    bounds = Bounds.implied(y) if response.is_chosen else Bounds()
+    if masses := masses_of(family):
+        bounds = bounds.within(masses.low, masses.high)
+    return replace(design, response=replace(response, family=family, bounds=bounds))
+
+
+def _fitted(
+    spec: Spec, design: Design, chosen: SelectedModel, settings: Settings
+) -> tuple[Predictor, Posterior, Prior]:
+    selected, scale = chosen.selected, chosen.scale
+    prior = spec.prior._scaled(selected.log_alpha - scale.log_alpha_shift)
+    if ENGINES[spec.engine].prunes:
+        standardised = _pruned_posterior(spec, chosen, settings)
+    else:
+        standardised = _posterior(spec, selected, scale.standardised_prior(prior), settings)
+    basis, posterior = scale.restored(selected.basis, standardised, selected.problem)
+    if design.family.outputs > _MOST_CLASSES_IN_FULL:
+        w, alpha = to_five_digits(posterior.draws.w), to_five_digits(posterior.draws.alpha)
+        posterior = replace(posterior, draws=replace(posterior.draws, w=w, alpha=alpha))
+    predictor = assemble_predictor(design, chosen, basis, posterior.draws)
+    if (groups := GroupBlock.of(basis)) and groups.origin.any():
+        posterior = posterior.reported_as(groups.at_users_origin(posterior.draws))
+    return predictor, posterior, prior
+
+
+def _part_designs(design: Design) -> list[Design]:
+    """A design for each part of the response: its main one, then one for each point mass."""
+    responses = mixture.part_responses(design.response)
+    if len(responses) == 1:
+        return [design]
+    shares = mixture.part_rows(design.response, design.rows)
+    return [
+        replace(
+            design,
+            response=response,
+            training=Labelled(design.take(at).training.table, rows, at),
+            sampling=None,
+        )
+        for response, (rows, at) in zip(responses, shares, strict=True)
+    ]
+
+
+def _fitted_beside(
+    main: Posterior, spec: Spec, designs: list[Design], settings: Settings
+) -> Iterator[tuple[Predictor, Diagnostics]]:
+    """Fit a response's other parts, with as many draws as its `main` one, by the same engine."""
+    if main.method.startswith(ep.METHOD):
+        spec = replace(spec, engine="ep")
+    elif spec.engine == "auto":
+        spec = replace(spec, engine="nuts")
+    settings = replace(settings, draws=main.draws.w.shape[1])
+    for number, design in enumerate(designs, 1):
+        with settings.stage(_CHOOSING):
+            chosen = choose_model(spec, design)
+        seeded = replace(settings, seed=(settings.seed + 1_000 * number) % 2**32)
+        predictor, posterior, _ = _fitted(spec, design, chosen, seeded)
+        assert design.training.positions is not None
+        term = predictor.basis_term.with_positions(design.training.positions)
+        yield predictor.replacing(term), posterior.diagnostics
+
+
+def _posterior(
+    spec: Spec, selected: SelectedBasis, prior: Prior, settings: Settings
+) -> Posterior:
+    """Run an engine that keeps every column."""
+    engine = ENGINES[spec.engine]
+    propensities = Propensities.of(selected.basis, selected.problem)
+    problem = propensities.problem if propensities else selected.problem
+    if is_approximated(spec) and engine.gives_way(problem, prior):
+        posterior = ep.fit(problem, prior, settings)
+        posterior = replace(posterior, method=f"{ep.METHOD}, since NUTS would take minutes")
+    else:
+        posterior = engine.fit(problem, prior, settings)
+    return propensities.absorbed(posterior) if propensities else posterior
+
+
+def _pruned_posterior(spec: Spec, chosen: SelectedModel, settings: Settings) -> Posterior:
+    problem, whole = chosen.selected.problem, chosen.whole
+
+    def fit(held: Problem) -> Posterior:
+        return ENGINES[spec.engine].fit(held, spec.prior, settings)
+
+    if whole is None:
+        return fit(problem)
+    if problem.groups or (problem.shrunk and problem.fixed > problem.family.outputs):
+        prior = Hierarchical(mu_mean=whole.log_alpha)
+        unpruned = _posterior(replace(spec, engine="ep"), whole, prior, settings)
+        posterior = given_unpruned_terms(problem, unpruned, fit)
+    else:
+        posterior = fit(problem)
+    dispersion = problem.family.dispersion
+    if spec.kernel is None and problem.shrunk and dispersion and dispersion.known is None:
+        return inflate_noise(problem, posterior, whole)
+    return posterior
+
+
+def _warn_of_small_basis(selected: SelectedBasis) -> None:
+    warn(
+        f"The basis is too small for these rows: it has {selected.block.size:,} centres, "
+        "and twice as many fit them clearly better. The fit will be too smooth. Ask "
+        f"for more with basis=, up to {limits.CENTRES:,}, or try engine='evidence'."
+    )

@@ -1,1 +1,0 @@
-"""A predictor as an ONNX graph."""

@@ -1,1 +1,0 @@
-"""Predictions for new rows, from a Predictor that needs no training rows."""

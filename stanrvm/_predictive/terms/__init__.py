@@ -1,0 +1,1 @@
+"""The terms of the linear predictor, one a file. term.py says what each must provide."""

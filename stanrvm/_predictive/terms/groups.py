@@ -1,0 +1,117 @@
+"""The group terms' part of the linear predictor. A new group's effect comes from its prior."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+from ..._model.group_block import GroupBlock
+from ..._model.rows import Inputs
+from ..._onnx.encoder import Encoded
+from ..._onnx.graph import Tensor
+from ..._support.arrays import Array
+from .term import Adjustment, Model, centred
+
+#: A correlation may have been rounded to 1.
+_JITTER = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class GroupEffects(Adjustment, kind="groups"):
+    """Z b. All new groups get the same draws, so a prediction never depends on a new label."""
+
+    block: GroupBlock
+    #: (draw, effect).
+    b: Array
+    #: The draws of the terms' sds and correlations, by name.
+    parameters: dict[str, Array]
+    #: (term, draw): the standard normal values that make a new group's effects.
+    normal: Array
+
+    is_fitted = True
+
+    @classmethod
+    def of(cls, block: GroupBlock, b: Array, parameters: dict[str, Array]) -> Self:
+        rng = np.random.default_rng(2)
+        quantiles = special.ndtri((np.arange(len(b)) + 0.5) / len(b))
+        normal = np.array([rng.permutation(quantiles) for _ in block.terms])
+        return cls(block, b, parameters, normal)
+
+    @cached_property
+    def _root(self) -> Array:
+        """(term, term, draw): a root of the covariance of a group's effects."""
+        sds = np.array([self.parameters[term.sd_name] for term in self.block.terms])
+        root = np.eye(len(sds))[..., None] * sds
+        for joined in self.block.correlated:
+            covariance = joined.covariance(self.parameters) * (
+                1 + _JITTER * np.eye(joined.size)
+            )
+            root[joined.terms, joined.terms] = np.moveaxis(np.linalg.cholesky(covariance), 0, 2)
+        return root
+
+    def _of_new_groups(self, term: int, starts: Array) -> Array:
+        """(group, draw): one term's effects, for groups that start so far along the draws."""
+        at = (np.arange(len(self.b)) + starts[:, None]) % len(self.b)
+        sources = np.flatnonzero(self._root[term].any(axis=1))
+        return centred(
+            np.sum([self._root[term, k] * self.normal[k, at] for k in sources], axis=0)
+        )
+
+    def values(self, inputs: Inputs, *, apart: bool = False) -> Array:
+        """(row, draw). To keep new groups `apart`, each starts elsewhere in the draws."""
+        positions, multipliers = self.block.effects(inputs), self.block.values(inputs)
+        total = np.zeros((len(inputs), len(self.b)))
+        for k, term in enumerate(self.block.terms):
+            effects, is_new = self.b.T[positions[:, k]], positions[:, k] < 0
+            starts = inputs.groups[is_new, term.factor] if apart else np.zeros(1, int)
+            effects[is_new] = self._of_new_groups(k, starts)
+            total += multipliers[:, k, None] * effects
+        return total
+
+    def applied(self, eta: Array, inputs: Inputs, model: Model) -> Array:
+        eta += self.values(inputs)
+        return eta
+
+    def applied_in_graph(self, eta: Tensor, rows: Encoded, model: Model) -> Tensor:
+        block = self.block
+        for k, (term, codes) in enumerate(zip(block.terms, block.codes, strict=True)):
+            known = self.b.T[block.starts[k] : block.starts[k + 1]]
+            effects = np.vstack([known, self._of_new_groups(k, np.zeros(1, int))])
+            at = rows.groups[term.factor].position_in(codes.tolist()).reshaped(0)
+            value = 1 if term.column is None else rows.x.take(term.column) - block.origin[k]
+            eta += at.looked_up(effects[..., None]) * value
+        return eta
+
+    def on_draws(self, which: slice) -> Self:
+        parameters = {name: values[which] for name, values in self.parameters.items()}
+        return self.of(self.block, self.b[which], parameters)
+
+    def at_posterior_mean(self) -> Self:
+        means = {name: values.mean(keepdims=True) for name, values in self.parameters.items()}
+        b, normal = self.b.mean(axis=0, keepdims=True), np.zeros((len(self.normal), 1))
+        return replace(self, b=b, parameters=means, normal=normal)
+
+
+@dataclass(frozen=True, eq=False)
+class NewGroupsApart(Adjustment):
+    """Makes new groups' effects independent of each other, for joint draws of several rows.
+
+    It is the last term, so that a row's mean is the same with it and without it.
+    """
+
+    effects: GroupEffects
+
+    def applied(self, eta: Array, inputs: Inputs, model: Model) -> Array:
+        eta += self.effects.values(inputs, apart=True) - self.effects.values(inputs)
+        return eta
+
+    def applied_in_graph(self, eta: Tensor, rows: Encoded, model: Model) -> Tensor:
+        return eta  # A graph gives each row's mean alone.
+
+    def on_draws(self, which: slice) -> Self:
+        return replace(self, effects=self.effects.on_draws(which))
+
+    def at_posterior_mean(self) -> None:
+        return None

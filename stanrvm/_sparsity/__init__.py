@@ -1,0 +1,1 @@
+"""Projecting a fit onto a few relevance vectors."""

@@ -1,0 +1,1 @@
+"""Scoring each training row by a fit that has not seen it."""
