@@ -67,7 +67,8 @@ class Kernel(ABC):
         return [self]
 
     def _mapped(self, change: Callable[["Kernel"], "Kernel"]) -> "Kernel":
-        """With `change` applied to each kernel that is not a sum or a product."""
+        """The same kernel, with `change` applied to each kernel that is not a sum
+        or a product."""
         return change(self)
 
     def _is_definite(self) -> bool:
@@ -82,7 +83,9 @@ class Kernel(ABC):
         return self._mapped(lambda k: replace(k, width=width) if k._is_open() else k)  # type: ignore[type-var]
 
     def _bound(self, layout: FeatureLayout) -> "Kernel":
-        """With every list or dict of widths as one width for each feature column."""
+        """The same kernel, with every list or dict of widths as one width for each feature
+        column.
+        """
         return self._mapped(
             lambda k: k._per_column(layout) if isinstance(k, _Stationary) else k
         )
@@ -98,9 +101,9 @@ class _Stationary(Kernel):
     def __post_init__(self) -> None:
         width: Any = self.width
         if isinstance(width, Mapping):
-            width = {str(name): between("width", each, 0) for name, each in width.items()}
+            width = {str(name): between("width", value, 0) for name, value in width.items()}
         elif isinstance(width, list | tuple) or np.ndim(width) == 1:
-            width = tuple(between("width", each, 0) for each in width)
+            width = tuple(between("width", value, 0) for value in width)
         elif width is not None:
             width = between("width", width, 0)
         object.__setattr__(self, "width", width)
@@ -119,7 +122,10 @@ class _Stationary(Kernel):
         """The kernel, given r^2."""
 
     def _is_smooth(self) -> bool:
-        """If not, the root of a rounding error in r^2 would show."""
+        """Whether the kernel is smooth at 0.
+
+        If not, the root of a rounding error in r^2 would show.
+        """
         return True
 
     def _describe(self) -> str:
@@ -223,7 +229,10 @@ def _scaled_products(x: Array, z: Array, scale: float | None) -> Array:
 
 @dataclass(frozen=True)
 class Polynomial(Kernel):
-    """(scale x . z + offset)^degree. By default `scale` is 1 / the number of features."""
+    """The kernel (scale x .
+
+    z + offset)^degree. z + offset)^degree. By default `scale` is 1 / the number of features.
+    """
 
     degree: int = 3
     scale: float | None = None

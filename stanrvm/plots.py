@@ -80,14 +80,14 @@ def forest(
     prob: float = 0.9,
     ax: Axes | None = None,
 ) -> Axes:
-    """`Fit.effects`, with the same arguments; by default the largest effects, in order."""
+    """Plot `Fit.effects`, with the same arguments; by default the largest effects, in order."""
     table = table_if_any(fit, data)
     prob = between("prob", prob, 0, 1)
     return explanations.forest(model_of(fit), table, terms, by, scale, prob, ax)
 
 
 def waterfall(fit: Fit, row: Any = None, *, event: Any = None, ax: Axes | None = None) -> Axes:
-    """`Fit.explain` for a dict or a table of one row; by default the highest in training.
+    """Plot `Fit.explain` for a dict or a table of one row; by default the highest in training.
 
     With many classes it is for `event`, by default the row's most probable.
     """

@@ -73,8 +73,11 @@ class _Adapter(BaseEstimator):
         return {**super().__getstate__(), _FORMAT_KEY: archive.VERSION}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """In a pickle from before format 6, which has no version, "rbf" meant "auto", and a
-        regressor's default was a Gaussian with constant noise."""
+        """Restore a pickled estimator.
+
+        In a pickle from before format 6, which has no version, "rbf" meant "auto", and a
+        regressor's default was a Gaussian with constant noise.
+        """
         if state.pop(_FORMAT_KEY, None) is None:
             is_regressor = isinstance(self, RegressorMixin)
             state["noise"] = CONSTANT if is_regressor else None
@@ -133,7 +136,7 @@ class _Adapter(BaseEstimator):
         """An array that mixes text and numbers holds them all as objects, or all as text."""
         frame = pd.DataFrame(check_array(X, dtype=object, ensure_all_finite=False))
         return frame.astype(
-            {j: float for j, own in enumerate(self._dtypes) if _are_numbers([own])}
+            {j: float for j, dtype in enumerate(self._dtypes) if _are_numbers([dtype])}
         )
 
     def _fit(self, frame: pd.DataFrame, y: Any, sample_weight: Any, family: str) -> None:
@@ -159,7 +162,7 @@ class _Adapter(BaseEstimator):
 
     @property
     def relevance_vectors_(self) -> pd.DataFrame:
-        """As `Fit.relevance_vectors`."""
+        """The fit's relevance vectors, as `Fit.relevance_vectors` has them."""
         return self.fit_.relevance_vectors
 
     def _family(self, *, has_classes: bool) -> str:

@@ -1,15 +1,40 @@
 """A program written against any release keeps working. tools/pin_interface.py records one."""
 
 import json
-import re
 
 import pytest
 
 from tests.interface import FOLDER, describe
 
 POSITIONAL = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD")
-#: The breaks in CHANGELOG.md: of kernel=, engine=, missing= and new_levels=.
-CHANGED_DEFAULTS = {"rbf": "auto", "nuts": "auto", "drop": "keep", "error": "neutral"}
+ARGUMENTS = ["stanrvm.rvm", "stanrvm.sklearn.RVMClassifier", "stanrvm.sklearn.RVMRegressor"]
+#: The breaks in CHANGELOG.md that the interface shows, by the release that made them: the names
+#: that they touch, the parameter or the aspect of a flag, and its old and new values.
+BREAKS = {
+    "0.3.0": [
+        (ARGUMENTS, "kernel", "'rbf'", "'auto'"),
+        (ARGUMENTS, "engine", "'nuts'", "'auto'"),
+        (ARGUMENTS, "missing", "'drop'", "'keep'"),
+        (ARGUMENTS[1:], "missing", "'error'", "'keep'"),
+        (ARGUMENTS, "new_levels", "'error'", "'neutral'"),
+        # It still takes any number.
+        (["stanrvm fit --noise"], "type", "float", "number_or_word"),
+    ],
+}
+#: Each pinned interface, with the releases that came after it.
+LATER = {"6fdd641": ["0.3.0"], "0.2.0": ["0.3.0"], "0.3.0": []}
+
+
+def with_breaks(released, changes):
+    """Make these changes to a release's interface, wherever it has the old value."""
+    for names, what, old, new in changes:
+        for entry in filter(None, map(released.get, names)):
+            if entry.get(what) == old:
+                entry[what] = new
+            for parameter in entry.get("parameters", ()):
+                if [parameter[0], parameter[2]] == [what, old]:
+                    parameter[2] = new
+    return released
 
 
 def accepts_every_old_call(old, new):
@@ -42,12 +67,8 @@ def breaks(released, current):
 
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("*.json")), ids=lambda path: path.stem)
 def test_every_released_name_signature_and_flag_is_still_there(path):
-    text = path.read_text("utf-8")
-    text = re.sub(r"""("missing",\s*"KEYWORD_ONLY",\s*)"'error'\"""", r'''\1"'keep'"''', text)
-    for old, new in CHANGED_DEFAULTS.items():
-        text = text.replace(repr(old), repr(new))
-    released = json.loads(text)
-    released["stanrvm fit --noise"]["type"] = "number_or_word"  # It still takes any number.
+    changes = [change for release in LATER[path.stem] for change in BREAKS[release]]
+    released = with_breaks(json.loads(path.read_text("utf-8")), changes)
     assert {"stanrvm.rvm", "stanrvm.Fit.seed", "stanrvm fit --sep"} <= set(released)
     assert breaks(released, describe()) == []
 

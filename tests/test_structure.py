@@ -92,3 +92,28 @@ def test_the_architecture_page_lists_the_package_as_it_is():
     assert [path.name for path in PACKAGE.glob("_[a-z]*.py")] == []
     named = re.findall(r"`((?:_[a-z]+|stan|tests)/[\w/.]*)`", page)
     assert [n for n in named if not ((PACKAGE / n).exists() or (ROOT / n).exists())] == []
+
+
+@pytest.mark.parametrize("folder", ["_fitting", "_predictive", "_sparsity", "_validation"])
+def test_each_module_of_the_core_has_a_test_file_of_its_name(folder):
+    modules = (
+        path.relative_to(PACKAGE / folder) for path in PACKAGE.glob(f"{folder}/**/[a-z]*.py")
+    )
+    wanted = [
+        ROOT / "tests" / folder[1:] / path.with_name(f"test_{path.name}") for path in modules
+    ]
+    assert wanted
+    assert [path for path in wanted if not path.exists()] == []
+
+
+def test_only_the_families_and_the_mixture_know_how_a_hurdle_is_made():
+    knowing = {
+        path.relative_to(PACKAGE).as_posix()
+        for path in PACKAGE.rglob("*.py")
+        if "masses_of" in path.read_text("utf-8") and path.parent.name != "_families"
+    }
+    assert knowing == {
+        "_predictive/mixture.py",
+        "_fitting/model_choice.py",
+        "_fitting/train.py",
+    }

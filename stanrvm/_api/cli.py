@@ -171,7 +171,8 @@ def _table(given: argparse.Namespace, fit: Fit | None = None) -> pd.DataFrame:
 
 
 def _check_outputs(inputs: Sequence[str], outputs: Sequence[str | None]) -> None:
-    """Before the work, so that none is lost and no input is overwritten."""
+    """Check the output paths before the work, so that none is lost and no input is
+    overwritten."""
     taken = [as_path(name).resolve() for name in inputs]
     for name in filter(None, outputs):
         path = as_path(name).resolve()
@@ -319,7 +320,10 @@ def _tell(message: object, kind: str = "") -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Returns 0; 1 after an error; 130 after Ctrl-C. Wrong usage exits with 2."""
+    """Run the command line.
+
+    Returns 0; 1 after an error; 130 after Ctrl-C. Wrong usage exits with 2.
+    """
     given = _parser().parse_args(arguments)
     if sys.stdout is None:
         _tell("Standard output is closed.", "error: ")

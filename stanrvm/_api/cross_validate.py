@@ -188,15 +188,15 @@ def _jobs(
     by_row = [name for name in (*WEIGHTS, "noise") if is_array(options[name])]
     for splits in parts:
         for train, test in splits:
-            own = {name: options[name][train] for name in by_row}
+            of_fold = {name: options[name][train] for name in by_row}
             if isinstance(design.response, Numbers) and design.response.is_chosen:
-                own["family"] = surely_numeric(options["family"], design.rows.y[train])
-            own["seed"] = int(rng.integers(2**31))
+                of_fold["family"] = surely_numeric(options["family"], design.rows.y[train])
+            of_fold["seed"] = int(rng.integers(2**31))
             yield _Job(
                 design.formula,
                 frame.iloc[train],
                 frame.iloc[test],
-                options | fixed | own,
+                options | fixed | of_fold,
                 labels,
                 design.response.state,
             )

@@ -33,8 +33,8 @@ def state() -> Facts:
 def _compiled(prior: str) -> str:
     if path := build.ready(programs.complete(prior)):
         return str(path)
-    some = [f.name for f in programs.families() if build.ready(programs.compact(prior, f))]
-    return f"compiled only for {', '.join(some)}" if some else "not compiled yet"
+    compiled = [f.name for f in programs.families() if build.ready(programs.compact(prior, f))]
+    return f"compiled only for {', '.join(compiled)}" if compiled else "not compiled yet"
 
 
 def is_ready() -> bool:

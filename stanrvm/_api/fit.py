@@ -323,16 +323,16 @@ class Fit(Printable):
             scale: "difference", "ratio" or "odds_ratio", of the two means.
             prob: The intervals' probability.
         """
-        own = Comparisons.of(self._fitted_model, table_if_any(self, data))
-        return own.effects(terms, by, scale, between("prob", prob, 0, 1))
+        comparisons = Comparisons.of(self._fitted_model, table_if_any(self, data))
+        return comparisons.effects(terms, by, scale, between("prob", prob, 0, 1))
 
     def effect_curve(
         self, term: Any, data: Data | None = None, *, prob: float = 0.9
     ) -> pd.DataFrame:
         """The mean prediction at each `value` of a column: `estimate`, `lower` and `upper`."""
-        own = Comparisons.of(self._fitted_model, table_if_any(self, data))
-        own.warn_of_ties(term)
-        return own.curve(term, between("prob", prob, 0, 1))
+        comparisons = Comparisons.of(self._fitted_model, table_if_any(self, data))
+        comparisons.warn_of_ties(term)
+        return comparisons.curve(term, between("prob", prob, 0, 1))
 
     def explain(
         self, data: Data, *, by: str = "column", new_levels: str | None = None
@@ -369,7 +369,8 @@ class Fit(Printable):
         return parameters.posterior_table(coefficients.coefficients(model), prob)
 
     def group_effects(self, prob: float = 0.9) -> pd.DataFrame:
-        """The same for each group's departure from the rest, by names such as `herd[3]`."""
+        """Each group's departure from the rest, with its interval, by names such as
+        `herd[3]`."""
         self._fitted_model.require_groups("group_effects()")
         return parameters.group_table(self._fitted_model, between("prob", prob, 0, 1))
 
@@ -439,11 +440,11 @@ class Fit(Printable):
         It shows no training row, unless `rows` asks for the relevance vectors, one row's
         reasons and the plots that have a point for each row.
         """
-        target, rows, own = as_path(path), flag("rows", rows), self.summary()
+        target, rows, report = as_path(path), flag("rows", rows), self.summary()
         picture = report_picture(
-            self._fitted_model, has_effects=not own.effects.empty, shows_rows=rows
+            self._fitted_model, has_effects=not report.effects.empty, shows_rows=rows
         )
-        page = html.page(self.formula, list(own._sections(shows_rows=rows)), picture)
+        page = html.page(self.formula, list(report._sections(shows_rows=rows)), picture)
         with replacing(target) as scratch:
             scratch.write_text(page, "utf-8")
 

@@ -105,7 +105,10 @@ def updated(
 
 
 def _edited(old: str, new: str) -> str:
-    """If the left side is '.' or empty, a '.' on the right is the old right side, as in R."""
+    """Apply an update's formula to the old one.
+
+    If the left side is '.' or empty, a '.' on the right is the old right side, as in R.
+    """
     if not isinstance(new, str) or not (edit := re.fullmatch(r"\s*\.?\s*~(.*)", new, re.S)):
         return new
     left, right = re.findall(r"((?:`[^`]*`|[^~])*)~(.*)", old, re.S)[0]

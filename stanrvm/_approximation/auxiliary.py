@@ -15,7 +15,9 @@ _LEAST_LEFT = 0.01
 
 @dataclass(frozen=True)
 class AuxNormal:
-    """Of the steps t from the inferred parameters' mode, unconstrained."""
+    """The normal approximation of the steps t from the inferred parameters' mode,
+    unconstrained.
+    """
 
     #: Their covariance is root' root.
     root: Array
@@ -32,14 +34,17 @@ class AuxNormal:
         root: Array,
         residual_dof: float,
     ) -> "AuxNormal":
-        """Given `aux`, the weights of `columns` have covariance root' root, and mean eta."""
+        """Approximate the parameters' posterior at their mode.
+
+        Given `aux`, the weights of `columns` have covariance root' root, and mean eta.
+        """
         estimator, y, count = problem.estimator, problem.y, problem.count
-        own = inverse_root(estimator.precision(y, eta, count, aux, residual_dof))
+        aux_root = inverse_root(estimator.precision(y, eta, count, aux, residual_dof))
         cross = root @ (columns.T @ (count[:, None] * estimator.coupling(y, eta, aux)))
         if cross.any():
-            shared, axes = np.linalg.eigh((cross @ own.T).T @ (cross @ own.T))
-            own = axes / np.sqrt(np.maximum(1 - shared, _LEAST_LEFT)) @ axes.T @ own
-        return cls(own, root.T @ cross)
+            shared, axes = np.linalg.eigh((cross @ aux_root.T).T @ (cross @ aux_root.T))
+            aux_root = axes / np.sqrt(np.maximum(1 - shared, _LEAST_LEFT)) @ axes.T @ aux_root
+        return cls(aux_root, root.T @ cross)
 
     @classmethod
     def none(cls, weights: int) -> "AuxNormal":

@@ -45,7 +45,8 @@ def best_precision(
     sd: float = LOG_ALPHA_SD,
     start: float | None = None,
 ) -> CommonPrecision:
-    """Maximise a score plus a normal log prior: walk uphill in unit steps, then fit a parabola."""
+    """Maximise a score plus a normal log prior: walk uphill in unit steps, then fit
+    a parabola."""
     origin = mean if start is None else start
     sites: dict[int, Sites] = {}
 
@@ -86,7 +87,8 @@ def by_evidence(problem: Problem) -> Scorer:
 
 
 def by_evidence_given_sites(likelihood: SiteLikelihood) -> Scorer:
-    """Score a precision by the log evidence with the sites held fixed, as between two sweeps."""
+    """Score a precision by the log evidence with the sites held fixed, as between
+    two sweeps."""
     return lambda log_alpha, _: (likelihood.log_mass(np.exp(log_alpha)), likelihood.sites)
 
 
@@ -102,7 +104,8 @@ def by_leave_one_out(problem: Problem) -> Scorer:
 
 @dataclass(frozen=True)
 class MeanPrecision:
-    """Some independent problems' mean log precision, their total score, and each one's sites."""
+    """Some independent problems' mean log precision, their total score, and each
+    one's sites."""
 
     log_alpha: float
     score: float

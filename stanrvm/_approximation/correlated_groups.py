@@ -35,19 +35,19 @@ def draws_with_correlations(
 
     for _ in range(_STEPS):
         drawn = innovations(_DRAWS)[0].b[0]
-        for own in groups.correlated:
-            e = by_group(drawn, groups.starts, own)
+        for joined in groups.correlated:
+            e = by_group(drawn, groups.starts, joined)
             root = np.linalg.cholesky(np.einsum("dtg,dsg->ts", e, e))
-            mixing[own.terms, own.terms] @= root / np.diag(root)
+            mixing[joined.terms, joined.terms] @= root / np.diag(root)
 
     (draws, has_settled), rng = innovations(size, effort), np.random.default_rng([seed, 1])
     b, scalars = draws.b.copy(), dict(draws.scalars)
-    for own in groups.correlated:
-        e, mix = by_group(b, groups.starts, own), mixing[own.terms, own.terms]
+    for joined in groups.correlated:
+        e, mix = by_group(b, groups.starts, joined), mixing[joined.terms, joined.terms]
         determined = 1 - e[0].var(axis=0) / (e**2).mean(axis=(0, 1, 3))[:, None]
-        precision = [determined[t].clip(0) @ determined[s].clip(0) for t, s in own.vine]
+        precision = [determined[t].clip(0) @ determined[s].clip(0) for t, s in joined.vine]
         errors = deviations(np.diag(np.add(precision, _PRIOR_PRECISION) ** -0.5), size, rng)
-        covariance = own.scaled(own.from_partials(np.tanh(errors)), scalars)
-        scalars |= own.scalars(mix @ covariance @ mix.T)
+        covariance = joined.scaled(joined.from_partials(np.tanh(errors)), scalars)
+        scalars |= joined.scalars(mix @ covariance @ mix.T)
         e[:] = mix @ e
     return replace(draws, scalars=scalars, b=b), has_settled

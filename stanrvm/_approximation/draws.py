@@ -24,13 +24,15 @@ def deviations(root: Array, size: int, rng: np.random.Generator) -> Array:
 def stepped(parameters: Sequence[Auxiliary], aux: Aux, steps: Array) -> dict[str, Array]:
     """Draws of each parameter, from (draw, parameter) unconstrained steps about `aux`."""
     return {
-        each.name: each.constrained(each.unconstrained(aux[each.name]) + own)
-        for each, own in zip(parameters, steps.T, strict=True)
+        parameter.name: parameter.constrained(
+            parameter.unconstrained(aux[parameter.name]) + step
+        )
+        for parameter, step in zip(parameters, steps.T, strict=True)
     }
 
 
 def noise_draws(problem: Problem, size: int, rng: np.random.Generator) -> dict[str, Array]:
-    """Of the weights of any noise terms."""
+    """Draws of the weights of any noise terms."""
     if (noise := problem.noise) is None:
         return {}
     drawn = noise.mode + deviations(noise.root, size, rng)
@@ -55,7 +57,8 @@ def propagated_draws(
     seed: int = 0,
     effort: Effort | None = None,
 ) -> tuple[Draws, bool]:
-    """One chain of draws from EP at these precisions of the shrunk weights; and if it settled."""
+    """One chain of draws from EP at these precisions of the shrunk weights; and if
+    it settled."""
     rng = np.random.default_rng(seed)
     if factorised_softmax.applies(problem) and problem.size > factorised_softmax.MOST_FOR_DRAWS:
         found = factorised_softmax.factorised(problem, float(np.mean(alpha)), None, effort)
@@ -85,7 +88,7 @@ def propagated_draws(
 
 
 def _one_chain(problem: Problem, alpha: Array | float, weights: list[Array]) -> Draws:
-    """From each independent part's (draw, weight)."""
+    """Join one chain of draws from each independent part's (draw, weight)."""
     w = np.stack(weights, axis=-1).reshape(1, len(weights[0]), -1)
     shrunk = problem.prior(alpha)[0][problem.fixed :]
     return Draws(w, np.broadcast_to(shrunk, (*w.shape[:2], problem.shrunk)))

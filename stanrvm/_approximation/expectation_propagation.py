@@ -70,7 +70,8 @@ def drive(sweep: Callable[[float], Sweep], effort: Effort, damping: float = DAMP
 
 @dataclass(frozen=True, eq=False)
 class Approximation:
-    """The normal posterior that some sites give, at a precision `alpha` of the shrunk weights."""
+    """The normal posterior that some sites give, at a precision `alpha` of the
+    shrunk weights."""
 
     likelihood: SiteLikelihood
     alpha: Array | float
@@ -96,7 +97,9 @@ class Approximation:
 
     @cached_property
     def cavities(self) -> tuple[Array, Array]:
-        """The same with one observation of the row left out."""
+        """The mean and variance of each site's argument, with one observation of the row left
+        out.
+        """
         return cavities(self.sites, *self.marginals, self.problem.count)
 
     @cached_property

@@ -18,7 +18,8 @@ from .normal import Normal, condition
 
 #: Two classes that are confused with each other both move, so half a step is a whole one.
 _DAMPING = 0.5
-#: It has settled when a whole step would change the leave-one-out log density by this much a row.
+#: It has settled when a whole step would change the leave-one-out log density by this much a
+#: row.
 _TOLERANCE = 6e-4
 _SEARCH = Effort(29)
 #: The weights past which the joint posterior takes seconds: to search for the precision, and to
@@ -27,7 +28,10 @@ MOST_FOR_SEARCH, MOST_FOR_DRAWS = 250, 700
 
 
 def applies(problem: Problem) -> bool:
-    """Not where there are linear() terms, whose intervals must hold."""
+    """Whether a problem may be factorised.
+
+    It may not with linear() terms, whose intervals must hold.
+    """
     family = problem.family
     is_softmax = family.outputs > 1 and not family.has_independent_outputs
     return is_softmax and problem.fixed == family.outputs < problem.size
@@ -53,7 +57,9 @@ class Factorised:
 def factorised(
     problem: Problem, alpha: float, start: Sites | None = None, effort: Effort | None = None
 ) -> Factorised:
-    """Run EP at a fixed precision of the shrunk weights; by default with the effort of a search."""
+    """Run EP at a fixed precision of the shrunk weights; by default with the effort of a
+    search.
+    """
     classes, count = problem.family.outputs, problem.count
     parts = [
         replace(part, fixed_mean=problem.fixed_mean[k::classes])
@@ -92,7 +98,7 @@ def factorised(
 
 
 def _matched(is_own: Array, mean: Array, variance: Array) -> tuple[Sites, Array]:
-    """From the cavities: the sites, and each row's log probability of its class.
+    """Match the sites to their cavities; also give each row's log probability of its class.
 
     That is -log(1 + the sum of the expected odds of each other class against its own).
     """

@@ -26,7 +26,10 @@ _MANY = 30.0
 
 
 class GroupPrecision:
-    """`weight` is each row's curvature, and `sd` each term's."""
+    """The factorised precision of the group effects.
+
+    `weight` is each row's curvature, and `sd` each term's.
+    """
 
     def __init__(self, groups: Groups, weight: Array, sd: Array) -> None:
         self.groups, self.weight, self.sd = groups, weight, sd
@@ -87,22 +90,24 @@ class GroupPrecision:
 
     @cached_property
     def variance(self) -> Array:
-        """Of each effect."""
+        """The posterior variance of each effect."""
         return self._inverse.power(2) @ (1 / self.pivots)
 
     def row_variance(self) -> Array:
-        """Of each row of Z b."""
+        """The posterior variance of each row of Z b."""
         Z = self.groups.Z
         parts = (Z[rows] @ self._inverse for rows in row_chunks(Z.shape[0], _ROW_ENTRIES))
         return np.concatenate([part.power(2) @ (1 / self.pivots) for part in parts])
 
     def deviations(self, size: int, rng: np.random.Generator) -> Array:
-        """(draw, effect): normal draws of covariance A^-1, in opposite pairs."""
+        """Normal draws of covariance A^-1 in opposite pairs, as (draw, effect)."""
         Z, draws = self.groups.Z, np.zeros((size, self.groups.size))
-        for some in row_chunks(half := size // 2, len(self.weight)):
-            rows, own = (rng.standard_normal((n, some.stop - some.start)) for n in Z.shape)
+        for batch in row_chunks(half := size // 2, len(self.weight)):
+            rows, effects = (
+                rng.standard_normal((n, batch.stop - batch.start)) for n in Z.shape
+            )
             noise = Z.T @ (np.sqrt(self.weight)[:, None] * rows)
-            draws[some] = self.solve(noise + np.sqrt(self.prior)[:, None] * own).T
+            draws[batch] = self.solve(noise + np.sqrt(self.prior)[:, None] * effects).T
         draws[half : 2 * half] = -draws[:half]
         return draws
 
@@ -113,7 +118,7 @@ class GroupPrecision:
     def next_sd(self, mean: Array, determined: Array) -> Array:
         """MacKay's step towards the mode of each log sd, which its prior keeps finite."""
         squares, dof = (np.bincount(self.groups.term, v) for v in (mean**2, determined))
-        shape, rate = np.array([(each.shape, each.rate) for each in self.groups.sds]).T
+        shape, rate = np.array([(sd.shape, sd.rate) for sd in self.groups.sds]).T
         ratio = (squares / self.sd**2 + shape) / (dof + rate * self.sd)
         return self.sd * np.exp(np.clip(np.log(ratio) / 2, -_LONGEST_STEP, _LONGEST_STEP))
 
@@ -123,7 +128,7 @@ class GroupPrecision:
         Fisher's information is for a normal likelihood, and overstates what classes tell. The
         sum of the groups' squared scores holds for any, but needs many groups.
         """
-        term, rate = self.groups.term, np.array([each.rate for each in self.groups.sds])
+        term, rate = self.groups.term, np.array([sd.rate for sd in self.groups.sds])
         expected = 2 * np.bincount(term, determined**2)
         observed = np.bincount(term, (self.prior * mean**2 - determined) ** 2)
         share = expected / (expected + _MANY)

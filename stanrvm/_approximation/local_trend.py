@@ -29,8 +29,7 @@ _FIRST_VARIANCE = 100.0
 
 @dataclass(frozen=True)
 class LocalTrend:
-    """For each point of the grid: its posterior probability, and the state at the last
-    place."""
+    """The trend's posterior: each grid point's probability, and its state at the last place."""
 
     probability: Array
     #: The variance that the level and the slope gain in a unit of distance.
@@ -42,7 +41,7 @@ class LocalTrend:
 
     @classmethod
     def of(cls, places: Array, values: Array, precisions: Array) -> "LocalTrend":
-        """From noisy `values` at rising `places`."""
+        """Fit the trend from noisy `values` at rising `places`."""
         span, centre = np.ptp(places), np.average(values, weights=precisions)
         size = np.average((values - centre) ** 2, weights=precisions) + 1 / precisions.sum()
         # The filter squares variances, which in the values' own units may overflow.
@@ -77,8 +76,8 @@ class LocalTrend:
         return float(self.probability[self.level_rate > 0].sum())
 
     def forecasts(self, size: int, rng: np.random.Generator) -> Array:
-        """(4, draw): the multipliers of 1, d^0.5, d and d^1.5 in the level d past the last
-        place.
+        """Draw the multipliers of 1, d^0.5, d and d^1.5 in the level at d past the last place,
+        as (4, draw).
 
         Their mean over the draws is exact.
         """

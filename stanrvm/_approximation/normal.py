@@ -34,7 +34,7 @@ class Integrated:
         self.log_mass = float(pull @ self.centre) / 2 + self.precision.log_volume
 
     def mean(self, w: Array) -> Array:
-        """Of the effects, for weights along a last axis."""
+        """The conditional mean of the effects, for weights along a last axis."""
         return self.centre - w @ self.slope.T
 
 
@@ -89,14 +89,14 @@ class Normal:
         blocks = self.covariance.reshape(phi.shape[1], outputs, phi.shape[1], outputs)
 
         def fill(other: int) -> None:
-            for own, rows in _classes_except(problem, other):
-                across, part = blocks[:, own] - blocks[:, other], phi[rows]
-                spread = across[..., own] - across[..., other]
+            for true_class, rows in _classes_except(problem, other):
+                across, part = blocks[:, true_class] - blocks[:, other], phi[rows]
+                spread = across[..., true_class] - across[..., other]
                 variance[rows, other] = np.einsum("ij,ij->i", part @ spread, part)
 
         on_threads_if_large(fill, outputs, phi.size)
-        own_f = np.take_along_axis(f, problem.y.astype(np.intp)[:, None], 1)
-        return own_f - f, np.maximum(variance, 1e-12)
+        true_f = np.take_along_axis(f, problem.y.astype(np.intp)[:, None], 1)
+        return true_f - f, np.maximum(variance, 1e-12)
 
 
 def _variances(phi: Array, root: Array) -> Array:
@@ -109,10 +109,10 @@ def _variances(phi: Array, root: Array) -> Array:
 
 def _classes_except(problem: Problem, other: int) -> Iterator[tuple[int, Array]]:
     """Each class but `other`, with its rows in pieces of bounded size."""
-    for own in range(problem.family.outputs):
-        rows = np.flatnonzero(problem.y == own) if own != other else np.arange(0)
+    for true_class in range(problem.family.outputs):
+        rows = np.flatnonzero(problem.y == true_class) if true_class != other else np.arange(0)
         for part in row_chunks(len(rows), problem.phi.shape[1]):
-            yield own, rows[part]
+            yield true_class, rows[part]
 
 
 def _weighted_square(phi: Array, weight: Array, rows: Array | None = None) -> Array:
@@ -141,8 +141,8 @@ def _quadratic(
 
     def against(other: int) -> Array:
         squares = np.zeros((outputs, phi.shape[1], phi.shape[1]))
-        for own, rows in _classes_except(problem, other):
-            squares[own] += _weighted_square(
+        for true_class, rows in _classes_except(problem, other):
+            squares[true_class] += _weighted_square(
                 phi, count[rows] * sites.precision[rows, other], rows
             )
         return squares
@@ -179,7 +179,8 @@ class SiteLikelihood:
         return _quadratic(self.problem, self.sites, self.groups)
 
     def _factorised(self, alpha: Array | float) -> tuple[Array, Array, float]:
-        """The posterior precision's Cholesky factor, the mean whitened by it, and the log mass."""
+        """The posterior precision's Cholesky factor, the mean whitened by it, and
+        the log mass."""
         (curvature, pull), (precision, shift) = self.quadratic, self.problem.prior(alpha)
         # The last term keeps the sum positive definite when counts dwarf the prior.
         total = curvature + np.diag(precision + 1e-13 * np.trace(curvature))

@@ -41,7 +41,7 @@ class SelectedBasis:
 
 
 def basis_without_kernel(data: TrainingSet) -> SelectedBasis:
-    """For a model whose terms are all linear() or group terms."""
+    """Build the basis for a model whose terms are all linear() or group terms."""
     basis = Basis((*data.fixed_blocks(), KernelBlock.empty()))
     return SelectedBasis(basis, basis.problem(data.rows, data.family))
 
@@ -72,8 +72,10 @@ def build_basis(learnt: LearntKernel, centres: Centres, data: TrainingSet) -> Se
 
     basis = basis.replacing(replace(plain, mean=mean[: plain.size], mixing=mixing / norm))
     if features:
-        own_mean = mean[plain.size :] / features.scales
-        basis = basis.replacing(replace(features, mean=own_mean, scales=features.scales / norm))
+        feature_mean = mean[plain.size :] / features.scales
+        basis = basis.replacing(
+            replace(features, mean=feature_mean, scales=features.scales / norm)
+        )
     problem, log_alpha = _with_precision(replace(problem, kernel_dof=learnt.dof), learnt, norm)
     return SelectedBasis(basis, problem, log_alpha, learnt.uncertainty, centres.are_too_few)
 

@@ -73,8 +73,8 @@ def _inclusion_cost(columns: Array) -> float:
     number is also worked out without their leading principal components.
     """
     rows, size = columns.shape
-    some = columns[:: 1 + rows // _COMPARED, :: 1 + size // _COMPARED]
-    products = some.T @ some
+    sample = columns[:: 1 + rows // _COMPARED, :: 1 + size // _COMPARED]
+    products = sample.T @ sample
     effective = _effective_number(products, size)
     values, axes = np.linalg.eigh(products)
     rest = len(values) - min(int(np.ceil(effective)), len(values) // 2)
@@ -87,6 +87,8 @@ def _inclusion_cost(columns: Array) -> float:
 
 def _effective_number(products: Array, size: int) -> float:
     """The effective number of `size` columns, from the inner products of some of them."""
-    own, pairs = np.diag(products), max(len(products) * (len(products) - 1), 1)
-    overlap = ((products**2).sum() - own @ own) / pairs / max(own.mean() ** 2, 1e-300)
+    squares, pairs = np.diag(products), max(len(products) * (len(products) - 1), 1)
+    overlap = (
+        ((products**2).sum() - squares @ squares) / pairs / max(squares.mean() ** 2, 1e-300)
+    )
     return float(size / (1 + (size - 1) * overlap))

@@ -44,7 +44,7 @@ class Centres:
 
 
 def select_centres(learnt: LearntKernel, data: TrainingSet, size: int | None) -> Centres:
-    """By pivoted Cholesky: `size` of them, or as many as the evidence asks for."""
+    """Select `size` centres by pivoted Cholesky, or as many as the evidence asks for."""
     kernel = kernel_for_centres(learnt)
     z = kernel.embed(learnt.scaling(learnt.sample.rows.x))
     importance = learnt.importance * learnt.amplitude**2
@@ -66,7 +66,7 @@ def select_centres(learnt: LearntKernel, data: TrainingSet, size: int | None) ->
 
 
 def _without_idle_tail(learnt: LearntKernel, pivots: list[Pivot]) -> list[Pivot]:
-    """Less the last, if they add no evidence to the rest and the data say little of each.
+    """Drop the trailing centres that add under 0.2 to the log evidence and are little informed.
 
     A confounder's columns may look idle beside a linear() or group term, so there all stay.
     """
@@ -74,7 +74,7 @@ def _without_idle_tail(learnt: LearntKernel, pivots: list[Pivot]) -> list[Pivot]
     if (
         len(pivots) <= _FEWEST_ALLOWED
         or cells <= _FREE_CELLS
-        or learnt.sample.layout.has_own_terms
+        or learnt.sample.layout.has_terms_outside_kernel
     ):
         return pivots
     gains = np.zeros(len(pivots))
@@ -112,14 +112,16 @@ def _while_useful(pivots: Iterator[Pivot], importance: Array) -> Iterator[Pivot]
 
 
 def _problems(learnt: LearntKernel, pivots: list[Pivot]) -> list[Problem]:
-    """For each output alone: the explicit columns, then those of these centres."""
+    """A problem for each output alone, with the explicit columns and then those of these
+    centres.
+    """
     sample = learnt.sample
     columns = [learnt.amplitude * pivot.column for pivot in pivots]
     if features := FeatureBlock.explicit(learnt):
         columns.insert(0, features.columns(sample.rows))
     x = np.column_stack(columns)
     x -= sample.share @ x
-    return [each.with_columns(x) for each in sample.fixed_problem().separated()]
+    return [problem.with_columns(x) for problem in sample.fixed_problem().separated()]
 
 
 def _log_evidence(learnt: LearntKernel, pivots: list[Pivot]) -> float:

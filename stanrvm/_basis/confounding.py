@@ -36,7 +36,7 @@ class Propensities:
 
     @classmethod
     def of(cls, basis: Basis, problem: Problem) -> "Propensities | None":
-        """None if no linear column can be predicted."""
+        """Fit each linear column's propensity. None if no linear column can be predicted."""
         if (block := LinearBlock.of(basis)) is None or not problem.shrunk:
             return None
         outputs = problem.family.outputs
@@ -66,11 +66,13 @@ class Propensities:
         draws, outputs = posterior.draws, self.problem.family.outputs
         end, shape = self.problem.fixed // outputs, draws.w.shape[:2]
         w = draws.w.reshape(*shape, -1, outputs)
-        fixed, own, shrunk = np.split(w, [end - self.multipliers.shape[1], end], axis=2)
-        w = np.concatenate([fixed, shrunk + self.multipliers @ own], axis=2)
+        fixed, of_propensities, shrunk = np.split(
+            w, [end - self.multipliers.shape[1], end], axis=2
+        )
+        w = np.concatenate([fixed, shrunk + self.multipliers @ of_propensities], axis=2)
         draws, health = replace(draws, w=w.reshape(*shape, -1)), posterior.diagnostics
         if health.settled is not None:
-            table = posterior.convergence[:, own[0, 0].size :]
+            table = posterior.convergence[:, of_propensities[0, 0].size :]
             return replace(posterior, draws=draws, convergence=table)
         table = convergence(draws.stacked())
         health = replace(

@@ -24,7 +24,7 @@ class FeatureBlock(Block):
     scaling: Scaling
     kernel: DefaultKernel
     #: Their positions in b.
-    own: Array
+    positions: Array
     names: tuple[str, ...]
     mean: Array
     scales: Array
@@ -32,12 +32,21 @@ class FeatureBlock(Block):
 
     @classmethod
     def explicit(cls, learnt: LearntKernel) -> "FeatureBlock | None":
-        """Uncentred, and at the learnt scales, so that their weights are standard normal."""
+        """The learnt kernel's explicit columns, uncentred and scaled so that their weights are
+        standard normal.
+        """
         kernel = learnt.kernel
         if not (learnt.explicit and isinstance(kernel, DefaultKernel)):
             return None
-        own, names = np.array(list(learnt.explicit)), tuple(learnt.explicit.values())
-        return cls(learnt.scaling, kernel, own, names, np.zeros(len(own)), kernel.scales[own])
+        positions, names = np.array(list(learnt.explicit)), tuple(learnt.explicit.values())
+        return cls(
+            learnt.scaling,
+            kernel,
+            positions,
+            names,
+            np.zeros(len(positions)),
+            kernel.scales[positions],
+        )
 
     @classmethod
     def of(cls, basis: Basis) -> "FeatureBlock | None":
@@ -48,14 +57,14 @@ class FeatureBlock(Block):
         return list(self.names)
 
     def columns(self, inputs: Inputs) -> Array:
-        b = self.kernel.expanded(self.scaling(inputs.x), self.own)
+        b = self.kernel.expanded(self.scaling(inputs.x), self.positions)
         return (b - self.mean) * self.scales
 
 
 def kernel_for_centres(learnt: LearntKernel) -> FittedKernel:
     """The part of the kernel that has no explicit columns."""
     features = FeatureBlock.explicit(learnt)
-    return features.kernel.without(features.own) if features else learnt.kernel
+    return features.kernel.without(features.positions) if features else learnt.kernel
 
 
 def whole_kernel(basis: Basis) -> FittedKernel:

@@ -16,7 +16,7 @@ from ..kernels import Linear
 
 @dataclass(frozen=True)
 class KernelBlock(Block):
-    """(K - mean) mixing, where K is the kernel between rows and centres.
+    """The columns (K - mean) mixing, where K is the kernel between rows and centres.
 
     `mixing` is a symmetric matrix, or a scale for each column. The paper's raw basis has
     none, and its columns are K.
@@ -43,7 +43,7 @@ class KernelBlock(Block):
 
     @classmethod
     def empty(cls) -> Self:
-        """For a model whose terms are all outside the kernel."""
+        """A block with no centres, for a model whose terms are all outside the kernel."""
         none, kernel = np.empty(0), UserKernel(Linear(), np.empty(0, bool))
         return cls(Scaling.none(0), kernel, np.empty((0, 0)), np.arange(0), none, none)
 
@@ -77,7 +77,10 @@ class KernelBlock(Block):
         return columns
 
     def mixed(self, values: Array) -> Array:
-        """`values` times `mixing`. Of weights, that gives the multipliers of K's columns."""
+        """Multiply `values` by `mixing`.
+
+        Of weights, that gives the multipliers of K's columns.
+        """
         if self.mixing is None:
             return values
         return values @ self.mixing if self.mixing.ndim == 2 else values * self.mixing

@@ -41,8 +41,8 @@ def learn_pooling(data: TrainingSet, without: SelectedBasis) -> tuple[Pooling, T
     x, effects = rows.x.copy(), []
     for column, output in zip(columns, outputs, strict=True):
         score, curvature = derivatives[output]
-        own, x[:, column] = level_effects(rows.x[:, column], score, curvature, rows.weight)
-        effects.append(own)
+        by_level, x[:, column] = level_effects(rows.x[:, column], score, curvature, rows.weight)
+        effects.append(by_level)
     return Pooling(columns, tuple(effects)), replace(data, rows=replace(rows, x=x))
 
 
@@ -76,7 +76,9 @@ def level_effects(
     level = np.where(is_known, codes, codes.max() + 1).astype(np.intp)
     weight = np.where(is_known, count, 0)
     size = int(codes.max()) + 2
-    total, precision = (np.bincount(level, weight * each, size) for each in (score, curvature))
+    total, precision = (
+        np.bincount(level, weight * values, size) for values in (score, curvature)
+    )
     left_out = np.minimum(weight, 1)
     others_total = total[level] - left_out * score
     others_precision = np.maximum(precision[level] - left_out * curvature, 0)

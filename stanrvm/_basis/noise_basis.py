@@ -54,12 +54,14 @@ class NoiseBasis:
     @classmethod
     def asked(cls, rows: Rows, layout: FeatureLayout) -> "NoiseBasis":
         """The columns of the noise's formula."""
-        own = np.flatnonzero(layout.role == Role.NOISE)
-        centre, unit = np.array([mean_and_unit(rows.x[:, j], rows.weight) for j in own]).T
-        term, reach = layout.term[own], np.full(len(own), np.inf)
-        follows, names = np.array(layout.terms)[term], np.array(layout.names)[own]
+        positions = np.flatnonzero(layout.role == Role.NOISE)
+        centre, unit = np.array([mean_and_unit(rows.x[:, j], rows.weight) for j in positions]).T
+        term, reach = layout.term[positions], np.full(len(positions), np.inf)
+        follows, names = np.array(layout.terms)[term], np.array(layout.names)[positions]
         scaling = Scaling.none(rows.x.shape[1])
-        return cls(scaling, follows, names, own, term, -reach, reach, centre, _ASKED_SD / unit)
+        return cls(
+            scaling, follows, names, positions, term, -reach, reach, centre, _ASKED_SD / unit
+        )
 
     @classmethod
     def of_features(cls, rows: Rows, layout: FeatureLayout) -> "NoiseBasis":
@@ -74,20 +76,23 @@ class NoiseBasis:
         return cls._of(scaling, parts)
 
     def with_mean(self, mean: Array, sd: float, weight: Array) -> "NoiseBasis":
-        """With ramps of each row's leave-one-out `mean`, whose typical posterior sd is `sd`."""
+        """Add ramps of each row's leave-one-out `mean`, whose typical
+        posterior sd is `sd`.
+        """
         least = _UNITS_OF_UNCERTAINTY * sd
-        own = _ramps(mean, weight, least, (MEAN_NAME, MEAN_NAME, MEAN, 0))
-        return self._of(self.scaling, [*own, *zip(*self._arrays().values(), strict=True)])
+        of_mean = _ramps(mean, weight, least, (MEAN_NAME, MEAN_NAME, MEAN, 0))
+        return self._of(self.scaling, [*of_mean, *zip(*self._arrays().values(), strict=True)])
 
     @classmethod
     def _of(cls, scaling: Scaling, columns: list[tuple[object, ...]]) -> "NoiseBasis":
         kinds = (str, str, np.intp, np.intp, float, float, float, float)
         return cls(
-            scaling, *(np.array([each[k] for each in columns], t) for k, t in enumerate(kinds))
+            scaling,
+            *(np.array([column[k] for column in columns], t) for k, t in enumerate(kinds)),
         )
 
     def _arrays(self) -> dict[str, Any]:
-        return {each.name: getattr(self, each.name) for each in fields(self)[1:]}
+        return {field.name: getattr(self, field.name) for field in fields(self)[1:]}
 
     def __len__(self) -> int:
         return len(self.source)
@@ -99,13 +104,15 @@ class NoiseBasis:
         return ", ".join(dict.fromkeys(names))
 
     def take(self, columns: list[int]) -> "NoiseBasis":
-        return replace(self, **{name: own[columns] for name, own in self._arrays().items()})
+        return replace(
+            self, **{name: values[columns] for name, values in self._arrays().items()}
+        )
 
     def weight_names(self, dispersion: str) -> tuple[str, ...]:
         return tuple(f"log_{dispersion}[{name}]" for name in self.names)
 
     def columns(self, inputs: Inputs, mean: Array) -> Array:
-        """(row, column), given each row's mean linear predictor."""
+        """The noise's columns as (row, column), given each row's mean linear predictor."""
         sources = np.column_stack([self.scaling(inputs.x), mean])[:, self.source]
         columns = np.clip(sources, self.low, self.high) - self.centre
         if inputs.unknown.any():

@@ -23,13 +23,16 @@ from .kernel_block import KernelBlock
 def raw_basis(
     rows: Rows, data: TrainingSet, given: Kernel | None, *, to_prune: bool
 ) -> SelectedBasis:
-    """`rows` are the user's own, copies included. An open width is chosen by the evidence."""
+    """Build the paper's basis.
+
+    `rows` are the user's own, copies included. An open width is chosen by the evidence.
+    """
     kernel = (given or RBF())._bound(data.layout)
     _check(data.layout, kernel)
     width = rows.x.shape[1]
 
-    def scored(own: UserKernel) -> tuple[float, SelectedBasis]:
-        block = KernelBlock.plain(Scaling.none(width), own, rows.x, np.arange(len(rows)))
+    def scored(candidate: UserKernel) -> tuple[float, SelectedBasis]:
+        block = KernelBlock.plain(Scaling.none(width), candidate, rows.x, np.arange(len(rows)))
         basis = Basis((Intercept(), block))
         problem = basis.problem(data.rows, data.family)
         if to_prune and not kernel._is_open():
@@ -40,11 +43,11 @@ def raw_basis(
         return best.score, SelectedBasis(basis, replace(problem, start=start), best.log_alpha)
 
     widths = candidate_widths(UserKernel(kernel, np.ones(width, bool)), data.rows.x)
-    return max(map(scored, widths), key=lambda each: each[0])[1]
+    return max(map(scored, widths), key=lambda pair: pair[0])[1]
 
 
 def _check(layout: FeatureLayout, kernel: Kernel) -> None:
-    if layout.has_own_terms:
+    if layout.has_terms_outside_kernel:
         raise RVMValueError(
             "basis='raw' is the paper's own model, which has no linear() term, group term or "
             "formula for the noise. Use basis='auto'."

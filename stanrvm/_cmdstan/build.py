@@ -162,7 +162,7 @@ def compile_to(target: Path, program: Program, toolchain: Toolchain) -> None:
             program.source.parent, folder / "stan", copy_function=shutil.copyfile
         )
         built = copy / f"{program.name}{platforms.HERE.executable_suffix}"
-        paths = ",".join((copy / each).as_posix() for each in (*program.include_paths, ""))
+        paths = ",".join((copy / path).as_posix() for path in (*program.include_paths, ""))
         include = f"--include-paths={paths}"
         variables = [
             f"STANCFLAGS+={_STANC_FLAGS} {include} --filename-in-msg={program.source.name}",

@@ -1,13 +1,14 @@
 """CmdStan's output files without their draws, which a fit holds already, and with them
 again."""
 
+import io
 import re
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-import pyarrow.csv
+import pandas as pd
 
 from .._support.arrays import Array
 
@@ -23,21 +24,7 @@ STATISTICS = (
 )
 #: What stands where the header was, and where the draws were.
 _HEADER, _DRAWS = b"<header>\n", b"<draws>\n"
-#: A block must hold a whole line, which may have a column for each of 100,000 groups.
-_BLOCK_BYTES = 2**25
 _LENGTH = re.compile(rb'(num_samples"? [=:] )\d+')
-
-
-def draws(csv: bytes) -> Array:
-    """One chain's draws, as (draw, column)."""
-    lines = [line for line in csv.splitlines(keepends=True) if line[:1] not in b"#\r\n"]
-    names = lines[0].decode().strip().split(",")
-    table = pyarrow.csv.read_csv(
-        pyarrow.BufferReader(b"".join(lines)),
-        pyarrow.csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES),
-        convert_options=pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, "double")),
-    )
-    return np.column_stack(table.columns)
 
 
 class DrawCounter:
@@ -59,8 +46,9 @@ class DrawCounter:
 
 
 def statistics(csv: bytes) -> Array:
-    """One chain's sampler statistics, as (draw, statistic). They are its first columns."""
-    return draws(csv)[:, : len(STATISTICS)]
+    """One chain's sampler statistics, as (draw, statistic)."""
+    table = pd.read_csv(io.BytesIO(csv), comment="#", usecols=list(STATISTICS))
+    return table[list(STATISTICS)].to_numpy(float)
 
 
 def without_draws(csv: bytes) -> bytes:
@@ -71,13 +59,15 @@ def without_draws(csv: bytes) -> bytes:
 
 
 def with_length(content: bytes, draws: int) -> bytes:
-    """Any of a run's files, as if it had asked for so many draws."""
+    """Rewrite one of a run's files as if the run had asked for so many draws."""
     return _LENGTH.sub(rb"\g<1>%d" % draws, content)
 
 
 def with_draws(csv: bytes, sampler: Array, variables: Mapping[str, Array]) -> bytes:
-    """For one chain. `sampler` is (draw, statistic); a variable is (draw) or (draw,
-    element)."""
+    """Put one chain's header and draws back into its CSV file.
+
+    `sampler` is (draw, statistic); a variable is (draw) or (draw, element).
+    """
     names = list(STATISTICS)
     for name, values in variables.items():
         names += (

@@ -14,7 +14,10 @@ _UNSET = ("STAN_NO_RANGE_CHECKS", "STAN_MPI", "STAN_OPENCL")
 
 
 def make_variables(toolchain: Toolchain) -> list[str]:
-    """None for a CmdStan that the user built, whose own settings must match its libraries."""
+    """The variables to pass to make.
+
+    None for a CmdStan that the user built, whose own settings must match its libraries.
+    """
     if not toolchain.has_main_object:
         return []
     flags = (

@@ -6,8 +6,11 @@ it runs on a thread of its own, while the caller's thread finds the process and 
 
 import contextlib
 import errno
+import importlib
+import multiprocessing
 import os
 import re
+import sys
 import threading
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -38,8 +41,10 @@ _TRIAL_BYTES = 65_536
 _SEARCH_INTERVAL, _WAIT_INTERVAL = 0.005, 0.2
 #: CmdStan's default of 6 would round a weight whose posterior sd is a millionth of its value.
 _SIGNIFICANT_FIGURES = 9
-#: We set the first, and cmdstanpy the second.
-_CHANGED_VARIABLES = ("PATH", "STAN_NUM_THREADS")
+#: We set the first, cmdstanpy the second, and importing Polars the third.
+_CHANGED_VARIABLES = ("PATH", "STAN_NUM_THREADS", "_RJEM_MALLOC_CONF")
+#: The process that imported this module. Any other is a fork of it.
+_FIRST_PROCESS = os.getpid()
 #: Held for as long as any of those may differ from the user's own.
 _ENVIRONMENT_LOCK = threading.Lock()
 
@@ -97,7 +102,7 @@ def sample(
         raise RVMTimeoutError()
     failure = f"CmdStan failed while running {executable}"
     try:
-        with _NO_LOGGING, workspace() as (folder, guard):
+        with _NO_LOGGING, _SAFE_POLARS, workspace() as (folder, guard):
             options = _with_files({"data": data, "timeout": timeout, **options}, folder)
             try:
                 fit = _supervised(executable, folder, guard, options, show_progress)
@@ -153,6 +158,27 @@ def _disable_logging() -> contextlib.AbstractContextManager[Any]:
 _NO_LOGGING = SharedContext(_disable_logging)
 
 
+@contextlib.contextmanager
+def _hiding_polars_after_a_fork() -> Iterator[None]:
+    """cmdstanpy checks its output with Polars if it can import that, and Polars hangs in a
+    forked process, whose pool of threads is gone.
+
+    There the import is made to fail.
+    """
+    polars = sys.modules.get("polars")
+    if not polars or (os.getpid() == _FIRST_PROCESS and not multiprocessing.parent_process()):
+        yield
+        return
+    sys.modules["polars"] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        sys.modules["polars"] = polars
+
+
+_SAFE_POLARS = SharedContext(_hiding_polars_after_a_fork)
+
+
 def _supervised(
     executable: Path, folder: Path, guard: Guard, options: Mapping[str, Any], shows_bar: bool
 ) -> "CmdStanMCMC":
@@ -170,6 +196,9 @@ def _supervised(
 
     with ThreadPoolExecutor(1) as pool, contextlib.ExitStack() as on_exit:
         with _keeping_environment():
+            # cmdstanpy would import it after this block.
+            with contextlib.suppress(ImportError):
+                importlib.import_module("polars")
             if folders := library_folders(executable):
                 os.environ["PATH"] = platforms.HERE.with_path(os.environ, folders)["PATH"]
             running = pool.submit(call)
@@ -221,29 +250,28 @@ def _stop(running: Future[Any], folder: Path) -> None:
 def _output(fit: "CmdStanMCMC", folder: Path, stem: str) -> Output:
     paths = [*folder.glob(f"{stem}*.csv"), *folder.glob(f"{stem}*.json")]
     paths.sort(key=lambda path: (path.suffix, len(path.name), path.name))
-    contents = {path: path.read_bytes() for path in paths}
-    # cmdstanpy would read the draws with Polars, which hangs in a process that was forked.
-    table = np.array(
-        [csv_files.draws(contents[path]) for path in paths if path.suffix == ".csv"]
-    )
     variables = {
-        name: variable.extract_reshape(table)
-        for name, variable in fit.metadata.stan_vars.items()
+        name: values.reshape(fit.chains, -1, *values.shape[1:])
+        for name, values in fit.stan_variables().items()
     }
     # CmdStan copies its arguments into its files, which should name no folder of the user's.
     # cmdstanpy puts a hyphen before the time in a file's name, and the time is left out.
-    own = re.compile(rb'[^\s",=][^",=\n]*' + folder.name.encode() + rb"[/\\]+")
+    folder_path = re.compile(rb'[^\s",=][^",=\n]*' + folder.name.encode() + rb"[/\\]+")
     with_hyphen = f"{stem}-".encode()
 
     def cleaned(content: bytes) -> bytes:
         end = content.rfind(folder.name.encode()) + len(folder.name) + len(with_hyphen) + 2
-        return own.sub(b"", content[:end]).replace(with_hyphen, stem.encode()) + content[end:]
+        return (
+            folder_path.sub(b"", content[:end]).replace(with_hyphen, stem.encode())
+            + content[end:]
+        )
 
     def kept(path: Path) -> bytes:
-        content = contents[path]
+        content = path.read_bytes()
         return cleaned(csv_files.without_draws(content) if path.suffix == ".csv" else content)
 
-    statistics = table[..., : len(csv_files.STATISTICS)].copy()
+    sampler = fit.method_variables()
+    statistics = np.stack([sampler[name].T for name in csv_files.STATISTICS], axis=2)
     files = {path.name.replace("-", ""): kept(path) for path in paths}
     has_metric = fit.metric_type == "diag_e" and fit.inv_metric is not None
     metric = np.mean(fit.inv_metric, axis=0) if has_metric else None  # type: ignore[arg-type]

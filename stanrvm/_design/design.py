@@ -118,7 +118,7 @@ class Design:
         if len(self.encoder.groupings) < 2:
             return 0 if self.encoder.group_names else None
         codes = self.rows.groups.T if self.has_rows else np.empty((0, 0))
-        sizes = [len(np.unique(own)) for own in codes]
+        sizes = [len(np.unique(factor)) for factor in codes]
 
         def is_nested(k: int) -> bool:
             coarser = (other for other, n in zip(codes, sizes, strict=True) if n < sizes[k])
@@ -129,7 +129,7 @@ class Design:
 
     @property
     def _finest_factor(self) -> int:
-        return int(np.argmax([len(each.levels) for each in self.encoder.groupings]))
+        return int(np.argmax([len(grouping.levels) for grouping in self.encoder.groupings]))
 
     @cached_property
     def units(self) -> Units:
@@ -185,8 +185,10 @@ def _labelled(table: Table, inputs: Inputs, outcome: Response, weight: Array) ->
 def parsed_formula(
     formula: Any, whole: Table, options: ResponseOptions, *weights: Any
 ) -> Formula:
-    """With the noise's terms. '.' leaves out any column of `weights`, or of known sds."""
-    reserved = [each for each in weights if isinstance(each, str)]
+    """Parse a formula, with the noise's terms. '.' leaves out any column of `weights`, or of
+    known sds.
+    """
+    reserved = [weight for weight in weights if isinstance(weight, str)]
     sds = [column] if (column := noise.column_of(options.noise)) else []
     parsed = parse(formula, list(whole.positions), reserved + sds)
     if terms := noise.formula_of(options.noise):
@@ -254,7 +256,9 @@ def encode(
         inputs = features.encode(table)
     _check_groups(features, len(inputs) if (weight == 1).all() else None, outcome)
     if parsed.offsets:
-        _check_offset(" + ".join(each.label for each in parsed.offsets), inputs.offset, outcome)
+        _check_offset(
+            " + ".join(offset.label for offset in parsed.offsets), inputs.offset, outcome
+        )
     training = _labelled(Table.of(table.frame.copy()), inputs, outcome, weight)
     training = replace(training, positions=at)
     design = Design(parsed.text, features, outcome, training, len(whole.frame) - len(inputs))
@@ -267,7 +271,7 @@ def encode(
 def _sampled(
     design: Design, prevalence: Prevalence | None, is_survey: bool, column: str | None
 ) -> Design:
-    """With the weights to fit by, and the population's totals of the classes."""
+    """Give a design the weights to fit by, and the population's totals of the classes."""
     weight, strata, outcome = design.rows.weight, design.strata, design.response
     given = None if prevalence is None else sampling.shares_by_code(prevalence, outcome)
     shares = np.bincount(strata, weight) if given is None else given
@@ -296,7 +300,10 @@ def _sampled(
 
 
 def _check_groups(encoder: Encoder, rows: int | None, outcome: Response) -> None:
-    """`rows` is their number, unless they are weighted."""
+    """Refuse group terms that the family cannot fit.
+
+    `rows` is their number, unless they are weighted.
+    """
     family = outcome.family
     for grouping in encoder.groupings:
         if family.outputs > 1:
@@ -410,5 +417,5 @@ def _by_class(table: Table, outcome: Expression, incomplete: Array) -> str:
     counts = zip(
         classes, np.bincount(codes, incomplete[known]), np.bincount(codes), strict=True
     )
-    rarest_first = sorted(counts, key=lambda each: each[2])
+    rarest_first = sorted(counts, key=lambda counted_class: counted_class[2])
     return f" ({', '.join(f'{quoted(c)} {lost:,.0f} of {n:,}' for c, lost, n in rarest_first)})"

@@ -62,17 +62,19 @@ class Encoder:
 
     @property
     def group_columns(self) -> list[str]:
-        return columns_of(v for each in self.groupings for v in each.variables)
+        return columns_of(v for grouping in self.groupings for v in grouping.variables)
 
     @property
     def group_names(self) -> list[str]:
-        """One for each column of a row's `groups`."""
-        return [Subjects.name] if self.subjects else [each.name for each in self.groupings]
+        """The grouping factors' names, one for each column of a row's `groups`."""
+        return (
+            [Subjects.name] if self.subjects else [grouping.name for grouping in self.groupings]
+        )
 
     @property
     def trend_columns(self) -> list[int]:
         """The feature columns that are dates, as numbers of days."""
-        dates = (name for name, each in self.calendars.items() if each.kind == "date")
+        dates = (name for name, calendar in self.calendars.items() if calendar.kind == "date")
         trends = {f"{name}[{TREND}]" for name in dates}
         return [j for j, name in enumerate(self.layout.names) if name in trends]
 
@@ -84,7 +86,7 @@ class Encoder:
         )
 
     def with_pooled_width(self, width: int) -> "Encoder":
-        """With the codes of each pooled category in this many columns."""
+        """The same encoder, with the codes of each pooled category in this many columns."""
         layout = self.layout
         at = np.repeat(np.arange(len(layout.names)), np.where(layout.pooled, width, 1))
         copy = 1 + np.arange(len(at)) - np.searchsorted(at, at)
@@ -107,7 +109,7 @@ class Encoder:
         return np.flatnonzero(table.complete(self.needed) & ~np.any(list(missing), axis=0))
 
     def warn_of_new_levels(self, table: Table) -> None:
-        """One warning for all that will be taken as none of the known levels."""
+        """Warn once of all the values that will be taken as none of the known levels."""
         if not self.refuse_new_levels and (found := self.new_levels(table)):
             warn(
                 f"Some levels were not in training: {'; '.join(found)}. Each counts as none of "
@@ -115,7 +117,9 @@ class Encoder:
             )
 
     def new_levels(self, table: Table) -> list[str]:
-        """In words, for each variable that has any and whose columns the table has."""
+        """Describe the new levels of each variable that has any and whose columns the table
+        has.
+        """
         variables = [v for v in self.levels if set(v.columns) <= table.positions.keys()]
         kinds = {name: self.kinds[name] for name in columns_of(variables)}
         reading, found = Reading.of(table, kinds, self.calendars), []
@@ -128,7 +132,7 @@ class Encoder:
         return found
 
     def missing_terms(self, table: Table) -> dict[str, Array]:
-        """Those that rule a row out, beyond its columns' own."""
+        """The missing terms that rule a row out, beyond its missing columns."""
         needed = (*self.offsets, *(self.variables if self.fills is None else ()))
         if not (makers := [variable for variable in needed if variable.may_be_missing]):
             return {}
@@ -179,11 +183,13 @@ class Encoder:
                 unknown[:, position] |= values[variable][1]
         if not np.abs(x).max(initial=0) <= columns.LARGEST:
             for position, term in enumerate(self.terms):
-                own = np.nan_to_num(x[:, self.layout.term == position], nan=np.inf)
-                columns.refuse_huge(label_of(term), own, reading.index)
+                of_term = np.nan_to_num(x[:, self.layout.term == position], nan=np.inf)
+                columns.refuse_huge(label_of(term), of_term, reading.index)
         groups = np.full((len(x), len(self.group_names)), -1, np.int64)
-        for codes, each in zip(groups.T, self.groupings, strict=False):
-            codes[:] = each.codes([reading.labels(v, self.state) for v in each.variables])
+        for codes, grouping in zip(groups.T, self.groupings, strict=False):
+            codes[:] = grouping.codes(
+                [reading.labels(v, self.state) for v in grouping.variables]
+            )
         return Inputs.of(x, offset=self._offset(reading), groups=groups, unknown=unknown)
 
     def _columns(self, variable: Expression, values: Array) -> Array:
@@ -215,7 +221,7 @@ class Encoder:
         level = values[codes < 0][0]
         found = f"{quoted(level)} ({located(index, values == level)})"
         known = f"Known levels: {listed(levels)}."
-        if isinstance(level, str) not in {isinstance(each, str) for each in levels}:
+        if isinstance(level, str) not in {isinstance(level, str) for level in levels}:
             held, holds = ("numbers", "text")[:: 1 if isinstance(level, str) else -1]
             raise RVMValueError(
                 f"{variable.title} held {held} in training but now holds {holds}, such "

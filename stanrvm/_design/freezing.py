@@ -31,7 +31,7 @@ _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|index|row|key)$|^unnamed)|[a-z]
 
 @dataclass(frozen=True)
 class _Columns:
-    """Those that one variable makes."""
+    """The feature columns that one variable makes."""
 
     names: list[str]
     indicator: Array
@@ -56,12 +56,12 @@ class _Placed:
 
 
 def without_empty_columns(formula: Formula, table: Table) -> Formula:
-    """Less the terms that need a column with no value at all, which get a warning."""
+    """Drop, with a warning, the terms that need a column with no value at all."""
     needed = dict.fromkeys(name for variable in formula.variables for name in variable.needed)
     empty = [name for name, missing in table.missing(needed).items() if missing.all()]
     terms, linear = (
-        tuple(t for t in each if not any(c in empty for v in t for c in v.needed))
-        for each in (formula.terms, formula.linear)
+        tuple(t for t in terms if not any(c in empty for v in t for c in v.needed))
+        for terms in (formula.terms, formula.linear)
     )
     if not empty or not terms + linear:
         return formula
@@ -72,7 +72,10 @@ def without_empty_columns(formula: Formula, table: Table) -> Formula:
 def missing_terms(
     formula: Formula, table: Table, state: State, *, keeps_missing: bool
 ) -> dict[str, Array]:
-    """As the encoder's. As in R, such a term learns its `state` before any row is left out."""
+    """Find the missing terms that rule a training row out, as the encoder does for new rows.
+
+    As in R, such a term learns its `state` before any row is left out.
+    """
     needed = (*formula.offsets, *(() if keeps_missing else formula.variables))
     if not (makers := [variable for variable in needed if variable.may_be_missing]):
         return {}
@@ -87,7 +90,10 @@ def freeze(
     refuse_new_levels: bool,
     keeps_missing: bool,
 ) -> Encoder:
-    """If missing values are kept, each column that has any also gets the term is.na(column)."""
+    """Learn an encoder from the training rows.
+
+    If missing values are kept, each column that has any also gets the term is.na(column).
+    """
     try:
         return _frozen(formula, table, state, refuse_new_levels, keeps_missing)
     except RVMValueError:
@@ -101,7 +107,7 @@ def _frozen(
     kinds, calendars = _kinds(formula, table)
     reading = Reading.of(table, kinds, calendars)
     placed = _placed(formula, reading)
-    terms = tuple(each.term for each in placed)
+    terms = tuple(place.term for place in placed)
     levels: dict[Expression, tuple[Any, ...]] = {}
     fills: dict[Expression, Array] = {}
     made: dict[Expression, _Columns] = {}
@@ -127,8 +133,10 @@ def _frozen(
             _check_identifier(variable.label, value)
         value = expanded(variable, value, calendars)
         made[variable] = _of_numbers(variable, value, calendars)
-        own = value.reshape(len(value), -1).astype(float).T
-        fills[variable] = np.array([off_single_rows(np.median(each), each) for each in own])
+        numbers = value.reshape(len(value), -1).astype(float).T
+        fills[variable] = np.array(
+            [off_single_rows(np.median(place), place) for place in numbers]
+        )
     layout = _layout(formula, placed, made)
     if (cells := len(table.frame) * len(layout.names)) > limits.DATA_CELLS:
         raise RVMValueError(
@@ -149,12 +157,12 @@ def _needing_every_level(formula: Formula, placed: list[_Placed]) -> set[Express
     """The variables in a product whose other parts are not in the model by themselves. There a
     logical is a factor, as in R, so that flag/x has a slope for each of its values."""
     found = set[Expression]()
-    for each in (each for each in placed if len(each.term) > 1):
-        own = each.contrasted
-        if each.role == Role.KERNEL:
-            others = [t for t in (*formula.terms, *formula.linear) if t != each.term]
-            own = contrasted(each.term, others, has_intercept=True)
-        found |= set(each.term) - set(own)
+    for place in (place for place in placed if len(place.term) > 1):
+        is_contrasted = place.contrasted
+        if place.role == Role.KERNEL:
+            others = [t for t in (*formula.terms, *formula.linear) if t != place.term]
+            is_contrasted = contrasted(place.term, others, has_intercept=True)
+        found |= set(place.term) - set(is_contrasted)
     return found
 
 
@@ -203,15 +211,17 @@ def _placed(formula: Formula, reading: Reading) -> list[_Placed]:
     placed = [_Placed(term) for term in (*formula.terms, *flags(formula.terms))]
     for k, term in enumerate(linear := (*formula.linear, *flags(formula.linear))):
         # The kernel has the main effects of its own terms.
-        own = contrasted(term, (*linear[:k], *formula.terms), has_intercept=True)
-        placed.append(_Placed(term, Role.LINEAR, own))
-    for each in formula.groups:
-        for k, term in enumerate(each.slopes):
-            own = contrasted(term, each.slopes[:k], has_intercept=each.has_intercept)
-            placed.append(_Placed(term, Role.SLOPE, own, each))
+        is_contrasted = contrasted(term, (*linear[:k], *formula.terms), has_intercept=True)
+        placed.append(_Placed(term, Role.LINEAR, is_contrasted))
+    for group in formula.groups:
+        for k, term in enumerate(group.slopes):
+            is_contrasted = contrasted(
+                term, group.slopes[:k], has_intercept=group.has_intercept
+            )
+            placed.append(_Placed(term, Role.SLOPE, is_contrasted, group))
     for k, term in enumerate(formula.noise):
-        own = contrasted(term, formula.noise[:k], has_intercept=True)
-        placed.append(_Placed(term, Role.NOISE, own))
+        is_contrasted = contrasted(term, formula.noise[:k], has_intercept=True)
+        placed.append(_Placed(term, Role.NOISE, is_contrasted))
     return placed
 
 
@@ -276,7 +286,7 @@ def _check_identifier(name: str, values: Array) -> None:
 def _layout(
     formula: Formula, placed: list[_Placed], made: Mapping[Expression, _Columns]
 ) -> FeatureLayout:
-    terms = [each.term for each in placed]
+    terms = [place.term for place in placed]
     widths = [math.prod(len(made[v].names) for v in term) for term in terms]
     if sum(widths) > limits.FEATURE_COLUMNS:
         widest = terms[widths.index(max(widths))]
@@ -287,25 +297,25 @@ def _layout(
         )
 
     def products(part: str) -> list[tuple[Any, ...]]:
-        each = ([getattr(made[v], part) for v in term] for term in terms)
-        return [product for parts in each for product in itertools.product(*parts)]
+        group = ([getattr(made[v], part) for v in term] for term in terms)
+        return [product for parts in group for product in itertools.product(*parts)]
 
     names = tuple(map(":".join, products("names")))
     term = np.repeat(np.arange(len(widths)), widths).astype(np.intp)
-    role = np.array([role for each in placed for role in _roles(each, made)], np.intp)
+    role = np.array([role for place in placed for role in _roles(place, made)], np.intp)
     if (linear := int((role == Role.LINEAR).sum())) > limits.LINEAR_COLUMNS:
         raise RVMValueError(
             f"linear() makes {linear:,} columns; the limit is {limits.LINEAR_COLUMNS}. Leave "
             "some terms to the kernel, or write a category of many levels as (1 | g)."
         )
     groups = []
-    for each in formula.groups:
-        factor, name = formula.factors.index(each.factor), label_of(each.factor)
-        groups += [GroupTerm(name, factor, None)] * each.has_intercept
+    for group in formula.groups:
+        factor, name = formula.factors.index(group.factor), label_of(group.factor)
+        groups += [GroupTerm(name, factor, None)] * group.has_intercept
         slopes = (int(j) for j in np.flatnonzero(role == Role.SLOPE))
-        own = (j for j in slopes if placed[term[j]].owner is each)
-        for k, j in enumerate(own, each.has_intercept):
-            is_joined = each.is_correlated and k > 0
+        its_slopes = (j for j in slopes if placed[term[j]].owner is group)
+        for k, j in enumerate(its_slopes, group.has_intercept):
+            is_joined = group.is_correlated and k > 0
             groups.append(GroupTerm(f"{names[j]} | {name}", factor, j, is_joined))
     return FeatureLayout(
         names=names,

@@ -27,10 +27,10 @@ class Grouping:
 
     @classmethod
     def learn(cls, variables: Term, values: Sequence[Array]) -> "Grouping":
-        each = [columns.ordered_levels(own) for own in values]
-        for variable, levels in zip(variables, each, strict=True):
+        by_column = [columns.ordered_levels(column) for column in values]
+        for variable, levels in zip(variables, by_column, strict=True):
             columns.warn_of_twins(variable.title, levels)
-        codes = [columns.level_codes(*pair) for pair in zip(values, each, strict=True)]
+        codes = [columns.level_codes(*pair) for pair in zip(values, by_column, strict=True)]
         distinct = np.unique(np.column_stack(codes), axis=0).tolist()
         name = label_of(variables)
         if len(distinct) > limits.GROUPS:
@@ -42,8 +42,11 @@ class Grouping:
             raise RVMValueError(
                 f"Every row is in the same group of {name!r}. Leave the term out."
             )
-        found = (zip(each, combination, strict=True) for combination in distinct)
-        return cls(variables, tuple(tuple(own[k] for own, k in pairs) for pairs in found))
+        found = (zip(by_column, combination, strict=True) for combination in distinct)
+        return cls(
+            variables,
+            tuple(tuple(column_codes[k] for column_codes, k in pairs) for pairs in found),
+        )
 
     @property
     def name(self) -> str:
@@ -64,18 +67,18 @@ class Grouping:
     def codes(self, values: Sequence[Array]) -> Array:
         """A new or missing label gets a code below 0, which depends on that label alone."""
         combined = np.zeros(len(values[0]), np.intp)
-        for position, own in enumerate(values):
-            codes, distinct = pd.factorize(own)
+        for position, column in enumerate(values):
+            codes, distinct = pd.factorize(column)
             self._check_kind(position, distinct)
             combined = pd.factorize(combined * (len(distinct) + 1) + codes + 1)[0]
         first = np.unique(combined, return_index=True)[1]
-        levels = zip(*(own[first].tolist() for own in values), strict=True)
+        levels = zip(*(column[first].tolist() for column in values), strict=True)
         return np.array([self._code(level) for level in levels], np.int64)[combined]
 
     def _code(self, level: tuple[Any, ...]) -> int:
-        for own in product(*((value, *columns.other_spellings(value)) for value in level)):
-            if own in self._positions:
-                return self._positions[own]
+        for spelling in product(*((value, *columns.other_spellings(value)) for value in level)):
+            if spelling in self._positions:
+                return self._positions[spelling]
         text = ":".join(map(columns.level_text, level))
         if any(isinstance(v, str) for v in level) and (
             known := self._unspaced.get(_unspaced(text))
@@ -89,7 +92,7 @@ class Grouping:
 
     @cached_property
     def _kinds(self) -> list[set[bool]]:
-        return [{isinstance(v, str) for v in own} for own in zip(*self.levels, strict=True)]
+        return [{isinstance(v, str) for v in part} for part in zip(*self.levels, strict=True)]
 
     def _check_kind(self, position: int, distinct: Array) -> None:
         """Otherwise '7' for 7 would quietly be a new group."""

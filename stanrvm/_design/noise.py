@@ -59,7 +59,8 @@ class KnownSds:
 
     @classmethod
     def learn(cls, noise: Noise, table: Table, used: Array) -> tuple["KnownSds", Array]:
-        """With it, the log of each `used` row's sd over the typical one."""
+        """Read the known sds; also give the log of each `used` row's sd over the
+        typical one."""
         sds = _positive(noise, table)[used]
         if (missing := np.isnan(sds)).any():
             raise RVMValueError(

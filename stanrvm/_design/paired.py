@@ -37,12 +37,17 @@ def parts(expression: Expression) -> list[Expression]:
         raise RVMValueError(
             f"Write {expression.label!r} as {expression.pair}({', '.join(names)}).{more}"
         )
-    labels = (getattr(each, "id", None) or ast.unparse(each) for each in found)
-    return [Expression(*own, expression.is_lazy) for own in zip(labels, found, strict=True)]
+    labels = (getattr(values, "id", None) or ast.unparse(values) for values in found)
+    return [
+        Expression(*values, expression.is_lazy) for values in zip(labels, found, strict=True)
+    ]
 
 
 def encode(expression: Expression, table: Table, state: State, family: Family) -> Array:
-    """(row, 2), on rows that have no missing values. What `state` lacks is learnt from them."""
+    """Encode a response of two columns as (row, 2), on rows that have no missing values.
+
+    What `state` lacks is learnt from them.
+    """
     index = table.frame.index
     found: list[Array] = []
     for part in parts(expression):
@@ -77,7 +82,10 @@ def encode(expression: Expression, table: Table, state: State, family: Family) -
 
 
 def _ended(status: Array, expression: Expression, state: State) -> Array:
-    """As in R's survival package, an event is 1 or True, unless the codes are 1 and 2."""
+    """Whether each life ended.
+
+    As in R's survival package, an event is 1 or True, unless the codes are 1 and 2.
+    """
     code = state.setdefault(_EVENT_CODE, 2 if status.max() == 2 else 1)
     if not np.isin(status, [code - 1, code]).all():
         raise RVMValueError(

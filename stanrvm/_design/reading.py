@@ -45,7 +45,10 @@ class Reading:
 
     @classmethod
     def of_response(cls, table: Table, response: Expression) -> "Reading":
-        """Each column as the kind that it is. In a sum or a difference, dates are days."""
+        """Read the response's columns, each as the kind that it is.
+
+        In a sum or a difference, dates are days.
+        """
         kinds: dict[str, ValueKind] = {}
         calendars = {}
         for name in response.columns:
@@ -63,7 +66,7 @@ class Reading:
         return Reading(values, missing, self.index[rows])
 
     def with_values(self, new: Mapping[str, Array]) -> "Reading":
-        """With these columns replaced, missing values and all."""
+        """The same reading with these columns replaced, missing values and all."""
         missing = self.missing | {name: pd.isna(values) for name, values in new.items()}
         missing = {name: mask for name, mask in missing.items() if mask.any()}
         return Reading(self.values | dict(new), missing, self.index)
@@ -76,17 +79,18 @@ class Reading:
         at = np.flatnonzero(~np.any([np.zeros(len(self.index), bool), *masks], axis=0))
         if not len(at):
             return np.empty(0), at
-        some = {name: self.values[name][at] for name in variable.columns}
+        inputs = {name: self.values[name][at] for name in variable.columns}
         gaps = [self.missing[name][at] for name in variable.read if name in self.missing]
         allowed = np.any([np.full(len(at), variable.makes_missing), *gaps], axis=0)
-        values = variable.evaluate(some, self.index[at], state, allows_missing=allowed)
+        values = variable.evaluate(inputs, self.index[at], state, allows_missing=allowed)
         is_known = pd.notna(values).reshape(len(at), -1).all(axis=1)
         return values[is_known], slice(None) if not masks and is_known.all() else at[is_known]
 
     def missing_variables(
         self, variables: Iterable[Expression], state: State
     ) -> dict[str, Array]:
-        """By label, where any of these is missing though its columns are not."""
+        """For each variable, by label, the rows where it is missing though its
+        columns are not."""
         found = {}
         for variable in variables:
             mask = np.ones(len(self.index), bool)

@@ -84,7 +84,7 @@ class Numbers:
         return np.asarray(self.state.get(paired.HORIZONS, ()))
 
     def encode(self, table: Table) -> Array:
-        """Its values, on rows that have no missing values."""
+        """The response's values, on rows that have no missing values."""
         if self.family.call:
             return paired.encode(self.expression, table, self.state, self.family)
         column = evaluate(self.expression, table, self.state)
@@ -163,7 +163,7 @@ class Classes:
 
     @property
     def event_position(self) -> int:
-        """Among `classes`, if there are two."""
+        """The event's position among `classes`, if there are two."""
         return int(self.positions[1])
 
     @property
@@ -239,7 +239,10 @@ def evaluate(expression: Expression, table: Table, state: State) -> pd.Series:
 def with_coded_event(
     options: ResponseOptions, expression: Expression, table: Table
 ) -> ResponseOptions:
-    """Where a file gave labels to the codes 0 and 1, the event is by default that of 1."""
+    """Settle the event from a file's value labels.
+
+    Where a file gave labels to the codes 0 and 1, the event is by default that of 1.
+    """
     event = table.frame.attrs.get(EVENTS, {}).get(expression.label)
     if options.event is not None or event is None or not expression.is_column:
         return options
@@ -382,7 +385,7 @@ def _check_order(
     is_text = not declared and any(isinstance(label, str) for label in classes)
     if is_text or (is_unordered and not expression.declared_levels):
         levels = ", ".join(
-            json.dumps(each, ensure_ascii=False) for each in classes[:_MOST_AMBIGUOUS]
+            json.dumps(label, ensure_ascii=False) for label in classes[:_MOST_AMBIGUOUS]
         )
         what = "text, which has" if is_text else "a categorical that has"
         raise RVMValueError(

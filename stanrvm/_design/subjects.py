@@ -45,7 +45,10 @@ _SUBJECT = re.compile(
 
 @dataclass(frozen=True)
 class Subjects:
-    """That the training rows are visits. It holds no subject's label."""
+    """A record that the training rows are repeated visits of subjects.
+
+    It holds no subject's label.
+    """
 
     count: int
     #: What showed it, in words.
@@ -63,18 +66,20 @@ class Subjects:
 
 
 def without_subject_column(formula: Formula, table: Table) -> tuple[Formula, str | None]:
-    """If '.' took in a column that names subjects: the formula less it, and that column."""
+    """Take out of the formula a column that names subjects and that '.' took in;
+    return both."""
     for term in formula.terms if len(formula.terms + formula.linear) > 1 else ():
         name = term[0].label
-        is_alone = sum(name in columns_of(each) for each in formula.terms) == 1
+        is_alone = sum(name in columns_of(term) for term in formula.terms) == 1
         if name in formula.implied and is_alone and _names_subjects(name, formula, table):
             return replace(formula, terms=tuple(t for t in formula.terms if t != term)), name
     return formula, None
 
 
 def _names_subjects(name: str, formula: Formula, table: Table) -> bool:
-    """By its name; or else if it numbers blocks of rows whose responses are alike, and the
-    numbers' order means nothing."""
+    """Whether a column names subjects: by its name, or else if it numbers blocks of rows whose
+    responses are alike, and the numbers' order means nothing.
+    """
     column = table.column(name)
     is_named = bool(_SUBJECT.search(name))
     if not is_named and column.dtype.kind not in "iu":
@@ -93,7 +98,10 @@ def _names_subjects(name: str, formula: Formula, table: Table) -> bool:
 
 
 def label_codes(column: pd.Series) -> Array:
-    """From 0, in the labels' order. A row with no label is a subject by itself."""
+    """Code each row's subject from 0, in the labels' order.
+
+    A row with no label is a subject by itself.
+    """
     is_missing = column.isna().to_numpy()
     codes = pd.factorize(
         column if column.dtype.kind in "biuf" else column.astype(str), sort=True
@@ -158,22 +166,22 @@ def _candidates(
 def _near_copies(points: Array) -> Array | None:
     """Each point's cluster, if most have a few neighbours that are far nearer than the rest."""
 
-    def links(some: Array) -> tuple[Array, Array]:
-        squares = squared_distances(points[some], points)
-        squares[np.arange(len(some)), some] = np.inf
+    def links(chunk: Array) -> tuple[Array, Array]:
+        squares = squared_distances(points[chunk], points)
+        squares[np.arange(len(chunk)), chunk] = np.inf
         nearest = np.argpartition(squares, _MOST_VISITS - 1, axis=1)[:, :_MOST_VISITS]
         near = np.take_along_axis(squares, nearest, 1)
         order = np.argsort(near, axis=1)
-        nearest, near = (np.take_along_axis(each, order, 1) for each in (nearest, near))
+        nearest, near = (np.take_along_axis(values, order, 1) for values in (nearest, near))
         is_gap = near[:, 1:] > _GAP**2 * near[:, :-1]
         row, place = np.nonzero(np.cumsum(is_gap[:, ::-1], axis=1)[:, ::-1])
-        return some[row], nearest[row, place]
+        return chunk[row], nearest[row, place]
 
     probed = np.arange(0, len(points), 1 + len(points) // _PROBED_ROWS)
     if 2 * len(np.unique(links(probed)[0])) < len(probed):
         return None
     chunks = (np.arange(len(points))[at] for at in row_chunks(len(points), len(points)))
-    ends = np.hstack([links(some) for some in chunks])
+    ends = np.hstack([links(chunk) for chunk in chunks])
     graph = sparse.coo_array((np.ones(ends.shape[1]), tuple(ends)), (len(points),) * 2)
     return connected_components(graph, directed=False)[1]
 
@@ -189,7 +197,7 @@ def intraclass_correlation(codes: Array, response: Array) -> float:
 def _analysis_of_variance(codes: Array, response: Array) -> tuple[float, float]:
     """The p-value and the intraclass correlation, from the ranks of each part of a response."""
     values, sizes = pd.DataFrame(response).rank().to_numpy(), np.bincount(codes)
-    means = np.column_stack([np.bincount(codes, each) / sizes for each in values.T])[codes]
+    means = np.column_stack([np.bincount(codes, column) / sizes for column in values.T])[codes]
     between, within = means.var(axis=0).sum(), (values - means).var(axis=0).sum()
     dof = max(len(values) - len(sizes), 1), len(sizes) - 1
     share = within / max(within + between, 1e-300)

@@ -40,7 +40,8 @@ class Calendar:
 
     @classmethod
     def of(cls, name: str, column: pd.Series, *, reads_text: bool) -> "Calendar | None":
-        """For a column without missing values; None if it holds anything else."""
+        """The calendar of a column without missing values; None if it holds
+        anything but dates."""
         kind = _kind(column)
         if kind is None and reads_text and _holds_iso_dates(column):
             kind = "date"
@@ -60,7 +61,8 @@ class Calendar:
 
     @classmethod
     def in_arithmetic(cls, column: pd.Series) -> "Calendar | None":
-        """For a column without missing values that is only to be counted in days."""
+        """The calendar for a column without missing values that is only to be
+        counted in days."""
         kind = "date" if len(column) and _holds_iso_dates(column, 0) else _kind(column)
         return cls(kind, "UTC", ()) if kind else None
 
@@ -103,7 +105,7 @@ class Calendar:
         return np.column_stack(columns)
 
     def values(self, days: Array) -> list[object]:
-        """From days to values of the user's own kind, to the second."""
+        """Convert from days to values of the user's own kind, to the second."""
         steps = pd.to_timedelta(np.round(days * 86_400).astype(np.int64), "s")
         if self.kind == "duration":
             return list(steps)
@@ -122,7 +124,10 @@ def _kind(column: pd.Series) -> str | None:
 
 
 def _holds_iso_dates(column: pd.Series, most_labels: int = _MOST_LABELS) -> bool:
-    """Only year-month-day text is read, since 03/04/2020 could be March or April."""
+    """Whether a column is text that holds dates.
+
+    Only year-month-day text is read, since 03/04/2020 could be March or April.
+    """
     if isinstance(column.dtype, pd.CategoricalDtype) or infer_dtype(column) != "string":
         return False
     distinct = column.unique()
@@ -130,15 +135,18 @@ def _holds_iso_dates(column: pd.Series, most_labels: int = _MOST_LABELS) -> bool
 
 
 def _on_clock(name: str, column: pd.Series, zone: str | None) -> pd.DatetimeIndex:
-    """With no time zone left. A date that has none is taken as it stands."""
+    """Read dates on one clock, with no time zone left.
+
+    A date that has none is taken as it stands.
+    """
     if infer_dtype(column) == "period":
         return pd.DatetimeIndex([period.start_time for period in column])
     if infer_dtype(column) == "string":
         moments = _parsed(name, column, keeps_offsets=zone is not None)
     elif column.dtype == object:
-        own = (pd.Timestamp(each) for each in column)
+        stamps = (pd.Timestamp(value) for value in column)
         return pd.DatetimeIndex(
-            [(t.tz_convert(zone) if zone and t.tz else t).tz_localize(None) for t in own]
+            [(t.tz_convert(zone) if zone and t.tz else t).tz_localize(None) for t in stamps]
         )
     else:
         moments = pd.DatetimeIndex(pd.to_datetime(column))
@@ -146,7 +154,7 @@ def _on_clock(name: str, column: pd.Series, zone: str | None) -> pd.DatetimeInde
 
 
 def _parsed(name: str, column: pd.Series, *, keeps_offsets: bool) -> pd.DatetimeIndex:
-    text = column.where(np.array([bool(_ISO_DATE.fullmatch(each)) for each in column]))
+    text = column.where(np.array([bool(_ISO_DATE.fullmatch(value)) for value in column]))
     local = text.str.replace(_OFFSET, r"\1", regex=True)
     is_zoned = keeps_offsets and not local.equals(text)
     moments = pd.to_datetime(
@@ -165,8 +173,12 @@ def _zone_name(column: pd.Series) -> str | None:
     so dates that a CSV has left with only that keep their own clock."""
     if infer_dtype(column) == "string":
         return "UTC" if column.str.contains(r":\d\d[\d.]*(?:Z|\+00:?0*)$").all() else None
-    own = getattr(column.dtype, "tz", None)
-    zones = {getattr(t, "tzinfo", None) for t in column} if column.dtype == object else {own}
+    column_zone = getattr(column.dtype, "tz", None)
+    zones = (
+        {getattr(t, "tzinfo", None) for t in column}
+        if column.dtype == object
+        else {column_zone}
+    )
     names = {
         "UTC" if zone == UTC else getattr(zone, "key", None) or getattr(zone, "zone", None)
         for zone in zones

@@ -21,7 +21,7 @@ _LIKE_A_DATE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4}\b")
 
 
 def refuse_identifier(variable: Expression, values: Array) -> None:
-    """If most rows have a level that no other row has."""
+    """Refuse a column if most rows have a level that no other row has."""
     sizes = np.bincount(pd.factorize(values)[0])
     if len(sizes) <= FEWEST_IDENTIFIERS or (sizes == 1).sum() <= len(values) / 2:
         return
@@ -48,13 +48,13 @@ def refuse_converted_levels(variable: Expression, column: pd.Series) -> None:
 def refuse_all(formula: Formula, table: Table) -> None:
     """If several columns that are features by themselves cannot be, say so of each."""
     faults = {}
-    for variable in (each for each in formula.variables if each.is_column):
+    for variable in (variable for variable in formula.variables if variable.is_column):
         try:
             _check(variable, table.present(variable.label))
         except RVMValueError as error:
             faults[columns.spelt(variable.label)] = str(error)
     if len(faults) > 1:
-        reasons = "".join(f"- {each}\n" for each in list(faults.values())[:_MOST_EXPLAINED])
+        reasons = "".join(f"- {fault}\n" for fault in list(faults.values())[:_MOST_EXPLAINED])
         raise RVMValueError(
             f"{len(faults)} columns cannot be used as they are:\n{reasons}To fit without them "
             f"all: {' - '.join([formula.text.strip(), *faults])}"

@@ -35,7 +35,7 @@ def with_subjects(
     if column:
         found = repr(column), subjects.label_codes(whole.column(column).iloc[at])
     else:
-        outside = (n for n, own in whole.positions.items() if len(own) == 1)
+        outside = (n for n, at in whole.positions.items() if len(at) == 1)
         used = design.training.table.positions
         others = {name: whole.column(name).iloc[at] for name in outside if name not in used}
         if not (
@@ -46,16 +46,16 @@ def with_subjects(
             return design
         found = marked
     mark, codes = found
-    own, layout = Subjects(int(codes.max()) + 1, mark), encoder.layout
+    found_subjects, layout = Subjects(int(codes.max()) + 1, mark), encoder.layout
     correlation = subjects.intraclass_correlation(codes, response)
     is_fixed = correlation > (_MOST_CORRELATION_OF_CLASSES if family.has_classes else 1 - 1e-9)
-    is_weighted = is_fixed or family.outputs > 1 or own.count > limits.GROUPS
+    is_weighted = is_fixed or family.outputs > 1 or found_subjects.count > limits.GROUPS
     if is_weighted and not is_papers:
-        own = replace(own, correlation=correlation)
+        found_subjects = replace(found_subjects, correlation=correlation)
     elif not is_papers:
         layout = replace(layout, groups=(GroupTerm(Subjects.name, 0, None),))
     return replace(
         design,
-        encoder=replace(encoder, layout=layout, subjects=own),
+        encoder=replace(encoder, layout=layout, subjects=found_subjects),
         training=Labelled(design.training.table, replace(rows, groups=codes[:, None]), at),
     )

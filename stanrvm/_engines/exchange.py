@@ -29,7 +29,8 @@ _MOST_CELLS = 1e9
 
 
 def mixed(problem: Problem, prior: Prior, posterior: Posterior, seed: int) -> Posterior:
-    """`posterior`; after rounds of moves while it has not mixed and they help.
+    """Apply rounds of exchange moves to a posterior, for as long as it has not mixed and they
+    help.
 
     They are for the raw basis, since decorrelated columns cannot stand in for each other,
     and for a family with one output and no auxiliary parameter.
@@ -69,21 +70,21 @@ def exchanged(problem: Problem, prior: Prior, draws: Draws, rng: np.random.Gener
     current = problem.log_likelihood(f)
     by_rank = np.argsort(w, axis=1)
     rank_of = np.argsort(by_rank, axis=1)
-    each = np.arange(len(w))
+    draw = np.arange(len(w))
     for move in range(_MOVES_A_COLUMN * size):
         rank = (rng.geometric(_FIRST_PROBABILITY, len(w)) - 1) % size
         rank = rank if move % 2 else size - 1 - rank
-        i, j = by_rank[each, rank], rng.integers(size, size=len(w))
+        i, j = by_rank[draw, rank], rng.integers(size, size=len(w))
         scale, log_ratio = np.ones(len(w)), np.zeros(len(w))
         if isinstance(prior, Generic):
             j = i if move % 5 == 0 else j
             scale = mass[i] / mass[j] * rng.lognormal(0, _JITTER, len(w))
-            log_ratio = prior.b * alpha[each, i] * (1 - scale**-2) - 2 * prior.a * np.log(scale)
-        old, new = w[each, i], scale * w[each, i]
-        below = w[each, by_rank[each, np.maximum(rank - 1, 0)]]
-        above = w[each, by_rank[each, np.minimum(rank + 1, size - 1)]]
+            log_ratio = prior.b * alpha[draw, i] * (1 - scale**-2) - 2 * prior.a * np.log(scale)
+        old, new = w[draw, i], scale * w[draw, i]
+        below = w[draw, by_rank[draw, np.maximum(rank - 1, 0)]]
+        above = w[draw, by_rank[draw, np.minimum(rank + 1, size - 1)]]
         log_ratio[(rank > 0) & (new < below) | (rank < size - 1) & (new > above)] = -np.inf
-        other = np.where(i == j, new, w[each, j])
+        other = np.where(i == j, new, w[draw, j])
         trial = f + (new - other)[:, None] * columns[j] + (other - old)[:, None] * columns[i]
         proposed = problem.log_likelihood(trial)
         at = np.flatnonzero(proposed - current + log_ratio > -rng.exponential(size=len(w)))

@@ -16,7 +16,7 @@ Engine = Callable[[Problem, Prior, Settings], Posterior]
 
 
 def fit(engine: Engine, problem: Problem, prior: Prior, settings: Settings) -> Posterior:
-    """Any other family goes to `engine` whole."""
+    """Fit each class against the rest. Any other family goes to `engine` whole."""
     if not problem.family.has_independent_outputs:
         return engine(problem, prior, settings)
     runs = [
@@ -25,17 +25,20 @@ def fit(engine: Engine, problem: Problem, prior: Prior, settings: Settings) -> P
     ]
     # A run that needed more draws is thinned to the others' length.
     length = min(run.draws.w.shape[1] for run in runs)
-    each = [_thinned(run.draws, length) for run in runs]
+    by_class = [_thinned(run.draws, length) for run in runs]
     draws = Draws(
-        _interleaved([one.w for one in each]),
-        _interleaved([one.alpha for one in each]),
-        {name: np.dstack([one.scalars[name] for one in each]) for name in each[0].scalars},
+        _interleaved([one.w for one in by_class]),
+        _interleaved([one.alpha for one in by_class]),
+        {
+            name: np.dstack([one.scalars[name] for one in by_class])
+            for name in by_class[0].scalars
+        },
     )
     stan = None
     if inputs := [run.stan for run in runs if run.stan]:
         # A longer program does all that a shorter one does.
-        code = max((each.code for each in inputs), key=len)
-        stan = StanInput(code, tuple(each.data[0] for each in inputs))
+        code = max((given.code for given in inputs), key=len)
+        stan = StanInput(code, tuple(given.data[0] for given in inputs))
     return Posterior(
         draws,
         _interleaved([run.convergence for run in runs]),
@@ -48,9 +51,9 @@ def fit(engine: Engine, problem: Problem, prior: Prior, settings: Settings) -> P
         },
         stan=stan,
         statistics={
-            f"class-{k}": own
+            f"class-{k}": table
             for k, run in enumerate(runs, 1)
-            for own in run.statistics.values()
+            for table in run.statistics.values()
         },
     )
 

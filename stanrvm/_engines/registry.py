@@ -49,7 +49,7 @@ class Engine:
                 "priors with them."
             )
         if not self.can_fit(family):
-            others = [each.name for each in registry.examples() if self.can_fit(each)]
+            others = [example.name for example in registry.examples() if self.can_fit(example)]
             raise RVMValueError(
                 f"engine={self.name!r} cannot fit family={family.name!r}, only "
                 f"{listed(others)}. engine='nuts' samples the same priors for it."

@@ -70,7 +70,7 @@ class Settings:
         )
 
     def started(self) -> "Settings":
-        """With the timeout counted from now."""
+        """The same settings, with the timeout counted from now."""
         return replace(self, deadline=Deadline(self.timeout))
 
     @property

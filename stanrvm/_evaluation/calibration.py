@@ -53,7 +53,7 @@ def slope_and_intercept(
 
     The slope is undefined if the probabilities separate the outcomes.
     """
-    y, logit, weight = (each[weight > 0] for each in (y, _logit(p), weight))
+    y, logit, weight = (values[weight > 0] for values in (y, _logit(p), weight))
     found, ones = np.full((2, 2), np.nan), np.ones((len(y), 1))
     events, others = logit[y == 1], logit[y == 0]
     if len(events) and len(others):
@@ -71,7 +71,9 @@ def slope_and_intercept(
 
 
 def smooth_curve(y: Array, p: Array, weight: Array, unit: Array, prob: float) -> pd.DataFrame:
-    """`observed`, `lower` and `upper` against `predicted`, by a restricted cubic spline."""
+    """The calibration curve, `observed` with `lower` and `upper` against `predicted`, by a
+    restricted cubic spline.
+    """
     logit = _logit(p)
     # Events get half the mass, so that the knots follow a rare class.
     mass = weight * (1 + y * weight.sum() / max(weight @ y, 1e-300))
@@ -80,7 +82,7 @@ def smooth_curve(y: Array, p: Array, weight: Array, unit: Array, prob: float) ->
     grid = np.linspace(low, high, _POINTS)
     x, along = (_spline(values, knots) for values in (logit, grid))
     mean, sd = x.mean(axis=0), x.std(axis=0) + 1e-12
-    x, along = (np.c_[np.ones(len(each)), (each - mean) / sd] for each in (x, along))
+    x, along = (np.c_[np.ones(len(values)), (values - mean) / sd] for values in (x, along))
     beta, covariance = _regression(x, logit, y, weight, unit, _PRIOR_SD**-2)
     centre = grid + along @ beta
     reach = special.ndtri((1 + prob) / 2) * np.sqrt(((along @ covariance) * along).sum(axis=1))

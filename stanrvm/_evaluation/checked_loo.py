@@ -42,16 +42,19 @@ def figures(model: FittedModel) -> dict[str, Any]:
 
 
 def _flatters(model: FittedModel, left_out: loo.LeftOut) -> bool:
-    """By more than a fold's fit loses for having fewer rows. A model with no kernel made no
-    choices, so there only the importance sampling can fail."""
+    """Whether leave-one-out beats the folds by more than a fold's fit loses for having fewer
+    rows.
+
+    A model with no kernel made no choices, so there only the importance sampling can fail.
+    """
     has_subjects = model.design.encoder.subjects is not None
     if not (model.has_kernel or has_subjects or left_out.is_unreliable.any()):
         return False
     if (found := validation.validation(model)) is None:
         return False
-    own = model.design.population.weight @ validation.stand_in(model).log_density
+    elpd = model.design.population.weight @ validation.stand_in(model).log_density
     allowed = _SMALL_DIFFERENCE + max(left_out.p_loo, 0) / (2 * len(found.folds))
-    return has_subjects or own - validation.pointwise_elpd(model).sum() > allowed
+    return has_subjects or elpd - validation.pointwise_elpd(model).sum() > allowed
 
 
 def _of_folds(model: FittedModel) -> dict[str, Any]:
@@ -76,7 +79,7 @@ def _scope(model: FittedModel) -> str:
 
 
 def _predictions(scores: Scores) -> Array:
-    """Among many classes, the probability of the row's own."""
+    """Each row's prediction; among many classes, the probability of its true class."""
     return scores.mean if scores.mean.ndim == 1 else np.exp(scores.log_density)
 
 

@@ -14,7 +14,7 @@ from .tables import MetricTables, overall_tables
 
 
 def confusion(rows: Rows, scores: Scores, rule: Rule) -> Array:
-    """In the order of the classes' codes."""
+    """The confusion matrix, in the order of the classes' codes."""
     decided = rule.decide(scores.link if rule.on_link else scores.mean)
     return metrics.confusion(rows.y, decided, rows.weight, rule.costs.shape[-1])
 
@@ -99,16 +99,16 @@ def _of_probabilities(
             *tallies, unit
         )
     marks = rows.y[:, None] == np.arange(scores.mean.shape[1])
-    each = [
-        metrics.tally(own, p, rows.weight)
-        for own, p in zip(marks.T, scores.mean.T, strict=True)
+    by_class = [
+        metrics.tally(is_in_class, p, rows.weight)
+        for is_in_class, p in zip(marks.T, scores.mean.T, strict=True)
     ]
-    exact = [metrics.of_probabilities(*tallies) for tallies in each]
+    exact = [metrics.of_probabilities(*tallies) for tallies in by_class]
     drawn = [
         bootstrap.replicate_probabilities(
-            *tallies, unit_against_rest(rows, unit, code), code, 1 / len(each)
+            *tallies, unit_against_rest(rows, unit, code), code, 1 / len(by_class)
         )
-        for code, tallies in enumerate(each)
+        for code, tallies in enumerate(by_class)
     ]
     estimates, draws = (
         {
@@ -117,8 +117,11 @@ def _of_probabilities(
         }
         for parts in (exact, drawn)
     )
-    own = np.maximum(scores.mean[marks], metrics.SMALLEST_PROBABILITY)
-    losses = {"log_loss": -np.log(own), "brier": ((scores.mean - marks) ** 2).sum(axis=1)}
+    of_true_class = np.maximum(scores.mean[marks], metrics.SMALLEST_PROBABILITY)
+    losses = {
+        "log_loss": -np.log(of_true_class),
+        "brier": ((scores.mean - marks) ** 2).sum(axis=1),
+    }
     if is_ordered:
         misses = np.cumsum(scores.mean - marks, axis=1)[:, :-1]
         losses["ranked_probability_score"] = (misses**2).mean(axis=1)

@@ -34,7 +34,9 @@ class NamedDraws:
 
 def has_coefficients(model: FittedModel) -> bool:
     """Whether the model has any beyond the intercept."""
-    return model.design.encoder.layout.has_own_terms or model.design.family.is_ordered
+    return (
+        model.design.encoder.layout.has_terms_outside_kernel or model.design.family.is_ordered
+    )
 
 
 def has_noise_formula(model: FittedModel) -> bool:
@@ -54,9 +56,11 @@ def every_parameter(model: FittedModel) -> NamedDraws:
         span = basis.span(LinearBlock.name, model.design.family.outputs)
         weights = np.arange(span.start, span.stop) + len(names) - _after_scalars(model)
         raw = raw.take(np.delete(np.arange(len(names)), weights))
-    own = _measured(model, regression_coefficients(model))
-    values = np.concatenate([own.values, raw.values], axis=2)
-    return NamedDraws(own.names + raw.names, values, np.c_[own.convergence, raw.convergence])
+    reported = _measured(model, regression_coefficients(model))
+    values = np.concatenate([reported.values, raw.values], axis=2)
+    return NamedDraws(
+        reported.names + raw.names, values, np.c_[reported.convergence, raw.convergence]
+    )
 
 
 def _after_scalars(model: FittedModel) -> int:
@@ -68,7 +72,7 @@ def coefficients(model: FittedModel) -> NamedDraws:
     """The intercept or the cutpoints, linear terms, groups' sds, and the family's own."""
     family, scalars = model.design.family, model.posterior.draws.scalars
     names = group_parameter_names(model.predictor.basis)
-    names += [] if family.is_ordered else [each.name for each in family.inferred]
+    names += [] if family.is_ordered else [parameter.name for parameter in family.inferred]
     drawn = {name: scalars[name] for name in names}
     if has_noise_formula(model):
         drawn |= {name: scalars[name] for name in model.predictor.noise_names}
@@ -94,12 +98,15 @@ def effect_labels(model: FittedModel) -> dict[str, list[str]]:
 
 def effect_names(model: FittedModel) -> list[str]:
     return [
-        f"{name}[{each}]" for name, labels in effect_labels(model).items() for each in labels
+        f"{name}[{label}]" for name, labels in effect_labels(model).items() for label in labels
     ]
 
 
 def regression_coefficients(model: FittedModel) -> dict[str, Array]:
-    """(chain, draw) by name. The intercept has linear columns at 0, the kernel's centred."""
+    """The draws of the regression coefficients by name, as (chain, draw).
+
+    The intercept has linear columns at 0, the kernel's centred.
+    """
     family, found = model.design.family, dict[str, Array]()
     if not family.is_ordered:
         for prefix, part in model.predictor.parts.items():
@@ -119,9 +126,9 @@ def _in_users_units(model: FittedModel, predictor: Predictor) -> tuple[Array, di
     w = predictor.w.reshape(*draws.w.shape[:2], -1, family.outputs)
     intercept, slopes = w[:, :, 0] + predictor.population_shift, {}
     if block := LinearBlock.of(predictor.basis):
-        own = w[:, :, predictor.basis.span(block.name)] / block.unit[:, None]
-        intercept = intercept - block.mean @ own
-        slopes = dict(zip(block.names, np.moveaxis(own, 2, 0), strict=True))
+        by_column = w[:, :, predictor.basis.span(block.name)] / block.unit[:, None]
+        intercept = intercept - block.mean @ by_column
+        slopes = dict(zip(block.names, np.moveaxis(by_column, 2, 0), strict=True))
     taken = {
         "chain",
         "draw",
@@ -139,7 +146,10 @@ def _contrasted(model: FittedModel, found: dict[str, Array]) -> dict[str, Array]
 
 
 def _contrasts(model: FittedModel) -> dict[str, Array]:
-    """Only differences between a softmax's outputs mean anything: they are from the first."""
+    """The contrasts of the outputs that are reported.
+
+    Only differences between a softmax's outputs mean anything: they are from the first.
+    """
     response, eye = model.design.response, np.eye(model.design.family.outputs)
     if len(eye) == 1 or not isinstance(response, Classes):
         return {"": eye[0]}

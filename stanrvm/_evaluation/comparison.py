@@ -19,7 +19,7 @@ from .scoring import cross_validated_weight, group_variance
 
 
 def ranked(models: Sequence[tuple[Any, FittedModel]]) -> pd.DataFrame:
-    """`compare`'s table, from names and models."""
+    """Rank named models, as `compare`'s table."""
     first_name, first = models[0][0], models[0][1].design
     for name, model in models[1:]:
         if not _same_data(first, model.design):
@@ -56,7 +56,9 @@ def ranked(models: Sequence[tuple[Any, FittedModel]]) -> pd.DataFrame:
 
 
 def standard_error(design: Design, pointwise: Array) -> float:
-    """Of a sum over the training rows, of cross-validated terms that include their weights."""
+    """The standard error of a sum over the training rows, of cross-validated terms that include
+    their weights.
+    """
     weight = design.population.weight
     errors = pointwise - weight * pointwise.sum() / weight.sum()
     variance = errors**2 / weight @ cross_validated_weight(design)[design.strata]

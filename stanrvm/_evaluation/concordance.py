@@ -28,7 +28,8 @@ def pseudo_values(concordant: Array, partners: Array, weight: Array) -> Array:
 
 
 def _later(outcome: Array, rank: Array, weight: Array) -> Array:
-    """(2, row): the weight of rows with a larger outcome and rank; and with a larger outcome.
+    """For each row, the weight of the rows with a larger outcome and rank, and of those with a
+    larger outcome, as (2, row).
 
     A larger rank agrees with the row's own down to one binary digit, and there has a 1.
     """
@@ -38,10 +39,10 @@ def _later(outcome: Array, rank: Array, weight: Array) -> Array:
         keys = group * len(outcome) + outcome
         order = np.argsort(keys)
         running = np.r_[0, np.cumsum(mass[order])]
-        last, own = np.searchsorted(
+        last, same_rank = np.searchsorted(
             keys[order], [(group + 1) * len(outcome) - 1, keys], "right"
         )
-        return running[last] - running[own]
+        return running[last] - running[same_rank]
 
     larger = within(rank, weight) / 2
     for digit in range(int(rank.max()).bit_length()):

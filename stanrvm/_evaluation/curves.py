@@ -44,7 +44,7 @@ def _each_class(
 def rankings(
     model: FittedModel, frame: pd.DataFrame | None, purpose: str
 ) -> dict[Any, Ranking | None]:
-    """By label; None for a class that has no row, or every row."""
+    """Each class's ranking by its label; None for a class that has no row, or every row."""
     found: dict[Any, Ranking | None] = {}
     for label, rows, p, _ in _each_class(model, frame, purpose):
         tally = metrics.tally(rows.y, p, rows.weight)
@@ -66,7 +66,10 @@ def rankings(
 
 @dataclass(frozen=True)
 class Calibration:
-    """One class against the rest. Tables have `predicted`, `observed`, `lower` and `upper`."""
+    """The calibration of one class against the rest.
+
+    Tables have `predicted`, `observed`, `lower` and `upper`.
+    """
 
     #: A row a bin, with Jeffreys' interval.
     bins: pd.DataFrame
@@ -98,7 +101,9 @@ def calibrations(
 
 
 def net_benefits(model: FittedModel, frame: pd.DataFrame | None, event: Any) -> pd.DataFrame:
-    """Of flagging by the `fit` and of flagging `all`, at thresholds that flag any row."""
+    """The net benefit of flagging by the `fit` and of flagging `all`, at thresholds that flag
+    any row.
+    """
     response, data = model.classes_for("decision_curve"), scored(model, frame)
     rows, p = against_rest(response, data.rows, data.scores, event)
     share = np.average(rows.y, weights=rows.weight)
@@ -108,7 +113,7 @@ def net_benefits(model: FittedModel, frame: pd.DataFrame | None, event: Any) -> 
 
 
 def pit_histogram(model: FittedModel, frame: pd.DataFrame | None, bins: int) -> pd.Series:
-    """By each bin's upper edge, the density of the probability integral transform.
+    """The density of the probability integral transform, by each bin's upper edge.
 
     A count, a value on a bound or a censored time is spread evenly over its span of the CDF
     (Czado, Gneiting and Held, 2009). A calibrated fit has a density of 1 throughout.
@@ -120,7 +125,8 @@ def pit_histogram(model: FittedModel, frame: pd.DataFrame | None, bins: int) -> 
 
 
 def coverage(model: FittedModel, frame: pd.DataFrame | None) -> pd.Series:
-    """By the probability of a predictive interval, the share of the rows inside theirs."""
+    """The share of the rows inside their predictive intervals, by the intervals'
+    probability."""
     data, levels = scored(model, frame), np.linspace(0, 1, 101)
     shares = [np.average(data.scores.is_covered(p), weights=data.rows.weight) for p in levels]
     return pd.Series(shares, levels)

@@ -22,7 +22,7 @@ def confusion(y: Array, decided: Array, weight: Array, classes: int) -> Array:
 
 
 def per_class(cells: Array) -> dict[str, Array]:
-    """Each class against the rest, from confusion matrices."""
+    """The metrics of each class against the rest, from confusion matrices."""
     hits = np.diagonal(cells, axis1=-2, axis2=-1)
     actual, decided = cells.sum(axis=-1), cells.sum(axis=-2)
     others = actual.sum(axis=-1, keepdims=True) - actual
@@ -36,15 +36,15 @@ def per_class(cells: Array) -> dict[str, Array]:
 
 def of_decisions(cells: Array) -> dict[str, Array]:
     """Overall metrics, from confusion matrices."""
-    each, hits = per_class(cells), np.trace(cells, axis1=-2, axis2=-1)
+    by_class, hits = per_class(cells), np.trace(cells, axis1=-2, axis2=-1)
     actual, decided = cells.sum(axis=-1), cells.sum(axis=-2)
     total = actual.sum(axis=-1)
     spreads = [(part * (total[..., None] - part)).sum(axis=-1) for part in (actual, decided)]
     one_sided = np.minimum(*((part > 0).sum(axis=-1) for part in (actual, decided))) < 2
     overall = {
         "accuracy": hits / total,
-        "balanced_accuracy": each["recall"].mean(axis=-1),
-        "g_mean": (each["recall"] ** (1 / cells.shape[-1])).prod(axis=-1),
+        "balanced_accuracy": by_class["recall"].mean(axis=-1),
+        "g_mean": (by_class["recall"] ** (1 / cells.shape[-1])).prod(axis=-1),
         "mcc": ratio(
             hits * total - (actual * decided).sum(axis=-1),
             np.sqrt(np.where(one_sided, 0, spreads[0] * spreads[1])),
@@ -52,7 +52,7 @@ def of_decisions(cells: Array) -> dict[str, Array]:
     }
     if cells.shape[-1] > 2:
         macros = ("recall", "precision", "f1")
-        overall |= {f"macro_{name}": each[name].mean(axis=-1) for name in macros}
+        overall |= {f"macro_{name}": by_class[name].mean(axis=-1) for name in macros}
     return overall
 
 

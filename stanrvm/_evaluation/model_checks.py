@@ -37,7 +37,7 @@ def prior_and_posterior(
     prior, posterior = _prior_draws(model, model.prior, name), chains.ravel()
     if name.startswith("alpha"):
         name = f"log {name}"
-        prior, posterior = (np.log(np.maximum(each, 1e-300)) for each in (prior, posterior))
+        prior, posterior = (np.log(np.maximum(draws, 1e-300)) for draws in (prior, posterior))
     narrow = np.quantile(posterior, [0.001, 0.999])
     ends = np.r_[np.quantile(prior, [0.025, 0.975]), narrow]
     return name, {
@@ -63,8 +63,8 @@ def _density(values: Array, bins: int, low: float, high: float) -> tuple[Array, 
 def _prior_draws(model: FittedModel, prior: Prior, name: str) -> Array:
     rng = np.random.default_rng(0)
     fixed = [block.prior for block in model.predictor.basis.blocks if block.prior]
-    normals = (pair for each in fixed for pair in zip(each.mean, each.sd, strict=True))
-    weights = (each for each in model.parameter_names if each.startswith("w["))
+    normals = (pair for normal in fixed for pair in zip(normal.mean, normal.sd, strict=True))
+    weights = (parameter for parameter in model.parameter_names if parameter.startswith("w["))
     if normal := dict(zip(weights, normals, strict=False)).get(name):
         return rng.normal(*normal, _PRIOR_DRAWS)
     if (block := LinearBlock.of(model.predictor.basis)) and name in block.names:
@@ -73,8 +73,10 @@ def _prior_draws(model: FittedModel, prior: Prior, name: str) -> Array:
         )
     draws = _precisions(prior, rng)
     draws["w"] = rng.normal(0, np.maximum(draws["alpha"], 1e-300) ** -0.5)
-    for each in (*model.design.family.auxiliary, *group_sds(model.predictor.basis)):
-        draws[each.name] = each.prior_draws(_PRIOR_DRAWS, model.response_scale.unit, rng)
+    for parameter in (*model.design.family.auxiliary, *group_sds(model.predictor.basis)):
+        draws[parameter.name] = parameter.prior_draws(
+            _PRIOR_DRAWS, model.response_scale.unit, rng
+        )
     groups = GroupBlock.of(model.predictor.basis)
     for terms in groups.correlated if groups else ():
         assert groups
@@ -84,8 +86,8 @@ def _prior_draws(model: FittedModel, prior: Prior, name: str) -> Array:
         covariance = terms.scaled(terms.from_partials(partials), draws)
         draws |= terms.scalars(groups.shift(terms) @ covariance @ groups.shift(terms).T)
     if noise := model.predictor.noise:
-        for own, sd in zip(model.predictor.noise_names, noise.prior_sd, strict=True):
-            draws[own] = rng.normal(0, sd, _PRIOR_DRAWS)
+        for weight_name, sd in zip(model.predictor.noise_names, noise.prior_sd, strict=True):
+            draws[weight_name] = rng.normal(0, sd, _PRIOR_DRAWS)
     stem = name if name in draws else name.partition("[")[0]
     if f"sd({stem})" in draws:
         return rng.normal(0, draws[f"sd({stem})"])

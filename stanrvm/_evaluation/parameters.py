@@ -35,14 +35,17 @@ def group_table(model: FittedModel, prob: float) -> pd.DataFrame:
 
 
 def draws_table(names: list[str], values: Array) -> pd.DataFrame:
-    """One row a draw. Chains and draws count from 1, as Stan's do."""
+    """The draws as a table, with a row for each.
+
+    Chains and draws count from 1, as Stan's do.
+    """
     chain, draw = np.indices(values.shape[:2]).reshape(2, -1) + 1
     parameters = pd.DataFrame(values.reshape(len(chain), -1), columns=names)
     return pd.concat([pd.DataFrame({"chain": chain, "draw": draw}), parameters], axis=1)
 
 
 def trace_table(model: FittedModel) -> pd.DataFrame:
-    """One row an iteration of the evidence engine."""
+    """The evidence engine's trace as a table, with a row for each iteration."""
     if (trace := model.posterior.trace) is None:
         raise RVMValueError(
             "Only a fit by engine='evidence' has a trace of iterations. A sampler's "
@@ -82,7 +85,9 @@ def rank_histograms(chains: Array, bins: int) -> tuple[Array, Array]:
     """The edges, and (chain, bin) counts of ranks among all draws, over the count expected."""
     edges = np.linspace(0.5, chains.size + 0.5, bins + 1)
     ranks = pd.Series(chains.ravel()).rank().to_numpy().reshape(chains.shape)
-    return edges, np.array([np.histogram(own, edges)[0] * bins / len(own) for own in ranks])
+    return edges, np.array(
+        [np.histogram(chain, edges)[0] * bins / len(chain) for chain in ranks]
+    )
 
 
 def dispersion_range(model: FittedModel, name: str) -> Array:
@@ -90,8 +95,8 @@ def dispersion_range(model: FittedModel, name: str) -> Array:
     rows = model.design.rows
     rows = rows.take(slice(None, None, 1 + len(rows) // _ROWS_FOR_RANGE))
     given = model.predictor.in_sample.at_posterior_mean().given(rows)
-    own = np.broadcast_to(given.aux[name], given.eta.shape)
-    return central_interval(own.ravel(), 0.9)
+    by_row = np.broadcast_to(given.aux[name], given.eta.shape)
+    return central_interval(by_row.ravel(), 0.9)
 
 
 def aux_means(model: FittedModel) -> dict[str, float]:

@@ -29,14 +29,14 @@ def pooled_tables(
     response, rows, unit = design.response, design.population, cross_validated_weight(design)
     waiting, pooled, folds, predictions = iter(results), [], {}, {}
     for repeat, splits in enumerate(repeats, 1):
-        each, fold = [], np.full(len(rows), -1)
+        by_fold, fold = [], np.full(len(rows), -1)
         for number, (_, test) in enumerate(splits):
             (scores, healthy), fold[test] = next(waiting), number
-            own = Scored(rows.take(test), scores, unit)
-            overall = tabulate(response, own, decision_on(test), prob).overall
+            held_out = Scored(rows.take(test), scores, unit)
+            overall = tabulate(response, held_out, decision_on(test), prob).overall
             folds[repeat, number + 1] = {"rows": len(test), "healthy": healthy, **overall}
-            each.append(scores)
-        scores = Scores.joined(each).take(np.argsort(np.concatenate([t for _, t in splits])))
+            by_fold.append(scores)
+        scores = Scores.joined(by_fold).take(np.argsort(np.concatenate([t for _, t in splits])))
         at = np.flatnonzero(fold >= 0)
         whole = clustered(design, Scored(rows.take(at), scores, unit), is_validated=True)
         pooled.append(vars(tabulate(response, whole, decision_on(at), prob)))

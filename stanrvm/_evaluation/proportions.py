@@ -17,12 +17,15 @@ def _metrics(means: dict[str, Array]) -> dict[str, Array]:
 
 
 def tabulate(rows: Rows, scores: Scores, unit: float, prob: float) -> MetricTables:
-    """`rmse` is of the rows' shares. Like the first three, it weighs each row by its trials."""
+    """The metrics of successes out of trials.
+
+    `rmse` is of the rows' shares. Like the first three, it weighs each row by its trials.
+    """
     (successes, failures), trials = rows.y.T, rows.y.sum(axis=1)
     p = np.clip(scores.mean, SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
     outcome, mass = np.tile([1, 0], len(p)), (rows.weight[:, None] * rows.y).ravel()
     totals = pair_totals(outcome, outcome >= 0, np.repeat(p, 2), mass)
-    concordant, partners = ((rows.y * each.reshape(-1, 2)).sum(axis=1) for each in totals)
+    concordant, partners = ((rows.y * total.reshape(-1, 2)).sum(axis=1) for total in totals)
     terms = {
         "roc_auc": pseudo_values(concordant, partners, rows.weight),
         "log_loss": -successes * np.log(p) - failures * np.log1p(-p),

@@ -22,7 +22,10 @@ def _metrics(means: dict[str, Array]) -> dict[str, Array]:
 
 
 def tabulate(rows: Rows, scores: Scores, unit: float, prob: float) -> MetricTables:
-    """`unit` is the weight of one independent observation."""
+    """The metrics of a numeric response.
+
+    `unit` is the weight of one independent observation.
+    """
     error, centred = rows.y - scores.mean, rows.y - np.median(rows.y)
     terms = {
         "squared": error**2,

@@ -95,14 +95,14 @@ def scored_for(
 
 
 def clustered(design: Design, data: Scored, *, is_validated: bool) -> Scored:
-    """With the weight of an observation raised, as far as a group's rows score alike.
+    """Raise the weight of an observation, as far as a group's rows score alike.
 
     That is the design effect of the log density: over all rows or within classes, if larger.
     """
     if (factor := design.outer_factor) is None:
         return data
     rows, unit, strata = data.rows, data.observation_weight, design.family.strata(data.rows.y)
-    terms, own = (
+    terms, row_unit = (
         data.scores.log_density,
         unit[strata] / (VARIANCE_INFLATION if is_validated else 1),
     )
@@ -112,7 +112,7 @@ def clustered(design: Design, data: Scored, *, is_validated: bool) -> Scored:
             np.bincount(among, rows.weight) + 1e-300
         )
         errors = terms - means[among]
-        if (apart := (rows.weight * own) @ errors**2) > 0:
+        if (apart := (rows.weight * row_unit) @ errors**2) > 0:
             effect = max(
                 effect, group_variance(rows.groups[:, factor], rows.weight * errors) / apart
             )
@@ -120,7 +120,9 @@ def clustered(design: Design, data: Scored, *, is_validated: bool) -> Scored:
 
 
 def group_variance(group: Array, errors: Array) -> float:
-    """Of the sum of some errors about their mean, if only their groups are independent."""
+    """The variance of the sum of some errors about their mean, if only their groups are
+    independent.
+    """
     totals = np.bincount(np.unique(group, return_inverse=True)[1], errors)
     return float(totals @ totals * len(totals) / max(len(totals) - 1, 1))
 

@@ -46,7 +46,7 @@ def tables_of_means(
     prob: float,
     metrics: Callable[[dict[str, Array]], dict[str, Array]],
 ) -> MetricTables:
-    """For `metrics` that are functions of the means of each row's `terms`.
+    """The tables for `metrics` that are functions of the means of each row's `terms`.
 
     One of them is `coverage`: the share of rows inside their predictive interval of this
     `prob`. `unit` is the weight of one independent observation.

@@ -34,7 +34,7 @@ def against_rest(
 def thresholds(
     response: Classes, rows: Rows, scores: Scores, event: Any, costs: Any, at: Any
 ) -> pd.DataFrame:
-    """`Fit.thresholds`'s table, from the user's `event`, `costs` and `at`."""
+    """The table of `Fit.thresholds`, from the user's `event`, `costs` and `at`."""
     matrix, labels = 1 - np.eye(2), response.by_code
     if costs is not None:
         if len(labels) > 2:
@@ -79,8 +79,8 @@ def threshold_table(
     running = np.vstack([[0, 0], np.cumsum(np.column_stack([others, events]), axis=0)])
     flagged = running[reached]
     cells = np.stack([running[-1] - flagged, flagged], axis=-1)
-    total, own = running[-1].sum(), np.broadcast_to(costs, (len(rows), 2, 2))
-    unflagged, if_flagged = rows.weight * own[np.arange(len(rows)), rows.y.astype(np.intp)].T
+    total, by_row = running[-1].sum(), np.broadcast_to(costs, (len(rows), 2, 2))
+    unflagged, if_flagged = rows.weight * by_row[np.arange(len(rows)), rows.y.astype(np.intp)].T
     change = np.bincount(np.searchsorted(-levels, -probability), if_flagged - unflagged)
     odds = metrics.ratio(cuts, 1 - cuts)
     columns = {

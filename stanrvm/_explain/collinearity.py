@@ -58,7 +58,9 @@ class Ties:
         return rows.with_values(new)
 
     def bounded(self, name: str, values: Array) -> Array:
-        """Within the training range, if a function is taken of the column."""
+        """Keep a column's values within the training range, if a function is taken of the
+        column.
+        """
         known = self.sample.present(name)[0]
         return values.clip(known.min(), known.max()) if name in self.computed else values
 
@@ -71,15 +73,20 @@ class Ties:
         rows = len(self.sample.weight)
         if name not in self.numbers or not 0 < len(partners) < rows / 2:
             return None
-        own, others = self._centred[name], np.column_stack([self._centred[p] for p in partners])
-        slopes = np.linalg.lstsq(others, own, rcond=None)[0]
-        sd = float(np.sqrt(((own - others @ slopes) ** 2).sum() / (rows - len(partners) - 1)))
-        if sd < _LEAST_ROOM * own.std():
+        target, others = (
+            self._centred[name],
+            np.column_stack([self._centred[p] for p in partners]),
+        )
+        slopes = np.linalg.lstsq(others, target, rcond=None)[0]
+        sd = float(
+            np.sqrt(((target - others @ slopes) ** 2).sum() / (rows - len(partners) - 1))
+        )
+        if sd < _LEAST_ROOM * target.std():
             return None
-        means = [self.sample.without_outliers(each)[0].mean() for each in (name, *partners)]
+        means = [self.sample.without_outliers(column)[0].mean() for column in (name, *partners)]
 
         def expected(reading: Reading) -> Array:
-            values = np.column_stack([reading.values[each] for each in partners])
+            values = np.column_stack([reading.values[partner] for partner in partners])
             return means[0] + np.nan_to_num(values - means[1:]) @ slopes
 
         return expected, sd
@@ -129,7 +136,7 @@ class Ties:
     def _follows(self, other: str, name: str) -> bool:
         if name in self.numbers and other in self.numbers:
             return self._sets[name] == self._sets[other]
-        codes, own = self._codes[name], self._codes[other]
+        codes, other_codes = self._codes[name], self._codes[other]
         counts = np.bincount(codes)
         if len(counts) * _ROWS_A_LEVEL > len(codes):
             return False
@@ -137,21 +144,25 @@ class Ties:
             values = self._centred[other]
             return (np.bincount(codes, values) ** 2 / counts).sum() > _TIED * values @ values
         # Goodman and Kruskal's tau, on a category that has more than a few odd rows.
-        cells, size = np.unique(codes * len(own) + own, return_counts=True)
-        within = len(own) - (size**2 / counts[cells // len(own)]).sum()
-        total = len(own) - (np.bincount(own) ** 2).sum() / len(own)
+        cells, size = np.unique(codes * len(other_codes) + other_codes, return_counts=True)
+        within = len(other_codes) - (size**2 / counts[cells // len(other_codes)]).sum()
+        total = len(other_codes) - (np.bincount(other_codes) ** 2).sum() / len(other_codes)
         return total > _ROWS_A_LEVEL and within < (1 - _TIED) * total
 
     def _expected(self, other: str, name: str, values: Array) -> Array:
         """The number `other` where `name` has these values, up to a constant."""
-        own = self._centred[other]
+        other_values = self._centred[other]
         if name in self.numbers:
-            return values * (self._centred[name] @ own) / (self._centred[name] ** 2).sum()
-        means = pd.Series(own).groupby(self.sample.reading.values[name], sort=False).mean()
+            return (
+                values * (self._centred[name] @ other_values) / (self._centred[name] ** 2).sum()
+            )
+        means = (
+            pd.Series(other_values).groupby(self.sample.reading.values[name], sort=False).mean()
+        )
         return means.reindex(values).to_numpy()
 
     def _usual(self, other: str, name: str, value: Any) -> Any:
-        known, levels = (self.sample.reading.values[each] for each in (name, other))
+        known, levels = (self.sample.reading.values[column] for column in (name, other))
         distance = np.abs(known - value) if name in self.numbers else 1.0 * (known != value)
         distance = np.where(pd.isna(levels) | np.isnan(distance), np.inf, distance)
         return pd.Series(levels[distance == distance.min()]).value_counts().index[0]

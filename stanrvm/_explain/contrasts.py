@@ -39,7 +39,7 @@ _ROWS_FOR_PEAK = 100
 
 @dataclass(frozen=True)
 class Contrasts:
-    """Each of some settings against a base."""
+    """Some settings of a column, each to be compared with a base."""
 
     base: Setting
     #: By the words for each comparison.
@@ -58,14 +58,17 @@ class Contrasts:
 
 @dataclass(frozen=True)
 class Settings:
-    """`typical` says what is typical of each column."""
+    """Chooses the values at which to set each column.
+
+    `typical` says what is typical of each column.
+    """
 
     typical: Sample
     ties: Ties
     predictor: Predictor
 
     def at(self, name: str, value: Any) -> Setting:
-        """With any tied columns following."""
+        """Set a column to a value, with any tied columns following."""
         self.ties.partners(name)  # Worked out here, so that threads only read it.
         return lambda rows: self.typical.encoder.inputs(self.ties.moved(rows, name, value))
 
@@ -74,9 +77,9 @@ class Settings:
         return list(totals.index[np.sort(np.argsort(-totals.to_numpy(), kind="stable")[:most])])
 
     def given(self, name: str, pair: Any) -> Contrasts:
-        """From the user's first value to the second."""
+        """The contrast from the user's first value to the second."""
         is_pair = isinstance(pair, list | tuple | np.ndarray) and len(pair) == 2
-        if not is_pair or any(pd.isna(each) for each in pair):
+        if not is_pair or any(pd.isna(value) for value in pair):
             raise RVMValueError(
                 f"terms needs two values for {name!r}, to go from and to, not {pair!r}."
             )
@@ -93,10 +96,10 @@ class Settings:
         if not typical.is_smooth(name):
             if len(levels := self.commonest(name, most)) > 1:
                 base = self._reference(name) if typical.has_levels(name) else levels[0]
-                yield self._against(name, base, [each for each in levels if each != base])
+                yield self._against(name, base, [level for level in levels if level != base])
             return
         pairs = (typical.quantiles(name, pair) for pair in PAIRS)
-        if (ends := next((each for each in pairs if each[0] < each[1]), None)) is None:
+        if (ends := next((pair for pair in pairs if pair[0] < pair[1]), None)) is None:
             return
         calendar = typical.encoder.calendars.get(name)
         if calendar and calendar.kind == "date" and calendar.cycles:
@@ -148,32 +151,34 @@ class Settings:
         return f"{text}, with {partners[0]}" if partners else text
 
     def _of_date(self, name: str, cycles: tuple[str, ...], ends: Array) -> Iterator[Contrasts]:
-        """Its trend, with each row's own cycles; then each cycle, from trough to peak."""
+        """The contrasts of a date: its trend, with each row's own cycles; then each cycle, from
+        trough to peak.
+        """
         typical = self.typical
         columns = typical.encoder.layout.names
-        own = {
+        in_range = {
             cycle: np.array(
                 [any(f"{name}[{p}]" in c for p in parts_of(cycle)) for c in columns]
             )
             for cycle in cycles
         }
         first, last = (
-            partial(self._partly, name, day, ~np.any(list(own.values()), axis=0))
+            partial(self._partly, name, day, ~np.any(list(in_range.values()), axis=0))
             for day in ends
         )
         yield Contrasts(
             first, {"trend, {} to {}".format(*typical.texts(name, np.floor(ends))): last}
         )
-        days, some = np.unique(typical.present(name)[0]), typical.thinned(_ROWS_FOR_PEAK)
+        days, sample = np.unique(typical.present(name)[0]), typical.thinned(_ROWS_FOR_PEAK)
         moments = pd.DatetimeIndex(typical.as_given(name, days))
         for cycle in cycles:
-            if not own[cycle].any():
+            if not in_range[cycle].any():
                 continue
             title, form, dof = _CYCLES[cycle]
             phases, at = np.unique(moments.strftime(form), return_index=True)
-            settings = [partial(self._partly, name, day, own[cycle]) for day in days[at]]
+            settings = [partial(self._partly, name, day, in_range[cycle]) for day in days[at]]
             curves = np.array(
-                [some.weight @ self.predictor.explained(s(some.reading)) for s in settings]
+                [sample.weight @ self.predictor.explained(s(sample.reading)) for s in settings]
             )
             curve = curves[:, np.ptp(curves, axis=0).argmax()]
             low, high = np.argsort(curve, kind="stable")[[0, -1]]
@@ -184,6 +189,6 @@ class Settings:
             )
 
     def _partly(self, name: str, day: float, is_set: Array, rows: Reading) -> Inputs:
-        """With only some feature columns as this date has them."""
+        """Set a date with only some feature columns as this date has them."""
         moved = self.at(name, day)(rows)
         return replace(moved, x=np.where(is_set, moved.x, self.typical.encoder.inputs(rows).x))

@@ -63,7 +63,7 @@ class Comparisons:
 
     @classmethod
     def of(cls, model: FittedModel, table: Table | None) -> "Comparisons":
-        """With no table, over the training rows."""
+        """Prepare comparisons over a table's rows, or with no table over the training rows."""
         encoder = model.design.encoder
         rows = Sample.of_training(model) if table is None else Sample.of_table(encoder, table)
         needs_training_rows = table is not None and model.design.has_rows
@@ -96,8 +96,11 @@ class Comparisons:
         return [self.settings.predictor, *freed]
 
     def averaged(self, rows: Sample) -> Sample:
-        """Few enough to average over. A sample favours the rows whose mean is uncertain, since
-        those have the large effects: with a rare event, the few that are at risk."""
+        """Sample few enough rows to average over.
+
+        A sample favours the rows whose mean is uncertain, since those have the large effects:
+        with a rare event, the few that are at risk.
+        """
         columns = max(len(rows.encoder.feature_columns), 1)
         most = int(np.clip(_CELLS // columns, _FEWEST_ROWS, _ROWS))
         if len(rows.weight) <= most:
@@ -109,7 +112,7 @@ class Comparisons:
         return rows.thinned(most, sds + sds.mean() / 2 + 1e-100)
 
     def effects(self, terms: Any, by: Any, scale: str, prob: float) -> pd.DataFrame:
-        """`Fit.effects`'s table."""
+        """The table of `Fit.effects`."""
         scale = self.checked(scale)
         if terms is None:
             terms = self.model.design.encoder.feature_columns
@@ -124,8 +127,8 @@ class Comparisons:
         parts = [
             pd.DataFrame(labels | row)
             for labels, rows in self._subgroups(by)
-            for name, each in asked.items()
-            for row in self.compared(rows, name, each, scale, prob)
+            for name, contrasts in asked.items()
+            for row in self.compared(rows, name, contrasts, scale, prob)
         ]
         if not parts:
             raise RVMValueError("effects() needs a feature that varies, and was given none.")
@@ -144,7 +147,10 @@ class Comparisons:
                 yield {"term": self._label(name), "contrast": words} | figures
 
     def curve(self, term: Any, prob: float, most: int = MOST_LEVELS) -> pd.DataFrame:
-        """`Fit.effect_curve`'s table. A number runs from its 1st to its 99th percentile."""
+        """The table of `Fit.effect_curve`.
+
+        A number runs from its 1st to its 99th percentile.
+        """
         name, typical = self.name_of(term), self.typical
         if typical.is_smooth(name):
             ends = typical.quantiles(name, PAIRS[2])
@@ -202,9 +208,9 @@ class Comparisons:
             )
         taken = ("term", "contrast", "class", "estimate", "lower", "upper")
         titles = [unused_name(name, taken) for name in names]
-        for key, own in groups:
+        for key, subgroup in groups:
             labels = dict(zip(titles, key, strict=True))
-            yield labels, self.averaged(rows.take(own.index.to_numpy()))
+            yield labels, self.averaged(rows.take(subgroup.index.to_numpy()))
 
     def _summarised(
         self, draws: list[Array], prob: float, scale: str = SCALES[0], widening: float = 1.0
@@ -214,7 +220,7 @@ class Comparisons:
         if draws[0].shape[1] > 1:
             labels = {"class": list(response.classes)}
             codes = [response.by_code.index(label) for label in response.classes]
-            draws = [each[:, codes] for each in draws]
+            draws = [values[:, codes] for values in draws]
         centre = draws[-1].mean(axis=0)
         ends = centre + widening * (central_interval(draws[-1], prob) - centre)
         estimate = point_estimate(response.family, draws[0].T)
@@ -225,8 +231,11 @@ class Comparisons:
 
 
 def _for_averages(predictor: Predictor, rows: Sample) -> Predictor:
-    """On fewer draws. Where training has learnt what a missing value means, imputing it only
-    widens a row's own interval, and moves no mean."""
+    """The predictor to average with, on fewer draws.
+
+    Where training has learnt what a missing value means, imputing it only widens a row's own
+    interval, and moves no mean.
+    """
     fewer = predictor.thinned(max(_DRAWS // predictor.family.outputs, _FEWEST_DRAWS))
     if (imputations := predictor.term(Imputations)) is None:
         return fewer
@@ -268,21 +277,26 @@ def _means(
 def leading_effects(
     model: FittedModel, table: Table | None, prob: float, scale: str = SCALES[0]
 ) -> pd.DataFrame:
-    """Of the leading columns and their commonest levels, largest first, with those in linear()
-    before any. Columns that are tied move together once, under the first of them."""
+    """The effects of the leading columns and their commonest levels, largest first, with those
+    in linear() before any.
+
+    Columns that are tied move together once, under the first of them.
+    """
     if not (names := leading_columns(model)):
         return pd.DataFrame()
-    own, parts, moved = Comparisons.of(model, table), list[pd.DataFrame](), set[str]()
-    rows, scale = own.averaged(own.rows), own.checked(scale)
+    comparisons, parts, moved = Comparisons.of(model, table), list[pd.DataFrame](), set[str]()
+    rows, scale = comparisons.averaged(comparisons.rows), comparisons.checked(scale)
     for name in names[:_LEADING]:
         every = (
-            own.settings.alone(name)
+            comparisons.settings.alone(name)
             if name in moved
-            else own.settings.default(name, _LEADING_LEVELS)
+            else comparisons.settings.default(name, _LEADING_LEVELS)
         )
-        moved.update(own.ties.partners(name))
+        moved.update(comparisons.ties.partners(name))
         try:
-            parts += map(pd.DataFrame, list(own.compared(rows, name, every, scale, prob)))
+            parts += map(
+                pd.DataFrame, list(comparisons.compared(rows, name, every, scale, prob))
+            )
         except _NoRatioError:
             raise
         except RVMValueError:
@@ -291,7 +305,7 @@ def leading_effects(
         return pd.DataFrame()
     found = pd.concat(parts, ignore_index=True)
     size = np.abs(found.estimate if scale == SCALES[0] else np.log(found.estimate))
-    is_kernel = found.term.map(str).isin(own.ties.names)
+    is_kernel = found.term.map(str).isin(comparisons.ties.names)
     return found.iloc[np.lexsort((-size, is_kernel))].reset_index(drop=True)
 
 

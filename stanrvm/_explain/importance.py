@@ -103,9 +103,9 @@ def _validated_loss(predictors: list[Predictor], fold: Array, rows: Rows) -> Los
     def loss(inputs: Inputs) -> Array:
         losses = np.empty(len(rows))
         for number in np.unique(fold):
-            own, predictor = np.flatnonzero(fold == number), predictors[number]
-            for part, given in predictor.chunks(inputs.take(own)):
-                losses[own[part]] = -given.log_density(rows.y[own[part]])
+            held_out, predictor = np.flatnonzero(fold == number), predictors[number]
+            for part, given in predictor.chunks(inputs.take(held_out)):
+                losses[held_out[part]] = -given.log_density(rows.y[held_out[part]])
         return losses
 
     return loss

@@ -24,7 +24,7 @@ ADDED = ("pull", "amount", "telling", "explained")
 
 
 def leading_table(model: FittedModel) -> pd.DataFrame:
-    """`Summary.leading_vectors`."""
+    """The table of `Summary.leading_vectors`."""
     vectors = relevance_vectors(model)
     table, at = vectors.table.iloc[:_VECTORS].copy(), ranked_positions(model)[:_VECTORS]
     added: list[list[object]] = [[] for _ in ADDED]
@@ -43,7 +43,7 @@ def leading_table(model: FittedModel) -> pd.DataFrame:
 
 
 def _all_weights(vectors: RelevanceVectors) -> Array:
-    """(output, column of the block)."""
+    """The vectors' weights as (output, column of the block), with 0 for any other column."""
     weights = np.zeros((vectors.block.size, vectors.weights.shape[1]))
     weights[vectors.columns] = vectors.weights
     return weights.T
@@ -65,11 +65,11 @@ def _amounts(model: FittedModel, vectors: RelevanceVectors, rows: Rows, pulls: A
     if model.design.family.has_classes:
         return np.full(len(rows), np.nan)
     one, every = model.predictor.in_sample.at_posterior_mean(), model.design.rows
-    some = every.take(np.arange(0, len(every), 1 + len(every) // _ROWS))
-    eta, step = one.link(some), 1e-4 * model.response_scale.unit
-    rises = one.given(some, eta + step).mean - one.given(some, eta).mean
+    sample = every.take(np.arange(0, len(every), 1 + len(every) // _ROWS))
+    eta, step = one.link(sample), 1e-4 * model.response_scale.unit
+    rises = one.given(sample, eta + step).mean - one.given(sample, eta).mean
     sizes = vectors.table.iloc[: len(rows), -1].to_numpy(float)
-    return np.sign(pulls[:, 0]) * sizes * np.average(rises[:, 0], weights=some.weight) / step
+    return np.sign(pulls[:, 0]) * sizes * np.average(rises[:, 0], weights=sample.weight) / step
 
 
 def _telling_columns(model: FittedModel, at: Array, pulls: Array) -> list[tuple[object, ...]]:
@@ -82,9 +82,9 @@ def _telling_columns(model: FittedModel, at: Array, pulls: Array) -> list[tuple[
     along = np.einsum("vck,vk->vc", shares, directions)
     names, found = list(encoder.kinds), []
     is_read = np.isin(names, encoder.kernel_columns)
-    for own in along:
-        is_signed = design.family.has_classes and (own[is_read] > 0).any()
-        sizes = np.where(is_read, own if is_signed else np.abs(own), -np.inf)
+    for by_column in along:
+        is_signed = design.family.has_classes and (by_column[is_read] > 0).any()
+        sizes = np.where(is_read, by_column if is_signed else np.abs(by_column), -np.inf)
         best = np.argsort(-sizes, kind="stable")[:_COLUMNS]
         least = np.array([-np.inf, 0, _TELLING * sizes.max()])[: len(best)]
         found.append(tuple(table.column(names[j]).name for j in best[sizes[best] > least]))
@@ -92,7 +92,9 @@ def _telling_columns(model: FittedModel, at: Array, pulls: Array) -> list[tuple[
 
 
 def _explained(model: FittedModel, vectors: RelevanceVectors, count: int) -> Array:
-    """For each: the R squared of the kernel's part of eta on its column and those above it."""
+    """For each vector, the R squared of the kernel's part of eta on its column and those above
+    it.
+    """
     design, predictor = model.design, model.reference
     importance = by_class(design.strata, design.rows.weight)
     at, probability = weighted_sample(importance, _ROWS)

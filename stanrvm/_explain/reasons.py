@@ -23,7 +23,10 @@ _BASELINE, _OTHERS = "baseline", "other terms"
 def explanation(
     model: FittedModel, table: Table, by: str, new_levels: str | None
 ) -> pd.DataFrame:
-    """With a linear predictor for each class, the columns are (class, part)."""
+    """The table of `Fit.explain`.
+
+    With a linear predictor for each class, the columns are (class, part).
+    """
     task = model.task_with(new_levels)
     predictor, response = task.predictor, model.design.response
     if not predictor.encoder.kinds:
@@ -58,11 +61,11 @@ def _vector_shares(
     intercept = scale * vectors.intercept + predictor.population_shift
     for positions, inputs in predictor.encoder.batches(table):
         for part in row_chunks(len(inputs), shares[0].size):
-            at, some = positions[part], inputs.take(part)
-            baseline, slope = line_to_prediction(predictor, some, intercept)
+            at, batch = positions[part], inputs.take(part)
+            baseline, slope = line_to_prediction(predictor, batch, intercept)
             shares[at, 0] = baseline
-            shares[at, 1:-1] = scale * slope * vectors.terms(some)
-            whole = predictor.explained(some) + predictor.unexplained(some)
+            shares[at, 1:-1] = scale * slope * vectors.terms(batch)
+            whole = predictor.explained(batch) + predictor.unexplained(batch)
             shares[at, -1] = whole - shares[at, :-1].sum(axis=1)
     return shares, [*vectors.table.index, _OTHERS]
 
@@ -75,6 +78,6 @@ def line_to_prediction(
     if predictor.explains_link:
         return intercept, 1.0
     one, eta = predictor.in_sample.at_posterior_mean(), predictor.mean_link(inputs)
-    start, end = (one.given(inputs, each).mean for each in (0 * eta + intercept, eta))
+    start, end = (one.given(inputs, at).mean for at in (0 * eta + intercept, eta))
     run = eta - intercept
     return start, ((end - start) / np.where(run == 0, 1, run))[..., None]

@@ -48,10 +48,10 @@ def model_of_vectors(model: FittedModel) -> FittedModel:
 def relevance_vectors(model: FittedModel) -> RelevanceVectors:
     if model.digest and model.digest.vectors:
         return replace(model.digest.vectors, table=model.digest.vectors.table.copy())
-    own = model_of_vectors(model)
-    predictor, order = own.predictor, _ranked_centres(own)
+    sparse = model_of_vectors(model)
+    predictor, order = sparse.predictor, _ranked_centres(sparse)
     return RelevanceVectors(
-        centres_table(own, for_own_class=own.projected is not None),
+        centres_table(sparse, for_own_class=sparse.projected is not None),
         predictor.kernel_block,
         order,
         predictor.w[:, : predictor.family.outputs].mean(axis=0),
@@ -61,8 +61,8 @@ def relevance_vectors(model: FittedModel) -> RelevanceVectors:
 
 def ranked_positions(model: FittedModel) -> Array:
     """The relevance vectors' positions among the training rows, most relevant first."""
-    own = model_of_vectors(model)
-    return own.predictor.kernel_block.positions[_ranked_centres(own)]
+    sparse = model_of_vectors(model)
+    return sparse.predictor.kernel_block.positions[_ranked_centres(sparse)]
 
 
 def centres_table(model: FittedModel, *, for_own_class: bool = False) -> pd.DataFrame:
@@ -81,8 +81,8 @@ def centres_table(model: FittedModel, *, for_own_class: bool = False) -> pd.Data
         output = design.rows.y[at].astype(np.intp)
     frame = design.frame.iloc[at]
     table = frame.loc[:, [str(name) != response.name for name in frame.columns]].copy()
-    own = [name for name in frame.columns if str(name) == response.name]
-    table[own[0] if own else response.name] = response.decode(
+    response_columns = [name for name in frame.columns if str(name) == response.name]
+    table[response_columns[0] if response_columns else response.name] = response.decode(
         design.family.observed(design.rows.y[at]), frame.index
     ).array
     weights = [name for name in model.parameter_names if name.startswith("w[")]

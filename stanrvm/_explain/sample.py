@@ -49,11 +49,14 @@ class Sample:
         return Sample(self.encoder, table, self.reading.take(rows), self.weight[rows])
 
     def thinned(self, most: int, importance: Array | float = 1.0) -> "Sample":
-        """About `most` rows, weighted to stand for all. The important ones are favoured."""
+        """Sample about `most` rows, weighted to stand for all.
+
+        The important ones are favoured.
+        """
         order = np.random.default_rng(0).permutation(len(self.weight))
         at, probability = weighted_sample((self.weight * importance)[order], most)
-        some = self.take(order[at])
-        return Sample(self.encoder, some.table, some.reading, some.weight / probability)
+        sample = self.take(order[at])
+        return Sample(self.encoder, sample.table, sample.reading, sample.weight / probability)
 
     def present(self, name: str) -> tuple[Array, Array]:
         """A column's values and weights, less its missing values."""

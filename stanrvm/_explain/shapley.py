@@ -83,30 +83,33 @@ def _together(sample: Sample, rows: Array) -> dict[str, list[Any]]:
     for name, size in zip(sample.encoder.kinds, np.bincount(coalition)[coalition], strict=True):
         if size > 1:
             values = sample.reading.values[name][rows]
-            own = values.mean(axis=1) if sample.is_smooth(name) else values[:, 0]
-            found[name] = own.repeat(2).tolist()
+            typical = values.mean(axis=1) if sample.is_smooth(name) else values[:, 0]
+            found[name] = typical.repeat(2).tolist()
     return found
 
 
 def column_shares(model: FittedModel, predictor: Predictor, table: Table) -> Array:
-    """(row, 1 + column, output): the baseline, then each share. NaN for an incomplete row."""
+    """The baseline and then each column's share, as (row, 1 + column, output).
+
+    NaN for an incomplete row.
+    """
     start, encoder = background_of(model), predictor.encoder
     names, paths = list(encoder.kinds), len(start.weight)
     reads = np.array([np.isin(names, columns_of(term)) for term in encoder.terms], float)
     shares = np.full((len(table.frame), 1 + len(names), len(start.baseline)), np.nan)
     for positions, inputs in encoder.batches(table):
         for part in row_chunks(len(positions), paths * shares[0].size // 4):
-            at, some = positions[part], inputs.take(part)
+            at, batch = positions[part], inputs.take(part)
             row, path = np.indices((len(at), paths)).reshape(2, -1)
             steps = start.steps(predictor, encoder.read(table.take(at, names)), row, path)[0]
             steps = steps.reshape(len(at), paths, *start.centre.shape)
             shares[at, 0] = start.baseline
             shares[at, 1:] = np.tensordot(start.weight, steps, (0, 1)) - start.centre
             # The rest goes to the columns that are unknown, or else to each by its size.
-            blame = (some.unknown @ reads.reshape(-1, len(names)))[..., None]
+            blame = (batch.unknown @ reads.reshape(-1, len(names)))[..., None]
             blame = np.where(
                 blame.any(axis=1, keepdims=True), blame, abs(shares[at, 1:]) + 1e-300
             )
             blame /= blame.sum(axis=1, keepdims=True)
-            shares[at, 1:] += blame * predictor.unexplained(some)[:, None]
+            shares[at, 1:] += blame * predictor.unexplained(batch)[:, None]
     return shares

@@ -19,7 +19,7 @@ from .._validation.refits import refits
 from .._validation.validation import validation
 
 
-def own_loss(model: FittedModel, frame: pd.DataFrame | None) -> float:
+def model_loss(model: FittedModel, frame: pd.DataFrame | None) -> float:
     """The model's own loss, as `path_table` measures each size's."""
     data = scored(model, frame)
     return mean_loss(model, data.rows, data.scores)
@@ -42,8 +42,13 @@ def path_table(model: FittedModel, frame: pd.DataFrame | None, most: int) -> pd.
         rows = labelled(model, frame)[0].rows
         losses = [mean_loss(model, rows, score(predictor, rows)) for _, predictor in path]
     table = [
-        (step.kl, step.explained, loss, tuple(design.frame.index[each.kernel_block.positions]))
-        for (step, each), loss in zip(path, losses, strict=True)
+        (
+            step.kl,
+            step.explained,
+            loss,
+            tuple(design.frame.index[sparse.kernel_block.positions]),
+        )
+        for (step, sparse), loss in zip(path, losses, strict=True)
     ]
     names = ["kl", "explained", loss_name(model), "rows"]
     return pd.DataFrame(table, columns=names).rename_axis("size")

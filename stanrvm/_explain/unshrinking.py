@@ -42,7 +42,8 @@ class Unshrinker:
         self.parts += [_PartUnshrinker(part.predictor, part.rows, 1.0) for part in others]
 
     def freed(self, name: str) -> Predictor:
-        """The predictor with the kernel's columns that read this user's column left unshrunk."""
+        """The predictor with the kernel's columns that read this user's column left
+        unshrunk."""
         return self.predictor.with_parts([part.freed(name) for part in self.parts])
 
 
@@ -62,21 +63,23 @@ class _PartUnshrinker:
     def _expected_derivatives(self) -> tuple[Array, Array]:
         """The rows' posterior mean scores and curvatures, both as (row, output)."""
         rows, full = self.rows, self.predictor.in_sample
-        one, some = full.at_posterior_mean(), full.thinned(_PAIRS)
+        one, few = full.at_posterior_mean(), full.thinned(_PAIRS)
         parts = []
-        for at, eta in some.link_chunks(rows):
+        for at, eta in few.link_chunks(rows):
             given = one.given(rows.take(at))
             mean, eta = given.eta.reshape(len(eta), -1), np.atleast_3d(eta)
             deviations = np.moveaxis(eta - eta.mean(axis=1, keepdims=True), 1, 0)
-            each = [
+            by_draw = [
                 given.derivatives(rows.y[at], mean + d) for d in (*deviations, *-deviations)
             ]
-            parts.append(np.mean(each, axis=0))
+            parts.append(np.mean(by_draw, axis=0))
         score, curvature = np.concatenate(parts, axis=1)
         return score, curvature
 
     def _approximation(self, phi: Array, output: int) -> tuple[Problem, Normal]:
-        """Approximate one output's posterior, at the precision that its shrunk weights' draws show."""
+        """Approximate one output's posterior, at the precision that its shrunk weights' draws
+        show.
+        """
         predictor, outputs = self.predictor, self.predictor.family.outputs
         problem = predictor.basis.problem(self.rows, registry.CLEARING, phi)
         fixed = {n: getattr(problem, n)[output::outputs] for n in ("fixed_mean", "fixed_sd")}
@@ -91,13 +94,13 @@ class _PartUnshrinker:
         predictor, encoder = self.predictor, self.predictor.encoder
         scaling, layout = predictor.kernel_block.scaling, encoder.layout
         reads = np.array([name in columns_of(term) for term in encoder.terms])
-        own = np.flatnonzero((reads[layout.term] & ~layout.pooled)[scaling.columns])
-        if not len(own):
+        features = np.flatnonzero((reads[layout.term] & ~layout.pooled)[scaling.columns])
+        if not len(features):
             return predictor
-        numbers = own[~layout.indicator[scaling.columns[own]]]
-        added = UnpenalisedColumns(scaling, own, numbers, np.empty(0))
+        numbers = features[~layout.indicator[scaling.columns[features]]]
+        added = UnpenalisedColumns(scaling, features, numbers, np.empty(0))
         columns, rng = added.columns(self.rows), np.random.default_rng(0)
-        sds = np.r_[np.full(len(own), self.prior_sd), np.tile(self._curve_sds[numbers], 2)]
+        sds = np.r_[np.full(len(features), self.prior_sd), np.tile(self._curve_sds[numbers], 2)]
         w, groups, weights = predictor.w.copy(), self.groups, []
         for output, (problem, normal) in enumerate(self.outputs):
             weight = problem.count * self.curvatures[:, output]

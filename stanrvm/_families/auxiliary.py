@@ -33,7 +33,8 @@ class Auxiliary:
     is_dispersion: bool = False
 
     def after_using(self, dof: float) -> "Auxiliary":
-        """With the prior that allows for `dof` degrees of freedom fitted outside the weights.
+        """The same parameter, with the prior that allows for `dof` degrees of freedom fitted
+        outside the weights.
 
         Each leaves the residuals short of one observation, which one more factor of a spread
         in its prior makes up for, as in restricted maximum likelihood.
@@ -48,7 +49,7 @@ class Auxiliary:
         return self.lower + np.exp(t)
 
     def moved(self, value: float, step: float) -> float:
-        """`value`, after this step on that scale."""
+        """The value after this step on the unconstrained scale."""
         return float(self.constrained(self.unconstrained(value) + step))
 
     def prior_rate(self, unit: float) -> float:
@@ -62,8 +63,10 @@ class Auxiliary:
 def for_rows(
     parameters: Sequence[Auxiliary], aux: Aux, ratio: Array | None, *, axes: int = 1
 ) -> Aux:
-    """`aux`, with its dispersion times each row's `ratio`, along the first of so many axes."""
+    """The parameters, with the dispersion times each row's `ratio`, along the first of so many
+    axes.
+    """
     if ratio is None:
         return aux
-    name = next(each.name for each in parameters if each.is_dispersion)
+    name = next(parameter.name for parameter in parameters if parameter.is_dispersion)
     return {**aux, name: aux[name] * ratio.reshape(-1, *[1] * (axes - 1))}

@@ -98,7 +98,10 @@ class Beta(Family):
         return _fisher_information(*shapes(eta, aux))
 
     def widened(self, aux: Aux, variance: float) -> tuple[dict[str, Array], float]:
-        """At a mean of a half, logit(y) has a variance of about 4 dispersion^2."""
+        """Widen the dispersion to absorb a variance in eta.
+
+        At a mean of a half, logit(y) has a variance of about 4 dispersion^2.
+        """
         return {"dispersion": np.sqrt(aux["dispersion"] ** 2 + variance / 4)}, 0.0
 
 
@@ -107,7 +110,9 @@ def _fisher_information(a: Array, b: Array) -> Array:
 
 
 def _trigamma(x: Array) -> Array:
-    """Two steps of its recurrence, then its asymptotic series: too large by 0.1% at most, and
-    many times quicker than SciPy's."""
+    """The trigamma function, by two steps of its recurrence and then its asymptotic series.
+
+    It is too large by 0.1% at most, and many times quicker than SciPy's.
+    """
     r = 1 / (x + 2)
     return x**-2 + (x + 1) ** -2 + r * (1 + r * (1 / 2 + r / 6))

@@ -13,7 +13,9 @@ from .binomial import Binomial
 
 @dataclass(frozen=True)
 class BetaBinomial(Binomial):
-    """Each row's probability is a `Beta` variable with mean 1 / (1 + exp(-eta)).
+    """The beta-binomial family.
+
+    Each row's probability is a `Beta` variable with mean 1 / (1 + exp(-eta)).
 
     It has only what fitting needs: no prediction is made from it.
     """

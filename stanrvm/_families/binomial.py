@@ -18,7 +18,9 @@ _MOST_TRIALS = 1e10
 
 @dataclass(frozen=True)
 class Binomial(QuasiLikelihood):
-    """Each trial succeeds with probability 1 / (1 + exp(-eta)), which is the `mean`.
+    """The binomial family.
+
+    Each trial succeeds with probability 1 / (1 + exp(-eta)), which is the `mean`.
 
     The last axis of y has the successes, then the failures.
     """
@@ -51,7 +53,7 @@ class Binomial(QuasiLikelihood):
         return np.where(successes < 0, 0, np.where(failures < 1, 1, probability))
 
     def simulate(self, eta: Array, aux: Aux, rng: np.random.Generator) -> Array:
-        """One trial each."""
+        """Simulate one trial for each linear predictor."""
         return Bernoulli().simulate(eta, aux, rng)
 
     def replicate(self, y: Array, eta: Array, aux: Aux, rng: np.random.Generator) -> Array:

@@ -34,7 +34,7 @@ class Bounds:
         return values if self == Bounds() else np.clip(values, self.low, self.high)
 
     def inside(self, y: Array) -> Array:
-        """With each value that is on a bound, or beyond it, moved just inside."""
+        """Move each value that is on a bound, or beyond it, to just inside."""
         above = np.where(y <= self.low, self.low + self.margin, y)
         return np.where(y >= self.high, self.high - self.margin, above)
 

@@ -55,7 +55,7 @@ class Candidates:
 
     @classmethod
     def among(cls, *families: Family) -> "Candidates":
-        """Each after the first is one departure from it."""
+        """These families, of which each after the first is one departure from it."""
         costs = dict.fromkeys(families, DEPARTURE_COST) | {families[0]: 0.0}
         return cls(costs, families)
 
@@ -68,8 +68,11 @@ class Candidates:
 
 
 def named(family: Family, *, has_kernel: bool) -> Candidates:
-    """Just this one. But a kernel would take overdispersion for signal, so it is learnt under a
-    family that allows for that, if the evidence asks."""
+    """The candidates for a family that the user named: that family alone.
+
+    But a kernel would take overdispersion for signal, so it is learnt under a family that
+    allows for that, if the evidence asks.
+    """
     twins = {Poisson(): NegativeBinomial(), Binomial(): BetaBinomial()}
     plain = type(family)() if isinstance(family, Poisson | Binomial) else None
     if plain is None:
@@ -79,21 +82,27 @@ def named(family: Family, *, has_kernel: bool) -> Candidates:
     return replace(Candidates.among(plain, twins[plain]), is_quasi=True)
 
 
-def on_own_scale(y: Array, weight: Array) -> Candidates:
-    """Those under which a coefficient, or an offset, is in the response's units."""
+def untransformed_families(y: Array, weight: Array) -> Candidates:
+    """The candidates under which a coefficient, or an offset, is in the response's units."""
     return replace(Candidates.among(Gaussian(), _HEAVY_TAILED), starts=_noises(y, weight))
 
 
 def _noises(y: Array, weight: Array) -> tuple[LocationScale, LocationScale]:
-    """With an outlier the Student-t is first. Under a Gaussian the kernel would learn nothing
-    else, and the noise would then take up the mean's misfit for good."""
+    """The two kinds of noise, in the order in which to try them.
+
+    With an outlier the Student-t is first. Under a Gaussian the kernel would learn nothing
+    else, and the noise would then take up the mean's misfit for good.
+    """
     if are_outliers(y, weight, RESPONSE_GAP).any():
         return _HEAVY_TAILED, Gaussian()
     return Gaussian(), _HEAVY_TAILED
 
 
 def of_kind(name: str, y: Array, weight: Array) -> Candidates | None:
-    """For family="transformed" or "hurdle". None if no rows lie on a bound for the latter."""
+    """The candidates for family="transformed" or "hurdle".
+
+    None if no rows lie on a bound for the latter.
+    """
     if name == Transformed.name:
         return _ladder(y, weight, keeps_name=True)
     hurdle = _asked_hurdle(y, weight)
@@ -103,7 +112,10 @@ def of_kind(name: str, y: Array, weight: Array) -> Candidates | None:
 def supported_families(
     y: Array, weight: Array, *, needs_dispersion: bool = False
 ) -> Candidates:
-    """All that can take these values with no hurdle. The lognormal is the power 0."""
+    """All the families that can take these values with no point mass.
+
+    The lognormal is the power 0.
+    """
     costs: dict[Family, float] = dict.fromkeys(
         (NegativeBinomial(), Gamma(), Beta()), DEPARTURE_COST
     )
@@ -117,12 +129,12 @@ def able_name(y: Array) -> str:
     """The name of a family that can take these values, for a message."""
     if _asked_hurdle(y, np.ones(len(y))) and np.isin(y, (0, 1)).any():
         return NegativeBinomial.name if Poisson().is_in_support(y).all() else Hurdle.name
-    able = (each for each in (Beta(), Gamma()) if each.is_in_support(y).all())
+    able = (family for family in (Beta(), Gamma()) if family.is_in_support(y).all())
     return next(able, Transformed).name
 
 
 def implied_hurdle(y: Array, weight: Array) -> Hurdle | None:
-    """At each bound that the values imply, if rows pile up there."""
+    """A point mass at each bound that the values imply, if rows pile up there."""
     bounds = Bounds.implied(y)
     low, high = (
         bound if weight[y == bound].sum() >= _FEWEST_ON_BOUND else sign * np.inf
@@ -132,8 +144,9 @@ def implied_hurdle(y: Array, weight: Array) -> Hurdle | None:
 
 
 def _asked_hurdle(y: Array, weight: Array) -> Hurdle | None:
-    """For family="hurdle": at each implied bound that a row is on; failing those, at whichever
-    end of the values more rows share."""
+    """The masses for family="hurdle": at each implied bound that a row is on; failing those, at
+    whichever end of the values more rows share.
+    """
     bounds = Bounds.implied(y)
     low = bounds.low if y.min() == bounds.low else -np.inf
     high = bounds.high if y.max() == bounds.high else np.inf
@@ -167,9 +180,12 @@ def hurdle_candidates(hurdle: Hurdle, y: Array, weight: Array) -> Candidates:
 
 
 def _ladder(y: Array, weight: Array, *, keeps_name: bool) -> Candidates:
-    """Each power with either noise. Unless it `keeps_name`, the power 1 is no transform."""
+    """The ladder of powers, each with either noise.
+
+    Unless it `keeps_name`, the power 1 is no transform.
+    """
     if not 1 / _LARGEST_TRANSFORMED < np.ptp(y) < _LARGEST_TRANSFORMED and not keeps_name:
-        return on_own_scale(y, weight)
+        return untransformed_families(y, weight)
     span, noises = PowerTransform.spanning(y, weight, 1.0), _noises(y, weight)
 
     def rung(power: float, errors: LocationScale) -> Family:
@@ -181,16 +197,16 @@ def _ladder(y: Array, weight: Array, *, keeps_name: bool) -> Candidates:
     powers = _POWERS + _LEFT_POWERS if skew < 0 else _POWERS
     costs, neighbours = {}, {}
     for place, power in enumerate(powers):
-        beside = [each for k, each in enumerate(powers) if abs(k - place) == 1]
+        beside = [near for k, near in enumerate(powers) if abs(k - place) == 1]
         for errors, other in (noises, noises[::-1]):
             departures = sum([power != 1 and not keeps_name, errors != Gaussian()])
             costs[rung(power, errors)] = DEPARTURE_COST * departures
             neighbours[rung(power, errors)] = [
-                *(rung(each, errors) for each in beside),
+                *(rung(near, errors) for near in beside),
                 rung(power, other),
             ]
     starts = (
-        *(rung(1.0, each) for each in noises),
+        *(rung(1.0, errors) for errors in noises),
         *(rung(p, Gaussian()) for p in _FIRST_POWERS),
     )
     return Candidates(costs, starts, neighbours)

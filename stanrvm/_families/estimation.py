@@ -37,21 +37,25 @@ class Estimator:
         self, family: Likelihood, used_dof: float = 0.0, ratio: Array | None = None
     ) -> None:
         self.family, self.used_dof, self.ratio = family, used_dof, ratio
-        self.auxiliary = tuple(each.after_using(used_dof) for each in family.auxiliary)
-        self.inferred = tuple(each for each in self.auxiliary if each.known is None)
+        self.auxiliary = tuple(
+            parameter.after_using(used_dof) for parameter in family.auxiliary
+        )
+        self.inferred = tuple(
+            parameter for parameter in self.auxiliary if parameter.known is None
+        )
 
     def start(self) -> dict[str, float]:
         return {a.name: a.start if a.known is None else a.known for a in self.auxiliary}
 
     def log_likelihood(self, y: Array, eta: Array, aux: Aux) -> Array:
-        """Each row's, for eta as (row, point)."""
-        own = for_rows(self.auxiliary, aux, self.ratio, axes=2)
-        return self.family.log_likelihood(y[:, None], eta, own)
+        """Each row's log likelihood, for eta as (row, point)."""
+        by_row = for_rows(self.auxiliary, aux, self.ratio, axes=2)
+        return self.family.log_likelihood(y[:, None], eta, by_row)
 
     def derivatives(self, y: Array, eta: Array, aux: Aux) -> tuple[Array, Array]:
         """Each row's score and curvature, for eta as (row,)."""
-        own = for_rows(self.auxiliary, aux, self.ratio, axes=2)
-        score, curvature = self.family.derivatives(y, eta[:, None], own)
+        by_row = for_rows(self.auxiliary, aux, self.ratio, axes=2)
+        score, curvature = self.family.derivatives(y, eta[:, None], by_row)
         return score[:, 0], curvature[:, 0, 0]
 
     def slopes(self, y: Array, eta: Array, weight: Array, aux: Aux) -> tuple[Array, Array]:
@@ -59,10 +63,11 @@ class Estimator:
 
         By default it is by finite differences, for a family with one auxiliary parameter.
         """
-        (each,) = self.inferred
-        values = (each.moved(aux[each.name], k * _SPACING) for k in (-1, 0, 1))
+        (parameter,) = self.inferred
+        values = (parameter.moved(aux[parameter.name], k * _SPACING) for k in (-1, 0, 1))
         low, here, high = (
-            float(np.vdot(weight, self.log_likelihood(y, eta, {each.name: v}))) for v in values
+            float(np.vdot(weight, self.log_likelihood(y, eta, {parameter.name: v})))
+            for v in values
         )
         curvature = max((2 * here - low - high) / _SPACING**2, 0)
         return np.array([(high - low) / (2 * _SPACING)]), np.array([[curvature]])
@@ -70,10 +75,17 @@ class Estimator:
     def _posterior_slopes(
         self, y: Array, eta: Array, weight: Array, aux: Aux
     ) -> tuple[Array, Array]:
-        """`slopes`, plus those of the gamma priors."""
+        """The gradient and curvature of the log posterior: `slopes`, plus those of the gamma
+        priors.
+        """
         gradient, curvature = self.slopes(y, eta, weight, aux)
-        shapes = np.array([each.shape for each in self.inferred])
-        rates = np.array([each.rate * (aux[each.name] - each.lower) for each in self.inferred])
+        shapes = np.array([parameter.shape for parameter in self.inferred])
+        rates = np.array(
+            [
+                parameter.rate * (aux[parameter.name] - parameter.lower)
+                for parameter in self.inferred
+            ]
+        )
         return gradient + shapes - rates, curvature + np.diag(rates)
 
     def em_step(self, y: Array, eta: Array, weight: Array, aux: Aux) -> dict[str, float]:
@@ -83,7 +95,10 @@ class Estimator:
         gradient, curvature = self._posterior_slopes(y, eta, weight, aux)
         steps = np.clip(np.linalg.solve(curvature, gradient), -1, 1)
         moves = zip(self.inferred, steps, strict=True)
-        return {each.name: each.moved(aux[each.name], step) for each, step in moves}
+        return {
+            parameter.name: parameter.moved(aux[parameter.name], step)
+            for parameter, step in moves
+        }
 
     def updated(
         self, y: Array, mean: Array, variance: Array, count: Array, aux: Aux
@@ -100,16 +115,18 @@ class Estimator:
         if not self.inferred:
             return np.empty((0, 0))
         # The prior's curvature at its own mode stands in where the data are flat.
-        least = np.diag([each.shape for each in self.inferred]) / 2
+        least = np.diag([parameter.shape for parameter in self.inferred]) / 2
         return self._posterior_slopes(y, eta[:, None], count[:, None], aux)[1] + least
 
     def coupling(self, y: Array, eta: Array, aux: Aux) -> Array:
-        """(row, inferred parameter): how the score for eta changes with each parameter."""
+        """How the score for eta changes with each inferred parameter, as (row, parameter)."""
         coupling = np.empty((len(y), len(self.inferred)))
-        for column, each in zip(coupling.T, self.inferred, strict=True):
+        for column, parameter in zip(coupling.T, self.inferred, strict=True):
             low, high = (
-                self.derivatives(y, eta, {**aux, each.name: value})[0]
-                for value in (each.moved(aux[each.name], k * _SPACING) for k in (-1, 1))
+                self.derivatives(y, eta, {**aux, parameter.name: value})[0]
+                for value in (
+                    parameter.moved(aux[parameter.name], k * _SPACING) for k in (-1, 1)
+                )
             )
             column[:] = (high - low) / (2 * _SPACING)
         return coupling

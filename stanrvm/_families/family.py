@@ -57,7 +57,9 @@ class Family(ABC):
 
     @classmethod
     def create(cls, classes: int, noise: float | None) -> Self:
-        """For a response of this many classes (0 for numbers), and the user's `noise=`."""
+        """Make the family for a response of this many classes (0 for numbers), and the user's
+        `noise=`.
+        """
         return cls()
 
     @property
@@ -76,30 +78,37 @@ class Family(ABC):
     @property
     def scale(self) -> Auxiliary | None:
         """The auxiliary parameter that is the noise's scale, if y = eta + noise."""
-        return next((each for each in self.auxiliary if each.is_scale), None)
+        return next((parameter for parameter in self.auxiliary if parameter.is_scale), None)
 
     @property
     def dispersion(self) -> Auxiliary | None:
         """The scale or dispersion, which `noise=` is about. It is the first parameter."""
-        return next((each for each in self.auxiliary if each.is_dispersion), None)
+        return next(
+            (parameter for parameter in self.auxiliary if parameter.is_dispersion), None
+        )
 
     @property
     def known(self) -> dict[str, float]:
         """The auxiliary parameters that the user fixed."""
-        return {each.name: each.known for each in self.auxiliary if each.known is not None}
+        return {
+            parameter.name: parameter.known
+            for parameter in self.auxiliary
+            if parameter.known is not None
+        }
 
     @property
     def inferred(self) -> tuple[Auxiliary, ...]:
-        return tuple(each for each in self.auxiliary if each.known is None)
+        return tuple(parameter for parameter in self.auxiliary if parameter.known is None)
 
     @property
     def link_power(self) -> float | None:
-        """If the mean grows faster than eta: the power of it that eta is, with 0 for its
-        log."""
+        """The power of the mean that eta is, with 0 for its log; None unless the mean grows
+        faster than eta.
+        """
         return 0.0 if self.link == "log" else None
 
     def describe(self, response: str) -> str:
-        """For a printed fit, whose response has this name."""
+        """The family in words, for a printed fit, whose response has this name."""
         return self.title
 
     # How it is fitted, if that is as another family.
@@ -142,7 +151,10 @@ class Family(ABC):
         """P(Y <= y). Classes are in the order of their codes."""
 
     def cdf_bounds(self, y: Array, eta: Array, aux: Aux) -> tuple[Array, Array]:
-        """P(Y < y) and P(Y <= y). For a censored time, the span in which its CDF is known to lie."""
+        """P(Y < y) and P(Y <= y).
+
+        For a censored time, the span in which its CDF is known to lie.
+        """
         at_most = self.cdf(y, eta, aux)
         mass = np.exp(self.log_likelihood(y, eta, aux)) if self.is_discrete else 0
         return np.maximum(at_most - mass, 0), at_most
@@ -160,7 +172,7 @@ class Family(ABC):
         return {}
 
     def quantile_function(self, levels: Array, aux: Aux) -> Callable[[Array], Array]:
-        """For numbers: from eta as (row, draw) to y's quantile at each draw's own level.
+        """For numbers, a function from eta as (row, draw) to y's quantile at each draw's level.
 
         Where that is slow, it may be any y that has the same distribution over the draws.
         """
@@ -170,8 +182,11 @@ class Family(ABC):
 
     @abstractmethod
     def derivatives(self, y: Array, eta: Array, aux: Aux) -> tuple[Array, Array]:
-        """For eta as (row, output): the score, and a positive semidefinite curvature as
-        (row, output, output). That is minus the Hessian where the log likelihood is concave."""
+        """The score, and a positive semidefinite curvature as (row, output, output), for eta as
+        (row, output).
+
+        That is minus the Hessian where the log likelihood is concave.
+        """
 
     @abstractmethod
     def largest_curvature(self, y: Array, aux: Aux) -> float:

@@ -43,7 +43,7 @@ class PointMasses:
 
     @property
     def origin(self) -> float:
-        """`rest` is the distribution of y less this."""
+        """The origin of `rest`, which is the distribution of y less this."""
         if not np.isfinite(self.low):
             return 0.0
         return self.low + 1 if self.rest.is_discrete else self.low
@@ -147,6 +147,9 @@ class Hurdle(PointMasses, Indirect):
         return np.clip(self.origin + excess, self.low, self.high)
 
     def _excess(self, y: Array) -> Array:
-        """y less the origin. On a mass, where it is never used, it is a value that `rest` can take."""
+        """y less the origin.
+
+        On a mass, where it is never used, it is a value that `rest` can take.
+        """
         stand_in = 0.0 if self.rest.is_discrete else 0.5
         return np.where(np.isin(y, self.values), stand_in, y - self.origin)

@@ -30,8 +30,9 @@ class CanonicalLink(ABC):
 
     @abstractmethod
     def expected_mean(self, eta: Array) -> tuple[Array, Array]:
-        """For eta as (row, draw, output): the inverse link as (row, output), and its Jacobian
-        as (row, output, output), each averaged over the draws."""
+        """The inverse link as (row, output) and its Jacobian as (row, output, output), each
+        averaged over the draws of eta, which is (row, draw, output).
+        """
 
     @abstractmethod
     def divergence(self, mean: Array, eta: Array) -> Array:
@@ -40,7 +41,7 @@ class CanonicalLink(ABC):
 
 
 class Identity(CanonicalLink):
-    """For normals of variance 1."""
+    """The identity link, for normals of variance 1."""
 
     def expected_mean(self, eta: Array) -> tuple[Array, Array]:
         return eta.mean(axis=1), np.ones((len(eta), 1, 1))
@@ -50,7 +51,7 @@ class Identity(CanonicalLink):
 
 
 class Log(CanonicalLink):
-    """For Poisson counts."""
+    """The log link, for Poisson counts."""
 
     def expected_mean(self, eta: Array) -> tuple[Array, Array]:
         mean = bounded_exp(eta).mean(axis=1)
@@ -61,7 +62,7 @@ class Log(CanonicalLink):
 
 
 class Logit(CanonicalLink):
-    """For an independent event in each output."""
+    """The logit link, for an independent event in each output."""
 
     def expected_mean(self, eta: Array) -> tuple[Array, Array]:
         p = special.expit(eta)
@@ -74,15 +75,15 @@ class Logit(CanonicalLink):
 
 
 class Softmax(CanonicalLink):
-    """For one class among the outputs."""
+    """The softmax link, for one class among the outputs."""
 
     def expected_mean(self, eta: Array) -> tuple[Array, Array]:
         p = softmax(eta)
         jacobian = -p.transpose(0, 2, 1) @ p / p.shape[1]
-        own = np.arange(eta.shape[2])
+        diagonal = np.arange(eta.shape[2])
         # Each row sums to 0, which gives the diagonal without cancellation.
-        jacobian[:, own, own] = 0
-        jacobian[:, own, own] = -jacobian.sum(axis=2)
+        jacobian[:, diagonal, diagonal] = 0
+        jacobian[:, diagonal, diagonal] = -jacobian.sum(axis=2)
         return p.mean(axis=1), jacobian
 
     def divergence(self, mean: Array, eta: Array) -> Array:

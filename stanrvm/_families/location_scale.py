@@ -28,7 +28,10 @@ _MOST_INFLATION = 3.0
 
 @dataclass(frozen=True)
 class LocationScale(Family):
-    """`sigma` is the noise's scale if the user fixed it; otherwise it is inferred."""
+    """A location-scale family.
+
+    `sigma` is the noise's scale if the user fixed it; otherwise it is inferred.
+    """
 
     sigma: float | None = None
     link = "identity"
@@ -56,7 +59,9 @@ class LocationScale(Family):
 
     @abstractmethod
     def fisher_information(self, aux: Aux) -> Array:
-        """One observation's, about all the auxiliary parameters, unconstrained."""
+        """One observation's Fisher information about all the auxiliary parameters,
+        unconstrained.
+        """
 
     def log_likelihood(self, y: Array, eta: Array, aux: Aux) -> Array:
         sigma = aux["sigma"]
@@ -128,13 +133,16 @@ class ScaleEstimator(Estimator):
     family: LocationScale
 
     def sigmas(self, aux: Aux) -> Array:
-        """Each row's, or one for all."""
+        """Each row's sigma, or one for all."""
         return for_rows(self.auxiliary, aux, self.ratio)["sigma"]
 
     def updated(
         self, y: Array, mean: Array, variance: Array, count: Array, aux: Aux
     ) -> dict[str, float]:
-        """For a Gaussian this is Tipping's sigma^2 = |y - eta|^2 / (N - sum of gamma)."""
+        """Re-estimate sigma.
+
+        For a Gaussian this is Tipping's sigma^2 = |y - eta|^2 / (N - sum of gamma).
+        """
         if self.family.sigma:
             return {**aux}
         noise = self.sigmas(aux) ** 2
@@ -155,7 +163,7 @@ class ScaleEstimator(Estimator):
         ]
         left = max(residual_dof - self.used_dof, _LEAST_RESIDUAL_SHARE * residual_dof)
         precision = left * self.family.fisher_information(aux) + np.diag(of_priors)
-        inferred = [each.known is None for each in self.auxiliary]
+        inferred = [parameter.known is None for parameter in self.auxiliary]
         return precision[np.ix_(inferred, inferred)]
 
     def coupling(self, y: Array, eta: Array, aux: Aux) -> Array:

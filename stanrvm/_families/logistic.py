@@ -32,7 +32,10 @@ def log_expected_sigmoid(mean: Array, variance: Array) -> tuple[Array, Array, Ar
 
 
 class LogisticSites(SiteRule):
-    """Each site stands for sigmoid(sign * m + bias). The first are made at m = `start`."""
+    """The sites of a logistic likelihood.
+
+    Each site stands for sigmoid(sign * m + bias). The first are made at m = `start`.
+    """
 
     def __init__(self, sign: Array, offset: Array, count: Array, start: Array) -> None:
         self.sign, self.offset, self.count, self.start = sign, offset, count, start

@@ -59,7 +59,7 @@ class Lognormal(Indirect):
 
 @dataclass(frozen=True)
 class LognormalLifetime(Lifetime):
-    """The same for times that may be censored, as R's survreg with dist = "lognormal"."""
+    """The lognormal for times that may be censored, as R's survreg with dist = "lognormal"."""
 
     name = Lognormal.name
     title = "lognormal lifetimes, on log time"

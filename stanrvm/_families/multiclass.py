@@ -15,10 +15,10 @@ from .logistic import LARGEST_CURVATURE
 def log_softmax_at(y: Array, eta: Array) -> Array:
     """The log softmax of eta at class y."""
     # Class by class, since NumPy reduces a short last axis slowly.
-    each = np.moveaxis(eta, -1, 0)
-    top = np.maximum.reduce(list(each))
-    own = np.take_along_axis(eta, y.astype(np.intp)[..., None], -1)[..., 0]
-    return own - top - np.log(sum(np.exp(one - top) for one in each))
+    by_class = np.moveaxis(eta, -1, 0)
+    top = np.maximum.reduce(list(by_class))
+    of_true_class = np.take_along_axis(eta, y.astype(np.intp)[..., None], -1)[..., 0]
+    return of_true_class - top - np.log(sum(np.exp(one - top) for one in by_class))
 
 
 @dataclass(frozen=True)

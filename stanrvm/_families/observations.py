@@ -42,14 +42,17 @@ def log_gamma_quantiles(levels: Array, shape: Array) -> Array:
 
 
 def _exact(levels: Array, shape: Array) -> Array:
-    """Where a quantile underflows, the CDF is x^shape / Gamma(1 + shape)."""
+    """The exact log quantiles of a gamma variable with mean 1.
+
+    Where a quantile underflows, the CDF is x^shape / Gamma(1 + shape).
+    """
     quantiles = special.gammaincinv(shape, levels)
     tiny = (np.log(levels) + special.gammaln(1 + shape)) / shape
     return np.where(quantiles > 1e-300, np.log(quantiles + 1e-320), tiny) - np.log(shape)
 
 
 def _steadying(shape: Array) -> Array:
-    """Times this, a log quantile has a limit as the shape goes to 0 and to infinity."""
+    """The factor that gives a log quantile a limit as the shape goes to 0 and to infinity."""
     return shape / np.sqrt(1 + shape)
 
 

@@ -31,4 +31,6 @@ class OneVsAll(Multiclass):
 
     def intercept(self, y: Array, offset: Array, count: Array) -> Array:
         parts = self.separated(y)
-        return np.concatenate([one.intercept(own, offset, count) for one, own in parts])
+        return np.concatenate(
+            [one.intercept(is_in_class, offset, count) for one, is_in_class in parts]
+        )

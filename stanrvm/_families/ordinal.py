@@ -51,12 +51,12 @@ class Ordinal(Family):
 
     @property
     def gap_sums(self) -> Array:
-        """(cutpoint, gap): how each cutpoint is made of the gaps."""
+        """How each cutpoint is made of the gaps, as (cutpoint, gap)."""
         sums = np.tri(self.classes - 1, self.classes - 2, -1)
         return sums - sums[self.anchor]
 
     def cutpoints(self, aux: Aux) -> Array:
-        return np.array([aux[each.name] for each in self.auxiliary]).T @ self.gap_sums.T
+        return np.array([aux[gap.name] for gap in self.auxiliary]).T @ self.gap_sums.T
 
     def _edges(self, y: Array, aux: Aux) -> tuple[Array, Array]:
         """The cutpoints below and above each y, which are infinite beyond the end grades."""
@@ -104,8 +104,8 @@ class Ordinal(Family):
     def stan_response(self, y: Array, count: Array) -> Array:
         grade = y.astype(np.intp)
         above = np.vstack([self.gap_sums, self.gap_sums[-1]])[grade]
-        own = grade[:, None] == np.arange(1, self.classes - 1)
-        return np.c_[grade > 0, grade < self.classes - 1, above, own]
+        is_grade = grade[:, None] == np.arange(1, self.classes - 1)
+        return np.c_[grade > 0, grade < self.classes - 1, above, is_grade]
 
     def information(self, y: Array, eta: Array, aux: Aux) -> Array:
         return (1 - (self.mean(eta, aux) ** 3).sum(axis=-1)) / 3
@@ -129,7 +129,7 @@ class _GapEstimator(Estimator):
     family: Ordinal
 
     def slopes(self, y: Array, eta: Array, weight: Array, aux: Aux) -> tuple[Array, Array]:
-        gaps, sums = np.array([aux[each.name] for each in self.auxiliary]), self.family.gap_sums
+        gaps, sums = np.array([aux[gap.name] for gap in self.auxiliary]), self.family.gap_sums
         higher, lower = self.family.tail_probabilities(y, eta, aux)
 
         def by_grade(values: Array | float) -> Array:

@@ -19,9 +19,11 @@ _LOW_MARGIN, _HIGH_MARGIN = 0.5, 1.5
 
 @dataclass(frozen=True)
 class PowerTransform:
-    """(y - origin)^power, or log(y - origin) for a power of 0, with y - origin from `low` to
-    `high`. Past those knees it goes on along its tangent, so that its inverse cannot
-    explode."""
+    """The transform (y - origin)^power, or log(y - origin) for a power of 0, with y - origin
+    from `low` to `high`.
+
+    Past those knees it goes on along its tangent, so that its inverse cannot explode.
+    """
 
     power: float
     origin: float
@@ -56,12 +58,12 @@ class PowerTransform:
 
     @property
     def knees(self) -> Array:
-        """On the transformed scale."""
+        """The two knees, on the transformed scale."""
         return self._curve(np.array([self.low, self.high]))
 
     @property
     def inverse_slopes(self) -> Array:
-        """Those of the two straight parts."""
+        """The inverse's slopes on the two straight parts."""
         return 1 / self._slope(np.array([self.low, self.high]))
 
     def describe(self, name: str) -> str:

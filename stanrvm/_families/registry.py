@@ -40,12 +40,12 @@ BY_CALL: dict[str, dict[str, type[Family]]] = {
 
 
 def names(*, has_classes: bool) -> list[str]:
-    """Of those that take one column."""
+    """The names of the families that take one column."""
     return [n for n, f in FAMILIES.items() if f.has_classes == has_classes and not f.call]
 
 
 def create(name: str, classes: int = 0, noise: float | None = None) -> Family:
-    """With two classes, every family of classes is Bernoulli."""
+    """Make a family by its name. With two classes, every family of classes is Bernoulli."""
     return (Bernoulli if classes == 2 else FAMILIES[name]).create(classes, noise)
 
 

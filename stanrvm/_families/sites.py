@@ -77,6 +77,10 @@ class SiteRule(ABC):
     def log_terms(self, sites: Sites, mean: Array, variance: Array) -> Iterator[Array]:
         """The exact log likelihood that each site stands for, at each of `points`."""
 
+    def not_overstated(self, sites: Sites, mean: Array) -> Sites:
+        """Sites that are safe to hold fixed while the prior changes. Most are so already."""
+        return sites
+
     def relative_change(self, old: Sites, new: Sites, count: Array) -> float:
         """How far an update moved the sites, as a share of their size."""
         size = (count @ np.abs(new.shift)).sum()
@@ -148,7 +152,10 @@ class Quadrature(SiteRule):
             ]
 
     def relative_change(self, old: Sites, new: Sites, count: Array) -> float:
-        """No row counts for more than a unit of precision, so that one cannot hide the rest."""
+        """How far an update moved the sites' precisions.
+
+        No row counts for more than a unit of precision, so that one cannot hide the rest.
+        """
         share = count / np.maximum(new.precision, 1)
         return float(share @ np.abs(new.precision - old.precision) / (share @ new.precision))
 
@@ -177,7 +184,7 @@ class Quadrature(SiteRule):
     def _tilted(
         self, mean: Array, variance: Array, start: Array, aux: Aux
     ) -> tuple[Array, Array]:
-        """(row, node) points, and their log weights."""
+        """The tilted distribution's quadrature points as (row, node), and their log weights."""
         mode, precision = self._mode(mean, variance, start, aux)
         nodes, weights = FINE
         m = mode[:, None] + nodes / np.sqrt(precision)[:, None]
@@ -199,19 +206,19 @@ class Quadrature(SiteRule):
         spread = m - centre[:, None]
         covariance = (weight * spread * (score - mean_score[:, None])).sum(axis=1)
         precision = -covariance / np.maximum((weight * spread**2).sum(axis=1), 1e-300)
-        precision = self._not_overstated(np.maximum(precision, 1e-10), centre, mean_score, aux)
+        precision = np.maximum(precision, 1e-10)
         return Sites(precision, mean_score + precision * centre, aux)
 
-    def _not_overstated(self, precision: Array, m: Array, score: Array, aux: Aux) -> Array:
+    def not_overstated(self, sites: Sites, mean: Array) -> Sites:
         """Raise a site's precision until its peak is about as high as the likelihood's own.
 
         In a straight tail of the log likelihood, such as that of a life that ended early, the
         matched precision is near 0, and the site goes on rising far past the likelihood's
         peak. A kernel that is learnt with such sites fixed chases that rise without limit.
         """
-        if (score**2 <= 2 * _MOST_OVERSTATED * precision).all():
-            return precision
-        ahead = (self.offset + m)[:, None] + np.sign(score)[:, None] * np.r_[0, _DISTANCES]
-        logs = self.estimator.log_likelihood(self.y, ahead, aux)
+        score = sites.shift - sites.precision * mean
+        ahead = (self.offset + mean)[:, None] + np.sign(score)[:, None] * np.r_[0, _DISTANCES]
+        logs = self.estimator.log_likelihood(self.y, ahead, sites.aux)
         gain = logs.max(axis=1) - logs[:, 0]
-        return np.maximum(precision, score**2 / (2 * (gain + _MOST_OVERSTATED)))
+        precision = np.maximum(sites.precision, score**2 / (2 * (gain + _MOST_OVERSTATED)))
+        return replace(sites, precision=precision, shift=score + precision * mean)

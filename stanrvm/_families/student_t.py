@@ -41,11 +41,11 @@ class StudentT(LocationScale):
 
     def fisher_information(self, aux: Aux) -> Array:
         nu = aux["nu"]
-        own = (special.polygamma(1, nu / 2) - special.polygamma(1, (nu + 1) / 2)) / 4
-        own -= (nu + 5) / (2 * nu * (nu + 1) * (nu + 3))
+        of_nu = (special.polygamma(1, nu / 2) - special.polygamma(1, (nu + 1) / 2)) / 4
+        of_nu -= (nu + 5) / (2 * nu * (nu + 1) * (nu + 3))
         excess = nu - self.least_nu
         cross = -2 * excess / ((nu + 1) * (nu + 3))
-        return np.array([[2 * nu / (nu + 3), cross], [cross, own * excess**2]])
+        return np.array([[2 * nu / (nu + 3), cross], [cross, of_nu * excess**2]])
 
     def cdf(self, y: Array, eta: Array, aux: Aux) -> Array:
         return special.stdtr(aux["nu"], (y - eta) / aux["sigma"])
@@ -66,7 +66,7 @@ class StudentT(LocationScale):
 
 
 class _StudentEstimator(ScaleEstimator):
-    """Also takes a Newton step in the unconstrained nu, under its prior."""
+    """Estimates sigma, and takes a Newton step in the unconstrained nu under its prior."""
 
     def updated(
         self, y: Array, mean: Array, variance: Array, count: Array, aux: Aux

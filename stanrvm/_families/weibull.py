@@ -49,7 +49,10 @@ class Weibull(Lifetime):
         return (hazard - y[:, 1:]) / scale, (hazard / scale**2)[..., None]
 
     def intercept(self, y: Array, offset: Array, count: Array) -> Array:
-        """Given the scale it has a closed form. A fold with no event is given half of one."""
+        """The best constant, by the profile likelihood of the scale.
+
+        Given the scale it has a closed form. A fold with no event is given half of one.
+        """
         log_time, ended = np.log(y[:, 0]) - offset, count * y[:, 1]
         events = max(ended.sum(), 0.5)
         best = np.array(

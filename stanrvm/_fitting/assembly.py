@@ -25,7 +25,10 @@ from .roughness import continuation_of
 def assemble_predictor(
     design: Design, chosen: SelectedModel, basis: Basis, draws: Draws
 ) -> Predictor:
-    """List the terms. `basis` is the chosen one as the `draws` have it, in the response's units."""
+    """List the terms.
+
+    `basis` is the chosen one as the `draws` have it, in the response's units.
+    """
     fitted, rows, encoder = (
         _fitted_predictor(design, chosen, basis, draws),
         design.rows,
@@ -64,7 +67,10 @@ def _fitted_predictor(
 
 
 def _tempering(chosen: SelectedModel, predictor: Predictor) -> Tempering | None:
-    """Only a softmax that keeps every column of its basis may be tempered."""
+    """Find any tempering that leave-one-out asks for.
+
+    Only a softmax that keeps every column of its basis may be tempered.
+    """
     problem = chosen.selected.problem
     is_pruned = predictor.w.shape[1] < problem.size or problem.inclusion_cost
     if is_pruned or not factorised_softmax.applies(problem):

@@ -50,10 +50,10 @@ def _of_features(spec: Spec, design: Design) -> Iterator[str]:
         for j in np.flatnonzero(~layout.indicator & ~layout.pooled)
         if (is_outlier := are_outliers(rows.x[:, j], rows.weight)).any()
     }
-    each = (
+    descriptions = (
         _described(design, layout.names[j], rows.x[:, j], outliers_in[j]) for j in outliers_in
     )
-    if found := list(dict.fromkeys(each)):
+    if found := list(dict.fromkeys(descriptions)):
         more = f" So have {len(found) - 3} more columns." if len(found) > 3 else ""
         is_winsorised = spec.kernel is None and spec.basis != "raw"
         is_winsorised &= not layout.role[list(outliers_in)].any()
@@ -71,11 +71,11 @@ def _of_features(spec: Spec, design: Design) -> Iterator[str]:
 def _of_linear_terms(design: Design) -> Iterator[str]:
     layout, x = design.encoder.layout, design.rows.x
     is_flag = np.array([term[0].flagged is not None for term in design.encoder.terms], bool)
-    own = np.flatnonzero((layout.role == Role.LINEAR) & ~is_flag[layout.term] & varies(x))
-    columns = x[:, own] - x[:, own].mean(axis=0)
+    linear = np.flatnonzero((layout.role == Role.LINEAR) & ~is_flag[layout.term] & varies(x))
+    columns = x[:, linear] - x[:, linear].mean(axis=0)
     columns /= np.linalg.norm(columns, axis=0)
     left, aliased = columns.T @ columns, []
-    for k, j in enumerate(own):  # Each column is swept out of the later ones.
+    for k, j in enumerate(linear):  # Each column is swept out of the later ones.
         if left[k, k] < _ALIASED:
             aliased.append(layout.names[j])
         else:

@@ -32,7 +32,7 @@ class RelevanceVectors:
     weights: Array
 
     def terms(self, inputs: Inputs) -> Array:
-        """(row, vector, output): what each adds to the linear predictor."""
+        """What each vector adds to the linear predictor, as (row, vector, output)."""
         return self.block.columns(inputs)[:, self.columns, None] * self.weights
 
 

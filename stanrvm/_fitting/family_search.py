@@ -36,7 +36,7 @@ class Likelihood:
 
     @classmethod
     def of(cls, family: Family, data: TrainingSet, *, centred: bool = True) -> "Likelihood":
-        """`data` is in the response's units."""
+        """Standardise the rows for a family. `data` is in the response's units."""
         scale = ResponseScale.of(data.rows, family, centred=centred)
         rows = scale.standardised_rows(data.rows, family)
         working = replace(data, rows=rows, family=in_units_of(family.working, scale.unit))
@@ -47,13 +47,15 @@ class Likelihood:
         return replace(self, data=replace(self.data, rows=rows), fit=fit)
 
     def ascent(self, columns: Array) -> LikelihoodAscent:
-        """With these shrunk columns."""
+        """Start a fit with these shrunk columns."""
         problem = self.data.fixed_problem().with_columns(columns)
         return LikelihoodAscent(problem, self.data.rows, self.scale.in_units)
 
 
 class FamilySearch:
-    """`data` is in the response's units, and `columns` are the shrunk ones of its basis.
+    """Scores families by their evidence on one basis.
+
+    `data` is in the response's units, and `columns` are the shrunk ones of its basis.
 
     The noise has the terms of its formula, if there is one. Otherwise it is constant, unless
     the search `learns_noise`.
@@ -67,7 +69,9 @@ class FamilySearch:
         self.scores: dict[Family, float] = {}
 
     def best(self, candidates: Candidates, incumbent: Family) -> Family:
-        """By trying each start, and then climbing from the best of those with neighbours."""
+        """Find the family with most evidence, by trying each start, and then climbing from the
+        best of those with neighbours.
+        """
 
         def score(family: Family) -> float:
             if family not in self.scores:
@@ -75,7 +79,7 @@ class FamilySearch:
             return self.scores[family] + (_INCUMBENCY if family == incumbent else 0)
 
         tried = list(dict.fromkeys([incumbent, *candidates.starts]))
-        if on_ladder := [each for each in tried if each in candidates.neighbours]:
+        if on_ladder := [family for family in tried if family in candidates.neighbours]:
             at = max(on_ladder, key=score)
             while (higher := max([at, *candidates.neighbours[at]], key=score)) != at:
                 at = higher
@@ -87,7 +91,9 @@ class FamilySearch:
         return tuple(family for family, score in self.scores.items() if score >= least)
 
     def fitted(self, family: Family) -> Likelihood:
-        """On all the rows as they are, with the noise terms that were picked for it."""
+        """Fit a family on all the rows as they are, with the noise terms that were picked for
+        it.
+        """
         if family not in self.fits:
             self._log_evidence(family)
         fit, likelihood = self.fits[family], Likelihood.of(family, self.data)
@@ -104,7 +110,7 @@ class FamilySearch:
         return self.data.rows.y.ndim == 1 and are_whole(self.data.rows.y)
 
     def _log_evidence(self, family: Family) -> float:
-        """Of the response in its own units.
+        """The log evidence of the response in its own units.
 
         A density of whole numbers cannot be set against a probability, and it has no limit
         where they tie. So they are spread evenly over the unit about each, which bounds their

@@ -63,7 +63,10 @@ class LikelihoodFit:
 
 
 class LikelihoodAscent:
-    """`rows` are the problem's. `in_units` takes its linear predictor to the response's."""
+    """Fits one family's sites, common precision and noise together.
+
+    `rows` are the problem's. `in_units` takes its linear predictor to the response's.
+    """
 
     def __init__(
         self, problem: Problem, rows: Rows, in_units: Callable[[Array], Array]
@@ -87,7 +90,9 @@ class LikelihoodAscent:
         return self._result()
 
     def with_best_noise(self, of_features: NoiseBasis) -> LikelihoodFit:
-        """By forward selection among these columns and the fitted mean's, or else constant."""
+        """Fit the noise by forward selection among these columns and the fitted mean's, or else
+        constant.
+        """
         constant, weight = self.with_constant_noise(), self.rows.weight
         sd = np.sqrt(np.average(self.latest.cavities[1], weights=weight))
         unit = np.diff(self.in_units(np.array([0.0, 1.0])))[0]
@@ -112,7 +117,7 @@ class LikelihoodAscent:
         return varying if varying.log_evidence > constant.log_evidence else constant
 
     def _use(self, basis: NoiseBasis) -> None:
-        """These columns, of which those in use come first."""
+        """Give the noise these columns, of which those already in use come first."""
         self.basis, self.v = basis, np.pad(self.v, (0, len(basis) - len(self.v)))
         self.columns = self._scaled_columns(basis)
 
@@ -161,13 +166,16 @@ class LikelihoodAscent:
         return (high - low) / (2 * _SPACING), curvature
 
     def _information(self, curvature: Array) -> Array:
-        """Midway between a row's own curvature, which may be 0 by chance, and the rows'
-        mean."""
-        own = np.maximum(curvature, 0)
-        return (own + np.average(own, weights=self.problem.count)) / 2 + 1e-12
+        """Each row's information about its log dispersion: midway between its curvature, which
+        may be 0 by chance, and the rows' mean.
+        """
+        positive = np.maximum(curvature, 0)
+        return (positive + np.average(positive, weights=self.problem.count)) / 2 + 1e-12
 
     def _centred_columns(self, information: Array) -> Array:
-        """So that they leave the typical dispersion to its own update."""
+        """Centre the noise's columns, so that they leave the typical dispersion to its own
+        update.
+        """
         weights = self.problem.count * information
         return self.columns - np.average(self.columns, axis=0, weights=weights)
 
@@ -182,7 +190,7 @@ class LikelihoodAscent:
         self.problem = replace(self.problem, noise_ratio=np.exp(self.columns @ self.v))
 
     def _covariance_root(self) -> Array:
-        """Of v, by Laplace's method."""
+        """A root of the posterior covariance of v, by Laplace's method."""
         curvature = self._slopes()[1]
         columns = self._centred_columns(self._information(curvature))
         values, axes = np.linalg.eigh((columns.T * (self.problem.count * curvature)) @ columns)

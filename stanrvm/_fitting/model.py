@@ -169,7 +169,7 @@ class FittedModel:
         return Regressor(self.predictor, check)
 
     def task_with(self, new_levels: str | None) -> Classifier | Regressor:
-        """`task`, with new levels treated in this way if one is given."""
+        """The task, with new levels treated in this way if one is given."""
         if new_levels is None:
             return self.task
         return _task_with(self, one_of("new_levels", new_levels, NEW_LEVELS))

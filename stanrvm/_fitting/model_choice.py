@@ -80,7 +80,7 @@ def candidates_for(spec: Spec, design: Design) -> Candidates:
     if spec.response.family == "auto" and not family.call:
         if family.known or spec.basis == "raw":
             return Candidates.among(family)
-        found = candidates.on_own_scale(y - design.rows.offset, weight)
+        found = candidates.untransformed_families(y - design.rows.offset, weight)
         # With no kernel it is lm's or lmer's model, unless a response is far from all the rest.
         is_plain = Role.KERNEL not in design.encoder.layout.role and found.first == family
         return Candidates.among(family) if is_plain else found
@@ -160,7 +160,8 @@ class _Rounds:
         return None if ENGINES[self.spec.engine].prunes else self.spec.size
 
     def is_beaten_by_hurdle(self, with_masses: Candidates) -> bool:
-        """Whether point masses have more evidence, on this basis and the rows that were scored."""
+        """Whether point masses have more evidence, on this basis and the rows that
+        were scored."""
         search, masses = self.search, masses_of(with_masses.first)
         assert search
         assert masses
@@ -191,7 +192,7 @@ class _Rounds:
             (dispersion,) = fit.sites.aux.values()
             family = overdispersed(self.options.first, dispersion)
         whole = self.pilot
-        if not prunes or family.dispersion or self.data.layout.has_own_terms:
+        if not prunes or family.dispersion or self.data.layout.has_terms_outside_kernel:
             whole = whole or self.learnt.whole_basis(self._pilot_size)
         whole, noise = (
             whole and self._with_likelihood(family, whole),

@@ -73,7 +73,7 @@ def inflate_noise(problem: Problem, pruned: Posterior, whole: SelectedBasis) -> 
         assert information is not None
         return float(1 / np.average(information, weights=problem.count))
 
-    aux = {each.name: draws.scalars[each.name] for each in family.inferred}
+    aux = {parameter.name: draws.scalars[parameter.name] for parameter in family.inferred}
     typical = {name: float(values.mean()) for name, values in aux.items()}
     ratio = 1 if problem.noise_ratio is None else problem.noise_ratio
     excess = np.average(
@@ -87,7 +87,7 @@ def inflate_noise(problem: Problem, pruned: Posterior, whole: SelectedBasis) -> 
 
 
 def _variances(problem: Problem, pruned: Posterior) -> Array:
-    """Of each row's linear predictor."""
+    """The posterior variance of each row's linear predictor."""
     draws, step = pruned.draws, 1 + len(pruned.draws.pooled_w) // _DRAWS
     w, b = draws.pooled_w[::step], draws.b.reshape(len(draws.pooled_w), -1)[::step]
     variances = np.empty(len(problem.y))

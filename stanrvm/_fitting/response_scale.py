@@ -79,7 +79,7 @@ class ResponseScale:
         )
 
     def standardised(self, draws: Draws, basis: Basis, family: Family) -> Draws:
-        """As an engine had them."""
+        """Put draws back in the standardised units that an engine had them in."""
         inverse = ResponseScale(-self.origin / self.unit, 1 / self.unit)
         return inverse._restored(draws, basis, family)
 
@@ -88,7 +88,7 @@ class ResponseScale:
         w[..., basis.span(Intercept.name, family.outputs)] += self.origin
         if "mu" in scalars:
             scalars["mu"] = scalars["mu"] - self.log_alpha_shift
-        for each in (family.scale, *group_sds(basis)):
-            if each and each.name in scalars:
-                scalars[each.name] = scalars[each.name] * self.unit
+        for parameter in (family.scale, *group_sds(basis)):
+            if parameter and parameter.name in scalars:
+                scalars[parameter.name] = scalars[parameter.name] * self.unit
         return Draws(w, draws.alpha / self.unit**2, scalars, draws.b * self.unit)

@@ -38,7 +38,10 @@ _POWERS = np.array([0, 0.5, 1, 1.5])
 
 
 def continuation_of(predictor: Predictor, rows: Rows) -> Continuation | None:
-    """`rows` are the training rows. The paper's raw basis is left as the paper has it."""
+    """Learn how the prediction goes on past the data.
+
+    `rows` are the training rows. The paper's raw basis is left as the paper has it.
+    """
     if predictor.kernel_block.is_raw or not (features := _features(predictor)):
         return None
     scaling, rng = predictor.kernel_block.scaling, np.random.default_rng(3)
@@ -62,15 +65,17 @@ def continuation_of(predictor: Predictor, rows: Rows) -> Continuation | None:
         if only_times and not may_be_time:
             continue
         trends = _trends(predictor, known, k, limits[1], 1, in_detail=may_be_time)
-        if is_date or (may_be_time and max(each.drifts for each in trends) > _DRIFTS):
+        if is_date or (may_be_time and max(trend.drifts for trend in trends) > _DRIFTS):
             times.append((j, *limits))
             backwards = _trends(predictor, known, k, limits[0], -1, in_detail=True)
-            for ends, own in (((-np.inf, high), trends), ((low, np.inf), backwards)):
+            for ends, fitted in (((-np.inf, high), trends), ((low, np.inf), backwards)):
                 columns += [(k, *ends, power) for power in _POWERS]
-                weights.append(np.stack([each.forecasts(size, rng) for each in own], axis=2))
+                weights.append(
+                    np.stack([trend.forecasts(size, rng) for trend in fitted], axis=2)
+                )
         elif not only_times:
             columns += [(k, low, high, power) for power in _POWERS[1:]]
-            drawn = np.stack([each.forecasts(size, rng)[1:] for each in trends], axis=2)
+            drawn = np.stack([trend.forecasts(size, rng)[1:] for trend in trends], axis=2)
             drawn[-1] *= _STEADY_BEND
             weights.append(drawn - drawn.mean(axis=1, keepdims=True))
     if not columns:
@@ -108,15 +113,17 @@ def _are_evenly_spaced(values: Array) -> bool:
 
 def _with_value(rows: Rows, j: int, values: Array) -> Rows:
     """The first rows, one for each value, with those as feature column j."""
-    some = rows.take(np.arange(len(values)))
-    some.x[:, j] = values
-    return some
+    first = rows.take(np.arange(len(values)))
+    first.x[:, j] = values
+    return first
 
 
 def _trends(
     predictor: Predictor, rows: Rows, k: int, end: float, sign: int, *, in_detail: bool
 ) -> list[LocalTrend]:
-    """Fit a local linear trend to each output's partial residuals, relative to the fit at `end`."""
+    """Fit a local linear trend to each output's partial residuals, relative to the fit at
+    `end`.
+    """
     scaling, one = predictor.kernel_block.scaling, predictor.in_sample.at_posterior_mean()
     j, most = scaling.columns[k], _ROWS_FOR_TIME if in_detail else _ROWS
     order = np.lexsort((predictor.family.observed(rows.y), sign * rows.x[:, j]))
@@ -128,19 +135,19 @@ def _trends(
     places = sign * scaling(rows.x)[:, k]
     bins = _bins(places, in_detail=in_detail)
     trends = []
-    for change, own_score, own_curvature in zip(
+    for change, row_score, row_curvature in zip(
         (eta - at_end).T, score.T, curvature.T, strict=True
     ):
-        weight = rows.weight * np.maximum(own_curvature, 1e-6 * own_curvature.mean() + 1e-300)
+        weight = rows.weight * np.maximum(row_curvature, 1e-6 * row_curvature.mean() + 1e-300)
         precisions = np.bincount(bins, weight)
         centres = np.bincount(bins, weight * places) / precisions
-        values = np.bincount(bins, weight * change + rows.weight * own_score) / precisions
+        values = np.bincount(bins, weight * change + rows.weight * row_score) / precisions
         trends.append(LocalTrend.of(centres, values, precisions))
     return trends
 
 
 def _bins(places: Array, *, in_detail: bool) -> Array:
-    """For rising places: each one's bin, from 0."""
+    """The bin of each of some rising places, from 0."""
     rank = np.unique(places, return_inverse=True)[1]
     binned = max(rank.max() + 1 - (_LAST_VALUES if in_detail else 0), 1)
     bins = np.where(rank < binned, rank * _BINS // binned, _BINS + rank)

@@ -23,7 +23,7 @@ MISSING, NEW_LEVELS = ("drop", "error", "keep"), ("error", "neutral")
 
 @dataclass(frozen=True)
 class Spec:
-    """`rvm`'s arguments, checked. Nothing in it was chosen from the data."""
+    """The arguments of `rvm`, checked. Nothing in it was chosen from the data."""
 
     formula: str
     prior: priors.Prior
@@ -95,9 +95,11 @@ class Spec:
         """What `checked` would make this from, less the formula."""
         settings = self.settings
         timeout = {} if settings.timeout is None else {"timeout": settings.timeout}
-        own = "prior basis engine weights missing new_levels sampling_weights prevalence"
+        stored_as_given = (
+            "prior basis engine weights missing new_levels sampling_weights prevalence"
+        )
         return {
-            **{name: getattr(self, name) for name in own.split()},
+            **{name: getattr(self, name) for name in stored_as_given.split()},
             "kernel": self.kernel or "auto",
             **vars(self.response),
             **{

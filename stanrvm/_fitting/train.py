@@ -45,7 +45,8 @@ def train(spec: Spec, design: Design, started: Settings | None = None) -> Fitted
 
 
 def retrain(spec: Spec, design: Design) -> FittedModel:
-    """Make every choice again from other rows, with the cheapest posterior that predicts alike."""
+    """Make every choice again from other rows, with the cheapest posterior that
+    predicts alike."""
     control = {**spec.settings.control, "step_up": False}
     settings = replace(
         spec.settings,
@@ -146,7 +147,8 @@ def _part_designs(design: Design) -> list[Design]:
 def _fitted_beside(
     main: Posterior, spec: Spec, designs: list[Design], settings: Settings
 ) -> Iterator[tuple[Predictor, Diagnostics]]:
-    """Fit a response's other parts, with as many draws as its `main` one, by the same engine."""
+    """Fit a response's other parts, with as many draws as its `main` one, by the
+    same engine."""
     if main.method.startswith(ep.METHOD):
         spec = replace(spec, engine="ep")
     elif spec.engine == "auto":

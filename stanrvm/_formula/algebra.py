@@ -23,10 +23,15 @@ class _Operators(DefaultOperatorResolver):
         def within(inner: Any, outer: Any) -> Any:
             return OrderedSet(reduce(mul, outer, term) for term in inner)
 
-        usual = {each.symbol: each.precedence for each in super().operators}
+        usual = {operator.symbol: operator.precedence for operator in super().operators}
         between = (usual["*"] + usual[":"]) / 2
-        own = Operator("in", arity=2, precedence=between, associativity="left", to_terms=within)
-        return [*(each for each in super().operators if each.symbol != "in"), own]
+        nesting = Operator(
+            "in", arity=2, precedence=between, associativity="left", to_terms=within
+        )
+        return [
+            *(operator for operator in super().operators if operator.symbol != "in"),
+            nesting,
+        ]
 
 
 def expand(words: list[str], dot: list[str], text: str) -> tuple[list[list[str]], bool]:

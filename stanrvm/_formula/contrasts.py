@@ -11,5 +11,5 @@ def contrasted(term: Term, earlier: Sequence[Term], *, has_intercept: bool) -> s
 
     That is so where the rest of the term is in the model already, within an earlier one.
     """
-    known = [set(each) for each in earlier] + ([set()] if has_intercept else [])
+    known = [set(before) for before in earlier] + ([set()] if has_intercept else [])
     return {v for v in term if any(set(term) - {v} <= other for other in known)}

@@ -35,7 +35,9 @@ class Expression:
     @classmethod
     def missing_indicator(cls, name: str, spelling: str) -> "Expression":
         """is.na(name)."""
-        function, column = (ast.Name(each, ast.Load()) for each in (functions.IS_NA, name))
+        function, column = (
+            ast.Name(function, ast.Load()) for function in (functions.IS_NA, name)
+        )
         return cls(f"{functions.IS_NA}({spelling})", ast.Call(function, [column], []))
 
     @cached_property
@@ -72,14 +74,19 @@ class Expression:
     def converted(self) -> list[str]:
         """The columns that it asks as.numeric() of."""
         calls = (node for node in ast.walk(self.tree) if isinstance(node, ast.Call))
-        own = (c for c in calls if function_name(c) in functions.CONVERSIONS)
-        return [name for c in own for each in c.args if (name := getattr(each, "id", None))]
+        conversions = (c for c in calls if function_name(c) in functions.CONVERSIONS)
+        return [
+            name
+            for c in conversions
+            for argument in c.args
+            if (name := getattr(argument, "id", None))
+        ]
 
     def levels_in_order(self, state: State) -> list[Any]:
-        """Those that it declares, or the intervals of a cut() that has been evaluated."""
+        """The levels that it declares, or the intervals of a cut() that has been evaluated."""
         learnt = (state.get(ast.unparse(node)) for node in ast.walk(self.tree))
         cuts = (
-            each["labels"] for each in learnt if isinstance(each, dict) and "labels" in each
+            call["labels"] for call in learnt if isinstance(call, dict) and "labels" in call
         )
         return self.declared_levels or (next(cuts, []) if self.makes_missing else [])
 
@@ -106,14 +113,14 @@ class Expression:
 
     @property
     def outcome_columns(self) -> list[str]:
-        """Of a response: the columns that are the outcome itself. A number of trials is not."""
+        """The columns of a response that are the outcome itself. A number of trials is not."""
         parts = self.tree.args if isinstance(self.tree, ast.Call) and self.pair else [self.tree]
         plain = [part.id for part in parts if isinstance(part, ast.Name)]
         return self.columns if self.pair == "Surv" else plain
 
     @property
     def declared_levels(self) -> list[Any]:
-        """Those of factor(x, levels = c(...)), in their order."""
+        """The levels of factor(x, levels = c(...)), in their order."""
         if not (isinstance(self.tree, ast.Call) and self.is_factor):
             return []
         given = [
@@ -135,7 +142,7 @@ class Expression:
         *,
         allows_missing: Array | None = None,
     ) -> Array:
-        """Its value on each row. What `state` lacks is learnt from these rows.
+        """The expression's value on each row. What `state` lacks is learnt from these rows.
 
         `allows_missing` marks the rows on which it may be NA.
         """

@@ -45,13 +45,13 @@ class Formula:
 
     @property
     def variables(self) -> list[Expression]:
-        """Those that make feature columns."""
-        slopes = (term for each in self.groups for term in each.slopes)
+        """The variables that make feature columns."""
+        slopes = (term for group in self.groups for term in group.slopes)
         return variables_of((*self.terms, *self.linear, *slopes, *self.noise))
 
     @property
     def factors(self) -> list[Term]:
-        return list(dict.fromkeys(each.factor for each in self.groups))
+        return list(dict.fromkeys(group.factor for group in self.groups))
 
     @property
     def group_columns(self) -> list[str]:
@@ -78,7 +78,10 @@ def label_of(term: Term) -> str:
 def needed_columns(
     variables: Sequence[Expression], offsets: Sequence[Expression], *, keeps_missing: bool
 ) -> list[str]:
-    """Those in which a missing value rules a row out. Nothing can stand in for an offset."""
+    """The columns in which a missing value rules a row out.
+
+    Nothing can stand in for an offset.
+    """
     needing = offsets if keeps_missing else (*variables, *offsets)
     return list(dict.fromkeys(name for variable in needing for name in variable.needed))
 
@@ -109,12 +112,12 @@ def parse(text: Any, columns: Sequence[str], reserved: Collection[str] = ()) -> 
     words = reader.words(tokens[tildes[0] + 1 :], is_outermost=True)
     outside = columns_of(reader.by_symbol.values())
     offsets = tuple(dict.fromkeys(map(reader.variable, reader.held("offset"))))
-    groups = tuple(each for held in reader.held("groups") for each in reader.grouped(held))
+    groups = tuple(group for held in reader.held("groups") for group in reader.grouped(held))
     taken = {*response.columns, *reserved, *columns_of(v for g in groups for v in g.factor)}
     inside = [reader.words(held) for held in reader.held("linear")]
     named = columns_of((response, *reader.by_symbol.values()))
     dot = [name for name in columns if name not in {*taken, *outside}] if inside else []
-    linear = {frozenset(t): t for each in inside for t in reader.terms(each, dot)}
+    linear = {frozenset(t): t for part in inside for t in reader.terms(part, dot)}
     taken.update(columns_of(variables_of(linear.values())))
     formula = Formula(
         text,
@@ -135,7 +138,10 @@ def parse(text: Any, columns: Sequence[str], reserved: Collection[str] = ()) -> 
 def with_noise_terms(
     formula: Formula, text: str, columns: Sequence[str], reserved: Collection[str]
 ) -> Formula:
-    """`text` is a formula with no response, such as '~ x + g'."""
+    """Add the noise's terms to a formula.
+
+    `text` is a formula with no response, such as '~ x + g'.
+    """
     reader, right = _Reader(text, columns), tokenize(text)[1:]
     if not right or any(t.text in ("|", "~", "offset") for t in right):
         raise RVMValueError(
@@ -164,11 +170,11 @@ def _check(formula: Formula) -> None:
             "could take any share of its coefficient. Keep one of the two."
         )
     effects = [
-        (label_of(term) or "1", label_of(each.factor))
-        for each in formula.groups
-        for term in (*[()] * each.has_intercept, *each.slopes)
+        (label_of(term) or "1", label_of(group.factor))
+        for group in formula.groups
+        for term in (*[()] * group.has_intercept, *group.slopes)
     ]
-    if twice := [each for k, each in enumerate(effects) if each in effects[:k]]:
+    if twice := [effect for k, effect in enumerate(effects) if effect in effects[:k]]:
         raise RVMValueError(
             "The formula has the group term ({} | {}) twice. A slope alone is written "
             "(0 + x | g).".format(*twice[0])
@@ -198,7 +204,7 @@ class _Reader:
         self._special: dict[str, tuple[str, list[Token]]] = {}
 
     def held(self, kind: str) -> list[list[Token]]:
-        return [tokens for own, tokens in self._special.values() if own == kind]
+        return [tokens for function, tokens in self._special.values() if function == kind]
 
     def variable(self, tokens: list[Token]) -> Expression:
         return self.by_symbol[self._symbol(_expression(tokens, self.text, self.columns))]
@@ -245,7 +251,9 @@ class _Reader:
     def terms(
         self, words: list[str], dot: Sequence[str], *, is_outermost: bool = False
     ) -> tuple[Term, ...]:
-        """Less any that were set aside, each of which must be a term of its own."""
+        """The parsed terms, less any that were set aside, each of which must be a term of its
+        own.
+        """
         symbols = [self._symbol(Expression.of_column(n)) for n in dot] if "." in words else []
         products, has_intercept = algebra.expand(words, symbols, self.text)
         if not has_intercept:
@@ -266,7 +274,9 @@ class _Reader:
         return tuple(tuple(self.by_symbol[symbol] for symbol in term) for term in products)
 
     def grouped(self, tokens: list[Token]) -> list[Grouped]:
-        """From what the brackets of (left | right) or (left || right) hold."""
+        """Make the group terms from what the brackets of (left | right) or (left || right)
+        hold.
+        """
         bars, written = _bars(tokens), f"({_source(tokens, self.text)})"
         left, right = tokens[: bars[0]], tokens[bars[-1] + 1 :]
         sides = [self.words(side) for side in (left, right)] if left and right else []

@@ -17,7 +17,9 @@ def _log(x: Any, base: float = math.e) -> Any:
 
 
 def _round(x: Any, digits: float = 0) -> Any:
-    """As in R: the nearer of the two decimals beside x, as doubles; on a tie, the even one."""
+    """Round as R does: to the nearer of the two decimals beside x, as doubles; on a tie, the
+    even one.
+    """
     if not (places := int(np.floor(np.clip(digits, -300, 300) + 0.5))):
         return np.round(x)
     size, unit = np.abs(x), 10.0**places
@@ -36,7 +38,7 @@ def is_text(values: Any) -> bool:
 
 
 def _ifelse(test: Any, yes: Any, no: Any) -> Array:
-    if not any(np.any(pd.isna(each)) for each in (test, yes, no)):
+    if not any(np.any(pd.isna(argument)) for argument in (test, yes, no)):
         return np.where(test, yes, no)
     kind = object if is_text(yes) or is_text(no) else float
     chosen = np.where(pd.notna(test) & (test != 0), np.asarray(yes, kind), np.asarray(no, kind))
@@ -62,7 +64,7 @@ def _seq(start: Any, to: Any, by: Any = None) -> Array:
 
 
 def _combined(*items: Any) -> Array:
-    return np.array([each for item in items for each in np.ravel(item).tolist()], object)
+    return np.array([value for item in items for value in np.ravel(item).tolist()], object)
 
 
 IS_NA = "is.na"

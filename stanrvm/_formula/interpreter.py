@@ -119,7 +119,10 @@ class Interpreter:
 
 
 def function_name(node: ast.AST) -> str:
-    """Of a call, written as mean(x) or as x.mean(). Empty for any other node."""
+    """The name of the function that a node calls, written as mean(x) or as x.mean().
+
+    Empty for any other node.
+    """
     if not isinstance(node, ast.Call):
         return ""
     return getattr(node.func, "id", getattr(node.func, "attr", ""))

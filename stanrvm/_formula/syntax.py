@@ -143,7 +143,7 @@ class Parser:
         )
 
     def expression(self, above: int) -> ast.expr:
-        """As far as the operators bind more tightly than `above`."""
+        """Parse an expression, as far as the operators bind more tightly than `above`."""
         left, last = self.operand(), None
         while self.peek().text in _BINARY:
             precedence, kind = self.operator(self.peek().text)
@@ -203,7 +203,7 @@ class Parser:
         return _name(text)
 
     def function(self, name: str) -> ast.expr:
-        """`x.mean` is a method of its owner."""
+        """Parse the function of a call. `x.mean` is a method of its owner."""
         if name in functions.NAMES or (
             name in functions.PAIRS and self.is_response and self.at == 1
         ):
@@ -226,7 +226,7 @@ class Parser:
         while self.peek().text != ")":
             if self.peek().kind == "name" and self.peek(1).text == "=":
                 name, _ = self.take().text, self.take()
-                if name in (each.arg for each in call.keywords):
+                if name in (keyword.arg for keyword in call.keywords):
                     raise RVMValueError(f"{self.source!r} gives {name}= twice.")
                 call.keywords.append(ast.keyword(name, self.expression(0)))
             else:
@@ -238,11 +238,11 @@ class Parser:
 
     def normalised(self, call: ast.Call) -> ast.Call:
         """bs() with R's order of arguments, and log() to base 2 or 10 exact at its powers."""
-        name, named = getattr(call.func, "id", ""), [each.value for each in call.keywords]
+        name, named = getattr(call.func, "id", ""), [keyword.value for keyword in call.keywords]
         if name == "bs" and len(call.args) > 2:
             later = map(ast.keyword, ("knots", "degree", "intercept"), call.args[2:])
             return ast.Call(call.func, call.args[:2], [*later, *call.keywords])
-        match name, call.args + named, [each.arg for each in call.keywords]:
+        match name, call.args + named, [keyword.arg for keyword in call.keywords]:
             case "log", [x, ast.Constant(value=2 | 10 as base)], [] | ["base"]:
                 return ast.Call(_name(f"log{base:.0f}"), [x], [])
         return call

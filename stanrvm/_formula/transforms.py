@@ -82,7 +82,10 @@ def cut(
     *,
     _state: dict,
 ) -> Array:
-    """As in R. Given a number of intervals, the outer two also take new rows beyond them."""
+    """Cut numbers into intervals, as R does.
+
+    Given a number of intervals, the outer two also take new rows beyond them.
+    """
     if not _state:
         edges, is_count = _knots(breaks), np.size(breaks) == 1
         if is_count:
@@ -93,10 +96,10 @@ def cut(
             raise ValueError("it needs two intervals or more, or breaks that are all different")
         names = _interval_names(edges, right, include_lowest)
         if labels is not None:
-            own = list(range(1, len(edges))) if labels is False else np.ravel(labels).tolist()
-            if len(own) != len(names):
+            given = list(range(1, len(edges))) if labels is False else np.ravel(labels).tolist()
+            if len(given) != len(names):
                 raise ValueError(f"it needs {len(names)} labels, one for each interval")
-            names = own
+            names = given
         edges = np.r_[-np.inf, edges[1:-1], np.inf] if is_count else edges
         _state.update(edges=edges, labels=names)
     edges = _state["edges"]

@@ -83,15 +83,20 @@ def _free(name: str, *taken: Mapping[str, Any]) -> str:
 
 
 def _statistics(runs: Mapping[str, Array], length: int) -> dict[str, Array]:
-    """Of one versus all, only whether any class's run diverged."""
+    """The sampler's statistics under ArviZ's names.
+
+    One versus all has only whether any run diverged.
+    """
     tables = [
-        dict(zip(STATISTICS, np.moveaxis(own, 2, 0), strict=True)) for own in runs.values()
+        dict(zip(STATISTICS, np.moveaxis(run, 2, 0), strict=True)) for run in runs.values()
     ]
     if len(tables) == 1:
         return {name: tables[0][key].astype(kind) for key, (name, kind) in _STATISTICS.items()}
     flags = (table["divergent__"] for table in tables)
-    each = [np.add.reduceat(f, np.arange(length) * f.shape[1] // length, axis=1) for f in flags]
-    return {"diverging": np.any(each, axis=0)} if each else {}
+    by_run = [
+        np.add.reduceat(f, np.arange(length) * f.shape[1] // length, axis=1) for f in flags
+    ]
+    return {"diverging": np.any(by_run, axis=0)} if by_run else {}
 
 
 def _log_likelihood(model: FittedModel, shape: tuple[int, ...]) -> Array:

@@ -38,14 +38,14 @@ def stan_data(model: FittedModel, event: Any) -> dict[str, Any]:
 
 
 def write_output(model: FittedModel, folder: Path) -> list[Path]:
-    """Returns the CSV files."""
+    """Write a fit's draws as CmdStan's files, and return the paths of the CSV files."""
     stan_input(model)  # Refuses a fit that has none.
     posterior, written = model.posterior, []
     length = posterior.draws.w.shape[1]
-    for number, (own, sampler) in enumerate(posterior.statistics.items()):
+    for number, (run_folder, sampler) in enumerate(posterior.statistics.items()):
         variables = _variables(model, number, len(posterior.statistics))
         sampler = sampler[:, np.arange(length) * sampler.shape[1] // length]
-        names = [name for name in posterior.files if name.rpartition("/")[0] == own]
+        names = [name for name in posterior.files if name.rpartition("/")[0] == run_folder]
         chains = [name for name in names if name.endswith(".csv")]
         for name in names:
             content = csv_files.with_length(posterior.files[name], length)
@@ -72,7 +72,7 @@ def _variables(model: FittedModel, run: int, runs: int) -> dict[str, Array]:
     def stacked(names: Iterable[str]) -> Array:
         return np.dstack([np.empty((*shape, 0)), *(scalars[name] for name in names)])
 
-    auxiliary = [each.name for each in family.auxiliary]
+    auxiliary = [parameter.name for parameter in family.auxiliary]
     names = group_parameter_names(predictor.basis)
     return {
         **{name: scalars[name] for name in ("mu", "rho", "tau") if name in scalars},

@@ -65,7 +65,7 @@ class AdditiveTerms:
         splines = self._add_splines(self.continuous | {j: self.names[j] for j in components})
 
         term = layout.term[self.levels]
-        categories = [self.levels[term == each] for each in np.unique(term)]
+        categories = [self.levels[term == number] for number in np.unique(term)]
         variance = self.variance[np.r_[self.linear, self.levels]].sum()
         collinear = [self.collinear] if len(self.collinear) else []
         # Each set of groups: their total prior sd, the variance that shares it, their spread.
@@ -76,13 +76,13 @@ class AdditiveTerms:
             (list(components[:, None]), _SPLINE_SD, len(components), spread),
         ]
         self.sets = [
-            ExchangeableGroups(groups, sd / np.sqrt(size), own)
-            for groups, sd, size, own in sets
+            ExchangeableGroups(groups, sd / np.sqrt(size), set_spread)
+            for groups, sd, size, set_spread in sets
             if groups
         ]
         self.scales = np.zeros(self.b.shape[1])
-        for each in self.sets:
-            self.scales[np.concatenate(each.groups)] = each.typical
+        for exchangeable in self.sets:
+            self.scales[np.concatenate(exchangeable.groups)] = exchangeable.typical
 
     @property
     def variance(self) -> Array:
@@ -95,14 +95,17 @@ class AdditiveTerms:
 
     @property
     def groups(self) -> list[Array]:
-        return [group for each in self.sets for group in each.groups]
+        return [group for exchangeable in self.sets for group in exchangeable.groups]
 
     def main_effects(self) -> Array:
         """For each column, the prior variance of its owner's whole additive effect."""
         return np.bincount(self.owner, self.variance * self.scales**2)[self.owner]
 
     def kernel(self, amplitude: float, relevance: Array) -> DefaultKernel:
-        """`relevance` is for the interaction part's inputs."""
+        """The default kernel at the present scales.
+
+        `relevance` is for the interaction part's inputs.
+        """
         whole = np.zeros(len(self.scales))
         whole[self.interacts] = relevance
         return DefaultKernel(amplitude, whole, self.scales.copy(), tuple(self.derived))
@@ -144,7 +147,7 @@ class AdditiveTerms:
         most = max(_SPLINE_COLUMNS // max(len(names) * self.outputs, 1), _FEWEST_EACH)
         splines = [Spline.learn(int(j), self.b[:, j], self.share, most) for j in names]
         labels = [f"curve{k + 1}({names[s.column]})" for s in splines for k in range(s.size)]
-        sizes = np.array([each.size for each in splines], np.intp)
+        sizes = np.array([spline.size for spline in splines], np.intp)
         owners = np.repeat(self.owner[list(names)], sizes)
         at = self._add([*splines], labels, owners, interacts=False)
         return np.split(at, np.cumsum(sizes))[:-1]

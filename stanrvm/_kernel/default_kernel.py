@@ -81,7 +81,7 @@ class DefaultKernel:
         return self.amplitude**2 + np.einsum("ij,ij->i", additive, additive)
 
     def without(self, columns: Array) -> "DefaultKernel":
-        """With these columns of b left out of the additive part."""
+        """The same kernel, with these columns of b left out of the additive part."""
         scales = self.scales.copy()
         scales[columns] = 0
         return replace(self, scales=scales)
@@ -90,17 +90,20 @@ class DefaultKernel:
         return "RBF mixture + additive terms (by evidence)"
 
     def hyperparameters(self) -> dict[str, Array]:
-        """By scaled feature. A derived column's go to the features that it is made from."""
+        """The learnt hyperparameters, by scaled feature.
+
+        A derived column's go to the features that it is made from.
+        """
         linear = self.scales**2
         spline = np.zeros(len(self.scales))
         relevance = self.relevance**2
         for part, start in zip(self.derived[::-1], self._starts[-2::-1], strict=True):
-            own = slice(start, start + part.size)
+            span = slice(start, start + part.size)
             if isinstance(part, Combinations):
                 # Only the shares are meant: components of near copies have huge axes.
                 shares = part.axes**2 / (part.axes**2).sum(axis=0)
                 for total in (linear, relevance, spline):
-                    total[part.columns] += shares @ total[own]
+                    total[part.columns] += shares @ total[span]
             else:
                 variance = part.variance if isinstance(part, StepFunction) else 1
                 spline[part.column] += variance * linear[start]

@@ -105,33 +105,37 @@ class DefaultLearner:
     def _condition(self) -> None:
         additive = self.additive
         self.outputs = self.latent.posteriors(additive.columns, self.interaction.columns)
-        self.scales = [each.posterior(additive.scales, self.outputs) for each in additive.sets]
+        self.scales = [
+            groups.posterior(additive.scales, self.outputs) for groups in additive.sets
+        ]
 
     @property
     def kernel(self) -> DefaultKernel:
         return self.additive.kernel(*self.interaction.prior.at(self.interaction.u))
 
     def uncertainty(self) -> KernelUncertainty:
-        each = [self._sensitivity(output) for output in range(len(self.outputs))]
-        directions = max(DIRECTIONS // len(each), 1)
+        by_output = [self._sensitivity(output) for output in range(len(self.outputs))]
+        directions = max(DIRECTIONS // len(by_output), 1)
         return KernelUncertainty(
             self.scaling,
             self.kernel,
             centres=self.interaction.factors[1][self.interaction.inducing],
-            derivatives=tuple(own.along(directions) for own in each),
-            dof=float(sum(own.dof().sum() for own in each)),
+            derivatives=tuple(output.along(directions) for output in by_output),
+            dof=float(sum(output.dof().sum() for output in by_output)),
         )
 
     def explicit_columns(self, *, every_linear_term: bool) -> dict[int, str]:
-        """By position in b, the names of the columns that are worth a weight of their own."""
+        """The names of the columns that are worth a weight of their own, by their position in
+        b.
+        """
         additive, outputs = self.additive, len(self.outputs)
         shared = _MOST_FOR_CLASSES if outputs <= limits.SAMPLED_CLASSES else limits.WEIGHTS
         room = _MOST_EXPLICIT if outputs == 1 else shared // outputs
         is_explicit = np.zeros(len(additive.scales), bool)
         if every_linear_term and len(additive.linear) <= min(_MOST_LINEAR_TERMS, room):
             is_explicit[additive.linear] = True
-        dof = np.concatenate([each.dof for each in self.scales])
-        informed = sum(each.weight for each in self.outputs) @ additive.columns**2
+        dof = np.concatenate([scales.dof for scales in self.scales])
+        informed = sum(output.weight for output in self.outputs) @ additive.columns**2
         groups = additive.groups
         for position in np.argsort(-dof, kind="stable")[: np.sum(dof >= _FEWEST_DOF)]:
             group = groups[position]
@@ -152,7 +156,7 @@ class DefaultLearner:
         return prior, additive.b[:, at]
 
     def _sensitivity(self, output: int) -> Sensitivity:
-        shifts = np.sum([each.shifts[output] for each in self.scales], axis=0)
+        shifts = np.sum([scales.shifts[output] for scales in self.scales], axis=0)
         groups = self.additive.groups
         by_group = np.zeros((len(shifts), len(groups)))
         for position, group in enumerate(groups):

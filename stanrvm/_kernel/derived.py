@@ -46,7 +46,10 @@ class Spline:
 
     @classmethod
     def learn(cls, column: int, values: Array, share: Array, most: int) -> "Spline":
-        """With the `most` smoothest columns. `values` must have three distinct ones."""
+        """Learn a spline with the `most` smoothest columns.
+
+        `values` must have three distinct ones.
+        """
         levels, level = np.unique(values, return_inverse=True)
         # Ties count for less, or a common value would take every knot.
         mass = np.sqrt(np.bincount(level, share))
@@ -98,7 +101,7 @@ class StepFunction:
 
     @property
     def variance(self) -> float:
-        """Over the training rows, were the rise quite sharp."""
+        """The step's variance over the training rows, were the rise quite sharp."""
         return float(-self.heights[0] * self.heights[-1])
 
     def __call__(self, b: Array) -> Array:
@@ -116,8 +119,8 @@ class Combinations:
     @classmethod
     def principal(cls, z: Array, columns: Array, share: Array) -> "Combinations":
         """The leading principal components, each with unit variance."""
-        some = z[:, columns] - share @ z[:, columns]
-        _, sds, axes = np.linalg.svd(some * np.sqrt(share)[:, None], full_matrices=False)
+        centred = z[:, columns] - share @ z[:, columns]
+        _, sds, axes = np.linalg.svd(centred * np.sqrt(share)[:, None], full_matrices=False)
         most = min(_MOST_COMPONENTS, max(len(z) // _ROWS_A_COMPONENT, 1))
         kept = np.flatnonzero(sds[:most] > 1e-6 * sds[0])
         return cls(columns, axes[kept].T / sds[kept])
@@ -134,11 +137,11 @@ Derived = OfOneColumn | Combinations
 
 
 def collinear_columns(z: Array, columns: Array, share: Array) -> Array:
-    """Those of `columns` that are near copies of each other; usually none."""
+    """The `columns` that are near copies of each other; usually none."""
     if len(columns) < _FEWEST_COLLINEAR:
         return columns[:0]
-    some = (z[:, columns] - share @ z[:, columns]) * np.sqrt(share)[:, None]
-    some /= np.maximum(np.linalg.norm(some, axis=0), 1e-300)
-    correlation = np.abs(some.T @ some - np.eye(len(columns)))
+    scaled = (z[:, columns] - share @ z[:, columns]) * np.sqrt(share)[:, None]
+    scaled /= np.maximum(np.linalg.norm(scaled, axis=0), 1e-300)
+    correlation = np.abs(scaled.T @ scaled - np.eye(len(columns)))
     close = columns[correlation.max(axis=0) > _COLLINEAR]
     return close if len(close) >= max(_FEWEST_COLLINEAR, len(columns) / 2) else close[:0]

@@ -11,7 +11,10 @@ from ..kernels import Kernel
 
 
 class FittedKernel(Protocol):
-    """`embed` prepares scaled rows for the other methods."""
+    """A kernel with all its hyperparameters settled.
+
+    `embed` prepares scaled rows for the other methods.
+    """
 
     @property
     def is_definite(self) -> bool: ...
@@ -20,7 +23,8 @@ class FittedKernel(Protocol):
     def diagonal(self, a: Array) -> Array: ...
     def describe(self) -> str: ...
     def hyperparameters(self) -> dict[str, Array]:
-        """Those that were learnt, by name, with a value for each scaled column."""
+        """The hyperparameters that were learnt, by name, with a value for each
+        scaled column."""
 
 
 @dataclass(frozen=True)

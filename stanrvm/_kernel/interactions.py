@@ -50,7 +50,7 @@ def gaussian(a: Array, b: Array) -> Array:
 
 
 def relevance_derivatives(rows: Array, centres: Array, weighted: Array) -> Array:
-    """(row, input): the derivative of a sum of `mixture`'s columns in each log relevance.
+    """The derivative of a sum of `mixture`'s columns in each log relevance, as (row, input).
 
     `weighted` is (row, centre): the square of each column, times its weight.
     """
@@ -99,12 +99,15 @@ class InteractionPrior:
         return float(np.exp(_LOG_AMPLITUDE_MEAN + amplitude[0])), relevance
 
     def jacobian(self) -> Array:
-        """(input, 1 + term): how the log relevances follow u's shared one and each term's."""
+        """How the log relevances follow u's shared one and each term's, as (input,
+        1 + term)."""
         by_term = np.where(self.term[:, None] == np.arange(self.terms), _OWN_SD, 0)
         return np.column_stack([np.full(len(self.term), _LOG_RELEVANCE_SD), by_term])
 
     def gradient(self, by_amplitude: float, by_relevance: Array) -> Array:
-        """From derivatives in the logs of the amplitude and the relevances to those in u."""
+        """Convert from derivatives in the logs of the amplitude and the relevances to those in
+        u.
+        """
         by_term = np.bincount(self.term, by_relevance, self.terms)
         return (
             self.sd
@@ -128,7 +131,9 @@ class InteractionKernel:
     def induced(
         cls, prior: InteractionPrior, inputs: Array, profile: Profile, importance: Array
     ) -> "InteractionKernel":
-        """At the prior's mode, with inducing rows that favour the important ones."""
+        """Start the kernel at the prior's mode, with inducing rows that favour the important
+        ones.
+        """
         u = np.zeros(len(prior.sd))
         rows = inputs * prior.at(u)[1]
         pivots = pivoted_cholesky(profile, rows, np.ones(len(rows)), importance)

@@ -26,7 +26,8 @@ LEARNING_ROWS = 3_000
 _FEWEST_GROUPS = 100
 #: Rotating the columns onto the rows' span pays for itself from about this many columns a row.
 _WIDE = 1.3
-#: The sweeps between two changes of the kernel. More change the test loss by less than its noise.
+#: The sweeps between two changes of the kernel. More change the test loss by less than its
+#: noise.
 _ROUND = Effort(5)
 
 
@@ -72,15 +73,15 @@ class LatentPosterior:
 
     @cached_property
     def mean(self) -> Array:
-        """Of X's weights."""
-        return self._on_own_columns(self.normal.mean)
+        """The posterior mean of X's weights."""
+        return self._on_columns_of_x(self.normal.mean)
 
     def covariances(self, groups: Array) -> Array:
         """For each row of `groups`, the covariance of the weights of X that it lists."""
 
         def products(root: Array) -> Array:
-            own = root.T[groups]
-            return own @ own.transpose(0, 2, 1)
+            of_groups = root.T[groups]
+            return of_groups @ of_groups.transpose(0, 2, 1)
 
         if self.rotation is None:
             return products(self._root)
@@ -98,7 +99,7 @@ class LatentPosterior:
     def regression(self, targets: Array) -> tuple[Array, Array]:
         """The posterior means of the intercept and of X's weights, were each target t."""
         coefficients = self._coefficients(targets)
-        return coefficients[0], self._on_own_columns(coefficients)
+        return coefficients[0], self._on_columns_of_x(coefficients)
 
     @property
     def _phi(self) -> Array:
@@ -106,14 +107,14 @@ class LatentPosterior:
 
     @cached_property
     def _root(self) -> Array:
-        return self._on_own_columns(self.normal.root.T).T
+        return self._on_columns_of_x(self.normal.root.T).T
 
     def _coefficients(self, targets: Array) -> Array:
         root = self.normal.root
         return root.T @ (root @ (self._phi.T @ (self.weight[:, None] * targets)))
 
-    def _on_own_columns(self, values: Array) -> Array:
-        """From a first axis over the problem's weights to one over X's."""
+    def _on_columns_of_x(self, values: Array) -> Array:
+        """Convert from a first axis over the problem's weights to one over X's."""
         shrunk = values[self.problem.fixed :]
         return shrunk if self.rotation is None else self.rotation.T @ shrunk
 
@@ -129,10 +130,12 @@ class LatentModel:
     @property
     def importance(self) -> Array:
         """How much each row tells the fit, by its site precisions."""
-        return by_curvature(np.sum([each.precision for each in self.sites], axis=0), self.count)
+        return by_curvature(
+            np.sum([sites.precision for sites in self.sites], axis=0), self.count
+        )
 
     def posteriors(self, *columns: Array) -> list[LatentPosterior]:
-        """Each output's, with these further columns."""
+        """Each output's posterior, with these further columns."""
         x, rotation = _narrowed(np.hstack([np.empty((len(self.count), 0)), *columns]))
         phi = np.hstack([self.problems[0].phi, x])
         problems = [replace(problem, phi=phi) for problem in self.problems]
@@ -149,16 +152,14 @@ class LatentModel:
         `posteriors` is called before each sweep, and gives those of the present sites.
         """
 
+        def updated(output: LatentPosterior, damping: float) -> Sites:
+            problem = replace(output.problem, kernel_dof=kernel_dof)
+            marginals = output.normal.marginals(problem)
+            sites = next_sites(problem, output.sites, output.normal, damping, marginals)
+            return problem.site_rule().not_overstated(sites, marginals[0])
+
         def sweep(damping: float) -> Sweep:
-            self.sites = [
-                next_sites(
-                    replace(output.problem, kernel_dof=kernel_dof),
-                    output.sites,
-                    output.normal,
-                    damping,
-                )
-                for output in posteriors()
-            ]
+            self.sites = [updated(output, damping) for output in posteriors()]
             return Sweep()
 
         drive(sweep, _ROUND)

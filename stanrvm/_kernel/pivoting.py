@@ -57,7 +57,7 @@ def pivoted_cholesky(
 
 
 def pivots_of(kernel: FittedKernel, z: Array, importance: Array, most: int) -> Iterator[Pivot]:
-    """`pivoted_cholesky` for any kernel, where about `most` pivots will be taken.
+    """Run `pivoted_cholesky` for any kernel, where about `most` pivots will be taken.
 
     An indefinite kernel has no Cholesky factor. Its columns over a sample of the rows are taken
     as features instead, whose inner products always have one.

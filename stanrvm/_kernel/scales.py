@@ -67,12 +67,15 @@ class _Cavity:
         self.shrinkage = 1 / (1 + self.precision_ratio)
 
     def log_likelihood(self) -> Array:
-        """(group, grid), less a constant for each group, which may be huge."""
+        """The log likelihood as (group, grid), less a constant for each group, which may be
+        huge.
+        """
         fit = self.mean**2 / self.variance * (self.prior_variance - 1) * self.shrinkage
         return (fit + np.log(self.shrinkage)).sum(axis=1) / 2
 
     def shifts(self, probabilities: Array) -> Array:
-        """(group, weight): the sd of the posterior mean over the scale, times the precision."""
+        """The sd of the posterior mean over the scale, times the precision, as
+        (group, weight)."""
         variance = self.prior_variance * self.shrinkage
         variance -= np.einsum("gak,gk->ga", variance, probabilities)[..., None]
         sd = np.sqrt(np.einsum("gak,gk->ga", variance**2, probabilities))
@@ -95,7 +98,7 @@ class ExchangeableGroups:
         """For each pair of a centre and a spread: its log prior, and the probabilities that it
         gives the points of the grid."""
         spreads = _SPREADS if self.spread is None else np.array([self.spread])
-        centre, spread = (each.ravel() for each in np.meshgrid(_GRID, spreads))
+        centre, spread = (grid.ravel() for grid in np.meshgrid(_GRID, spreads))
         log_prior = -0.5 * ((centre + _LOWERING * spread) / _CENTRE_SD) ** 2
         if self.spread is None:
             log_prior += np.repeat(np.log(np.gradient(spreads)), len(_GRID)) - spread**2 / 2
@@ -136,7 +139,8 @@ class ExchangeableGroups:
         return ScalePosterior(step, expected_dof, shifts)
 
     def _probabilities(self, log_likelihood: Array) -> Array:
-        """(group, grid): each log scale's posterior, with centre and spread integrated out."""
+        """Each log scale's posterior as (group, grid), with centre and spread
+        integrated out."""
         log_prior, conditional = self._hyperprior
         relative = log_likelihood - log_likelihood.max(axis=1, keepdims=True)
         likelihood = np.exp(np.maximum(relative, -200))
@@ -158,7 +162,10 @@ class Damping:
         self.share = _FIRST_DAMPING
 
     def shortened(self, step: Array, before: Array | None) -> Array:
-        """`before` is the last whole step, if only the scales and sites have changed since."""
+        """Damp a step.
+
+        `before` is the last whole step, if only the scales and sites have changed since.
+        """
         if before is not None and before.any():
             closed = 1 - float(step @ before / (before @ before))
             share = self.share / max(closed, 1 / _FASTEST_GROWTH)

@@ -54,7 +54,9 @@ class Scaling:
 
     @classmethod
     def learn(cls, rows: Rows, layout: FeatureLayout, *, robust: bool) -> "Scaling":
-        """If `robust`, outliers are winsorised and long tails are asinh-transformed.
+        """Learn each feature's scaling.
+
+        If `robust`, outliers are winsorised and long tails are asinh-transformed.
 
         `layout` may be that of the leading columns alone.
         """

@@ -28,7 +28,7 @@ def add_steps(additive: AdditiveTerms, outputs: list[LatentPosterior]) -> None:
     effects = additive.main_effects()
     strongest = sorted(additive.may_step, key=lambda j: -effects[j])[:_MOST_SEARCHED]
     found = [_best_step(j, additive.b[:, j], additive.share, outputs) for j in strongest]
-    for log_factor, step, scale in sorted(found, key=lambda each: -each[0])[:_MOST_ADDED]:
+    for log_factor, step, scale in sorted(found, key=lambda entry: -entry[0])[:_MOST_ADDED]:
         if log_factor > np.log(len(additive.may_step)):
             additive.add_step(step, scale)
 
@@ -36,7 +36,7 @@ def add_steps(additive: AdditiveTerms, outputs: list[LatentPosterior]) -> None:
 def add_earlier_steps(
     additive: AdditiveTerms, output: LatentPosterior, steps: Sequence[StepFunction]
 ) -> None:
-    """Those that are worth it given each other, by backward elimination.
+    """Add the earlier steps that are worth it given each other, by backward elimination.
 
     A search adds one step at a time, so it can miss a narrow peak, whose sides help only
     together.
@@ -64,7 +64,7 @@ def _best_step(
     and `quality` are those of Tipping and Faul (2003).
     """
     levels, level = np.unique(values, return_inverse=True)
-    mass = np.cumsum(np.bincount(level, sum(each.weight for each in outputs)))
+    mass = np.cumsum(np.bincount(level, sum(output.weight for output in outputs)))
     marks = np.searchsorted(mass, mass[-1] * (np.arange(_CUTPOINTS) + 0.5) / _CUTPOINTS)
     cuts = np.unique(np.minimum(marks, len(levels) - 2))
     steps = (level[:, None] > cuts).astype(float)
@@ -77,7 +77,7 @@ def _best_step(
     posterior = special.softmax(log_factors)
     probability = posterior.sum(axis=0)
     cuts, probability = (
-        each[probability >= _LEAST_PROBABILITY] for each in (cuts, probability)
+        values[probability >= _LEAST_PROBABILITY] for values in (cuts, probability)
     )
     # Each rise lies strictly between two values, so that no knot is a row's own.
     starts, widths = levels[cuts], levels[cuts + 1] - levels[cuts]

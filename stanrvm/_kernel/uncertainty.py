@@ -45,7 +45,10 @@ class MeanDerivatives:
     relevance: Array
 
     def at(self, additive: Array, rows: Array, centres: Array, cross: Array) -> Array:
-        """(row, direction). `cross` is the mixture kernel between `rows` and `centres`."""
+        """The derivatives at some rows, as (row, direction).
+
+        `cross` is the mixture kernel between `rows` and `centres`.
+        """
         by_width = relevance_derivatives(rows, centres, cross * cross * self.mean)
         by_weights = self.constant + additive @ self.additive + cross @ self.interaction
         return by_weights + by_width @ self.relevance
@@ -138,10 +141,10 @@ class KernelUncertainty:
             weighted = (target.T * weight).T
             return np.linalg.lstsq(after * weight[:, None], weighted, rcond=1e-9)[0]
 
-        def refitted(own: MeanDerivatives) -> MeanDerivatives:
-            zeros = np.zeros_like(own.interaction)
-            rest = replace(own, mean=fitted(before @ own.mean), interaction=zeros)
-            target = own.at(no_additive, points, old, before)
+        def refitted(output: MeanDerivatives) -> MeanDerivatives:
+            zeros = np.zeros_like(output.interaction)
+            rest = replace(output, mean=fitted(before @ output.mean), interaction=zeros)
+            target = output.at(no_additive, points, old, before)
             left = target - rest.at(no_additive, points, new, after)
             return replace(rest, interaction=fitted(left))
 

@@ -57,8 +57,8 @@ def learn_user_kernel(
     )
     if any(map(wants_each_width, kernel._leaves())):
         given = _with_each_width(given, z, data)
-    scored = (_scored(each, z, data) for each in candidate_widths(given, z))
-    return max(scored, key=lambda each: each[0])[1:]
+    scored = (_scored(candidate, z, data) for candidate in candidate_widths(given, z))
+    return max(scored, key=lambda entry: entry[0])[1:]
 
 
 def _scored(
@@ -70,7 +70,7 @@ def _scored(
     columns = np.column_stack([pivot.column for pivot in islice(pivots, _RANK)])
     columns -= data.share @ columns
     norm = row_norm(columns, data.share)
-    best = mean_precision([each.with_columns(columns / norm) for each in latent.problems])
+    best = mean_precision([problem.with_columns(columns / norm) for problem in latent.problems])
     latent.sites = best.sites
     return best.score, kernel, float(np.exp(-best.log_alpha / 2)) / norm, latent
 

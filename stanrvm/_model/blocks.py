@@ -35,7 +35,7 @@ class Block(ABC):
     @property
     @abstractmethod
     def labels(self) -> list[str]:
-        """One for each column. Its weight is called w[label]."""
+        """A label for each column. Its weight is called w[label]."""
 
     @property
     def prior(self) -> NormalPrior | None:
@@ -44,14 +44,14 @@ class Block(ABC):
 
     @abstractmethod
     def columns(self, inputs: Inputs) -> Array:
-        """(row, column), for a few rows."""
+        """The block's columns for a few rows, as (row, column)."""
 
     def groups(self, rows: Rows) -> Groups | None:
         """Any effects that it has outside Phi."""
         return None
 
     def take(self, kept: Array) -> Self:
-        """Some of its columns. An engine leaves out only shrunk ones."""
+        """Keep some of the block's columns. An engine leaves out only shrunk ones."""
         return self
 
     def rescaled(self, origin: float, unit: float) -> Self:
@@ -72,7 +72,7 @@ class Intercept(Block):
 
     @classmethod
     def centred(cls, rows: Rows, family: Family) -> "Intercept":
-        """With a wide prior about the best constant."""
+        """An intercept with a wide prior about the best constant."""
         mean = family.intercept(rows.y, rows.offset, rows.weight)
         return cls(NormalPrior(mean, np.full(len(mean), _INTERCEPT_SD)))
 
@@ -130,11 +130,11 @@ class Basis:
         return phi
 
     def replacing(self, new: Block) -> "Basis":
-        """With `new` in place of the block of its name."""
+        """The same basis, with `new` in place of the block of its name."""
         return Basis(tuple(new if block.name == new.name else block for block in self.blocks))
 
     def take(self, columns: Array) -> "Basis":
-        """These columns of Phi, given in order."""
+        """Keep these columns of Phi, given in order."""
         is_kept = np.isin(np.arange(self.size), columns)
         return Basis(
             tuple(b.take(np.flatnonzero(is_kept[self.span(b.name)])) for b in self.blocks)

@@ -46,8 +46,8 @@ class Correlated:
         """The sds and the correlations by name."""
         sd = np.sqrt(np.diagonal(covariance, axis1=-2, axis2=-1))
         first, second = np.triu_indices(self.size, 1)
-        each = covariance[..., first, second] / (sd[..., first] * sd[..., second])
-        values = np.moveaxis(np.concatenate([sd, each], axis=-1), -1, 0)
+        correlations = covariance[..., first, second] / (sd[..., first] * sd[..., second])
+        values = np.moveaxis(np.concatenate([sd, correlations], axis=-1), -1, 0)
         return dict(zip((*self.sd_names, *self.names), values, strict=True))
 
     @property
@@ -57,15 +57,15 @@ class Correlated:
 
     @property
     def shapes(self) -> list[float]:
-        """Of each partial correlation's beta prior."""
+        """The shape of each partial correlation's beta prior."""
         return [LKJ_SHAPE + (s - 1) / 2 for _, s in self.vine]
 
     def partials(self, correlation: Array) -> Array:
         """For each pair of the vine, their correlation given all the terms after both."""
         found = []
         for t, s in self.vine:
-            own = [t, *range(s, self.size)]
-            inverse = np.linalg.inv(correlation[..., own, :][..., own])
+            involved = [t, *range(s, self.size)]
+            inverse = np.linalg.inv(correlation[..., involved, :][..., involved])
             found.append(-inverse[..., 0, 1] / np.sqrt(inverse[..., 0, 0] * inverse[..., 1, 1]))
         return np.stack(found, axis=-1)
 
@@ -80,7 +80,7 @@ class Correlated:
         return root @ root.swapaxes(-1, -2)
 
 
-def by_group(b: Array, starts: Array, own: Correlated) -> Array:
+def by_group(b: Array, starts: Array, joined: Correlated) -> Array:
     """A view of those terms' effects as (..., term, group). `starts` are all the terms'."""
-    span = b[..., starts[own.start] : starts[own.start + own.size]]
-    return span.reshape(*b.shape[:-1], own.size, -1)
+    span = b[..., starts[joined.start] : starts[joined.start + joined.size]]
+    return span.reshape(*b.shape[:-1], joined.size, -1)

@@ -58,14 +58,14 @@ class Diagnostics:
 
     @classmethod
     def _worst_of(cls, runs: Sequence["Diagnostics"]) -> "Diagnostics":
-        """For a fit that is made of several runs of one engine."""
+        """The worst health, for a fit that is made of several runs of one engine."""
         corrections = [run.correction for run in runs if run.correction]
         return cls(
             sum(run.divergences for run in runs),
             float(np.max([run.max_rhat for run in runs])),
             float(np.min([run.min_ess for run in runs])),
             tuple(text for run in runs for text in run.earlier),
-            min(corrections, key=lambda each: (each.ok, each.efficiency), default=None),
+            min(corrections, key=lambda check: (check.ok, check.efficiency), default=None),
             None if runs[0].settled is None else all(run.settled for run in runs),
         )
 
@@ -95,7 +95,10 @@ class Diagnostics:
         return tuple(found)
 
     def _advice(self, fixed: Collection[str], *, takes_iterations: bool) -> str:
-        """The warning for an unhealthy run. `fixed` names the sampler's settings that were given."""
+        """The warning for an unhealthy run.
+
+        `fixed` names the sampler's settings that were given.
+        """
         if self.settled is not None and takes_iterations:
             remedy = "Raise 'iterations' in control, or use engine='nuts'."
         elif self.settled is not None:

@@ -40,9 +40,9 @@ class GroupBlock(Block):
         codes = tuple(np.unique(rows.groups[:, term.factor]) for term in layout.groups)
         block = cls(layout.groups, codes, np.ones(len(codes)), np.zeros(len(codes)))
         origin, values = np.zeros(len(codes)), block.values(rows)
-        for own in block.correlated:
-            if block.terms[own.start].column is None:
-                for k in range(own.start + 1, own.start + own.size):
+        for joined in block.correlated:
+            if block.terms[joined.start].column is None:
+                for k in range(joined.start + 1, joined.start + joined.size):
                     start = weighted_quantiles(values[:, k], rows.weight, _BASELINE)
                     origin[k] = off_single_rows(start, values[:, k])
         block = replace(block, origin=origin)
@@ -79,51 +79,52 @@ class GroupBlock(Block):
         return tuple(
             Correlated(
                 start,
-                tuple(term.sd_name for term in own),
-                tuple(a.correlation_name(b) for a, b in combinations(own, 2)),
+                tuple(term.sd_name for term in terms),
+                tuple(a.correlation_name(b) for a, b in combinations(terms, 2)),
             )
-            for start, own in runs
-            if len(own) > 1
+            for start, terms in runs
+            if len(terms) > 1
         )
 
     @property
     def parameter_names(self) -> list[str]:
         """The sds, then the correlations."""
-        correlations = (name for own in self.correlated for name in own.names)
+        correlations = (name for joined in self.correlated for name in joined.names)
         return [*(term.sd_name for term in self.terms), *correlations]
 
-    def shift(self, own: Correlated) -> Array:
+    def shift(self, joined: Correlated) -> Array:
         """The matrix that takes a group's effects to the user's origin."""
-        return np.eye(own.size) - np.outer(np.eye(own.size)[0], self.origin[own.terms])
+        return np.eye(joined.size) - np.outer(np.eye(joined.size)[0], self.origin[joined.terms])
 
     def at_users_origin(self, draws: Draws) -> Draws:
-        """With each intercept's effects, sd and correlations for where its slopes' columns are
-        0, as lme4 reports them."""
+        """The same draws, with each intercept's effects, sd and correlations for where its
+        slopes' columns are 0, as lme4 reports them.
+        """
         b, scalars = draws.b.copy(), dict(draws.scalars)
-        for own in self.correlated:
-            shift, effects = self.shift(own), by_group(b, self.starts, own)
+        for joined in self.correlated:
+            shift, effects = self.shift(joined), by_group(b, self.starts, joined)
             effects[:] = shift @ effects
-            scalars |= own.scalars(shift @ own.covariance(scalars) @ shift.T)
+            scalars |= joined.scalars(shift @ joined.covariance(scalars) @ shift.T)
         return replace(draws, scalars=scalars, b=b)
 
     def columns(self, inputs: Inputs) -> Array:
         return np.empty((len(inputs), 0))
 
     def values(self, inputs: Inputs) -> Array:
-        """(row, term): what the row's effect is multiplied by."""
+        """What each row's effect is multiplied by, as (row, term)."""
         ones = np.ones(len(inputs))
-        each = [
+        by_term = [
             ones if term.column is None else inputs.x[:, term.column] for term in self.terms
         ]
-        return np.column_stack(each) - self.origin
+        return np.column_stack(by_term) - self.origin
 
     def effects(self, inputs: Inputs) -> Array:
-        """(row, term): the position in b of the row's effect; -1 for a new group."""
+        """The position in b of each row's effect, as (row, term); -1 for a new group."""
         found = []
         for term, codes, start in zip(self.terms, self.codes, self.starts, strict=False):
-            own = inputs.groups[:, term.factor]
-            at = np.minimum(np.searchsorted(codes, own), len(codes) - 1)
-            found.append(np.where(codes[at] == own, start + at, -1))
+            row_codes = inputs.groups[:, term.factor]
+            at = np.minimum(np.searchsorted(codes, row_codes), len(codes) - 1)
+            found.append(np.where(codes[at] == row_codes, start + at, -1))
         return np.column_stack(found)
 
     def groups(self, rows: Rows) -> Groups:

@@ -29,7 +29,7 @@ class Groups:
 
     @cached_property
     def term(self) -> Array:
-        """Of each effect."""
+        """The term of each effect."""
         return np.repeat(np.arange(len(self.sds)), np.diff(self.starts))
 
     @cached_property
@@ -39,4 +39,4 @@ class Groups:
         return sparse.csr_array(parts, (len(self.effect), self.size), copy=True)
 
     def sd_or_start(self, sd: Array | None) -> Array:
-        return np.array([each.start for each in self.sds]) if sd is None else sd
+        return np.array([parameter.start for parameter in self.sds]) if sd is None else sd

@@ -39,8 +39,8 @@ class GroupTerm:
         return f"sd({self.name})"
 
     def correlation_name(self, later: "GroupTerm") -> str:
-        own = "Intercept" if self.column is None else self.name.rpartition(" | ")[0]
-        return f"cor({own}, {later.name})"
+        first = "Intercept" if self.column is None else self.name.rpartition(" | ")[0]
+        return f"cor({first}, {later.name})"
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class FeatureLayout:
     groups: tuple[GroupTerm, ...] = ()
 
     def take(self, columns: Array) -> "FeatureLayout":
-        """For a layout with no group terms, or to leave them out."""
+        """Keep some of the columns, and no group term."""
         names = tuple(self.names[j] for j in columns)
         arrays = {n: getattr(self, n)[columns] for n in ("term", "indicator", "pooled", "role")}
         return FeatureLayout(names, self.terms, **arrays)
@@ -66,10 +66,12 @@ class FeatureLayout:
     @property
     def of_kernel(self) -> "FeatureLayout":
         """The leading columns and terms, which are all that the kernel sees."""
-        own = self.take(np.flatnonzero(self.role == Role.KERNEL))
-        return replace(own, terms=self.terms[: own.term.max(initial=-1) + 1])
+        kernel_layout = self.take(np.flatnonzero(self.role == Role.KERNEL))
+        return replace(
+            kernel_layout, terms=self.terms[: kernel_layout.term.max(initial=-1) + 1]
+        )
 
     @property
-    def has_own_terms(self) -> bool:
+    def has_terms_outside_kernel(self) -> bool:
         """Whether there is any linear, group or noise term."""
         return bool(self.groups) or bool(self.role.any())

@@ -20,7 +20,7 @@ class LinearBlock(Block):
     """Some feature columns, less their `mean` and over their `unit`."""
 
     names: tuple[str, ...]
-    own: Array
+    positions: Array
     mean: Array
     unit: Array
     normal: NormalPrior
@@ -31,13 +31,13 @@ class LinearBlock(Block):
 
     @classmethod
     def learn(cls, rows: Rows, layout: FeatureLayout, outputs: int) -> Self:
-        own = np.flatnonzero(layout.role == Role.LINEAR)
-        mean, unit = np.array([mean_and_unit(rows.x[:, j], rows.weight) for j in own]).T
-        size = len(own) * outputs
+        positions = np.flatnonzero(layout.role == Role.LINEAR)
+        mean, unit = np.array([mean_and_unit(rows.x[:, j], rows.weight) for j in positions]).T
+        size = len(positions) * outputs
         normal = NormalPrior(np.zeros(size), np.full(size, PRIOR_SD))
-        levels = np.flatnonzero(layout.indicator & np.isin(layout.term, layout.term[own]))
-        names = tuple(layout.names[j] for j in own)
-        return cls(names, own, mean, unit, normal, levels, layout.term[levels])
+        levels = np.flatnonzero(layout.indicator & np.isin(layout.term, layout.term[positions]))
+        names = tuple(layout.names[j] for j in positions)
+        return cls(names, positions, mean, unit, normal, levels, layout.term[levels])
 
     @classmethod
     def of(cls, basis: Basis) -> "LinearBlock | None":
@@ -53,11 +53,11 @@ class LinearBlock(Block):
 
     def columns(self, inputs: Inputs) -> Array:
         """A row with none of a term's levels is at their mean, and not at the reference."""
-        columns = (inputs.x[:, self.own] - self.mean) / self.unit
+        columns = (inputs.x[:, self.positions] - self.mean) / self.unit
         for term in np.intersect1d(self.level_terms, np.flatnonzero(inputs.unknown.any(0))):
             levels = self.levels[self.level_terms == term]
             has_none = inputs.unknown[:, term] & ~inputs.x[:, levels].any(axis=1)
-            columns[np.ix_(has_none, np.isin(self.own, levels))] = 0
+            columns[np.ix_(has_none, np.isin(self.positions, levels))] = 0
         return columns
 
     def rescaled(self, origin: float, unit: float) -> Self:

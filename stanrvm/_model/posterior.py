@@ -29,7 +29,10 @@ class Draws:
             object.__setattr__(self, "b", np.empty((*self.w.shape[:2], 0)))
 
     def names(self, labels: Sequence[str], outputs: Sequence[str]) -> list[str]:
-        """`labels` name the columns, and `outputs` any classes with weights of their own."""
+        """The parameters' names.
+
+        `labels` name the columns, and `outputs` any classes with weights of their own.
+        """
         suffixes = [f",{name}" for name in outputs] or [""]
         size, shrunk = self.w.shape[2], self.alpha.shape[2]
         places = [f"[{label}{end}]" for label in labels for end in suffixes]
@@ -45,7 +48,8 @@ class Draws:
         ]
 
     def stacked(self) -> Array:
-        """(chain, draw, parameter), in the order of `names`, and then b."""
+        """All the parameters as (chain, draw, parameter), in the order of `names`,
+        and then b."""
         scalars = map(np.atleast_3d, self.scalars.values())
         return np.concatenate([*scalars, self.w, self.alpha, self.b], axis=2)
 
@@ -58,7 +62,7 @@ class Draws:
         )
 
     def in_chains(self, chains: int) -> "Draws":
-        """One chain of independent draws, cut into so many."""
+        """Cut one chain of independent draws into so many."""
 
         def cut(values: Array) -> Array:
             return values.reshape(chains, values.shape[1] // chains, *values.shape[2:])
@@ -73,7 +77,9 @@ class Draws:
         return np.asarray(alive.reshape(-1, outputs).any(axis=1))
 
     def pooled_scalars(self, names: Iterable[str]) -> dict[str, Array]:
-        """Those of these parameters that were drawn, with all chains' draws along one axis."""
+        """The draws of those of these parameters that were drawn, with all chains along one
+        axis.
+        """
         return {name: self.scalars[name].ravel() for name in names if name in self.scalars}
 
     @property
@@ -130,7 +136,7 @@ class Posterior:
         earlier: tuple[str, ...] = (),
         correction: Correction | None = None,
     ) -> "Posterior":
-        """From Markov chains, with their convergence measured."""
+        """Make a posterior from Markov chains, with their convergence measured."""
         table = convergence(draws.stacked())
         health = Diagnostics(
             divergences, float(table[0].max()), float(table[1:].min()), earlier, correction
@@ -139,7 +145,9 @@ class Posterior:
 
     @classmethod
     def approximate(cls, draws: Draws, method: str, *, settled: bool) -> "Posterior":
-        """From independent draws of an approximation, which have no convergence to measure."""
+        """Make a posterior from independent draws of an approximation, which have no
+        convergence to measure.
+        """
         size = len(draws.scalars) + draws.w.shape[2] + draws.alpha.shape[2] + draws.b.shape[2]
         health = Diagnostics(0, np.nan, np.nan, settled=settled)
         return cls(draws, np.full((3, size), np.nan), health, method)

@@ -70,24 +70,26 @@ class Problem:
 
     @property
     def estimator(self) -> Estimator:
-        """Of the family's auxiliary parameters, whose priors there allow for `kernel_dof`."""
+        """The estimator of the family's auxiliary parameters, whose priors there allow for
+        `kernel_dof`.
+        """
         return self.family.estimator(self.kernel_dof, self.noise_ratio)
 
     def site_rule(self) -> SiteRule:
         return self.family.site_rule(self.y, self.offset, self.count, self.estimator)
 
     def row_aux(self, aux: Aux, axes: int = 1) -> Aux:
-        """With each row's own dispersion, along the first of so many axes."""
+        """The parameters with each row's own dispersion, along the first of so many axes."""
         return for_rows(self.family.auxiliary, aux, self.noise_ratio, axes=axes)
 
     def reweighted(self, rows: Array, count: Array) -> "Problem":
         """Some of the rows with new counts, under the same prior."""
-        some = {name: getattr(self, name)[rows] for name in ("phi", "y", "offset")}
+        taken = {name: getattr(self, name)[rows] for name in ("phi", "y", "offset")}
         ratio = None if self.noise_ratio is None else self.noise_ratio[rows]
-        return replace(self, **some, count=count, start=None, noise_ratio=ratio)
+        return replace(self, **taken, count=count, start=None, noise_ratio=ratio)
 
     def with_columns(self, columns: Array) -> "Problem":
-        """With more shrunk columns."""
+        """The same problem, with more shrunk columns."""
         return replace(self, phi=np.hstack([self.phi, columns]))
 
     def separated(self) -> list["Problem"]:
@@ -114,12 +116,15 @@ class Problem:
         return precision, shift
 
     def log_likelihood(self, f: Array, aux: Aux | None = None) -> Array:
-        """Of f = phi w, whose last axis (before any outputs) is the rows."""
+        """The log likelihood of f = phi w, whose last axis (before any outputs) is the rows."""
         eta = f + self.offset if self.family.outputs == 1 else f
         return self.family.log_likelihood(self.y, eta, self.row_aux(aux or {})) @ self.count
 
     def log_likelihood_of_draws(self, w: Array) -> Array:
-        """For each row of `w`. The family must have no auxiliary parameters."""
+        """The log likelihood for each row of `w`.
+
+        The family must have no auxiliary parameters.
+        """
         table = by_column(w, self.family)
         chunks = list(row_chunks(len(self.y), table[0].size))
 
@@ -133,12 +138,14 @@ class Problem:
 
 
 def squeezed(eta: Array) -> Array:
-    """From a last axis over the outputs to the shape that a family takes: none, for one."""
+    """Reshape eta from a last axis over the outputs to the shape that a family takes: none, for
+    one.
+    """
     return eta[..., 0] if eta.shape[-1] == 1 else eta
 
 
 def by_column(w: Array, family: Family) -> Array:
-    """From (draw, weight) to (column, draw, output)."""
+    """Reshape weights from (draw, weight) to (column, draw, output)."""
     return np.ascontiguousarray(w.reshape(len(w), -1, family.outputs).transpose(1, 0, 2))
 
 

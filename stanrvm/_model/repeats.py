@@ -34,13 +34,20 @@ class Units:
 
     @classmethod
     def of(cls, rows: Rows, strata: Array, layout: FeatureLayout, count: Array) -> "Units":
-        """`count` is how many times each row was observed, if repeats are to be believed."""
+        """Find the units among some rows.
+
+        `count` is how many times each row was observed, if repeats are to be believed.
+        """
         distinct = rows.distinct_ids(layout)
         pattern = replace(rows, y=np.zeros(len(rows))).distinct_ids(layout)
         first = np.unique(distinct, return_index=True)[1]
-        times, own, stratum = np.bincount(distinct, count), pattern[first], strata[first]
-        is_separate = _are_separate(times, own, stratum)
-        key = np.where(is_separate, np.arange(len(own)), len(own) + own)
+        times, row_pattern, stratum = (
+            np.bincount(distinct, count),
+            pattern[first],
+            strata[first],
+        )
+        is_separate = _are_separate(times, row_pattern, stratum)
+        key = np.where(is_separate, np.arange(len(row_pattern)), len(row_pattern) + row_pattern)
         unit = np.unique(key, return_inverse=True)[1]
         counts, strata_of_units = np.ones((2, unit.max() + 1), np.int64)
         counts[unit[is_separate]] = np.minimum(times[is_separate], _MOST_COUNTED)

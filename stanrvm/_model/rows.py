@@ -33,7 +33,10 @@ class Inputs:
         groups: Array | None = None,
         unknown: Array | None = None,
     ) -> Self:
-        """By default there is no offset and no group, and each column is a known term."""
+        """Make rows from a matrix.
+
+        By default there is no offset and no group, and each column is a known term.
+        """
         offset = np.zeros(len(x)) if offset is None else offset
         unknown = np.zeros(x.shape, bool) if unknown is None else unknown
         groups = np.empty((len(x), 0), np.intp) if groups is None else groups
@@ -59,7 +62,7 @@ class Rows(Inputs):
         return np.bincount(self.y.astype(np.intp), self.weight, classes)
 
     def mean_and_sd(self) -> tuple[float, float]:
-        """Of a numeric response."""
+        """The mean and sd of a numeric response."""
         mean = np.average(self.y, weights=self.weight)
         return float(mean), float(
             np.sqrt(np.average((self.y - mean) ** 2, weights=self.weight))

@@ -30,8 +30,10 @@ class TrainingSet:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def take(self, some: Array) -> "TrainingSet":
-        return replace(self, rows=self.rows.take(some), positions=self.positions[some])
+    def take(self, positions: Array) -> "TrainingSet":
+        return replace(
+            self, rows=self.rows.take(positions), positions=self.positions[positions]
+        )
 
     @property
     def share(self) -> Array:

@@ -25,14 +25,14 @@ def block_columns(block: Block, x: Tensor, unknown: Tensor) -> Tensor:
     if isinstance(block, Intercept):
         return x.take(0) * 0 + 1
     if isinstance(block, LinearBlock):
-        columns = (x.take(block.own) - block.mean) / block.unit
+        columns = (x.take(block.positions) - block.mean) / block.unit
         for term in np.unique(block.level_terms):
             levels = block.levels[block.level_terms == term]
             has_none = x.take(levels).apply("Abs").sum().where(0, unknown.take(term))
-            columns = (has_none * np.isin(block.own, levels)).where(0, columns)
+            columns = (has_none * np.isin(block.positions, levels)).where(0, columns)
         return columns
     if isinstance(block, FeatureBlock):
-        b = _expanded(block.kernel, scaled(block.scaling, x), block.own)
+        b = _expanded(block.kernel, scaled(block.scaling, x), block.positions)
         return (b - block.mean) * block.scales
     assert isinstance(block, KernelBlock)
     z = embedded(block.kernel, scaled(block.scaling, x))
@@ -42,17 +42,19 @@ def block_columns(block: Block, x: Tensor, unknown: Tensor) -> Tensor:
     return centred @ block.mixing if block.mixing.ndim == 2 else centred * block.mixing
 
 
-def uncertainty_columns(own: KernelUncertainty, x: Tensor) -> Tensor:
-    z = embedded(own.kernel, scaled(own.scaling, x))
-    interaction, additive = _parts(own.kernel)
+def uncertainty_columns(uncertainty: KernelUncertainty, x: Tensor) -> Tensor:
+    z = embedded(uncertainty.kernel, scaled(uncertainty.scaling, x))
+    interaction, additive = _parts(uncertainty.kernel)
     rows, parts = z.take(interaction), []
-    cross = 1 / (1 + _squared_distances(rows, own.centres))
-    for each in own.derivatives:
-        weighted = cross * cross * each.mean
-        first, second = weighted @ own.centres, weighted @ own.centres**2
+    cross = 1 / (1 + _squared_distances(rows, uncertainty.centres))
+    for output in uncertainty.derivatives:
+        weighted = cross * cross * output.mean
+        first, second = weighted @ uncertainty.centres, weighted @ uncertainty.centres**2
         slopes = -2 * (rows * (weighted.sum() * rows - 2 * first) + second)
-        moved = each.constant + cross @ each.interaction + _product(slopes, each.relevance)
-        parts.append(moved + _product(z.take(additive), each.additive))
+        moved = (
+            output.constant + cross @ output.interaction + _product(slopes, output.relevance)
+        )
+        parts.append(moved + _product(z.take(additive), output.additive))
     return x.graph.joined(parts)
 
 
@@ -60,15 +62,17 @@ def _product(rows: Tensor, matrix: Array) -> Any:
     return rows @ matrix if len(matrix) else 0.0
 
 
-def scaled(own: Scaling, x: Tensor) -> Tensor:
-    z = x.take(own.columns)
-    if own.pooling:
-        for column, effects in zip(own.pooling.columns, own.pooling.effects, strict=True):
+def scaled(scaling: Scaling, x: Tensor) -> Tensor:
+    z = x.take(scaling.columns)
+    if scaling.pooling:
+        for column, effects in zip(
+            scaling.pooling.columns, scaling.pooling.effects, strict=True
+        ):
             pooled = x.take(column).clip(-1, len(effects) - 1).looked_up(effects)
-            z = x.graph.constant(own.columns == column).where(pooled, z)
-    z = (z.clip(own.low, own.high) - own.origin) / own.unit
-    z = x.graph.constant(own.is_asinh).where(z.asinh(), z) if own.is_asinh.any() else z
-    return (z - own.mean) / own.sd
+            z = x.graph.constant(scaling.columns == column).where(pooled, z)
+    z = (z.clip(scaling.low, scaling.high) - scaling.origin) / scaling.unit
+    z = x.graph.constant(scaling.is_asinh).where(z.asinh(), z) if scaling.is_asinh.any() else z
+    return (z - scaling.mean) / scaling.sd
 
 
 def _expanded(kernel: DefaultKernel, z: Tensor, wanted: Array) -> Tensor:
@@ -83,16 +87,16 @@ def _expanded(kernel: DefaultKernel, z: Tensor, wanted: Array) -> Tensor:
         reads = part.columns if isinstance(part, Combinations) else np.array([part.column])
         return _derived(part, columns(reads))
 
-    def columns(some: Array) -> Tensor:
-        owner = np.searchsorted(starts, some, side="right") - 1
-        parts = [piece(n).take(some[owner == n] - starts[n]) for n in np.unique(owner)]
+    def columns(positions: Array) -> Tensor:
+        owner = np.searchsorted(starts, positions, side="right") - 1
+        parts = [piece(n).take(positions[owner == n] - starts[n]) for n in np.unique(owner)]
         return z.graph.joined(parts).take(np.argsort(np.argsort(owner, kind="stable")))
 
     return columns(wanted) if len(wanted) else z.take(wanted)
 
 
 def _derived(part: Derived, b: Tensor) -> Tensor:
-    """`b` has just the columns that it reads."""
+    """A derived part's columns. `b` has just the columns that it reads."""
     if isinstance(part, Spline):
         b = b.clip(*part.limits)
         distances = (b - part.knots).apply("Abs")
@@ -126,7 +130,7 @@ def _squared_distances(rows: Tensor, centres: Array) -> Tensor:
 
 
 def kernel_values(kernel: FittedKernel, z: Tensor, centres: Array | None) -> Tensor:
-    """With no centres, each row's value with itself."""
+    """The kernel between rows and centres. With no centres, each row's value with itself."""
     if isinstance(kernel, UserKernel):
         return _named_kernel(kernel.kernel, z, centres, len(kernel.varying))
     assert isinstance(kernel, DefaultKernel)
@@ -142,23 +146,23 @@ def kernel_values(kernel: FittedKernel, z: Tensor, centres: Array | None) -> Ten
     return mixture + _product(z.take(additive), centres[:, additive].T)
 
 
-def _named_kernel(own: Any, z: Tensor, centres: Array | None, features: int) -> Tensor:
+def _named_kernel(kernel: Any, z: Tensor, centres: Array | None, features: int) -> Tensor:
     inner = (z * z).sum() if centres is None else z @ centres.T
-    match own:
+    match kernel:
         case kernels.Sum() | kernels.Product():
-            parts = (_named_kernel(part, z, centres, features) for part in own.parts)
-            return reduce(add if isinstance(own, kernels.Sum) else mul, parts)
+            parts = (_named_kernel(part, z, centres, features) for part in kernel.parts)
+            return reduce(add if isinstance(kernel, kernels.Sum) else mul, parts)
         case kernels.Constant():
-            return 0 * inner + own.value
+            return 0 * inner + kernel.value
         case kernels.Linear():
             return inner
         case kernels.Polynomial() | kernels.Sigmoid():
-            line = inner * (own.scale or 1 / features) + own.offset
-            is_sigmoid = isinstance(own, kernels.Sigmoid)
+            line = inner * (kernel.scale or 1 / features) + kernel.offset
+            is_sigmoid = isinstance(kernel, kernels.Sigmoid)
             return (
                 line.apply("Tanh")
                 if is_sigmoid
-                else line.apply("Pow", getattr(own, "degree", 1))
+                else line.apply("Pow", getattr(kernel, "degree", 1))
             )
         case kernels.LinearSpline():
             total = 0 * inner + 1
@@ -170,14 +174,14 @@ def _named_kernel(own: Any, z: Tensor, centres: Array | None, features: int) -> 
         case kernels.RBF() | kernels.Exponential() | kernels.Matern():
             if centres is None:
                 return 0 * inner + 1
-            origin, width = centres.mean(axis=0), np.asarray(own.width)
+            origin, width = centres.mean(axis=0), np.asarray(kernel.width)
             squares = _squared_distances((z - origin) / width, (centres - origin) / width)
-            if isinstance(own, kernels.RBF):
+            if isinstance(kernel, kernels.RBF):
                 return (-0.5 * squares).apply("Exp")
-            nu = getattr(own, "nu", 0.5)
+            nu = getattr(kernel, "nu", 0.5)
             s = (2 * nu * squares).apply("Sqrt").apply("Min", 1e3)
             return (-s).apply("Exp") * (1 + s * (nu > 1) + s * s * ((nu > 2) / 3))
     raise RVMValueError(
-        f"to_onnx() cannot express your own kernel, {own._describe()}. Use one from "
+        f"to_onnx() cannot express your own kernel, {kernel._describe()}. Use one from "
         "stanrvm.kernels."
     )

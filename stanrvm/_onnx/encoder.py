@@ -24,7 +24,7 @@ from .operators import COMPARISONS, FUNCTIONS, OPERATORS, OWN_OPERATORS, is_true
 
 
 class _InexpressibleError(Exception):
-    """Its message says what ONNX lacks."""
+    """A term that ONNX cannot express. Its message says what ONNX lacks."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class _Coded:
 
 @dataclass(frozen=True)
 class Encoded:
-    """As `Inputs`, with each tensor as (row, 1, column)."""
+    """Encoded rows in a graph: the fields of `Inputs`, with each tensor as (row, 1, column)."""
 
     x: Tensor
     unknown: Tensor
@@ -82,10 +82,10 @@ class GraphEncoder:
 
     def _known_levels(self, name: str) -> list[Any]:
         found = list(self.encoder.levels.items())
-        for each in self.encoder.groupings:
-            found += zip(each.variables, zip(*each.levels, strict=True), strict=True)
-        whole = (each for each in found if each[0].is_column or each[0].is_factor)
-        return [level for v, own in whole if _unwrapped(v.tree) == name for level in own]
+        for grouping in self.encoder.groupings:
+            found += zip(grouping.variables, zip(*grouping.levels, strict=True), strict=True)
+        whole = (part for part in found if part[0].is_column or part[0].is_factor)
+        return [level for v, width in whole if _unwrapped(v.tree) == name for level in width]
 
     def encoded(self) -> Encoded:
         encoder, layout = self.encoder, self.encoder.layout
@@ -93,8 +93,8 @@ class GraphEncoder:
         x, unknown = [], []
         for position, term in enumerate(encoder.terms):
             unknown.append(reduce(add, (values[v][1] for v in term)))
-            if (own := layout.pooled[layout.term == position]).all():
-                x += [values[term[0]][0]] * len(own)
+            if (is_pooled := layout.pooled[layout.term == position]).all():
+                x += [values[term[0]][0]] * len(is_pooled)
                 continue
             sizes = list(map(self._width, term))
             product = self.zero + 1
@@ -106,7 +106,7 @@ class GraphEncoder:
                     value = value.take(codes.ravel())
                 product *= value
             x.append(product)
-        offset = reduce(add, (self._number(each)[0] for each in encoder.offsets), 0.0)
+        offset = reduce(add, (self._number(term)[0] for term in encoder.offsets), 0.0)
         groups = list(map(self._group, encoder.groupings))
         groups += [self.zero - 1] if encoder.subjects else []
         x, unknown = x or [self.zero], unknown or [self.zero]
@@ -122,7 +122,7 @@ class GraphEncoder:
         return max(self.widths.get(node, 1) for node in ast.walk(variable.tree))  # type: ignore[call-overload]
 
     def _evaluated(self, variable: Expression) -> tuple[Any, Tensor]:
-        """Its value, and where a missing value leaves it unknown."""
+        """An expression's value, and where a missing value leaves it unknown."""
         try:
             value = self._value(variable.tree)
         except _InexpressibleError as error:
@@ -177,12 +177,12 @@ class GraphEncoder:
 
     def _group(self, grouping: Grouping) -> Tensor:
         combined, keys = self.zero, np.zeros(len(grouping.levels))
-        for variable, own in zip(
+        for variable, column in zip(
             grouping.variables, zip(*grouping.levels, strict=True), strict=True
         ):
-            levels = {level: code for code, level in enumerate(dict.fromkeys(own))}
+            levels = {level: code for code, level in enumerate(dict.fromkeys(column))}
             combined = combined * (len(levels) + 1) + self._codes(variable, list(levels))[0] + 1
-            keys = keys * (len(levels) + 1) + [levels[level] + 1 for level in own]
+            keys = keys * (len(levels) + 1) + [levels[level] + 1 for level in column]
         return combined.position_in(keys.tolist())
 
     def _value(self, node: ast.expr) -> Any:

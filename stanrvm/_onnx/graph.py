@@ -20,7 +20,7 @@ _OPSET_FOR_TEXT = 20
 
 class Graph:
     def __init__(self, taken: Sequence[str]) -> None:
-        """No value of its own gets a name that is `taken`."""
+        """Start an empty graph. No value of its own gets a name that is `taken`."""
         self.onnx = require("onnx", "to_onnx()")
         self.nodes: list[Any] = []
         self.inputs: list[Any] = []
@@ -30,7 +30,7 @@ class Graph:
             self.prefix += "_"
 
     def input(self, name: str, *, is_text: bool) -> "Tensor":
-        """Given as (row, 1), and returned as (row, 1, 1)."""
+        """Declare an input, which is given as (row, 1) and returned as (row, 1, 1)."""
         kinds = self.onnx.TensorProto
         kind = kinds.STRING if is_text else kinds.DOUBLE
         self.inputs.append(self.onnx.helper.make_tensor_value_info(name, kind, ["rows", 1]))
@@ -53,7 +53,7 @@ class Graph:
         return self.constant(value, np.int64)
 
     def __call__(self, operator: str, *operands: Any, **attributes: Any) -> "Tensor":
-        names, result = [self.constant(each).name for each in operands], self.prefix
+        names, result = [self.constant(operand).name for operand in operands], self.prefix
         result += str(len(self.nodes))
         self.nodes.append(self.onnx.helper.make_node(operator, names, [result], **attributes))
         return Tensor(self, result)
@@ -79,12 +79,12 @@ class Graph:
                 used.update(node.input)
         for node in nodes:  # onnxruntime names the nodes that it fuses after these.
             node.name = node.output[0]
-        constants = [each for each in self.constants.values() if each.name in used]
+        constants = [constant for constant in self.constants.values() if constant.name in used]
         splits_text = any(node.op_type == "StringSplit" for node in nodes)
         opsets = _OPSETS | ({"": _OPSET_FOR_TEXT} if splits_text else {})
         model = helper.make_model(
             helper.make_graph(nodes[::-1], "stanrvm", self.inputs, [output], constants),
-            opset_imports=[helper.make_opsetid(*each) for each in opsets.items()],
+            opset_imports=[helper.make_opsetid(*opset) for opset in opsets.items()],
             ir_version=_IR_VERSION,
             producer_name="stanrvm",
             producer_version=__version__,
@@ -142,7 +142,7 @@ class Tensor:
         return self.apply("ReduceMean", self.graph.whole([axis]))
 
     def median(self, size: int) -> "Tensor":
-        """Over the second axis, which has this size."""
+        """The median over the second axis, which has this size."""
         graph = self.graph
         largest, positions = (f"{graph.prefix}{len(graph.nodes)}{end}" for end in "vi")
         operands = [self.name, graph.whole([size // 2 + 1]).name]
@@ -167,7 +167,7 @@ class Tensor:
         return self.apply("Max", low).apply("Min", high)
 
     def where(self, yes: Any, no: Any) -> "Tensor":
-        """`yes` where this is not 0."""
+        """Take `yes` where this tensor is not 0, and `no` elsewhere."""
         return self.graph("Where", self.apply("Equal", 0), no, yes)
 
     def asinh(self) -> "Tensor":
@@ -184,7 +184,9 @@ class Tensor:
         return 1 / (1 + (-self).clip(-700, 700).apply("Exp"))
 
     def position_in(self, keys: Sequence[Any]) -> "Tensor":
-        """Among some distinct strings or numbers; -1 if it is none of them."""
+        """Each value's position among some distinct strings or numbers; -1 if it is none of
+        them.
+        """
         onnx, is_text = self.graph.onnx, isinstance(keys[0], str)
         tensor = onnx.numpy_helper.from_array
         found = (self if is_text else self + 0.0).apply(

@@ -95,7 +95,7 @@ def _truncated(x: Tensor) -> Tensor:
 
 
 def _rounded(x: Tensor, unit: Tensor) -> Tensor:
-    """As R does."""
+    """Round as R does."""
     size, truth = x.apply("Abs"), x.graph.truth
     whole = (size * unit).apply("Floor")
     below, above = whole / unit, -(-size * unit).apply("Floor") / unit
@@ -107,6 +107,6 @@ def _rounded(x: Tensor, unit: Tensor) -> Tensor:
 
 
 def _remainder(a: Tensor, b: Tensor) -> Tensor:
-    """With the divisor's sign."""
-    own = a.apply("Mod", b, fmod=1)
-    return own + b * a.graph.truth("Less", own * b, 0)
+    """The remainder of a division, with the divisor's sign."""
+    remainder = a.apply("Mod", b, fmod=1)
+    return remainder + b * a.graph.truth("Less", remainder * b, 0)

@@ -17,7 +17,10 @@ _DAYS_TO_EPOCH = 719_468
 
 
 def days_of(text: Tensor, calendar: Calendar) -> Tensor:
-    """By the clock as it is written, whatever offset follows. NaN if it is in another form."""
+    """Read dates as days, by the clock as it is written, whatever offset follows.
+
+    NaN if it is in another form.
+    """
     graph, is_date = text.graph, calendar.kind == "date"
     is_valid = text.apply("RegexFullMatch", pattern=_FORMS[calendar.kind])
     text = graph("Where", is_valid, text, graph.text("1970-01-01" if is_date else "00:00"))
@@ -58,7 +61,7 @@ def _whole(values: Tensor) -> Tensor:
 
 
 def features_of(days: Tensor, calendar: Calendar) -> Tensor:
-    """As `Calendar.features`."""
+    """A date's feature columns, as `Calendar.features` makes them."""
     columns = [days] if calendar.kind != "time of day" else []
     for cycle in calendar.cycles:
         if cycle == "week":

@@ -16,8 +16,11 @@ _ARGUMENT = "\0"
 
 
 def spline(x: Tensor, call: ast.Call, state: State) -> tuple[Tensor, int]:
-    """Its columns, and their number. Between knots and beyond them each is a polynomial, whose
-    coefficients follow from its values at a few points."""
+    """A spline's columns, and their number.
+
+    Between knots and beyond them each is a polynomial, whose coefficients follow from its
+    values at a few points.
+    """
     learnt = state[ast.unparse(call)]
     width = _values(call, state, np.zeros(1)).shape[1]
     if function_name(call) == "poly":
@@ -44,12 +47,15 @@ def spline(x: Tensor, call: ast.Call, state: State) -> tuple[Tensor, int]:
 
 
 def _values(call: ast.Call, state: State, points: Array) -> Array:
-    """(point, column). Any other argument that reads a column is a summary, which is kept."""
-    own = ast.Call(call.func, [ast.Name(_ARGUMENT), *call.args[1:]], call.keywords)
+    """A transform's values at some points, as (point, column).
+
+    Any other argument that reads a column is a summary, which is kept.
+    """
+    on_argument = ast.Call(call.func, [ast.Name(_ARGUMENT), *call.args[1:]], call.keywords)
     columns: dict[str, Array] = defaultdict(lambda: points)
-    found = Interpreter(columns, state | {ast.unparse(own): state[ast.unparse(call)]}).value(
-        own
-    )
+    found = Interpreter(
+        columns, state | {ast.unparse(on_argument): state[ast.unparse(call)]}
+    ).value(on_argument)
     return np.asarray(found).reshape(len(points), -1)
 
 

@@ -34,8 +34,8 @@ class Background:
     def reading(self, encoder: Encoder) -> Reading:
         """The background rows, as the encoder takes them."""
         values = {
-            name: np.array(own, object if encoder.kinds[name] == "label" else float)
-            for name, own in self.values.items()
+            name: np.array(column, object if encoder.kinds[name] == "label" else float)
+            for name, column in self.values.items()
         }
         return Reading({}, {}, pd.RangeIndex(len(self.turn))).with_values(values)
 
@@ -64,10 +64,10 @@ class Background:
         """The columns of one `coalition` change together, and share their step equally."""
         turn, stages = self.turn[path][:, coalition], np.arange(len(coalition) + 1)
         mixed = {}
-        for own, (name, values) in zip(turn.T, self.values.items(), strict=True):
+        for column_turn, (name, values) in zip(turn.T, self.values.items(), strict=True):
             new = reading.values[name][row, None]
             old = np.array(values, new.dtype)[path, None]
-            mixed[name] = np.where(stages > own[:, None], new, old).ravel()
+            mixed[name] = np.where(stages > column_turn[:, None], new, old).ravel()
         empty = Reading({}, {}, reading.index[row.repeat(len(stages))])
         inputs = predictor.encoder.inputs(empty.with_values(mixed))
         link = predictor.explained(inputs).reshape(len(row), len(stages), -1)
@@ -80,6 +80,6 @@ def coalitions(encoder: Encoder) -> Array:
     names = list(encoder.kinds)
     coalition = np.arange(len(names))
     for variable in (*encoder.variables, *encoder.offsets):
-        own = coalition[[names.index(name) for name in variable.columns]]
-        coalition[np.isin(coalition, own)] = own.min(initial=len(names))
+        sharing = coalition[[names.index(name) for name in variable.columns]]
+        coalition[np.isin(coalition, sharing)] = sharing.min(initial=len(names))
     return coalition

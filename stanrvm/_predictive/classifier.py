@@ -63,7 +63,9 @@ class Classifier:
         return pd.DataFrame(ends.reshape(len(ends), len(names)), table.frame.index, names)
 
     def draws(self, table: Table, scale: str) -> Array:
-        """(row, draw), and then the classes if there are many."""
+        """Draws of the probabilities or logits as (row, draw), and then the classes if there
+        are many.
+        """
         link = one_of("scale", scale, ("response", "link")) == "link"
         joint = replace(self, predictor=self.predictor.with_groups_apart())
         size = len(self.predictor.w)
@@ -74,7 +76,10 @@ class Classifier:
         return joint._by_row(table, lambda given: given.eta if link else given.mean, size)
 
     def _by_row(self, table: Table, reduce: Reducer, *shape: int) -> Array:
-        """With many classes, a last axis holds them in the user's order."""
+        """Reduce each row's distribution.
+
+        With many classes, a last axis holds them in the user's order.
+        """
         codes = self.response.codes
         if len(codes) == 2:
             return self.extrapolation.by_row(self.predictor, table, reduce, *shape)

@@ -18,7 +18,7 @@ _IMPOSSIBLE = float(np.log(np.finfo(float).eps))
 
 
 def average(values: Array, weights: Array | None = None) -> Array:
-    """Over the draws, which are the second axis; `weights` are (row, draw)."""
+    """Average over the draws, which are the second axis; `weights` are (row, draw)."""
     if weights is None:
         weights = np.full((1, values.shape[1]), 1 / values.shape[1])
     if values.ndim == 2:
@@ -27,7 +27,7 @@ def average(values: Array, weights: Array | None = None) -> Array:
 
 
 def point_estimate(family: Family, means: Array, weights: Array | None = None) -> Array:
-    """From (row, draw) means to one for each row.
+    """Reduce (row, draw) means to one prediction for each row.
 
     Censoring leaves a mean life with so long a tail that a few draws would decide its
     posterior mean, so there it is the median.
@@ -113,13 +113,15 @@ class Conditional:
         return weight[:, None] * self.family.log_likelihood(y[:, None], self.eta, self.aux)
 
     def derivatives(self, y: Array, eta: Array) -> tuple[Array, Array]:
-        """With one draw: training rows' scores and curvatures at eta, all as (row, output)."""
+        """Training rows' scores and curvatures at eta, given one draw, all as (row, output)."""
         score, curvature = self.family.derivatives(y, eta, self.aux)
         weight = self.family.quasi_weights(y, average(self.eta))[:, None]
         return weight * score, weight * np.diagonal(curvature, axis1=1, axis2=2)
 
     def log_density(self, y: Array, weights: Array | None = None) -> Array:
-        """Of each row's response, with the draws averaged under `weights`."""
+        """The log predictive density of each row's response, with the draws averaged under
+        `weights`.
+        """
         scored, is_impossible = self._scorable(y)
         logs = self.family.log_density(scored[:, None], self.eta, self.aux)
         top = logs.max(axis=1)

@@ -92,7 +92,7 @@ def rule_for(decision: Any, response: Classes) -> Rule:
 
 
 def threshold(value: Any) -> float:
-    """`value`, if it is a number from 0 to 1."""
+    """Check that a threshold is a number from 0 to 1, and return it."""
     if not isinstance(value, Real) or not 0 <= float(value) <= 1:
         raise RVMValueError(f"A threshold must be from 0 to 1, not {quoted(value)}.")
     return float(value)
@@ -113,7 +113,7 @@ def varies_by_row(costs: Any) -> bool:
 
 
 def on_rows(costs: Any, table: Table, positions: Array) -> Any:
-    """With each cost that varies by row as its values at these positions in the table."""
+    """Replace each cost that varies by row with its values at these positions in the table."""
     if not varies_by_row(costs):
         return costs
     index = table.frame.index
@@ -128,10 +128,12 @@ def on_rows(costs: Any, table: Table, positions: Array) -> Any:
             raise RVMValueError(
                 f"{title} needs one for each of the {len(index):,} rows, in order."
             )
-        own = pd.to_numeric(pd.Series(cell), errors="coerce").to_numpy(float, na_value=np.nan)
-        if (bad := ~np.isfinite(own) & np.isin(np.arange(len(own)), positions)).any():
+        numbers = pd.to_numeric(pd.Series(cell), errors="coerce").to_numpy(
+            float, na_value=np.nan
+        )
+        if (bad := ~np.isfinite(numbers) & np.isin(np.arange(len(numbers)), positions)).any():
             raise RVMValueError(f"{title} must be finite numbers ({located(index, bad)}).")
-        return own[positions]
+        return numbers[positions]
 
     return {
         true: {said: values(cell) for said, cell in dict(row).items()}

@@ -44,7 +44,7 @@ class ExtrapolationCheck:
         *shape: int,
         in_order: bool = False,
     ) -> Array:
-        """As the predictor's own, with one warning if any row is far."""
+        """Run the predictor's `by_row`, with one warning if any row is far from the data."""
         layout, index = predictor.encoder.layout, table.frame.index
         far, outside = np.zeros(len(index), bool), np.zeros(len(self.low), bool)
         is_number = ~layout.pooled[self.scaling.columns]

@@ -34,7 +34,8 @@ def part_responses(response: Response) -> list[Response]:
 
 
 def part_rows(response: Response, rows: Rows) -> list[tuple[Rows, Array]]:
-    """For the same parts: the rows that each fits, with its response; and their positions."""
+    """The rows that each part of a response fits, with its own response; and their
+    positions."""
     if (masses := masses_of(response.family)) is None:
         return [(rows, np.arange(len(rows)))]
     return [(replace(rows.take(at), y=y), at) for at, y in masses.split(rows.y)]
@@ -52,7 +53,10 @@ def composed(response: Response, parts: Sequence[Predictor]) -> Predictor:
 
 @dataclass(frozen=True, eq=False)
 class Mixture(Predictor):
-    """Its terms, parameters and linear predictor are those of the main part."""
+    """A predictor with point masses.
+
+    Its terms, parameters and linear predictor are those of the main part.
+    """
 
     #: For each point mass, the predictor of whether a row that faces it clears it.
     classifiers: tuple[Predictor, ...]

@@ -46,7 +46,8 @@ def stratified_levels(draws: int) -> Array:
 
 @dataclass(frozen=True)
 class Part:
-    """One of the plain predictors that a predictor is composed of, with the rows that it fits."""
+    """One of the plain predictors that a predictor is composed of, with the rows
+    that it fits."""
 
     predictor: "Predictor"
     #: With this part's own response; and their positions among all the rows.
@@ -81,7 +82,7 @@ class Predictor:
         return len(self.levels)
 
     def term(self, kind: type[_Term]) -> _Term | None:
-        """Its term of this class, if it has one."""
+        """The predictor's term of this class, if it has one."""
         return next((term for term in self.terms if isinstance(term, kind)), None)
 
     @property
@@ -224,7 +225,7 @@ class Predictor:
 
     @cached_property
     def _weights(self) -> Array:
-        """Those of all the linear terms, as (column, draw, output)."""
+        """The weights of all the linear terms, as (column, draw, output)."""
         return np.ascontiguousarray(np.vstack([term.weights for term in self._linear_terms]))
 
     def _columns(self, inputs: Inputs) -> Array:
@@ -245,7 +246,7 @@ class Predictor:
         return self._link(inputs, self._columns(inputs))
 
     def link_in_graph(self, rows: Encoded) -> Tensor:
-        """The same in ONNX, as (row, draw, output)."""
+        """The linear predictors in ONNX, as (row, draw, output)."""
         columns, seen = [], rows
         for linear in reversed(self._linear_terms):
             columns.append(linear.columns_in_graph(seen))
@@ -280,7 +281,8 @@ class Predictor:
         return product_in_graph(term.columns_in_graph(rows), term.weights) + rows.offset
 
     def shrunk_moments(self, inputs: Inputs) -> tuple[float, Array, Array]:
-        """The mean intercept, and each row's posterior mean and sd of the shrunk columns' part."""
+        """The mean intercept, and each row's posterior mean and sd of the shrunk
+        columns' part."""
         start, step = self.basis_term.unshrunk.basis.size, -(-self.draws // _DRAWS_FOR_MOMENTS)
         weights = self.basis_term.weights[start:, ::step, 0]
         parts = (
@@ -313,7 +315,8 @@ class Predictor:
         )
 
     def _parameters_by_row(self, inputs: Inputs, eta: Array) -> dict[str, Callable[[], Array]]:
-        """By name, a function for each of the family's parameters that differs from row to row."""
+        """A function for each of the family's parameters that differs from row to
+        row, by name."""
         dispersion = self.family.dispersion
         if dispersion is None or not (self.noise or inputs.noise_offset.any()):
             return {}
@@ -326,7 +329,7 @@ class Predictor:
         return self.aux[name] * np.exp(np.clip(logs, -LARGEST_LOG_RATIO, LARGEST_LOG_RATIO))
 
     def combined_in_graph(self, main_means: Tensor, rows: Encoded) -> Tensor:
-        """In ONNX: from the draws of the main part's mean to those of the response's."""
+        """Turn the draws of the main part's mean into those of the response's, in ONNX."""
         return main_means
 
     def chunks(self, inputs: Inputs) -> Iterator[tuple[slice, Conditional]]:
@@ -343,7 +346,7 @@ class Predictor:
         in_order: bool = False,
         title: str = "",
     ) -> Array:
-        """`reduce`'s result, of this shape, for each row of a table; NaN if it lacks too much.
+        """Reduce each row of a table to a result of this shape; NaN if the row lacks too much.
 
         `watch` is shown the rows' positions and inputs. Both are called on several threads,
         unless they must be called `in_order`. With a `title`, a long wait shows a bar.
@@ -354,8 +357,8 @@ class Predictor:
             at, batch = positions[runs[run]], inputs.take(runs[run])
             if watch:
                 watch(at, batch)
-            for rows, given in self.chunks(batch):
-                result[at[rows]] = reduce(given)
+            for rows, eta in self.link_chunks(batch):
+                result[at[rows]] = reduce(self.given(batch.take(rows), eta))
 
         batches = len(list(row_chunks(len(result), len(self.encoder.layout.names))))
         title = title if batches > 1 else ""
@@ -380,13 +383,15 @@ class Predictor:
         return self.without(Imputations).at_posterior_mean()
 
     def explained(self, inputs: Inputs) -> Array:
-        """(row, output): what reasons are parts of, quickly, at the parameters' mean."""
+        """What reasons are parts of, as (row, output), worked out quickly at the parameters'
+        mean.
+        """
         if self.explains_link:
             return self.mean_link(inputs).reshape(len(inputs), -1)
         return self._one_draw.given(inputs).point()[:, None]
 
     def unexplained(self, inputs: Inputs) -> Array:
-        """(row, output): what the draws, and any unknown terms, add to `explained`."""
+        """What the draws and any unknown terms add to `explained`, as (row, output)."""
         rest, rows = np.zeros((len(inputs), self.family.outputs)), np.arange(len(inputs))
         is_linear = all(term.is_linear_in_draws for term in self._one_draw.terms)
         if is_linear and (self.explains_link or self.family.link == "identity"):

@@ -45,7 +45,7 @@ class Regressor:
         return pd.DataFrame(ends, table.frame.index, ["mean", "lower", "upper"])
 
     def draws(self, table: Table, scale: str) -> Array:
-        """(row, draw)."""
+        """Draws of the mean, the link or a new observation, as (row, draw)."""
         predictor, rng = self.predictor.with_groups_apart(), np.random.default_rng(0)
         transforms: dict[str, Reducer] = {
             "response": lambda given: given.mean,
@@ -58,7 +58,7 @@ class Regressor:
         )
 
     def quantiles(self, table: Table, probs: Array) -> pd.DataFrame:
-        """Of a new observation."""
+        """The quantiles of a new observation."""
         return self._columns(table, lambda given: _quantiles(given, probs).T, probs, "prob")
 
     def cdf(self, table: Table, values: Array) -> pd.DataFrame:
@@ -75,21 +75,24 @@ class Regressor:
 
 
 def _quantiles(given: Conditional, probs: Array) -> Array:
-    """(probability, row). Those of counts are whole numbers."""
+    """Quantiles of a new observation, as (probability, row).
+
+    Those of counts are whole numbers.
+    """
     if given.family.is_discrete:
         return np.quantile(given.observations, probs, axis=1, method="inverted_cdf")
     return np.quantile(given.observations, probs, axis=1)
 
 
 def interval_ends(given: Conditional, prob: float, of: str) -> Array:
-    """(2, row): the central interval of the 'mean', or of a new 'observation'."""
+    """The central interval of the 'mean' or of a new 'observation', as (2, row)."""
     if of == "mean" or given.family.has_trials:
         return central_interval(given.mean, prob, axis=1)
     return _quantiles(given, np.array([(1 - prob) / 2, (1 + prob) / 2]))
 
 
 def observation_sd(predictor: Predictor, table: Table) -> Array:
-    """Of a new observation, by the law of total variance."""
+    """The sd of a new observation, by the law of total variance."""
 
     def sd(given: Conditional) -> Array:
         errors = given.observations - given.mean

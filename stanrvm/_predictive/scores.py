@@ -17,7 +17,7 @@ _LEAST_LEVEL = 1e-4
 
 @dataclass(frozen=True)
 class Scores:
-    """Each field has a row as its first axis."""
+    """How some rows were predicted. Each field has a row as its first axis."""
 
     #: The prediction of the probabilities or the response, and the mean linear predictor.
     mean: Array
@@ -72,7 +72,7 @@ def score_chunk(
         mean = np.minimum(mean, 1)
     elif given.family.call:
         bounds = given.family.cdf_bounds(y[:, None], given.eta, given.aux)
-        cdf = np.column_stack([average(each, weights) for each in bounds])
+        cdf = np.column_stack([average(bound, weights) for bound in bounds])
         lasting = 1 - at_most(given, response.horizons, weights)
     else:
         new = given.observations
@@ -89,13 +89,13 @@ def _crps(draws: Array, y: Array, weights: Array | None) -> Array:
         draws, weights = np.sort(draws), np.full((1, draws.shape[1]), 1 / draws.shape[1])
     else:
         order = np.argsort(draws)
-        draws, weights = (np.take_along_axis(each, order, 1) for each in (draws, weights))
+        draws, weights = (np.take_along_axis(values, order, 1) for values in (draws, weights))
     levels, errors = np.cumsum(weights, axis=1) - weights / 2, draws - y[:, None]
     return 2 * average(errors * ((errors > 0) - levels), weights)
 
 
 def at_most(given: Conditional, values: Array, weights: Array | None = None) -> Array:
-    """(row, value): the probability that a new observation is at most each."""
+    """The probability that a new observation is at most each value, as (row, value)."""
     probabilities = np.empty((len(given.eta), len(values)))
     for column, value in zip(probabilities.T, values, strict=True):
         column[:] = np.clip(average(given.cdf(value), weights), 0, 1)

@@ -46,7 +46,8 @@ class Decisions(Protocol):
 def confusion_sections(
     rules: Sequence[Decisions], *, with_totals: bool = False
 ) -> Iterator[Grid]:
-    """For evaluations of the same rows under one rule or two, with any event first.
+    """The confusion tables for evaluations of the same rows under one rule or two, with any
+    event first.
 
     Among many classes, a second rule has only its line of totals.
     """
@@ -92,8 +93,8 @@ def _of_class(rule: Decisions, position: int, name: str) -> str:
 
 def _totals(rule: Decisions) -> str:
     names = list(OF_DECISIONS)[:4]
-    each = ", ".join(f"{OF_DECISIONS[name]} {metric(rule.overall[name])}" for name in names)
-    return f"{_name(rule).capitalize()}: {each}"
+    figures = ", ".join(f"{OF_DECISIONS[name]} {metric(rule.overall[name])}" for name in names)
+    return f"{_name(rule).capitalize()}: {figures}"
 
 
 def _matrix(rules: Sequence[Decisions], order: list[int], labels: list[str]) -> Grid:

@@ -154,20 +154,24 @@ def later_evaluation(model: FittedModel, prob: float) -> Evaluation | None:
     )
 
 
-def performance(own: Evaluation, of_later: Evaluation | None = None) -> Grid:
+def performance(same_period: Evaluation, of_later: Evaluation | None = None) -> Grid:
     """The metrics that need no decision, beside those of later rows or else a constant's."""
-    titles = _OF_NUMBERS | {"coverage": f"coverage of {percent(own.prob)} intervals"}
+    titles = _OF_NUMBERS | {"coverage": f"coverage of {percent(same_period.prob)} intervals"}
     titles |= dict(zip(THIRDS, _OF_THIRDS, strict=True))
 
     def beside(name: str) -> str:
         if of_later:
             return of_later._overall(name)
-        return metric(own.constant[name]) if name in own.constant else ""
+        return metric(same_period.constant[name]) if name in same_period.constant else ""
 
-    rows = [[titles[n], own._overall(n), beside(n)] for n in titles if n in own.overall]
-    title = f"Predictions: {own._source()}, with {percent(own.prob)} intervals"
+    rows = [
+        [titles[n], same_period._overall(n), beside(n)]
+        for n in titles
+        if n in same_period.overall
+    ]
+    title = f"Predictions: {same_period._source()}, with {percent(same_period.prob)} intervals"
     if of_later:
-        note = f"{own._note()} The later rows are {of_later.method}"
+        note = f"{same_period._note()} The later rows are {of_later.method}"
         return Grid(title, [["", "same period", "later rows"]], rows, [note])
     header = [["", "this fit", "a constant"]]
-    return without_blank_columns(Grid(title, header, rows, [own._note()]))
+    return without_blank_columns(Grid(title, header, rows, [same_period._note()]))

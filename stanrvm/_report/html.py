@@ -32,7 +32,10 @@ def _text(text: str) -> str:
 
 
 def fragment(sections: Iterable[Section]) -> str:
-    """For a notebook. The classes keep MathJax from reading a label's dollar signs."""
+    """Render sections as HTML for a notebook.
+
+    The classes keep MathJax from reading a label's dollar signs.
+    """
     parts = "".join(_facts(b) if isinstance(b, Facts) else _grid(b) for b in sections)
     classes = "stanrvm tex2jax_ignore mathjax_ignore"
     return f'<div class="{classes}"><style>{_STYLE}</style>{parts}</div>'
@@ -65,7 +68,7 @@ def _facts(facts: Facts) -> str:
 def _grid(grid: Grid) -> str:
     head = "".join(_row(cells, grid.naming, "th") for cells in grid.header)
     body = "".join(_row(cells, grid.naming, "td") for cells in grid.rows)
-    note = "".join(f"<p>{_text(own)}</p>" for own in grid.notes if own)
+    note = "".join(f"<p>{_text(note)}</p>" for note in grid.notes if note)
     return (
         f'<h4>{_text(grid.title)}</h4><div class="grid"><table><thead>{head}</thead>'
         f"<tbody>{body}</tbody></table></div>{note}"

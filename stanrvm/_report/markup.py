@@ -50,7 +50,7 @@ def markdown(sections: Iterable[Section]) -> str:
     parts = []
     for grid in map(_as_grid, sections):
         width = len((*grid.header, *grid.rows)[0])
-        header = [", ".join(filter(None, own)) for own in zip(*grid.header, strict=True)]
+        header = [", ".join(filter(None, column)) for column in zip(*grid.header, strict=True)]
         rule = "|" + ":--|" * grid.naming + "--:|" * (width - grid.naming)
         table = "\n".join([line(header or [""] * width), rule, *map(line, grid.rows)])
         parts += [f"**{_in_markdown(grid.title)}**", table, *map(_in_markdown, grid.notes)]

@@ -82,8 +82,10 @@ def _groups(design: Design) -> list[tuple[str, str]]:
             "Predictions are for new subjects. control={'subjects': False} turns this off"
         )
         return [("Subjects", text)]
-    each = [f"{len(own.levels):,} of {own.name}" for own in design.encoder.groupings]
-    return [("Groups", ", ".join(each))] if each else []
+    sizes = [
+        f"{len(grouping.levels):,} of {grouping.name}" for grouping in design.encoder.groupings
+    ]
+    return [("Groups", ", ".join(sizes))] if sizes else []
 
 
 def _data(design: Design) -> str:
@@ -107,14 +109,16 @@ def _data(design: Design) -> str:
     if not isinstance(response, Classes):
         return "{}; response mean {:.4g}, sd {:.4g}".format(size, *rows.mean_and_sd())
     totals = rows.totals(len(response.classes))
-    each = [f"{quoted(c)} {amount(n)}" for c, n in zip(response.by_code, totals, strict=True)]
-    if len(each) > 2:
+    by_class = [
+        f"{quoted(c)} {amount(n)}" for c, n in zip(response.by_code, totals, strict=True)
+    ]
+    if len(by_class) > 2:
         sizes = f" of {amount(totals.min())} to {amount(totals.max())} rows"
-        listing = f": {', '.join(each)}" if len(each) <= _MOST_LISTED else sizes
-        return f"{size}; {len(each)} classes{listing}"
+        listing = f": {', '.join(by_class)}" if len(by_class) <= _MOST_LISTED else sizes
+        return f"{size}; {len(by_class)} classes{listing}"
     others, events = totals
     odds = f"1 : {others / events:.3g}" if events <= others else f"{events / others:.3g} : 1"
-    return f"{size}; event {each[1]}, {each[0]} ({odds})"
+    return f"{size}; event {by_class[1]}, {by_class[0]} ({odds})"
 
 
 def _sampling(model: FittedModel) -> list[tuple[str, str]]:
@@ -122,13 +126,15 @@ def _sampling(model: FittedModel) -> list[tuple[str, str]]:
     if isinstance(shift, float) or not isinstance(response, Classes):
         return []
     shares = zip(response.by_code, response.totals / response.totals.sum(), strict=True)
-    each = ", ".join([f"{quoted(label)} {share:.3g}" for label, share in shares][-len(shift) :])
+    listing = ", ".join(
+        [f"{quoted(label)} {share:.3g}" for label, share in shares][-len(shift) :]
+    )
     added = ", ".join(f"{value:.3g}" for value in shift)
-    return [("Population", f"prevalence of {each}; predictions add {added} to w[0]")]
+    return [("Population", f"prevalence of {listing}; predictions add {added} to w[0]")]
 
 
 def _family(model: FittedModel) -> list[tuple[str, str]]:
-    """Two classes need no line: the data's says it all."""
+    """The lines about the family. Two classes need no line: the data's says it all."""
     if len(model.design.response.classes) == 2:
         return []
     family, means = model.design.family, aux_means(model)
@@ -237,8 +243,8 @@ def priors_in_force(model: FittedModel) -> Facts:
             shrunk += [] if block is features else block.labels
             continue
         if block.name == "linear":
-            each = f"{block.prior.sd[0]:.3g}"
-            items.append(("linear()", f"Normal(mean 0, sd {each}) for a change of one sd"))
+            prior_sd = f"{block.prior.sd[0]:.3g}"
+            items.append(("linear()", f"Normal(mean 0, sd {prior_sd}) for a change of one sd"))
         if block.name == "linear" or not block.size:
             continue
         means, sds = (
@@ -247,19 +253,21 @@ def priors_in_force(model: FittedModel) -> Facts:
         for label, mean, sd in zip(block.labels, means, sds, strict=True):
             centre = f"mean {mean[0]:.3g}" if len(mean) == 1 else "about each class's share"
             items.append((f"w[{label}]", f"Normal({centre}, sd {sd[0]:.3g})"))
-    items += [_aux_prior(each, 1.0, 0.0) for each in model.group_sds]
+    items += [_aux_prior(sd, 1.0, 0.0) for sd in model.group_sds]
     if any(term.is_joined for term in model.design.encoder.layout.groups):
         items.append(("cor", "LKJ(1), with these sds, where the slopes' columns start"))
     if prior:
         family, dof, unit = model.design.family, model.kernel_dof, model.response_scale.unit
-        each_aux = [_aux_prior(own.after_using(dof), unit, dof) for own in family.inferred]
+        aux_priors = [
+            _aux_prior(parameter.after_using(dof), unit, dof) for parameter in family.inferred
+        ]
         if noise := model.reference.noise:
             items += [
                 (name, f"Normal(mean 0, sd {sd:.3g})")
                 for name, sd in zip(model.reference.noise_names, noise.prior_sd, strict=True)
                 if has_noise_formula(model)
             ]
-        items += [("each gap", each_aux[0][1])] if family.is_ordered else each_aux
+        items += [("each gap", aux_priors[0][1])] if family.is_ordered else aux_priors
     if not model.has_kernel:
         return Facts(title, items)
     if shrunk:

@@ -64,7 +64,9 @@ def percent(prob: float) -> str:
 
 def without_blank_columns(grid: Grid) -> Grid:
     kept = [j for j, column in enumerate(zip(*grid.rows, strict=True)) if any(column)]
-    header, rows = ([[row[j] for j in kept] for row in own] for own in (grid.header, grid.rows))
+    header, rows = (
+        [[row[j] for j in kept] for row in lines] for lines in (grid.header, grid.rows)
+    )
     return Grid(grid.title, header, rows, grid.notes, sum(j < grid.naming for j in kept))
 
 

@@ -82,7 +82,9 @@ class Summary(Printable):
         if self.evaluation:
             yield performance(self.evaluation, self.later)
         if self.evaluation and not self.evaluation.confusion.empty:
-            rules = [each for each in (self.evaluation, self.balanced) if each]
+            rules = [
+                evaluation for evaluation in (self.evaluation, self.balanced) if evaluation
+            ]
             yield from confusion_sections(rules, with_totals=True)
         if len(self.effects):
             yield self._effects()
@@ -91,17 +93,20 @@ class Summary(Printable):
         yield self._posterior()
 
     def _effects(self) -> Grid:
-        """Among many classes, each contrast has only the class that it moves most. No column
-        takes more than two rows from the others."""
-        each = self.effects[~self.effects.iloc[:, :2].astype(str).duplicated()]
-        is_surplus = each.groupby(each["term"].map(str)).cumcount().to_numpy() >= 2
-        shown = each.iloc[np.sort(np.argsort(is_surplus, kind="stable")[:_EFFECTS])]
+        """The summary's table of effects.
+
+        Among many classes, each contrast has only the class that it moves most. No column takes
+        more than two rows from the others.
+        """
+        distinct = self.effects[~self.effects.iloc[:, :2].astype(str).duplicated()]
+        is_surplus = distinct.groupby(distinct["term"].map(str)).cumcount().to_numpy() >= 2
+        shown = distinct.iloc[np.sort(np.argsort(is_surplus, kind="stable")[:_EFFECTS])]
         names, figures = shown.iloc[:, :-3], shown.iloc[:, -3:].to_numpy()
         if "class" in names:
             names = names.assign(**{"class": [f"class {quoted(c)}" for c in names["class"]]})
         rows = [
-            [*map(str, own), with_interval(*each)]
-            for own, each in zip(names.to_numpy(), figures, strict=True)
+            [*map(str, labels), with_interval(*numbers)]
+            for labels, numbers in zip(names.to_numpy(), figures, strict=True)
         ]
         title = "Leading effects" if len(shown) < len(self.effects) else "Effects"
         title += f": average change in {self._mean}, with {percent(self.prob)} intervals"
@@ -134,13 +139,15 @@ class Summary(Printable):
         table = self.leading_vectors
         response = table.iloc[:, -1 - ADDED_COLUMNS - len(ADDED)]
         pulls, amounts, telling, _ = (table.iloc[:, j] for j in range(-len(ADDED), 0))
-        own = [pull == f"to {quoted(y)}" for pull, y in zip(pulls, response, strict=True)]
+        pulls_home = [
+            pull == f"to {quoted(y)}" for pull, y in zip(pulls, response, strict=True)
+        ]
         rows = [
             [
                 cell(table.index[i]),
                 cell(response.iloc[i]),
                 ""
-                if all(own)
+                if all(pulls_home)
                 else pulls.iloc[i]
                 + ("" if pd.isna(by) else f" {cell(abs(float(f'{by:.3g}')))}"),
                 ", ".join(f"{name} = {cell(table[name].iloc[i])}" for name in telling.iloc[i]),

@@ -24,7 +24,7 @@ def render(sections: Iterable[Section]) -> str:
 
 
 def _padded(text: str) -> str:
-    """With a filler after each double-width character, so that len() counts columns."""
+    """Add a filler after each double-width character, so that len() counts columns."""
     wide = ("W", "F")
     return "".join(c + _FILLER if unicodedata.east_asian_width(c) in wide else c for c in text)
 
@@ -72,7 +72,7 @@ def _widths(grid: Grid) -> list[int]:
         for column in columns
         for cell in column
     )
-    longest = [max(map(_width, own), default=0) for own in words]
+    longest = [max(map(_width, line), default=0) for line in words]
     rows = len(columns[0])
     least = [
         min(max(_NARROWEST, *longest[j * rows : (j + 1) * rows]), _LONGEST_WORD)

@@ -55,7 +55,7 @@ class Target:
         tolerance: float,
         spread: Array | float = 0.0,
     ) -> Array:
-        """(column, output), from a `start` that has the signs.
+        """The matching coefficients as (column, output), from a `start` that has the signs.
 
         The first column is the intercept. `signs` are for the rest: each is 1 or -1, or all are
         0 and the coefficients are free. It stops when a step would gain under `tolerance`.

@@ -95,9 +95,10 @@ class Projection:
             weight = weight * np.maximum(information * self.unit**2, 1e-9)
             chunks: Iterable[Array] = [eta[:, None]]
         else:
-            chunks = (own for _, own in self._with_held_at_mean().link_chunks(rows))
+            chunks = (chunk for _, chunk in self._with_held_at_mean().link_chunks(rows))
         moments = [
-            link.expected_mean(np.atleast_3d((own - self.origin) / self.unit)) for own in chunks
+            link.expected_mean(np.atleast_3d((chunk - self.origin) / self.unit))
+            for chunk in chunks
         ]
         target, curvature = map(np.concatenate, zip(*moments, strict=True))
         importance = by_curvature(np.trace(curvature, axis1=1, axis2=2), weight)
@@ -122,7 +123,7 @@ class Projection:
         self.candidates = replace(plain, mean=mean, mixing=1 / sd)
         self.columns = (columns - mean) / sd
         self.squares = self.columns**2
-        self.signs = _own_directions(self.family, rows)[at]
+        self.signs = _allowed_signs(self.family, rows)[at]
 
         start = np.zeros((self.fixed.shape[1], self.family.outputs))
         if not self.is_quadratic:
@@ -180,12 +181,12 @@ class Projection:
         the full model's.
         """
         phi, full_w = self._phi(step.chosen), self.full.w[:, ~self._held_weights] / self.unit
-        own, cross = (_gram(phi, other, self.curvature) for other in (phi, self.full_phi))
-        slopes = np.linalg.solve(self.target.regularised(own), cross)
+        gram, cross = (_gram(phi, other, self.curvature) for other in (phi, self.full_phi))
+        slopes = np.linalg.solve(self.target.regularised(gram), cross)
         deviations = (full_w - full_w.mean(axis=0)) @ slopes.T
         every = 1 + len(deviations) // _MATCHED_DRAWS
-        some = deviations[::every]
-        table = by_column(some - some.mean(axis=0), self.family)
+        thinned = deviations[::every]
+        table = by_column(thinned - thinned.mean(axis=0), self.family)
         spread = np.atleast_3d(linear_predictor(phi, np.zeros(len(phi)), table))
         signs, tolerance = self.signs[list(step.chosen)], _TOLERANCE * step.kl / 10 + 1e-10
         centre = self.target.matched(phi, signs, step.coefficients, tolerance, spread)
@@ -223,13 +224,15 @@ class Projection:
         return weights <= _ALWAYS_REVISED or (weights <= _MOST_REVISED and vectors % 5 == 0)
 
     def _fitted(self, chosen: tuple[int, ...], start: Array, near_kl: float) -> Submodel:
-        """On those of the columns that keep a weight."""
+        """Fit the submodel on those of the columns that keep a weight."""
         phi, tolerance = self._phi(chosen), _TOLERANCE * near_kl / self.family.outputs + 1e-10
         coefficients = self.target.matched(phi, self.signs[list(chosen)], start, tolerance)
         kl = self._kl(phi, coefficients)
         explained = max(1 - kl / self.null.kl, 0) if self.null.kl > _NIL else 1.0
         is_kept = np.r_[True, coefficients[1:].any(axis=1)]
-        kept = tuple(column for column, own in zip(chosen, is_kept[1:], strict=True) if own)
+        kept = tuple(
+            column for column, is_used in zip(chosen, is_kept[1:], strict=True) if is_used
+        )
         return Submodel(kept, coefficients[is_kept], kl, explained)
 
     def _kl(self, phi: Array, coefficients: Array) -> float:
@@ -244,7 +247,9 @@ class Projection:
         return self._fitted((*step.chosen, best), start, step.kl)
 
     def _grown(self, step: Submodel) -> Submodel:
-        """With one more vector; failing that, the best that was found on the way."""
+        """Add one more vector; failing that, return the best submodel that was found on the
+        way.
+        """
         latest = step
         for _ in range(_MOST_EXCHANGES):
             before, latest = latest, self._with_addition(latest)
@@ -287,9 +292,12 @@ class Projection:
         return int(np.argmax(total)) if total.any() else None
 
 
-def _own_directions(family: Family, rows: Rows) -> Array:
-    """(row, output): the sign that a row's weight must have as a vector. For a number it is 0,
-    and the weight is free, since a precise curve needs vectors that cancel."""
+def _allowed_signs(family: Family, rows: Rows) -> Array:
+    """The sign that each row's weight must have as a vector, as (row, output).
+
+    For a number it is 0, and the weight is free, since a precise curve needs vectors that
+    cancel.
+    """
     if not family.has_classes:
         return np.zeros((len(rows), 1))
     if family.outputs > 1:
@@ -307,8 +315,10 @@ def _information(mean: Predictor, rows: Rows) -> tuple[Array, Array | None, floa
         return eta, None, 1.0
     variance = float(1 / np.average(information, weights=rows.weight))
     if family.dispersion and (name := family.dispersion.name) in chunks[0].by_row:
-        own = np.concatenate([np.broadcast_to(g.aux[name], g.eta.shape)[:, 0] for g in chunks])
-        information = family.information(rows.y, eta, typical | {name: own})
+        by_row = np.concatenate(
+            [np.broadcast_to(g.aux[name], g.eta.shape)[:, 0] for g in chunks]
+        )
+        information = family.information(rows.y, eta, typical | {name: by_row})
     return eta, information, variance
 
 

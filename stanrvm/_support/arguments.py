@@ -13,14 +13,14 @@ from .wording import listed
 
 
 def one_of(name: str, value: Any, choices: Collection[str]) -> str:
-    """`value`, if it is one of the named choices."""
+    """Check that a value is one of the named choices, and return it."""
     if not isinstance(value, str) or value not in choices:
         raise RVMValueError(f"{name} must be one of {listed(choices)}, not {value!r}.")
     return value
 
 
 def whole(name: str, value: Any, least: int, most: float = math.inf) -> int:
-    """`value` as an int, if it is a whole number from `least` to `most`."""
+    """Check that a value is a whole number from `least` to `most`, and return it as an int."""
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise RVMTypeError(f"{name} must be a whole number, not {value!r}.")
     if not least <= int(value) <= most:
@@ -30,7 +30,7 @@ def whole(name: str, value: Any, least: int, most: float = math.inf) -> int:
 
 
 def between(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
-    """`value` as a float, if it lies strictly between the bounds."""
+    """Check that a value lies strictly between the bounds, and return it as a float."""
     if isinstance(value, bool) or not isinstance(value, Real):
         raise RVMTypeError(f"{name} must be a number, not {value!r}.")
     if not low < float(value) < high:
@@ -56,10 +56,10 @@ def nonnegative(name: str, values: Any) -> Array:
 
 
 def probabilities(name: str, values: Any) -> Array:
-    """Each strictly between 0 and 1."""
+    """Check that each value is strictly between 0 and 1, and return them as an array."""
     found = numbers(name, values)
-    for each in found.tolist():
-        between(f"Each of {name}", each, 0, 1)
+    for value in found.tolist():
+        between(f"Each of {name}", value, 0, 1)
     return found
 
 

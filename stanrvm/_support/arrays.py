@@ -47,7 +47,9 @@ def central_interval(draws: Array, prob: float, axis: int = 0) -> Array:
 
 
 def interpolated_quantiles(values: Array, weight: Array, levels: Array) -> Array:
-    """As NumPy's and R's default, with each value repeated `weight` times."""
+    """Weighted quantiles by NumPy's and R's default rule, with each value repeated `weight`
+    times.
+    """
     order = np.argsort(values)
     running = np.cumsum(weight[order]) * max(len(values) / weight.sum(), 1)
     place = levels * (running[-1] - 1)

@@ -49,7 +49,7 @@ def on_threads(
 
 
 def on_threads_if_large(work: Callable[[int], _Result], jobs: int, cells: int) -> list[_Result]:
-    """As `on_threads`, unless the jobs' arrays have too few `cells` to be worth a thread."""
+    """Run jobs on threads, unless their arrays have too few `cells` to be worth a thread."""
     if jobs == 1 or cells < _FEWEST_CELLS:
         return [work(job) for job in range(jobs)]
     return on_threads(work, jobs)

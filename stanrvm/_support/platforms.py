@@ -29,11 +29,11 @@ class Linux:
         return prefix / "bin"
 
     def build_folders(self, prefix: Path) -> list[Path]:
-        """Those that make needs on its PATH."""
+        """The folders that make needs on its PATH."""
         return [self.conda_folder(prefix)]
 
     def library_folders(self, home: Path, prefix: Path | None) -> list[Path]:
-        """Those that a program from the CmdStan in `home` needs on its PATH to start."""
+        """The folders that a program from the CmdStan in `home` needs on its PATH to start."""
         return []
 
     def shipped_library_folders(self, executable: Path) -> list[Path]:
@@ -62,10 +62,10 @@ class Linux:
         )
 
     def check_compiler(self) -> None:
-        """Before anything is downloaded."""
+        """Check that a compiler can work, before anything is downloaded."""
 
     def command_to_end(self, pid: int) -> list[str] | None:
-        """One that ends a process with all that it started, if no process group does."""
+        """A command that ends a process with all that it started, if no process group does."""
         return None
 
     def ending(self, code: int) -> str:
@@ -105,11 +105,14 @@ class Windows(Linux):
 
     def library_folders(self, home: Path, prefix: Path | None) -> list[Path]:
         """Windows finds tbb.dll and MinGW's libraries by PATH alone."""
-        own = home / "stan" / "lib" / "stan_math" / "lib" / "tbb"
-        return [own, *(self.build_folders(prefix) if prefix else ())]
+        tbb = home / "stan" / "lib" / "stan_math" / "lib" / "tbb"
+        return [tbb, *(self.build_folders(prefix) if prefix else ())]
 
     def shipped_library_folders(self, executable: Path) -> list[Path]:
-        """tbb.dll is beside the program. cmdstanpy looks for it on PATH, or else wants a CmdStan."""
+        """tbb.dll is beside the program.
+
+        cmdstanpy looks for it on PATH, or else wants a CmdStan.
+        """
         return [executable.parent]
 
     def plain_folders(self, usual: str) -> Iterable[str]:

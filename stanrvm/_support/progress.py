@@ -50,7 +50,10 @@ ABANDONED: ContextVar[tuple[Event, ...]] = ContextVar("abandoned", default=())
 
 
 def shows_bars(asked: bool | None) -> bool:
-    """Unless the user said, bars show in a terminal or a notebook."""
+    """Whether to show progress bars.
+
+    Unless the user said, bars show in a terminal or a notebook.
+    """
     if asked is not None:
         return asked
     return "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
@@ -63,13 +66,13 @@ def counting(steps: Iterable[_Step], title: str, total: int | None = None) -> It
 
 @contextmanager
 def stage(title: str, deadline: Deadline, shown: bool) -> Iterator[None]:
-    """Within it, on this thread, each `checkpoint` is a step."""
+    """Enter a stage, within which each `checkpoint` on this thread is a step."""
     form = "{desc}: {n_fmt} steps [{elapsed}]"
     bar = (
         tqdm(desc=title, leave=False, delay=_QUIET_SECONDS, bar_format=form) if shown else None
     )
-    with nullcontext() if bar is None else bar as own:
-        token = _STAGE.set((deadline, own))
+    with nullcontext() if bar is None else bar as shown_bar:
+        token = _STAGE.set((deadline, shown_bar))
         try:
             yield
         finally:
@@ -81,7 +84,7 @@ def checkpoint() -> None:
     if any(event.is_set() for event in ABANDONED.get()):
         raise CancelledError
     if current := _STAGE.get():
-        deadline, own = current
+        deadline, bar = current
         deadline.check()
-        if own is not None:
-            own.update()
+        if bar is not None:
+            bar.update()

@@ -39,7 +39,7 @@ def located(index: Any, mask: Any) -> str:
 
 
 def unused_name(name: str, taken: Container[Any]) -> str:
-    """With as many underscores after it as keep it apart from a user's names."""
+    """The name, with as many underscores after it as keep it apart from a user's names."""
     while name in taken:
         name += "_"
     return name

@@ -99,8 +99,8 @@ class Folds:
 
     def held_out(self, design: Design, number: int | None = None) -> Design:
         """The rows in one fold; by default those in every fold, in turn."""
-        own = slice(None) if number is None else self.fold == number
-        return design.take(self.position[own], self.weight[own])
+        entries = slice(None) if number is None else self.fold == number
+        return design.take(self.position[entries], self.weight[entries])
 
     def training(self, design: Design, number: int, *, rebalanced: bool = True) -> Design:
         """The rows in the other folds, weighted so that each class has its share of the whole.
@@ -118,7 +118,7 @@ class Folds:
 
 
 def _dealt(count: Array, strata: Array, size: int, rng: np.random.Generator) -> Array:
-    """(fold, unit): deal out each unit's `count` observations, evenly within each stratum."""
+    """Deal out each unit's `count` observations evenly within each stratum, as (fold, unit)."""
     held, dealt = np.zeros((size, len(count)), np.int64), 0
     for stratum in np.unique(strata):
         is_in = strata == stratum

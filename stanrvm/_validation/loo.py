@@ -98,5 +98,5 @@ def _leave_one_out(model: FittedModel, is_shifted: bool) -> LeftOut:
 
 
 def standard_error(pointwise: Array) -> float:
-    """Of a sum over rows."""
+    """The standard error of a sum over rows."""
     return float(np.sqrt(len(pointwise) * pointwise.var(ddof=1)))

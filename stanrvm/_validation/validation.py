@@ -38,7 +38,8 @@ class Validation:
 
 @dataclass
 class Outcome:
-    """A model's cross-validation, or why there can be none; neither, until it is first needed."""
+    """A model's cross-validation, or why there can be none; neither, until it is
+    first needed."""
 
     validation: Validation | None = None
     obstacle: str = ""
@@ -94,10 +95,12 @@ def pointwise_elpd(model: FittedModel, folds: Folds | None = None) -> Array:
 
 
 def by_row(model: FittedModel, folds: Folds, values: Array) -> Array:
-    """From a value for each entry of the folds to its mean for each training row."""
+    """Reduce a value for each entry of the folds to its mean for each training row."""
     distinct = model.design.rows.distinct_ids(model.design.encoder.layout)
-    own = distinct[folds.position]
-    return (np.bincount(own, folds.weight * values) / np.bincount(own, folds.weight))[distinct]
+    of_entry = distinct[folds.position]
+    return (np.bincount(of_entry, folds.weight * values) / np.bincount(of_entry, folds.weight))[
+        distinct
+    ]
 
 
 def validated(model: FittedModel, folds: Folds) -> Validation:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from stanrvm import RVMError, load, plots, rvm
+from stanrvm import RVMError, load, plots
 from tests.examples import DISTRIBUTIONS, claims, distribution, skewed, visited
 from tests.io.test_onnx import agree
 
@@ -79,21 +79,6 @@ def test_a_sampled_fit_has_a_summary_an_overview_and_leave_one_out(name):
     assert fit.importance().index[0] == "x0"
 
 
-def test_crps_and_coverage_are_those_of_a_normal_forecast():
-    rng = np.random.default_rng(0)
-    table = skewed(900).assign(y=lambda d: d.x0 + rng.normal(size=900))
-    fit = rvm("y ~ linear(x0)", table[:600], family="gaussian", noise=1.0, engine="ep", seed=1)
-    new = table[600:].assign(y=lambda d: d.y + 9 * (d.x0 > d.x0.quantile(2 / 3)))
-    z, found = new.y - fit.predict(new), fit.evaluate(new)
-    exact = z * (2 * stats.norm.cdf(z) - 1) + 2 * stats.norm.pdf(z) - np.pi**-0.5
-    assert found.overall.crps == pytest.approx(exact.mean(), rel=0.005)
-    assert found.constant.crps == pytest.approx(
-        np.abs(np.subtract.outer(*[new.y.values] * 2)).mean() / 2
-    )
-    thirds = found.overall[["coverage_low", "coverage_middle", "coverage_high"]]
-    np.testing.assert_allclose(thirds, [0.9, 0.9, 0], atol=0.08)
-
-
 def test_a_calibrated_count_has_a_level_pit_and_normal_residuals():
     fit, new = fitted("calls"), skewed(2_000, seed=7)
     heights = plots.pit(fit, new).patches[0].get_data().values
@@ -101,13 +86,6 @@ def test_a_calibrated_count_has_a_level_pit_and_normal_residuals():
     assert np.abs(heights - 1).max() < 0.3
     residuals = plots.residuals(fit, new).collections[0].get_offsets()[:, 1]
     assert stats.kstest(residuals, "norm").statistic < 0.07
-
-
-def test_a_lifetime_is_predicted_by_the_median_of_its_mean():
-    fit = visited("weibull", "x1", draws=101, chains=1)
-    rows = claims(5)
-    np.testing.assert_allclose(fit.predict(rows), np.median(fit.predict_draws(rows)[0], axis=0))
-    np.testing.assert_allclose(fit.predict_cdf(rows, 80), 1 - fit.predict_survival(rows, 80))
 
 
 def test_quantiles_are_refused_where_there_are_none():

@@ -3,14 +3,17 @@ import pytest
 from scipy import integrate, special, stats
 
 from stanrvm._approximation.common_precision import best_precision, by_evidence
-from stanrvm._approximation.expectation_propagation import propagate
+from stanrvm._approximation.expectation_propagation import Effort, Sweep, drive, propagate
 from stanrvm._approximation.normal import condition
 from stanrvm._families.bernoulli import Bernoulli
 from stanrvm._families.categorical import Categorical
 from stanrvm._families.gaussian import Gaussian
 from stanrvm._families.logistic import log_expected_sigmoid
 from tests import reference
-from tests.examples import problem_of, tiny
+from tests.examples import (
+    problem_of,
+    tiny,
+)
 
 
 @pytest.fixture(scope="module")
@@ -75,3 +78,19 @@ def test_a_softmaxs_evidence_and_mean_are_near_those_by_importance_sampling():
     assert propagate(model, 0.25).log_evidence == pytest.approx(exact, abs=0.6)
     mean = condition(model, 0.25, sites).mean
     np.testing.assert_allclose(mean, special.softmax(logs) @ w, atol=0.3)
+
+
+def test_the_driver_damps_a_swing_until_it_settles_or_says_that_it_did_not():
+    def settles(effort):
+        x = np.ones(1)
+
+        def sweep(damping):
+            step = -10 * x  # Any damping above 0.2 swings ever wider.
+            x[:] += damping * step
+            return Sweep(abs(step[0]) < 1e-6, step)
+
+        return drive(sweep, effort)
+
+    assert settles(Effort(100, 0.02))
+    assert not settles(Effort(100, 0.3))
+    assert not settles(Effort(3, 0.02))

@@ -9,6 +9,7 @@ import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import psutil
 import pytest
 
@@ -223,3 +224,45 @@ def test_stan_writes_nothing_for_each_row(programs):
     )
     columns = sum(values[0, 0].size for values in output.variables.values())
     assert columns < 4 * model_of(fit).posterior.draws.w.shape[-1] + 24 < 200
+
+
+def test_a_forked_child_fits_after_its_parent_has():
+    run_python(
+        """
+import multiprocessing, polars
+from tests.examples import quick
+quick("bernoulli", "nuts")
+child = multiprocessing.get_context("fork").Process(target=quick, args=("bernoulli", "nuts"))
+child.start()
+child.join(90)
+child.kill()
+assert child.exitcode == 0
+"""
+    )
+
+
+@pytest.mark.parametrize("chains", [1, 3])
+def test_a_run_goes_on_after_cmdstanpys_folder_has_been_cleaned_away(
+    chains, monkeypatch, capsys
+):
+    from cmdstanpy.utils import filesystem
+
+    monkeypatch.setattr(filesystem, "_TMPDIR", "/no/such/folder")
+    program = build.executable(complete("hierarchical"), print)
+    data = quick("bernoulli", "nuts").stan_data()
+    options = {"chains": chains, "iter_sampling": 20, "seed": 1, "metric": "diag_e"}
+    first = run.sample(program, data, iter_warmup=200, show_progress=True, **options)
+    printed = capsys.readouterr()
+    assert (printed.out, "Sampling" in printed.err) == ("", True)
+    # With so small a step, each chain stays where the first run left it.
+    still = first.continuation | {"step_size": 1e-9, "max_treedepth": 1}
+    more = run.sample(program, data, **options | still)
+    np.testing.assert_allclose(
+        more.variables["w"][:, 0], first.variables["w"][:, -1], atol=1e-5
+    )
+
+
+def test_the_disk_is_blamed_only_when_it_is_at_fault():
+    with pytest.raises(RVMError, match="CmdStan failed") as caught:
+        run.sample(build.executable(complete("hierarchical"), print), {}, chains=1, seed=1)
+    assert "disk" not in str(caught.value)

@@ -62,6 +62,13 @@ def test_windows_builds_in_a_plain_folder_and_runs_with_its_dlls_on_the_path(
     assert os.environ["PATH"] == ""
 
 
+def test_windows_puts_the_wheels_folder_of_dlls_on_the_path(windows, tmp_path):
+    script(program := tmp_path / "model.exe", f'echo "$PATH" > {tmp_path}/said; exit 3')
+    with pytest.raises(RVMError, match="exited with code 3"):
+        run.sample(program, {}, seed=1, chains=1)
+    assert (tmp_path / "said").read_text().split(os.pathsep)[0] == str(tmp_path)
+
+
 def test_windows_ends_make_with_all_that_it_started(windows, tmp_path, monkeypatch):
     script(tmp_path / "taskkill", f'echo "$@" > {tmp_path}/asked')
     monkeypatch.setenv("PATH", str(tmp_path))

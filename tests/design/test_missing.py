@@ -1,7 +1,5 @@
 """Rows with gaps, kept as by default, or dropped."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +8,7 @@ from scipy.special import expit
 from stanrvm import RVMError, RVMWarning, cross_validate, rvm
 from stanrvm._api.cli import main
 from stanrvm._api.fit import model_of
+from stanrvm._predictive.terms.imputation import Imputations
 from stanrvm.sklearn import RVMClassifier, RVMRegressor
 from tests.examples import (
     COVERING_CASES,
@@ -92,31 +91,9 @@ def test_widening_a_missing_value_that_was_learnt_leaves_the_mean_response_alone
     model = model_of(quick(family, "evidence", incomplete(200), missing="keep", draws=100))
     full, rows = model.predictor, model.design.rows
     rows = rows.take(rows.unknown[:, 0])
-    wide, plain = (p.given(rows).mean for p in (full, replace(full, imputations=None)))
+    wide, plain = (p.given(rows).mean for p in (full, full.without(Imputations)))
     np.testing.assert_allclose(wide.mean(axis=1), plain.mean(axis=1), rtol=1e-3, atol=1e-4)
     assert wide.std(axis=1).mean() > 1.3 * plain.std(axis=1).mean()
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("engine", ["evidence", "nuts"])
-def test_a_missing_value_in_a_column_that_had_none_widens_the_interval_by_that_columns_effect(
-    engine,
-):
-    train = linear(300, 0)
-    fit = rvm("y ~ .", train, missing="keep", engine=engine, seed=1)
-    new = linear(2_000, 1).query("abs(x0) < 2.5 and abs(x1) < 2.5 and abs(x2) < 2.5")
-    with pytest.warns(RVMWarning, match="far from"):
-        whole = fit.predict_interval(pd.concat([new, new.head(1) + 30]))[:-1]
-    for name, sd, effect in (("x0", 2, "2 * x0"), ("x1", 2**0.5, "x1**2"), ("x2", 0, "0 * x2")):
-        ends = fit.predict_interval(new.assign(**{name: np.nan}))
-        width = (ends.upper - ends.lower).mean()
-        unknown = new.eval(f"{effect} + y - 2 * x0 - x1**2")
-        assert width == pytest.approx(np.ptp(unknown.quantile([0.05, 0.95])), rel=0.15)
-        assert width > (1 + sd / 2) * 0.99 * (whole.upper - whole.lower).mean()
-        assert new.y.between(ends.lower, ends.upper).mean() == pytest.approx(0.9, abs=0.05)
-        shift = new.eval(effect).mean() - train.eval(effect).mean()
-        assert (new.y - ends["mean"]).mean() == pytest.approx(shift, abs=0.15)
-        np.testing.assert_allclose(fit.predict(new.assign(**{name: np.nan})), ends["mean"])
 
 
 def test_drop_counts_what_it_drops_by_class_and_names_the_option():

@@ -1,10 +1,16 @@
 import numpy as np
 import pytest
 
-from stanrvm import Generic, RVMError, rvm
+from stanrvm import Generic, RVMError, RVMWarning, plots, rvm
+from stanrvm._approximation.expectation_propagation import Effort
 from stanrvm._cmdstan import build
+from stanrvm._engines import ep
 from stanrvm._engines.nuts import engine as nuts
-from tests.examples import claims, skewed
+from tests.examples import (
+    claims,
+    skewed,
+    visited,
+)
 
 
 def test_it_predicts_as_nuts_does_with_no_cmdstan(fit, monkeypatch):
@@ -34,3 +40,15 @@ def test_auto_gives_way_to_it_past_the_limit_and_says_so(monkeypatch):
 def test_it_refuses_a_model_whose_precisions_differ_much(options):
     with pytest.raises(RVMError, match="Use engine='nuts'"):
         rvm("y ~ x1", claims(), engine="ep", **options)
+
+
+def test_a_fit_that_has_not_settled_says_so(monkeypatch):
+    terms = "x1 + (1 | clinic)"
+    assert visited("poisson", terms, engine="ep").diagnostics.ok
+    monkeypatch.setattr(ep, "THOROUGH", Effort(1))
+    with pytest.warns(RVMWarning, match=r"had not settled.*Use engine='nuts', which"):
+        fit = visited("poisson", terms, engine="ep")
+    assert not fit.diagnostics.ok
+    assert "UNHEALTHY" in str(fit)
+    with pytest.raises(RVMError, match="Expectation propagation makes independent draws"):
+        plots.ranks(fit)

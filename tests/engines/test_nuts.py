@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from stanrvm import RBF, Generic, Hierarchical, RVMWarning, datasets, rvm
+from stanrvm._cmdstan import run
 from stanrvm._engines.nuts import engine as nuts
 from stanrvm._engines.nuts import plans
 from stanrvm._families.categorical import Categorical
@@ -178,11 +179,16 @@ logger.info("The user's own use of cmdstanpy is still logged.")
     assert not list(tmp_path.iterdir())
 
 
-def test_progress_true_shows_a_bar_for_each_chain(data, capfd):
-    rvm("y ~ x1", data, chains=2, seed=1, progress=True)
-    shown = capfd.readouterr().err
-    assert "chain 1" in shown
-    assert "chain 2" in shown
+def test_progress_true_counts_all_the_chains_draws_and_writes_nothing_to_stdout(
+    data, capfd, monkeypatch
+):
+    counted = []
+    monkeypatch.setattr(run, "_WAIT_INTERVAL", 0.001)
+    monkeypatch.setattr(run.tqdm, "update", lambda bar, n=1: counted.append((bar.desc, n)))
+    rvm("y ~ x1", data, chains=2, draws=2_000, seed=1, progress=True)
+    printed = capfd.readouterr()
+    assert (printed.out, "Sampling" in printed.err, "/4000" in printed.err) == ("", True, True)
+    assert 0 < sum(n for title, n in counted if title == "Sampling") <= 4_000
 
 
 def test_the_geometry_makes_the_posterior_nearly_standard_normal(fit, programs):
@@ -200,3 +206,18 @@ def test_the_papers_own_settings_run_healthily(prior):
     fit = rvm("y ~ .", data, prior=prior, basis="raw", kernel=RBF(3), seed=1)
     assert fit.diagnostics.ok
     assert ("exchange" in str(fit.summary())) == isinstance(prior, Generic)
+
+
+def test_a_divergent_run_is_never_made_again_unchanged(data, monkeypatch):
+    asked, sample = [], run.sample
+
+    def noting(executable, data, **options):
+        asked.append({name: value for name, value in options.items() if name != "seed"})
+        return sample(executable, data, **options)
+
+    monkeypatch.setattr(run, "sample", noting)
+    monkeypatch.setattr(run.Output, "divergences", 1)
+    with pytest.warns(RVMWarning, match="1 divergence"):
+        rvm("y ~ x1", data, basis=5, draws=100, seed=1, control={"adapt_delta": 0.9})
+    assert len(asked) == 2
+    assert asked[0] != asked[1]

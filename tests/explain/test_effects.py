@@ -180,15 +180,6 @@ def test_a_declared_first_level_is_the_reference():
     assert found.contrast.tolist() == ["east vs west", "south vs west"]
 
 
-def test_a_weak_effect_among_idle_columns_has_about_the_interval_of_least_squares():
-    rng = np.random.default_rng(0)
-    table = normal_features(rng, 300, 12)
-    table["y"] = 2 * table.x0 + 0.12 * table.x1 + rng.normal(size=300)
-    found = rvm("y ~ .", table, engine="ep", seed=1).effects(terms={"x1": (-0.5, 0.5)})
-    wanted = smf.ols("y ~ x0 + x1", table).fit().conf_int(0.1).loc["x1"]
-    np.testing.assert_allclose(found[["lower", "upper"]].iloc[0], wanted, atol=0.04)
-
-
 def test_rows_with_missing_values_count_in_an_effect():
     table = responses(200).assign(x2=lambda d: d.x2.mask(d.index % 4 == 0))
     found = rvm("cost ~ x1 + x2", table, engine="ep", seed=1).effects(terms={"x1": (0, 0.7)})

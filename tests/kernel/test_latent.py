@@ -71,8 +71,7 @@ def test_the_evidence_gradient_matches_finite_differences(family, profile):
     prior = InteractionPrior.of(np.array([0, 1, 3, 3]), z.var(axis=0), np.array([2, 3]))
     u = rng.normal(0, 0.5, len(prior.sd))
     kernel = InteractionKernel(prior, z, profile, u, np.arange(40))
-    for _ in range(5):
-        model.update_sites(model.posteriors(z, kernel.columns))
+    model.propagate(lambda: model.posteriors(z, kernel.columns))
     others = model.posteriors(z)
     differences = approx_fprime(u, lambda at: replace(kernel, u=at).loss(others)[0], 1e-6)
     np.testing.assert_allclose(kernel.loss(others)[1], differences, atol=1e-3)

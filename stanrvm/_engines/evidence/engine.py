@@ -104,19 +104,19 @@ def _aux_normal(model: Laplace) -> tuple[dict[str, float], AuxNormal]:
     selection = _largest_squared_correlations(problem.phi, model.active[model.first :])
     free = max(spare - (2 - 2 * gamma[model.first :] + selection).sum(), _LEAST_FREE * spare)
     aux, eta = {**model.aux}, model.f[:, 0] + problem.offset
-    for each in model.family.inferred:
-        if each.is_spread:
-            aux[each.name] *= np.sqrt(spare / free)
+    for parameter in model.family.inferred:
+        if parameter.is_spread:
+            aux[parameter.name] *= np.sqrt(spare / free)
     at = aux if model.family.scale else model.aux
     return aux, AuxNormal.of(problem, at, eta, model.columns, model.root, free)
 
 
 def _largest_squared_correlations(phi: Array, kept: Array) -> Array:
     """Each kept column's largest squared correlation with any other column."""
-    some = phi[:: 1 + len(phi) // _COMPARED_ROWS]
-    some = some - some.mean(axis=0)
-    some /= np.maximum(np.linalg.norm(some, axis=0), 1e-300)
-    squares = (some[:, kept].T @ some) ** 2
+    sample = phi[:: 1 + len(phi) // _COMPARED_ROWS]
+    sample = sample - sample.mean(axis=0)
+    sample /= np.maximum(np.linalg.norm(sample, axis=0), 1e-300)
+    squares = (sample[:, kept].T @ sample) ** 2
     squares[np.arange(len(kept)), kept] = 0
     return squares.max(axis=1)
 

@@ -27,7 +27,9 @@ class State:
 
 
 class Laplace:
-    """`active` indexes the weights in the model, those with a fixed prior first.
+    """Laplace's approximation on the weights that are in the model.
+
+    `active` indexes the weights in the model, those with a fixed prior first.
 
     After `expand`, `score` and `curvature` are each row's, counts included, and
     root' root is the weights' covariance, and w + `step` their mean.
@@ -81,8 +83,10 @@ class Laplace:
             hessian = columns.T @ (columns * self.curvature[:, 0])
         else:
             hessian = np.empty((len(self.w), len(self.w)))
-            for k, own in enumerate(self.one_hot.T):
-                hessian[own] = columns[:, own].T @ (columns * self.curvature[:, self.output, k])
+            for k, is_in_class in enumerate(self.one_hot.T):
+                hessian[is_in_class] = columns[:, is_in_class].T @ (
+                    columns * self.curvature[:, self.output, k]
+                )
         hessian.flat[:: len(hessian) + 1] *= 1 + 1e-13
         hessian.flat[:: len(hessian) + 1] += self.precision
         self.root = inverse_root(hessian)
@@ -129,11 +133,11 @@ class Laplace:
             total += weighted.reshape(len(weighted), -1).T @ phi[rows]
         return total.T.reshape(self.problem.size, len(weights))
 
-    def own_curvature(self, squares: Array) -> Array:
-        """That of every weight with itself, given the squares of Phi."""
+    def diagonal_curvature(self, squares: Array) -> Array:
+        """The curvature of every weight with itself, given the squares of Phi."""
         return (squares.T @ np.diagonal(self.curvature, axis1=1, axis2=2)).ravel()
 
     def state(self) -> State:
         volume = np.log(self.precision).sum() / 2 + np.log(np.diag(self.root)).sum()
-        aux = {each.name: self.aux[each.name] for each in self.family.inferred}
+        aux = {parameter.name: self.aux[parameter.name] for parameter in self.family.inferred}
         return State(self.active, self.w, self.precision, self.level + float(volume), aux)

@@ -35,7 +35,10 @@ _LOOSENED, _TRIED, _PROMISING, _TRIAL_PASSES = 1e-8, 10, 1.5, 20
 
 
 def iterations(model: Laplace, tolerance: float) -> Iterator[bool]:
-    """After each pass, whether no move could gain `tolerance` in log evidence."""
+    """Run the sequential update.
+
+    After each pass, yield whether no move could gain `tolerance`.
+    """
     squares = model.problem.phi**2
     while True:
         for has_settled in _passes(model, squares, tolerance):
@@ -155,16 +158,19 @@ class _Pass:
         self.active, self.mean = model.active, model.w + model.step
         self.precision, self.covariance = model.precision.copy(), model.root.T @ model.root
         self.cross: Array = np.zeros((len(self.active), 1))
-        own, pull = np.zeros((2, 1))
+        curvature, pull = np.zeros((2, 1))
         if squares is not None:
             self.cross = np.ascontiguousarray(model.cross(model.active).T)
-            own, pull = model.own_curvature(squares), model.score.T @ model.problem.phi
+            curvature, pull = (
+                model.diagonal_curvature(squares),
+                model.score.T @ model.problem.phi,
+            )
         explained = model.root @ self.cross
-        self.sparsity = own - np.einsum("ij,ij->j", explained, explained)
+        self.sparsity = curvature - np.einsum("ij,ij->j", explained, explained)
         self.quality = pull.T.ravel() - model.step @ self.cross
-        self.least = _NEW * own + 1e-100
-        self.open = np.full(len(own), self.may_add)
-        self.open[self.active[self.active < len(own)]] = False
+        self.least = _NEW * curvature + 1e-100
+        self.open = np.full(len(curvature), self.may_add)
+        self.open[self.active[self.active < len(curvature)]] = False
 
     def make_best(self, tolerance: float) -> float:
         """Make the best move and return its gain; 0 if none gains `tolerance`."""

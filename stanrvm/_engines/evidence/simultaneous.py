@@ -33,7 +33,10 @@ def em(w: Array, variance: Array, alpha: Array) -> Array:
 
 
 def iterations(rule: Rule, model: Laplace, tolerance: float) -> Iterator[bool]:
-    """After each, whether no weight or log precision moved by `tolerance`."""
+    """Update every precision at once.
+
+    After each step, yield whether nothing moved by `tolerance`.
+    """
     problem, first = model.problem, model.first
     w = np.concatenate([model.w, np.zeros(problem.shrunk)])
     model.use(np.arange(len(w)), w, np.ones(problem.shrunk))

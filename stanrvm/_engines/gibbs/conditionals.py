@@ -29,13 +29,14 @@ def draw_polya_gamma(count: Array, logit: Array, rng: Rng) -> Array:
     omega: Array = polya_gamma(
         count, np.where(is_large, 0, logit), method="devroye", random_state=rng
     )
-    own = np.broadcast_to(count, logit.shape)[is_large]
-    omega[is_large] = rng.wald(own / (2 * size[is_large]), own**2 / 4)
+    large_counts = np.broadcast_to(count, logit.shape)[is_large]
+    omega[is_large] = rng.wald(large_counts / (2 * size[is_large]), large_counts**2 / 4)
     return omega
 
 
 def draw_w(problem: Problem, w: Array, alpha: Array, rng: Rng) -> Array:
-    """(3.3), all weights at once: given Polya-Gamma variables it is normal.
+    """Draw all the weights at once, the paper's (3.3). Given Polya-Gamma variables they are
+    normal.
 
     Polson, Scott and Windle (2013).
     """
@@ -56,7 +57,7 @@ def draw_w(problem: Problem, w: Array, alpha: Array, rng: Rng) -> Array:
 
 
 def draw_alpha(prior: Generic, w: Array, rng: Rng) -> Array:
-    """(3.4)."""
+    """Draw the precisions, the paper's (3.4)."""
     assert prior.b is not None
     return rng.gamma(prior.a + 0.5, 1 / (prior.b + w**2 / 2))
 
@@ -105,7 +106,10 @@ class Hierarchy:
         return 1 + (self.size - 1) * rho
 
     def draw_eta(self, w: Array, rng: Rng) -> None:
-        """(4.4). Given the factor that they share, the etas are independent."""
+        """Draw the log precisions, the paper's (4.4).
+
+        Given the factor that they share, the etas are independent.
+        """
         share = self.size * self.rho / self._along(self.rho)
         spread = self.tau * np.sqrt(self.rho * (1 - share))
         common = rng.normal(self.mu + share * (self._centre - self.mu), spread)
@@ -118,7 +122,7 @@ class Hierarchy:
         )
 
     def draw_rho(self, rng: Rng) -> None:
-        """(4.5)."""
+        """Draw their correlation, the paper's (4.5)."""
         across, along = self._sums() / self.tau**2
 
         def log_density(rho: Array) -> Array:
@@ -129,7 +133,9 @@ class Hierarchy:
         self.rho = slice_step(log_density, self.rho, 0.5, rng)
 
     def draw_mu(self, rng: Rng) -> None:
-        """(4.6), times mu's prior: cut to its bounds, or shrunk to its mean."""
+        """Draw mu from the paper's (4.6) times its prior: cut to its bounds, or shrunk to its
+        mean.
+        """
         mean = self._centre
         variance = self.tau**2 * self._along(self.rho) / self.size
         if self.prior.mu_bounds:
@@ -140,7 +146,10 @@ class Hierarchy:
         self.mu = rng.normal(mean, self.prior.mu_sd * np.sqrt(share))
 
     def draw_tau(self, rng: Rng) -> None:
-        """(4.7). The half-normal prior has no such closed form, and is sliced."""
+        """Draw tau, the paper's (4.7).
+
+        The half-normal prior has no such closed form, and is sliced.
+        """
         across, along = self._sums()
         squares = across / (1 - self.rho) + along / self._along(self.rho)
         if self.prior.c and self.prior.d:
@@ -223,7 +232,9 @@ class Hierarchy:
 
 
 def truncated_normal(mean: Array, sd: Array, low: float, high: float, rng: Rng) -> Array:
-    """By the inverse CDF, in logs and in the nearer tail, so that far bounds stay exact."""
+    """Draw a truncated normal by the inverse CDF, in logs and in the nearer tail, so that far
+    bounds stay exact.
+    """
     sign = np.where(mean < (low + high) / 2, -1, 1)
     ends = special.log_ndtr(sign * (np.array([[low], [high]]) - mean) / sd)
     u = rng.random(len(mean))

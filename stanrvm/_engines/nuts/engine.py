@@ -80,7 +80,9 @@ def fit(problem: Problem, prior: Prior, settings: Settings) -> Posterior:
 
 
 def would_take_minutes(problem: Problem, prior: Prior) -> bool:
-    """By the weights, by the steps that a softmax would need, or by the cells of Phi."""
+    """Whether sampling would take minutes, by the weights, by the steps that a softmax would
+    need, or by the cells of Phi.
+    """
     part = problem.independent_parts()[0]
     if part.size > _MOST_WEIGHTS:
         return True
@@ -208,13 +210,13 @@ def _draws(variables: Mapping[str, Array], problem: Problem) -> Draws:
     """The model's parameters, from all the variables that Stan wrote."""
     used = [name for name in _HYPERPARAMETERS if name in variables and problem.shrunk]
     scalars = {name: variables[name] for name in used}
-    for position, each in enumerate((*problem.family.auxiliary, *problem.group_sds)):
-        if each.known is None:
-            scalars[each.name] = variables["aux"][..., position]
+    for position, parameter in enumerate((*problem.family.auxiliary, *problem.group_sds)):
+        if parameter.known is None:
+            scalars[parameter.name] = variables["aux"][..., position]
     start = 0
-    for own in problem.correlated:
-        partials = variables["partial"][..., start : (start := start + len(own.names))]
-        scalars |= own.scalars(own.scaled(own.from_partials(partials), scalars))
+    for joined in problem.correlated:
+        partials = variables["partial"][..., start : (start := start + len(joined.names))]
+        scalars |= joined.scalars(joined.scaled(joined.from_partials(partials), scalars))
     for position, name in enumerate(problem.noise.names if problem.noise else ()):
         scalars[name] = variables["v"][..., position]
     empty = variables["w"][..., :0]

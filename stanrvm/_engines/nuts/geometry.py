@@ -120,10 +120,10 @@ class Geometry:
         problem, normal, sites = self.problem, self.normal, self.sites
         joint = aux_normal(problem, np.exp(self.common.log_alpha), sites.aux, normal)
         every = (*problem.family.auxiliary, *problem.group_sds)
-        modes = [sites.aux[each.name] for each in problem.family.auxiliary]
+        modes = [sites.aux[parameter.name] for parameter in problem.family.auxiliary]
         modes += list(normal.groups.precision.sd) if normal.groups else []
         sds = normal.log_group_sd_errors()
-        is_inferred = np.array([each.known is None for each in every], bool)
+        is_inferred = np.array([parameter.known is None for parameter in every], bool)
         root = np.zeros((len(every), is_inferred.sum()))
         root[is_inferred] = block_diag(joint.root.T, np.diag(sds))
         # The fixed-prior weights' own part of the slope: the rest follows the shrunk ones.
@@ -135,6 +135,7 @@ class Geometry:
                 float(a.unconstrained(v)) for a, v in zip(every, modes, strict=True)
             ],
             "aux_root": root,
-            "aux_power": np.array([-2.0 if each.is_spread else 0.0 for each in every]) @ root,
+            "aux_power": np.array([-2.0 if parameter.is_spread else 0.0 for parameter in every])
+            @ root,
             "fixed_by_aux": np.pad(by_aux, ((0, 0), (0, len(sds)))),
         }

@@ -18,12 +18,17 @@ def correlation_geometry(problem: Problem, alpha: float) -> dict[str, Any]:
     if not (problem.groups and (sets := problem.groups.correlated)):
         return {"partial_centre": [], "partial_scale": []}
     scalars = draws_with_correlations(problem, alpha, _DRAWS)[0].scalars
-    drawn = np.arctanh(np.hstack([own.partials(own.correlation(scalars))[0] for own in sets]))
+    drawn = np.arctanh(
+        np.hstack([joined.partials(joined.correlation(scalars))[0] for joined in sets])
+    )
     return {"partial_centre": drawn.mean(axis=0), "partial_scale": drawn.std(axis=0)}
 
 
 def group_geometry(groups: Integrated | None, root: Array) -> dict[str, Any]:
-    """`root` has a column for each axis of the fixed-prior weights' covariance."""
+    """The Stan data that shape the group effects' geometry.
+
+    `root` has a column for each axis of the fixed-prior weights' covariance.
+    """
     if groups is None:
         names = "group_lambda group_pull group_coupling fixed_share ties tie_columns"
         return {name: [] for name in names.split()} | {"B": 0, "tie_starts": [1]}

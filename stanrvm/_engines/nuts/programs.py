@@ -25,12 +25,16 @@ def name_of(prior: Prior) -> str:
 def families() -> list[Family]:
     """The families with a Stan file. The others are sampled as one of these, or as several."""
     every = registry.examples()
-    return [each for each in every if each.working is each and not each.has_independent_outputs]
+    return [
+        family
+        for family in every
+        if family.working is family and not family.has_independent_outputs
+    ]
 
 
 def family_number(family: Family) -> int:
-    """As stan/likelihood.stan numbers it."""
-    return 1 + [each.name for each in families()].index(family.name)
+    """A family's number in stan/likelihood.stan."""
+    return 1 + [known.name for known in families()].index(family.name)
 
 
 def compact(prior: str, family: Family) -> build.Program:
@@ -45,12 +49,12 @@ def complete(prior: str) -> build.Program:
 
 
 def program_for(prior: str, family: Family, *, is_whitened: bool) -> build.Program:
-    """One that is compiled already, if possible.
+    """Choose the program to run: one that is compiled already, if possible.
 
     Only a prior's first compile is of a compact program, so no user waits for more than two.
     """
-    own = compact(prior, family)
-    if not is_whitened and build.ready(own):
-        return own
-    every = (complete(prior), *(compact(prior, each) for each in families()))
-    return complete(prior) if is_whitened or any(map(build.ready, every)) else own
+    for_family = compact(prior, family)
+    if not is_whitened and build.ready(for_family):
+        return for_family
+    every = (complete(prior), *(compact(prior, known) for known in families()))
+    return complete(prior) if is_whitened or any(map(build.ready, every)) else for_family

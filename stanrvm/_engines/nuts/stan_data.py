@@ -26,7 +26,9 @@ def model_data(
     response = family.stan_response(y, count)
     auxiliary = (*problem.estimator.auxiliary, *problem.group_sds)
     pairs = [
-        [1 + own.start + k for k in pair] for own in problem.correlated for pair in own.vine
+        [1 + joined.start + k for k in pair]
+        for joined in problem.correlated
+        for pair in joined.vine
     ]
     return {
         "K": family.outputs,
@@ -48,11 +50,11 @@ def model_data(
         "Z": groups.value if groups else [],
         "C": len(pairs),
         "pairs": pairs,
-        "pair_shape": [shape for own in problem.correlated for shape in own.shapes],
+        "pair_shape": [shape for joined in problem.correlated for shape in joined.shapes],
         "A": len(auxiliary),
-        "aux_lower": [each.lower for each in auxiliary],
-        "aux_shape": [each.shape for each in auxiliary],
-        "aux_rate": [each.rate for each in auxiliary],
+        "aux_lower": [parameter.lower for parameter in auxiliary],
+        "aux_shape": [parameter.shape for parameter in auxiliary],
+        "aux_rate": [parameter.rate for parameter in auxiliary],
         **_noise_data(problem, len(phi)),
         "subsampled": int(subsample is not None),
         "omitted_H": subsample.H if subsample else [],
@@ -67,7 +69,7 @@ def is_reduced(problem: Problem) -> bool:
 
 
 def _sufficient(problem: Problem) -> tuple[RowArrays, Groups | None]:
-    """As few rows as have the same likelihood.
+    """Reduce the data to as few rows as have the same likelihood.
 
     Rows that share their row of Z are their mean and their deviations from it, and the
     deviations need no Z. Each of the two parts takes half of the counts.
@@ -87,23 +89,24 @@ def _sufficient(problem: Problem) -> tuple[RowArrays, Groups | None]:
     *within, _, counts = _triangular(table[:, :-1], table[:, -1], np.zeros(len(y)), count)
     table, more = np.sqrt(2) * np.vstack([means, np.column_stack(within)]), len(counts)
     effect, value = (
-        np.pad(each[first], ((0, more), (0, 0))) for each in (groups.effect, groups.value)
+        np.pad(values[first], ((0, more), (0, 0))) for values in (groups.effect, groups.value)
     )
     arrays = table[:, :-1], table[:, -1], np.zeros(len(table)), np.r_[totals, counts] / 2
     return arrays, replace(groups, effect=effect, value=np.sqrt(2) * value)
 
 
 def _triangular(phi: Array, y: Array, offset: Array, count: Array) -> RowArrays:
-    """By QR, at most one row more than there are columns, with the same total count and the
-    same weighted sum of squares at any w."""
+    """Reduce Gaussian rows by QR to at most one row more than there are columns, with the same
+    total count and the same weighted sum of squares at any w.
+    """
     triangle: Array = np.empty((0, phi.shape[1] + 1))
     for rows in row_chunks(*phi.shape):
         part = np.column_stack([phi[rows], y[rows] - offset[rows]])
         part *= np.sqrt(count[rows, None])
         triangle = np.asarray(np.linalg.qr(np.vstack([triangle, part]), mode="r"))
-    each = np.full(len(triangle), count.sum() / len(triangle))
-    triangle = triangle / np.sqrt(each[:, None])
-    return triangle[:, :-1], triangle[:, -1], np.zeros(len(each)), each
+    counts = np.full(len(triangle), count.sum() / len(triangle))
+    triangle = triangle / np.sqrt(counts[:, None])
+    return triangle[:, :-1], triangle[:, -1], np.zeros(len(counts)), counts
 
 
 def _noise_data(problem: Problem, rows: int) -> dict[str, Any]:

@@ -43,7 +43,7 @@ class Subsample:
     h: Array
 
     def log_likelihood(self, w: Array) -> Array:
-        """For each row of `w`."""
+        """The approximate log likelihood for each row of `w`."""
         return self.kept.log_likelihood_of_draws(w) + self.omitted(w)
 
     def omitted(self, w: Array) -> Array:
@@ -51,7 +51,8 @@ class Subsample:
         return ((self.h - w @ self.H / 2) * w).sum(axis=1)
 
     def corrected(self, draws: Draws, seed: int) -> tuple[Draws, Correction]:
-        """Each chain resampled in order, so that its autocorrelation stays visible."""
+        """Importance-resample each chain in order, so that its autocorrelation
+        stays visible."""
         w = draws.pooled_w
         weight, k = smoothed_weights(
             self.full.log_likelihood_of_draws(w) - self.log_likelihood(w)
@@ -68,7 +69,9 @@ class Subsample:
 
 
 def _variance(log_weights: Array) -> float:
-    """By quantiles, since a few normal draws go where the posterior never does."""
+    """Estimate the log weights' variance by quantiles, since a few normal draws go where the
+    posterior never does.
+    """
     low, high = np.quantile(log_weights, [0.16, 0.84])
     return float((high - low) / 2) ** 2
 

@@ -31,8 +31,8 @@ def optional(form: Form) -> Converted:
 
 def tuple_of(form: Form) -> Converted:
     return Converted(
-        lambda values: [form.write(each) for each in values],
-        lambda stored: tuple(form.read(each) for each in stored),
+        lambda values: [form.write(value) for value in values],
+        lambda stored: tuple(form.read(value) for value in stored),
     )
 
 
@@ -44,7 +44,7 @@ class Record:
 
     def __init__(self, kind: type, plain: str = "", **forms: Form) -> None:
         self.kind = kind
-        pairs = (each.partition("=") for each in plain.split())
+        pairs = (entry.partition("=") for entry in plain.split())
         self.keys = {name: key or name for name, _, key in pairs}
         self.fields: dict[str, Form] = dict.fromkeys(self.keys, PLAIN) | forms
         self.keys = {name: name for name in forms} | self.keys
@@ -54,9 +54,14 @@ class Record:
         return {self.keys[name]: form.write(getattr(value, name)) for name, form in fields}
 
     def read(self, stored: Mapping[str, Any], **given: Any) -> Any:
-        """`given` are attributes that another record holds."""
-        own = {name: form.read(stored[self.keys[name]]) for name, form in self.fields.items()}
-        return self.kind(**own, **given)
+        """Make the object from what was stored.
+
+        `given` are attributes that another record holds.
+        """
+        attributes = {
+            name: form.read(stored[self.keys[name]]) for name, form in self.fields.items()
+        }
+        return self.kind(**attributes, **given)
 
 
 class OneOf:

@@ -107,7 +107,9 @@ def _write_encoder(encoder: Encoder) -> Document:
         "state": encoder.state,
         "layout": _LAYOUT.write(encoder.layout),
         "refuse_new_levels": encoder.refuse_new_levels,
-        "calendars": {name: _CALENDAR.write(each) for name, each in encoder.calendars.items()},
+        "calendars": {
+            name: _CALENDAR.write(calendar) for name, calendar in encoder.calendars.items()
+        },
         "fills": None if encoder.fills is None else list(map(encoder.fills.get, variables)),
         "groupings": _GROUPINGS.write(encoder.groupings),
         "subjects": _SUBJECTS.write(encoder.subjects),
@@ -119,7 +121,9 @@ def _read_encoder(stored: Document) -> Encoder:
     variables = tuple_of(_EXPRESSION).read(stored["variables"])
 
     def by_variable(values: list[Any]) -> dict[Any, Any]:
-        return {v: own for v, own in zip(variables, values, strict=True) if own is not None}
+        return {
+            v: value for v, value in zip(variables, values, strict=True) if value is not None
+        }
 
     return Encoder(
         terms=tuple(tuple(variables[number] for number in term) for term in stored["terms"]),
@@ -129,7 +133,9 @@ def _read_encoder(stored: Document) -> Encoder:
         levels=by_variable(stored["levels"]),
         layout=_LAYOUT.read(stored["layout"]),
         refuse_new_levels=stored["refuse_new_levels"],
-        calendars={name: _CALENDAR.read(each) for name, each in stored["calendars"].items()},
+        calendars={
+            name: _CALENDAR.read(calendar) for name, calendar in stored["calendars"].items()
+        },
         fills=None if stored["fills"] is None else by_variable(stored["fills"]),
         groupings=_GROUPINGS.read(stored["groupings"]),
         subjects=_SUBJECTS.read(stored["subjects"]),
@@ -169,7 +175,7 @@ BLOCK = OneOf(
     intercept=Record(Intercept, normal=optional(Record(NormalPrior, "mean sd"))),
     linear=Record(
         LinearBlock,
-        "names own mean unit levels level_terms",
+        "names positions=own mean unit levels level_terms",
         normal=Record(NormalPrior, "mean sd"),
     ),
     groups=Record(GroupBlock, "codes typical_sd origin", terms=_GROUP_TERMS),
@@ -183,7 +189,10 @@ BLOCK = OneOf(
         ),
     ),
     features=Record(
-        FeatureBlock, "own names mean scales", scaling=_SCALING, kernel=_DEFAULT_KERNEL
+        FeatureBlock,
+        "positions=own names mean scales",
+        scaling=_SCALING,
+        kernel=_DEFAULT_KERNEL,
     ),
 )
 _UNCERTAINTY = Record(
@@ -304,7 +313,7 @@ def write(model: FittedModel) -> Document:
 
 
 def read_predictor(stored: Document) -> Predictor:
-    """From a document's "predictor" alone."""
+    """Read a predictor from a document's "predictor" alone."""
     encoder, response = _ENCODER.read(stored["encoder"]), _RESPONSE.read(stored["response"])
     return _read_predictor(stored, encoder, response)
 

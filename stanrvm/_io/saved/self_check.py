@@ -50,8 +50,11 @@ def _fitted_link(model: FittedModel, inputs: Inputs) -> Array:
 
 
 def _whole(model: FittedModel, inputs: Inputs) -> Array:
-    """(row, figure): the mean response, the means of the parameters that vary by row, and the
-    mean and sd of eta. The rows are varied so that every kind of term has a part in some."""
+    """Figures of the whole prediction, as (row, figure): the mean response, the means of the
+    parameters that vary by row, and the mean and sd of eta.
+
+    The rows are varied so that every kind of term has a part in some.
+    """
     layout, inputs = model.design.encoder.layout, inputs.take(slice(_PROBED_ROWS))
     step = np.ptp(inputs.x, axis=0) * ~(layout.indicator | layout.pooled)
     variants = [

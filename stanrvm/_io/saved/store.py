@@ -44,7 +44,10 @@ def _read(
 
 
 def load(path: Path, kernel: Any) -> FittedModel:
-    """`kernel` has the user's own functions, which a file never holds."""
+    """Open a saved fit, and check it.
+
+    `kernel` has the user's own functions, which a file never holds.
+    """
     manifest, blobs = archive.read(path)
     wanted = manifest.get("functions")
     if not isinstance(wanted, list):
@@ -85,10 +88,10 @@ def unpickled(state: dict[str, Any]) -> FittedModel:
 def _functions(kernel: Any) -> list[kernels.Kernel]:
     """The distinct functions in a kernel, or in a list of them."""
     found: list[kernels.Kernel] = []
-    for each in (
+    for given in (
         [] if kernel is None else kernel if isinstance(kernel, list | tuple) else [kernel]
     ):
-        for leaf in kernels._as_kernel(each)._leaves():
+        for leaf in kernels._as_kernel(given)._leaves():
             if isinstance(leaf, kernels.Function) and leaf not in found:
                 found.append(leaf)
     return found

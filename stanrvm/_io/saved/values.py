@@ -98,7 +98,10 @@ def _is_plain_key(key: Any) -> bool:
 
 
 class Reader:
-    """`objects` are the user's own, in the order that a Writer met them."""
+    """Turns JSON and blobs back into plain values.
+
+    `objects` are the user's own, in the order that a Writer met them.
+    """
 
     def __init__(self, blobs: Sequence[bytes], objects: Sequence[Any]) -> None:
         self.blobs = blobs

@@ -113,12 +113,12 @@ def _expression(stored: tuple[str, str]) -> Document:
 
 
 def _encoder(encoder: Document) -> Document:
-    variables = list(dict.fromkeys(each for term in encoder["terms"] for each in term))
+    variables = list(dict.fromkeys(variable for term in encoder["terms"] for variable in term))
     width = len(encoder["layout"]["names"])
     plain = {"pooled": np.zeros(width, bool), "role": np.zeros(width, np.intp), "groups": []}
     return encoder | {
         "variables": list(map(_expression, variables)),
-        "levels": [encoder["levels"].get(each) for each in variables],
+        "levels": [encoder["levels"].get(variable) for variable in variables],
         "terms": [list(map(variables.index, term)) for term in encoder["terms"]],
         "layout": encoder["layout"] | plain,
         "offsets": [],

@@ -30,7 +30,7 @@ def _with_draws_once(fit: Document) -> Document:
     for name in [name for name in files if name.endswith(".csv")]:
         chains.setdefault(name.rpartition("/")[0], []).append(csv_files.statistics(files[name]))
         files[name] = csv_files.without_draws(files[name])
-    statistics = {folder: np.array(own) for folder, own in chains.items()}
+    statistics = {folder: np.array(by_chain) for folder, by_chain in chains.items()}
     return fit | {"posterior": fit["posterior"] | {"files": files, "statistics": statistics}}
 
 
@@ -48,8 +48,11 @@ def _with_independent_groups(node: Any) -> Any:
 
 
 def _with_nothing_chosen(fit: Document) -> Document:
-    """In format 5 no family was chosen from the values, no noise varied, and no subjects were
-    sought."""
+    """Fill in the fields that format 6 added.
+
+    In format 5 no family was chosen from the values, no noise varied, and no subjects were
+    sought.
+    """
     plain: Document = {
         "noise": None,
         "hurdles": [],

@@ -48,7 +48,10 @@ def _part(old: Document) -> Document:
 
 
 def _continuation(old: Document | None, tempering: Document | None) -> Document | None:
-    """Format 6 held these weights already tempered. Tempering now acts on all the linear terms."""
+    """Format 6 held these weights already tempered.
+
+    Tempering now acts on all the linear terms.
+    """
     if old is None:
         return None
     weights = old["weights"]
@@ -59,7 +62,10 @@ def _continuation(old: Document | None, tempering: Document | None) -> Document 
 
 
 def _groups(old: Document) -> Document | None:
-    """Format 6 left a new group's draws to the code that read it. They are made as it made them."""
+    """Format 6 left a new group's draws to the code that read it.
+
+    They are made as it made them.
+    """
     block = next((block for block in old["basis"]["blocks"] if block["kind"] == "groups"), None)
     if block is None:
         return None

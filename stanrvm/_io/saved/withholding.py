@@ -68,14 +68,16 @@ def without_rows(model: FittedModel) -> FittedModel:
 
 
 def _vectors(model: FittedModel) -> RelevanceVectors:
-    own = relevance_vectors(model)
-    block = replace(own.block, positions=np.arange(own.block.size))
-    return replace(own, table=_features_only(model, own.table), block=block)
+    vectors = relevance_vectors(model)
+    block = replace(vectors.block, positions=np.arange(vectors.block.size))
+    return replace(vectors, table=_features_only(model, vectors.table), block=block)
 
 
 def _features_only(model: FittedModel, table: pd.DataFrame) -> pd.DataFrame:
-    """Only what the kernel reads of each: no label, response or group. Nor does a categorical
-    column keep values that only other rows have."""
+    """Keep only what the kernel reads of each row: no label, response or group.
+
+    Nor does a categorical column keep values that only other rows have.
+    """
     read = model.design.encoder.kernel_columns
     is_kept = [str(name) in read for name in table.columns[: len(model.design.frame.columns)]]
     kept = [*np.flatnonzero(is_kept), *range(-ADDED_COLUMNS, 0)]
@@ -86,9 +88,9 @@ def _features_only(model: FittedModel, table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _modelled_labels(model: FittedModel) -> dict[str, list[str]]:
-    """Only those that the model names anyway."""
+    """The labels of text columns that the model names anyway."""
     encoder = model.design.encoder
-    groups = (level for each in encoder.groupings for level in each.levels)
+    groups = (level for grouping in encoder.groupings for level in grouping.levels)
     levels = (*encoder.levels.values(), model.design.response.classes, *groups)
-    known = {value for each in levels for value in each}
+    known = {value for of_column in levels for value in of_column}
     return {name: sorted(values & known) for name, values in _text_labels(model).items()}

@@ -41,19 +41,19 @@ def read(content: bytes, options: Options) -> pd.DataFrame:
     ]
     if len(dict(declared)) < max(len(declared), 1):
         raise RVMValueError("It must declare attributes, each with a name of its own.")
-    body = enumerate((each[0] for each in re.finditer(r"(?m)^.*$", text)), 1)
+    body = enumerate((line[0] for line in re.finditer(r"(?m)^.*$", text)), 1)
     rows = _rows(islice(body, head.count("\n") + 1, None), len(declared))
     lines, chunks = list[int](), [list[Any]() for _ in declared]
     while batch := dict(islice(rows, _BATCH)):
         lines += batch
-        for own, cells in zip(chunks, zip(*batch.values(), strict=True), strict=True):
-            own.append(pa.array(cells))
+        for column_chunks, cells in zip(chunks, zip(*batch.values(), strict=True), strict=True):
+            column_chunks.append(pa.array(cells))
     if not lines:
         raise RVMValueError("It has column names but no rows.")
     options = replace(options, missing=options.missing or ())
     table = {
-        name: _typed(Column.of(name, own, options, "."), kind, lines, options)
-        for (name, kind), own in zip(declared, chunks, strict=True)
+        name: _typed(Column.of(name, column_chunks, options, "."), kind, lines, options)
+        for (name, kind), column_chunks in zip(declared, chunks, strict=True)
     }
     return pd.DataFrame(table)[_in_use(head, list(table))]
 
@@ -111,6 +111,6 @@ def _typed(column: Column, kind: str, lines: list[int], options: Options) -> Any
 def _in_use(head: str, names: list[str]) -> list[str]:
     """KEEL lists the inputs and the outputs, and ignores any other attribute."""
     lists = dict(re.findall(r"^[ \t]*@(input|output)s?[ \t]+(.*)", head.lower(), _FLAGS))
-    used = {_unquoted(n.strip()) for each in lists.values() for n in each.split(",")}
+    used = {_unquoted(n.strip()) for values in lists.values() for n in values.split(",")}
     is_whole = len(lists) == 2 and used <= set(map(str.lower, names))
     return [name for name in names if name.lower() in used] if is_whole else names

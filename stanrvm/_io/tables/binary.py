@@ -51,14 +51,14 @@ def parquet(content: bytes) -> pd.DataFrame:
 def statistical(
     content: bytes, function: str, program: str, encoding: str | None
 ) -> pd.DataFrame:
-    """By pyreadstat's `function`."""
+    """Read a statistical package's file by pyreadstat's `function`."""
     read = getattr(require("pyreadstat", f"Reading a {program} file"), function)
     with reading(f"a {program} file"):
         table, details = read(io.BytesIO(content), encoding=encoding)
     for name, form in details.original_variable_types.items():
         if program == "Stata" and table[name].dtype.kind in "iuf":
             table[name] = _stata_dates(table[name], form or "")
-    for name in table.columns[[pd.api.types.is_string_dtype(each) for each in table.dtypes]]:
+    for name in table.columns[[pd.api.types.is_string_dtype(dtype) for dtype in table.dtypes]]:
         table[name] = table[name].mask(table[name] == "")  # Their only missing text.
     return with_value_labels(table, details.variable_value_labels)
 

@@ -56,7 +56,7 @@ class Column:
         return str(self.distinct[self.codes[row]].as_py())
 
     def first_row(self, present: Array) -> int:
-        """Of any of these cells that are not absent."""
+        """The first row of any of these cells that are not absent."""
         return int(np.isin(self.codes, np.flatnonzero(~self.absent)[present]).argmax())
 
     def numbers(self, mark: str) -> Any:
@@ -103,8 +103,8 @@ def typed(body: Body, options: Options) -> tuple[dict[str, Any], str | None]:
             shown.update(column.readings)
         return column
 
-    each = on_threads_if_large(read, len(names), len(lines) * len(names))
-    found: dict[str, Any] = dict(zip(names, each, strict=True))
+    by_column = on_threads_if_large(read, len(names), len(lines) * len(names))
+    found: dict[str, Any] = dict(zip(names, by_column, strict=True))
     mark = options.known.how_read.get("decimal")
     if shown:  # The file's own evidence comes first, and settles nothing if it conflicts.
         mark = shown.pop() if len(shown) == 1 else None
@@ -126,8 +126,8 @@ def _quickly(name: str, cells: Any, options: Options, mark: str) -> tuple[Array,
         return found
     missing = pa.array(_USUAL_MISSING if options.missing is None else ["", *options.missing])
 
-    def known(some: Any) -> Any:
-        return pc.if_else(pc.is_in(some, missing), None, some)
+    def known(values: Any) -> Any:
+        return pc.if_else(pc.is_in(values, missing), None, values)
 
     if not numbers.could_be_plain(known(cells[: numbers.SAMPLE]), mark):
         return None
@@ -166,7 +166,10 @@ def _warn_of_stray_words(column: Column, lines: Array) -> None:
 
 
 def labels(column: Column, options: Options) -> Any:
-    """Among text, a word such as 'None' may be meant. It is kept, and reported."""
+    """Read a column as labels.
+
+    Among text, a word such as 'None' may be meant. It is kept, and reported.
+    """
     values = all_unguarded(column.distinct)
     lower, absent = pc.utf8_lower(values), column.absent
     known = options.known.labels.get(column.name)

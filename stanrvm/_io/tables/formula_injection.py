@@ -10,7 +10,7 @@ _FORMULA = re.compile(r"'*\s*[-+=@\t\r\uff0b\uff0d\uff1d\uff20]")
 
 
 def guarded(text: str) -> str:
-    """With an apostrophe in front, if a spreadsheet would take it for a formula."""
+    """Put an apostrophe in front of text that a spreadsheet would take for a formula."""
     return "'" + text if _FORMULA.match(text) else text
 
 
@@ -19,7 +19,7 @@ def unguarded(text: str) -> str:
 
 
 def all_unguarded(cells: Any) -> Any:
-    """Of an Arrow array."""
+    """Take those apostrophes off the text of an Arrow array."""
     is_marked = pc.starts_with(cells, "'")
     bare = map(unguarded, cells.filter(is_marked).to_pylist())
     return pc.replace_with_mask(cells, is_marked, pa.array(bare, cells.type))

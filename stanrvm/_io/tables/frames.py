@@ -42,7 +42,7 @@ def as_frame(data: Data, known: Callable[[], Known] = Known) -> pd.DataFrame:
 
 
 def is_arrow_table(data: Any) -> bool:
-    """Of Polars or PyArrow."""
+    """Whether the data is a table of Polars or PyArrow."""
     library = type(data).__module__.partition(".")[0]
     return library in ("polars", "pyarrow") and all(
         hasattr(data, n) for n in ("schema", "to_pandas")

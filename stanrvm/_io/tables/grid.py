@@ -52,7 +52,7 @@ class Grid:
         return len(self.lines)
 
     def rows(self, start: int, stop: int) -> list[list[str]]:
-        """With their padding taken off."""
+        """The rows' cells, with their padding taken off."""
         parts = (column[start:stop].to_pylist() for column in self.columns)
         found = (
             self.ragged.get(k, row) for k, row in enumerate(zip(*parts, strict=True), start)
@@ -63,9 +63,9 @@ class Grid:
         """The rows from `start` on that begin with these cells."""
         at = None
         for column, cell in zip(self.columns, cells, strict=False):
-            some = column[start:] if at is None else column.take(at)
+            taken = column[start:] if at is None else column.take(at)
             found = pc.indices_nonzero(
-                pc.equal(pc.utf8_trim_whitespace(pc.fill_null(some, "")), cell)
+                pc.equal(pc.utf8_trim_whitespace(pc.fill_null(taken, "")), cell)
             ).to_numpy()
             at = start + found.astype(np.intp) if at is None else at[found]
             if not len(at):

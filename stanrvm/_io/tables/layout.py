@@ -90,7 +90,7 @@ def _header(rows: list[Row], lines: Array) -> int:
             break
     row, below = rows[at], rows[at + 1 :]
     numbers = [cell for cell in row if NUMBER.fullmatch(cell)]
-    heads_numbers = any(NUMBER.fullmatch(cell) for each in below[:3] for cell in each)
+    heads_numbers = any(NUMBER.fullmatch(cell) for line in below[:3] for cell in line)
     is_row = (numbers and heads_numbers and not _are_names(numbers)) or _is_like_a_row(
         row, below
     )
@@ -125,15 +125,17 @@ def _are_names(numbers: list[str]) -> bool:
 
 def _is_like_a_row(row: Row, below: list[Row]) -> bool:
     """Whether most of its cells come again in their own columns."""
-    others = [each for each in below if each != row]
+    others = [line for line in below if line != row]
     again = [
-        any(each[j : j + 1] == [cell] for each in others) for j, cell in enumerate(row) if cell
+        any(other[j : j + 1] == [cell] for other in others)
+        for j, cell in enumerate(row)
+        if cell
     ]
     return 2 * sum(again) > len(again)
 
 
 def _is_numeric(cells: list[Row]) -> bool:
-    present = [each[0] for each in cells if each and each[0].casefold() not in MISSING]
+    present = [cell[0] for cell in cells if cell and cell[0].casefold() not in MISSING]
     return 2 * sum(map(is_word, present)) < len(present)
 
 
@@ -192,7 +194,7 @@ def _empty_rows(grid: Grid, column: int) -> Array:
 
 
 def _named_columns(grid: Grid, names: Row, rows: Array) -> dict[str, int]:
-    """Less any that has neither a name nor a value."""
+    """The columns, less any that has neither a name nor a value."""
     used = [
         (name or f"Unnamed: {j}", j)
         for j, name in enumerate(names[: len(grid.columns)])

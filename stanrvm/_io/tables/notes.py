@@ -38,7 +38,7 @@ def end_of_rows(grid: Grid, start: int, numeric: list[int], footer: int | None) 
 
 
 def _is_note(grid: Grid, start: int, row: Row, numeric: list[int], *, is_apart: bool) -> bool:
-    """It looks like one, and no other row starts as it does."""
+    """Whether a row looks like a note, and no other row starts as it does."""
     if not _looks_like_a_note(row, len(grid.columns), numeric, is_apart=is_apart):
         return False
     first = next(j for j, cell in enumerate(row) if cell)
@@ -46,26 +46,26 @@ def _is_note(grid: Grid, start: int, row: Row, numeric: list[int], *, is_apart: 
 
 
 def _looks_like_a_note(row: Row, width: int, numeric: list[int], *, is_apart: bool) -> bool:
-    """It starts with a word, and is a total or has no number."""
+    """Whether a row starts with a word, and is a total or has no number."""
     label, filled = next(filter(None, row)), sum(map(bool, row))
-    own = [row[j] for j in numeric if j < len(row) and row[j].casefold() not in MISSING]
+    written = [row[j] for j in numeric if j < len(row) and row[j].casefold() not in MISSING]
     is_prose = " " in label and filled == 1 < width
-    is_misplaced = bool(own) and 2 * filled <= width
-    is_text = all(map(is_word, own)) and (
+    is_misplaced = bool(written) and 2 * filled <= width
+    is_text = all(map(is_word, written)) and (
         is_prose or is_misplaced or (is_apart and bool(numeric))
     )
     return is_word(label) and (is_text or bool(_TOTAL.fullmatch(label)))
 
 
 def without_unlabelled_total(table: pd.DataFrame, line: int) -> pd.DataFrame:
-    """Less a last row that has no text, and holds the sums of the rows above."""
+    """Drop a last row that has no text, and holds the sums of the rows above."""
     last = table.iloc[-1:].dropna(axis=1)
     if len(table) <= _FEWEST_SUMMED or table.shape[1] < 2 or last.empty:
         return table
-    for name, own in last.items():
-        if own.dtype.kind not in "if":
+    for name, totals in last.items():
+        if totals.dtype.kind not in "if":
             return table
-        above, total = np.nan_to_num(table[name].to_numpy(float)[:-1]), float(own.iloc[0])
+        above, total = np.nan_to_num(table[name].to_numpy(float)[:-1]), float(totals.iloc[0])
         with np.errstate(all="ignore"):
             if not np.isclose(above.sum(), total, 1e-9, 0) or np.count_nonzero(above) < 2:
                 return table

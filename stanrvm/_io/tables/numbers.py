@@ -84,7 +84,7 @@ def readings(cells: Any, marks: str) -> dict[str, Array]:
 
 
 def is_number(cell: str) -> bool:
-    """Under either mark, and even with zeros in front."""
+    """Whether text is a number, under either mark, and even with zeros in front."""
     return bool(_readings([cell.lstrip("0") or "0"], ".,"))
 
 

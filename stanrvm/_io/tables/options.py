@@ -24,7 +24,10 @@ class Known:
 
 @dataclass(frozen=True)
 class Options:
-    """None leaves each to the file. `read_table` says what they mean."""
+    """The options for reading a table.
+
+    None leaves each to the file. `read_table` says what they mean.
+    """
 
     sep: str | None = None
     decimal: str | None = None

@@ -51,9 +51,9 @@ def read(content: bytes, name: str | None, *, is_workspace: bool) -> pd.DataFram
         load = library.read_rda if is_workspace else library.read_rds
         found = load(io.BytesIO(content), constructor_dict=_EveryClass())
         frames = {
-            key: each
-            for key, each in (found if is_workspace else {name: found}).items()
-            if isinstance(each, _Object) and "data.frame" in each.classes
+            key: value
+            for key, value in (found if is_workspace else {name: found}).items()
+            if isinstance(value, _Object) and "data.frame" in value.classes
         }
         if not frames:
             raise RVMValueError("It holds no data frame.")
@@ -70,10 +70,12 @@ def _frame(frame: _Object) -> pd.DataFrame:
     if twice := [name for name, count in names.items() if count > 1]:
         raise RVMValueError(f"It has several columns named {listed(twice)}. Rename them in R.")
     columns = dict(zip(names, dict(frame.value).values(), strict=True))
-    table = pd.DataFrame({name: _column(name, each) for name, each in columns.items()})
+    table = pd.DataFrame({name: _column(name, column) for name, column in columns.items()})
     if (rows := frame.attributes["row.names"]).dtype.kind not in "iu" and len(rows):
         table.index = pd.Index(rows.tolist())
-    labels = {name: found for name, each in columns.items() if (found := _value_labels(each))}
+    labels = {
+        name: found for name, column in columns.items() if (found := _value_labels(column))
+    }
     return with_value_labels(table, labels)
 
 
@@ -92,8 +94,8 @@ def _value_labels(column: Any) -> dict[Any, str]:
 def _column(name: str, column: Any) -> Any:
     if not isinstance(column, _Object):
         return _plain(name, column)
-    for each in column.classes:
-        if convert := _CONVERTERS.get(each):
+    for r_class in column.classes:
+        if convert := _CONVERTERS.get(r_class):
             return convert(_plain(name, column.value), column.attributes)
     if set(column.classes) <= _PLAIN:
         return _plain(name, column.value)
@@ -127,7 +129,10 @@ def _factor(codes: pd.Series, attributes: Mapping[str, Any]) -> pd.Categorical:
 
 
 def _moments(seconds: pd.Series, attributes: Mapping[str, Any]) -> pd.Series:
-    """With no zone of its own, R shows it in the reader's. Here it is in UTC."""
+    """Read R's POSIXct.
+
+    With no zone of its own, R shows it in the reader's. Here it is in UTC.
+    """
     zone = next(iter(attributes.get("tzone", ())), "")
     moments = pd.to_datetime(seconds.astype(float), unit="s")
     return moments.dt.tz_localize("UTC").dt.tz_convert(str(zone)) if zone else moments

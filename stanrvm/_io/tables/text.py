@@ -30,7 +30,9 @@ _QUOTED = rb'"(?:[^"]++|"")*+"'
 
 
 def as_utf8(content: bytes, encoding: str | None, usual: str | None) -> bytes:
-    """From the named encoding, or else from Unicode or the `usual` one, by default Western."""
+    """Convert bytes to UTF-8 from the named encoding, or else from Unicode or the `usual` one,
+    by default Western.
+    """
     # A file that is not Unicode is in the usual encoding, however odd its text looks there.
     choice: dict[str, Any] = {"cp_isolation": ["utf_8", "utf_16", usual], "threshold": 1}
     choice = choice if usual else {"cp_isolation": [*_UNICODE, _WESTERN]}
@@ -77,7 +79,7 @@ def split(content: bytes, options: Options) -> tuple[str, Grid]:
     sample = [cells for _, cells in islice(_records(_start(content), sep), _SAMPLE) if cells]
     if not sample:
         raise RVMValueError("It is empty.")
-    width = max(Counter(map(len, sample)).items(), key=lambda each: each[::-1])[0]
+    width = max(Counter(map(len, sample)).items(), key=lambda pair: pair[::-1])[0]
     missing = _R_MISSING if _is_from_r(content, sep, options) else [""]
     return found, _parsed(content, sep, width, missing)
 
@@ -110,7 +112,10 @@ def _records(text: str, sep: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _well_quoted(content: bytes, sep: str) -> bytes:
-    """With no padding round its quotes. Arrow would take an open quote to the file's end."""
+    """The text with no padding round its quotes.
+
+    Arrow would take an open quote to the file's end.
+    """
     if _has_regular_quotes(content, sep):
         return content
     edge, padding = re.escape(sep).encode() + rb"\r\n", b" " if sep == "\t" else rb" \t"
@@ -142,7 +147,7 @@ def _has_regular_quotes(content: bytes, sep: str) -> bool:
     may_adjoin = np.isin(np.arange(256), list(f'{sep}"\r\n'.encode()))
     # At either end of the file, clipping makes a quote its own neighbour.
     neighbours = (codes.take(at, mode="clip") for at in (quotes[::2] - 1, quotes[1::2] + 1))
-    return len(quotes) % 2 == 0 and all(may_adjoin[each].all() for each in neighbours)
+    return len(quotes) % 2 == 0 and all(may_adjoin[neighbour].all() for neighbour in neighbours)
 
 
 def _parsed(content: bytes, sep: str, width: int, missing: list[str]) -> Grid:
@@ -193,7 +198,9 @@ def _parsed(content: bytes, sep: str, width: int, missing: list[str]) -> Grid:
 
 
 def _merged(columns: list[Any], lines: Any, ragged: dict[int, list[str]]) -> Grid:
-    """With the rows that Arrow set aside in their places, but for those of spaces alone."""
+    """The table with the rows that Arrow set aside in their places, but for those of spaces
+    alone.
+    """
     is_ragged = np.isin(np.arange(len(lines)), list(ragged))
     order = np.argsort(np.argsort(is_ragged, kind="stable"))
     blank = [k for k, cells in ragged.items() if len(cells) == 1 and not cells[0].strip()]

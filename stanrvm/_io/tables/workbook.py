@@ -67,14 +67,16 @@ def _sheet(content: bytes, options: Options) -> tuple[str, list[tuple[Any, ...]]
         book = library.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
         if sheet is not None and sheet not in book.sheetnames:
             raise RVMValueError(f"It has no sheet {sheet!r}, only {listed(book.sheetnames)}.")
-        visible = [each for each in book.worksheets if each.sheet_state == "visible"]
+        visible = [
+            worksheet for worksheet in book.worksheets if worksheet.sheet_state == "visible"
+        ]
         found: dict[str, list[Any]] = {}
-        for each in visible if sheet is None else [book[sheet]]:
-            each.reset_dimensions()  # Some programs record them wrongly.
-            rows = list(each.iter_rows(values_only=True))
+        for worksheet in visible if sheet is None else [book[sheet]]:
+            worksheet.reset_dimensions()  # Some programs record them wrongly.
+            rows = list(worksheet.iter_rows(values_only=True))
             while rows and all(value is None for value in rows[-1]):
                 rows.pop()
-            found |= {each.title: rows} if rows else {}
+            found |= {worksheet.title: rows} if rows else {}
     if (usual := options.known.how_read.get("sheet", "")) in found:
         return usual, found[usual]
     if len(found) > 1:

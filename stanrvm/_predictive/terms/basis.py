@@ -49,7 +49,7 @@ class BasisTerm(LinearTerm, kind="basis"):
         return replace(self, basis=self.basis.replacing(block))
 
     def with_positions(self, positions: Array) -> Self:
-        """For a fit of the rows at these positions: locate its centres among all the rows."""
+        """Locate the centres among all the rows, for a fit of the rows at these positions."""
         block = KernelBlock.of(self.basis)
         block = replace(block, positions=positions[block.positions])
         return replace(self, basis=self.basis.replacing(block))

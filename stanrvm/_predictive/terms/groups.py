@@ -41,7 +41,7 @@ class GroupEffects(Adjustment, kind="groups"):
 
     @cached_property
     def _root(self) -> Array:
-        """(term, term, draw): a root of the covariance of a group's effects."""
+        """A root of the covariance of a group's effects, as (term, term, draw)."""
         sds = np.array([self.parameters[term.sd_name] for term in self.block.terms])
         root = np.eye(len(sds))[..., None] * sds
         for joined in self.block.correlated:
@@ -52,7 +52,9 @@ class GroupEffects(Adjustment, kind="groups"):
         return root
 
     def _of_new_groups(self, term: int, starts: Array) -> Array:
-        """(group, draw): one term's effects, for groups that start so far along the draws."""
+        """One term's effects as (group, draw), for new groups that start so far along the
+        draws.
+        """
         at = (np.arange(len(self.b)) + starts[:, None]) % len(self.b)
         sources = np.flatnonzero(self._root[term].any(axis=1))
         return centred(
@@ -60,7 +62,10 @@ class GroupEffects(Adjustment, kind="groups"):
         )
 
     def values(self, inputs: Inputs, *, apart: bool = False) -> Array:
-        """(row, draw). To keep new groups `apart`, each starts elsewhere in the draws."""
+        """The sum of each row's effects, as (row, draw).
+
+        To keep new groups `apart`, each starts elsewhere in the draws.
+        """
         positions, multipliers = self.block.effects(inputs), self.block.values(inputs)
         total = np.zeros((len(inputs), len(self.b)))
         for k, term in enumerate(self.block.terms):

@@ -24,7 +24,10 @@ class KernelDraws(LinearTerm, kind="hyperparameters"):
 
     @classmethod
     def of(cls, uncertainty: KernelUncertainty, draws: int, unit: float) -> Self:
-        """`unit` is the size, in the linear predictor, of one unit of the standardised one."""
+        """Draw the kernel's hyperparameters.
+
+        `unit` is the size, in the linear predictor, of one unit of the standardised one.
+        """
         size = sum(len(output.constant) for output in uncertainty.derivatives)
         normal = np.random.default_rng(1).standard_normal((size, draws))
         return cls(uncertainty.on_masked_centres(), unit * centred(normal))

@@ -24,7 +24,10 @@ class PopulationShift(Adjustment, kind="population"):
 
     @classmethod
     def of(cls, design: Design) -> Self | None:
-        """None unless classes were sampled unequally. Grades are reweighted instead."""
+        """Find the shift for a design.
+
+        None unless classes were sampled unequally. Grades are reweighted instead.
+        """
         family = design.family
         if design.sampling is None or not family.has_classes or family.is_ordered:
             return None

@@ -47,7 +47,7 @@ class NystromResidual(LinearTerm, kind="residual"):
 
     @classmethod
     def of(cls, block: KernelBlock, w: Array, rows: Rows) -> "NystromResidual | None":
-        """From draws of the block's weights, as (draw, output, column).
+        """Make the term from draws of the block's weights, as (draw, output, column).
 
         None unless the weights' prior stands for the kernel's covariance: the columns
         must be decorrelated, and the kernel definite on the centres.
@@ -103,7 +103,7 @@ class NystromResidual(LinearTerm, kind="residual"):
         return sd * z.graph.joined([angles.cos(), angles.apply("Sin")])
 
     def columns(self, inputs: Inputs) -> Array:
-        """(row, column), for a few rows."""
+        """The random Fourier features of a few rows, as (row, column)."""
         z = self.block.embed(inputs.x)
         angles = z @ self.frequencies
         features = np.hstack([np.cos(angles), np.sin(angles)])

@@ -36,7 +36,10 @@ class Straightening(Adjustment, kind="straightening"):
 
     @classmethod
     def of(cls, model: Model, rows: Inputs) -> Self | None:
-        """From the posterior on the training rows. None if the mean cannot explode."""
+        """Find the limit from the posterior on the training rows.
+
+        None if the mean cannot explode.
+        """
         if (power := model.family.link_power) is None:
             return None
         intercept, means, sds = model.shrunk_moments(rows)

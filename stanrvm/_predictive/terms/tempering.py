@@ -56,8 +56,10 @@ class Tempering(Adjustment, kind="tempering"):
 
     @classmethod
     def of(cls, y: Array, count: Array, mean: Array, variance: Array) -> "Tempering | None":
-        """From each row's logits with that row left out. None if they are spread well
-        enough."""
+        """Choose the tempering from each row's logits with that row left out.
+
+        None if they are spread well enough.
+        """
         at = balanced_sample(y.astype(np.intp), _ROWS)
         codes, classes = y[at].astype(np.intp), mean.shape[1]
         totals = np.bincount(y.astype(np.intp), count)
@@ -85,8 +87,11 @@ class Tempering(Adjustment, kind="tempering"):
         first = int(np.argmax(losses <= (1 + _NEAR_BEST) * losses.min()))
         return cls(float(scales[first]), _SPREADS[first])
 
-    def for_logits(self, fitted: Array, own: Array) -> "Tempering":
-        """For another posterior, whose mean logits on the training rows are `own` and not
-        `fitted`."""
-        first, second = (each - each.mean(axis=1, keepdims=True) for each in (fitted, own))
+    def for_logits(self, fitted: Array, logits: Array) -> "Tempering":
+        """Rescale for another posterior, whose mean logits on the training rows are `logits`
+        and not `fitted`.
+        """
+        first, second = (
+            values - values.mean(axis=1, keepdims=True) for values in (fitted, logits)
+        )
         return replace(self, scale=self.scale * float(first.std() / second.std()))

@@ -3,8 +3,8 @@
     eta = offset + the sum over the linear terms of columns(rows) @ weights
 
 The other terms are adjustments, which then change eta one after another. A term is a frozen
-dataclass. A saved fit stores its fields by name under its `kind`, so those names are part of the
-file format.
+dataclass. A saved fit stores its fields by name under its `kind`, so those names are part of
+the file format.
 """
 
 from abc import ABC, abstractmethod
@@ -84,11 +84,11 @@ class LinearTerm(Term):
 
     @abstractmethod
     def columns(self, inputs: Inputs) -> Array:
-        """(row, column), for a few rows."""
+        """The term's columns for a few rows, as (row, column)."""
 
     @abstractmethod
     def columns_in_graph(self, rows: Encoded) -> Tensor:
-        """The same in ONNX, as (row, 1, column)."""
+        """The term's columns in ONNX, as (row, 1, column)."""
 
     def for_earlier_terms(self, inputs: Inputs) -> Inputs:
         """The inputs as the terms before this one are to see them."""
@@ -107,7 +107,7 @@ class Adjustment(Term):
 
     @abstractmethod
     def applied_in_graph(self, eta: Tensor, rows: Encoded, model: Model) -> Tensor:
-        """The same in ONNX, where eta is (row, draw, output)."""
+        """Apply the adjustment in ONNX, where eta is (row, draw, output)."""
 
 
 def product_in_graph(columns: Tensor, weights: Array) -> Tensor:

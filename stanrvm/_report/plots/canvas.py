@@ -49,7 +49,7 @@ def figure(size: tuple[float, float], *, managed: bool = True) -> Figure:
 
 
 def axes(ax: Axes | None, title: str, xlabel: str, ylabel: str) -> Axes:
-    """`ax`, or new axes, labelled."""
+    """Label `ax`, or new axes."""
     ax = figure((5.5, 4.2)).subplots() if ax is None else ax
     ax.set(xlabel=xlabel, ylabel=ylabel)
     ax.set_title(title, fontsize="medium", wrap=True)

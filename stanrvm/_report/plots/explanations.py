@@ -63,7 +63,7 @@ def forest(
 
 
 def _contrast(words: str) -> str:
-    """Each of two levels is shortened by itself."""
+    """Shorten a contrast's label. Each of two levels is shortened by itself."""
     return " vs ".join(
         text(part, 18 if " vs " in words else 44) for part in words.split(" vs ", 1)
     )
@@ -119,7 +119,7 @@ def waterfall(
 
 
 def _highest(model: FittedModel) -> Table:
-    """Of some training rows, the one with the largest prediction."""
+    """The training row with the largest prediction, among a sample of them."""
     at = np.arange(0, len(model.design.rows), 1 + len(model.design.rows) // 5_000)
     link = model.predictor.explained(model.design.rows.take(at))
     frame: pd.DataFrame = model.design.frame.iloc[[at[link.max(axis=1).argmax()]]]

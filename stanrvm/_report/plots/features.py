@@ -109,11 +109,11 @@ def effect(
     *,
     has_rug: bool = True,
 ) -> Axes:
-    known, own = leading_columns(model), Comparisons.of(model, None)
+    known, comparisons = leading_columns(model), Comparisons.of(model, None)
     if not known:
         raise RVMValueError("effect() needs a feature, and this fit has none.")
     name = known[0] if feature is None else one_of("feature", str(feature), known)
-    table, sample = own.curve(name, prob, _MOST_LEVELS), own.typical
+    table, sample = comparisons.curve(name, prob, _MOST_LEVELS), comparisons.typical
     is_smooth, axis = sample.is_smooth(name), text(name)
     curves = table.groupby("class", sort=False) if "class" in table else [(None, table)]
     if is_smooth and pd.api.types.is_timedelta64_dtype(table["value"]):
@@ -123,7 +123,7 @@ def effect(
         table["value"], axis = hours, f"{axis} (hour)"
     elif not is_smooth and (levels := len(sample.levels(name))) > _MOST_LEVELS:
         axis += f": the commonest {_MOST_LEVELS} of {levels:,}"
-    if partners := own.ties.partners(name):
+    if partners := comparisons.ties.partners(name):
         axis += f", with {counted(len(partners), 'tied column')}"
     title = f"Mean effect, with {percent(prob)} intervals"
     ax = canvas.axes(ax, title, axis, text(mean_in_words(model)))

@@ -41,13 +41,13 @@ def _scored_on(model: FittedModel, frame: pd.DataFrame | None) -> pd.DataFrame |
 
 def _drawn(model: FittedModel, plots: list[Any], *, managed: bool) -> Figure:
     """The third row is laid out apart, since its labels are long."""
-    rows = [own for own in (plots[:6], plots[6:]) if own]
-    heights = [-(-len(own) // 3) for own in rows]
+    rows = [half for half in (plots[:6], plots[6:]) if half]
+    heights = [-(-len(row) // 3) for row in rows]
     figure = canvas.figure((13.5, 4 * sum(heights)), managed=managed)
     parts: Any = figure.subfigures(2, height_ratios=heights) if rows[1:] else [figure]
-    for part, own, height in zip(parts, rows, heights, strict=True):
-        for position, plot in enumerate(own, 1):
-            plot(model, ax=part.add_subplot(height, 3 if height > 1 else len(own), position))
+    for part, row, height in zip(parts, rows, heights, strict=True):
+        for position, plot in enumerate(row, 1):
+            plot(model, ax=part.add_subplot(height, 3 if height > 1 else len(row), position))
     return figure
 
 

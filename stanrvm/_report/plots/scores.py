@@ -77,8 +77,8 @@ def calibration(
     title = f"Calibration{_source(model, frame)}, {percent(prob)} intervals"
     ax = canvas.axes(ax, title, "predicted probability", "observed share")
     ax.plot([0, 1], [0, 1], **canvas.GUIDE)
-    for series, (label, own) in enumerate(found.items()):
-        style, table, smooth = canvas.point(series), own.bins, own.smooth
+    for series, (label, curve) in enumerate(found.items()):
+        style, table, smooth = canvas.point(series), curve.bins, curve.smooth
         at, lower, upper = table["predicted"], table["lower"], table["upper"]
         ax.vlines(at, lower, upper, style["color"], linewidth=1, alpha=0.6)
         ax.scatter(at, table["observed"], 20, label=_class(label), **style)
@@ -87,20 +87,20 @@ def calibration(
         along, _, low, high = smooth.to_numpy().T
         ax.fill_between(along, low, high, color=canvas.MAIN, alpha=0.15, linewidth=0)
         top = min(1.1 * max(along.max(), table.to_numpy()[:, :2].max()), 1)
-        is_rare = np.average(own.y, weights=own.weight) < _RARE
+        is_rare = np.average(curve.y, weights=curve.weight) < _RARE
         if is_rare:
             canvas.root_axes(ax, top)
-        _histogram(ax, own, top * np.linspace(0, 1, 41) ** (1 + is_rare))
+        _histogram(ax, curve, top * np.linspace(0, 1, 41) ** (1 + is_rare))
         ax.set(xlim=(0, top), ylim=(-top * 0.2 ** (1 + is_rare), top))
         ax.set_yticks([tick for tick in ax.get_yticks() if 0 <= tick <= top])
     return canvas.legend(ax)
 
 
-def _histogram(ax: Axes, own: curves.Calibration, edges: Array) -> None:
-    """Along the foot: the events' probabilities upwards, and the others' downwards."""
+def _histogram(ax: Axes, curve: curves.Calibration, edges: Array) -> None:
+    """Draw the events' probabilities upwards along the foot, and the others' downwards."""
     for outcome, sign, colour in ((1, 1, canvas.ACCENT), (0, -1, "0.55")):
         mass = np.histogram(
-            np.minimum(own.p, edges[-1]), edges, weights=own.weight * (own.y == outcome)
+            np.minimum(curve.p, edges[-1]), edges, weights=curve.weight * (curve.y == outcome)
         )[0]
         ax.stairs(
             0.075 + sign * 0.065 * mass / max(mass.max(), 1e-300),
@@ -221,6 +221,6 @@ def sparsity_path(model: FittedModel, frame: Frame, most: int, ax: Axes | None) 
         ax, "Size against loss" + _source(model, frame), "relevance vectors", meaning
     )
     ax.plot(loss, markersize=4, label="sparsified", **canvas.point(0))
-    ax.axhline(sparsity.own_loss(model, frame), label="this fit", **canvas.line(1))
+    ax.axhline(sparsity.model_loss(model, frame), label="this fit", **canvas.line(1))
     ax.locator_params(axis="x", integer=True)
     return canvas.legend(ax)

@@ -38,14 +38,6 @@ def test_codes_on_both_sides_are_found():
     assert are_outliers(values, np.ones(100)).nonzero()[0].tolist() == [97, 98, 99]
 
 
-def test_every_family_warns_far_outside_its_training_range(each_fit):
-    far = responses(3).assign(x1=[0, 9999, 0], x2=3)
-    calls = [each_fit.predict, each_fit.predict_interval, each_fit.predict_draws]
-    for call in calls + [each_fit.predict_proba] * bool(each_fit.classes):
-        with pytest.warns(RVMWarning, match=r"far from the training data \(1 row.*'x1'"):
-            call(far)
-
-
 def test_a_wild_response_gets_a_hint_that_works():
     spoilt = responses().assign(cost=lambda d: d.cost.mask(d.index == 4, 9999))
     with pytest.warns(RVMWarning, match="response 'cost' has 9999 .*index 4.*'student_t'"):

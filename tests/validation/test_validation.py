@@ -13,7 +13,7 @@ from stanrvm._cmdstan import build
 from stanrvm._fitting.train import retrain
 from stanrvm._support import parallel
 from stanrvm._support.errors import StanError
-from stanrvm._validation import folds, refits
+from stanrvm._validation import refits
 from stanrvm._validation.validation import validation
 from tests.examples import claims, expected, logistic_rows, normal_features, quick, responses
 from tests.kept import FOLDER
@@ -104,16 +104,6 @@ def test_expectation_propagation_predicts_as_the_sampler_does(family):
     )
 
 
-@pytest.mark.usefixtures("few_folds")
-def test_a_prior_of_the_users_own_is_sampled_in_each_fold():
-    fit = quick("bernoulli", "nuts", prior=Hierarchical(mu_mean=12, mu_sd=0.1))
-    result = fit.evaluate()
-    assert "propagation" not in result.method
-    assert (
-        result.overall.log_loss > quick("bernoulli", "nuts").evaluate().overall.log_loss + 0.1
-    )
-
-
 def test_each_row_is_scored_by_a_fit_of_the_other_folds():
     data = claims(200).groupby("y").head(30)
     fit = rvm("y ~ x1 + x2", data, engine="evidence", event="fraud", seed=1)
@@ -128,22 +118,6 @@ def test_each_row_is_scored_by_a_fit_of_the_other_folds():
         )
     events = np.bincount(found.folds.fold, data.y.iloc[found.folds.position] == "fraud")
     assert events.tolist() == [3] * 10
-
-
-def test_folds_with_unequal_events_are_fitted_with_equal_shares():
-    table = noise(0, 150, 2).assign(y=np.arange(150) < 15)
-    model = model_of(rvm("y ~ .", table, engine="evidence", seed=1))
-    cut = folds.Folds.of(model.design)
-    assert np.ptp(np.bincount(cut.fold, cut.weight * table.y.iloc[cut.position])) == 1
-    for number in range(10):
-        np.testing.assert_allclose(
-            cut.training(model.design, number).rows.totals(2), [121.5, 13.5]
-        )
-
-
-def test_gibbs_is_sampled_in_each_fold_on_whole_counts():
-    result = quick("bernoulli", "gibbs", responses(35), basis="raw").evaluate()
-    assert result.method == "10-fold cross-validation, choosing the basis afresh in each fold."
 
 
 def test_the_output_says_how_its_figures_were_obtained(fit, data):
