@@ -35,6 +35,8 @@ _UNORDERED = 1.2
 #: Near copies are this many times nearer each other than any other row is. Among independent
 #: rows of three measurements, one row in 27 has such a neighbour.
 _GAP, _FEWEST_MEASUREMENTS = 3.0, 3
+#: The share of such pairs that sets the distance within which any two rows are near copies.
+_MOST_PAIRS = 0.9
 #: The most visits that a set of near copies may have, and the rows on which they are first
 #: sought.
 _MOST_VISITS, _PROBED_ROWS = 30, 100
@@ -164,9 +166,14 @@ def _candidates(
 
 
 def _near_copies(points: Array) -> Array | None:
-    """Each point's cluster, if most have a few neighbours that are far nearer than the rest."""
+    """Each point's cluster, if most have a few neighbours that are far nearer than the rest.
 
-    def links(chunk: Array) -> tuple[Array, Array]:
+    Where two clusters lie close together, neither shows that gap. So points are also linked
+    if they are as near as most of the pairs that do show it.
+    """
+
+    def neighbours(chunk: Array) -> tuple[Array, Array, Array]:
+        """The nearest points in order, their squared distances, and which lie before a gap."""
         squares = squared_distances(points[chunk], points)
         squares[np.arange(len(chunk)), chunk] = np.inf
         nearest = np.argpartition(squares, _MOST_VISITS - 1, axis=1)[:, :_MOST_VISITS]
@@ -174,15 +181,17 @@ def _near_copies(points: Array) -> Array | None:
         order = np.argsort(near, axis=1)
         nearest, near = (np.take_along_axis(values, order, 1) for values in (nearest, near))
         is_gap = near[:, 1:] > _GAP**2 * near[:, :-1]
-        row, place = np.nonzero(np.cumsum(is_gap[:, ::-1], axis=1)[:, ::-1])
-        return chunk[row], nearest[row, place]
+        return nearest[:, :-1], near[:, :-1], np.cumsum(is_gap[:, ::-1], axis=1)[:, ::-1] > 0
 
     probed = np.arange(0, len(points), 1 + len(points) // _PROBED_ROWS)
-    if 2 * len(np.unique(links(probed)[0])) < len(probed):
+    if 2 * neighbours(probed)[2].any(axis=1).sum() < len(probed):
         return None
     chunks = (np.arange(len(points))[at] for at in row_chunks(len(points), len(points)))
-    ends = np.hstack([links(chunk) for chunk in chunks])
-    graph = sparse.coo_array((np.ones(ends.shape[1]), tuple(ends)), (len(points),) * 2)
+    nearest, near, is_linked = map(np.vstack, zip(*map(neighbours, chunks), strict=True))
+    row, place = np.nonzero(is_linked | (near <= np.quantile(near[is_linked], _MOST_PAIRS)))
+    graph = sparse.coo_array(
+        (np.ones(len(row)), (row, nearest[row, place])), (len(points),) * 2
+    )
     return connected_components(graph, directed=False)[1]
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import statsmodels.formula.api as smf
 
 from stanrvm import rvm
