@@ -115,5 +115,4 @@ def test_only_the_families_and_the_mixture_know_how_a_hurdle_is_made():
     assert knowing == {
         "_predictive/mixture.py",
         "_fitting/model_choice.py",
-        "_fitting/train.py",
     }

@@ -7,10 +7,12 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
+from .._families.candidates import WIDEST_OFFSET
 from .._families.family import Family
 from .._formula.expression import Expression, State
 from .._formula.formula import Formula, needed_columns, parse, with_noise_terms
-from .._model.repeats import Units
+from .._model.layout import Role
+from .._model.repeats import Units, weights_of_copies
 from .._model.rows import Inputs, Rows
 from .._support import limits
 from .._support.arrays import Array, are_whole
@@ -20,12 +22,10 @@ from . import freezing, noise, paired, response, sampling
 from .columns import Table
 from .encoder import Encoder
 from .reading import Reading
-from .response import Classes, Response, ResponseOptions
+from .response import Classes, Numbers, Response, ResponseOptions
 from .sampling import Prevalence, Sampling
 from .weights import case_weights
 
-#: On a log or logit scale, offsets this far apart cannot be meant, and would overflow.
-_WIDEST_OFFSET = 100.0
 #: A pooled category has an effect for each class, up to this many: the commonest.
 _MOST_POOLED = 10
 #: A response with more distinct values than this is not counted by class.
@@ -103,10 +103,28 @@ class Design:
             self.rows, weight=self.rows.weight * self.sampling.expansion[self.strata]
         )
 
+    @cached_property
+    def weights_of_copies(self) -> Array | None:
+        """The rows' weights, if they repeat measurements whose noise a kernel could erase."""
+        response, layout = self.response, self.encoder.layout
+        is_measured = isinstance(response, Numbers) and (
+            response.is_chosen or not response.family.is_discrete
+        )
+        if (
+            not is_measured
+            or self.family.known
+            or self.sampling
+            or Role.KERNEL not in layout.role
+        ):
+            return None
+        return weights_of_copies(self.rows, layout)
+
     @property
     def fitted_rows(self) -> Rows:
         """The training rows, weighted as the likelihood has them."""
         rows, subjects = self.rows, self.encoder.subjects
+        if self.weights_of_copies is not None:
+            rows = replace(rows, weight=self.weights_of_copies)
         if subjects is None or not subjects.correlation:
             return rows
         return replace(rows, weight=rows.weight * subjects.weights(rows))
@@ -334,7 +352,7 @@ def _check_offset(label: str, offset: Array, outcome: Response) -> None:
             "so "
             f"offset({label}) has no known meaning. Make it a feature, or name another family."
         )
-    if family.link != "identity" and np.ptp(offset) > _WIDEST_OFFSET:
+    if family.link != "identity" and np.ptp(offset) > WIDEST_OFFSET:
         raise RVMValueError(
             f"offset({label}) runs from {offset.min():.4g} to {offset.max():.4g}, but under "
             f"family={family.name!r} an offset is on the {family.link} scale. For an exposure "

@@ -53,7 +53,7 @@ class Numbers:
     family: Family
     #: Whether training chooses the family, or a part of it. Until then it is only a start.
     is_chosen: bool = False
-    #: Those that the training values imply, if it does.
+    #: The values that it can take, if training chooses.
     bounds: Bounds = Bounds()
 
     @property
@@ -101,7 +101,7 @@ class Numbers:
         if (outside := self.bounds.excludes(values)).any():
             warn(
                 f"{self.name!r} has {quoted(values[outside][0])} ({located(index, outside)}), "
-                f"beyond the bounds that its training values implied, {self.bounds.low:g} and "
+                f"beyond the bounds that its training values showed, {self.bounds.low:g} and "
                 f"{self.bounds.high:g}. The fit gives such a value no probability. If it can "
                 "happen, fit again with family='gaussian' or 'student_t'."
             )

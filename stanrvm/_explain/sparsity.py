@@ -30,7 +30,7 @@ def path_table(model: FittedModel, frame: pd.DataFrame | None, most: int) -> pd.
     design = model.design
     model.require_kernel("sparsity_path()")
     with ONE_BLAS_THREAD:
-        path = list(_path(model.reference, model.predictor, design.rows, most))
+        path = list(_path(model.reference, model.predictor, design.fitted_rows, most))
     if frame is None and (found := validation(model)):
         losses = _validated_losses(model, found.folds, len(path) - 1)
     else:
@@ -73,7 +73,7 @@ def _validated_losses(model: FittedModel, folds: Folds, most: int) -> list[float
 
     def along_path(number: int) -> list[Scores]:
         full, held_out = made[number].predictor, folds.held_out(design, number).rows
-        path = _path(full.in_sample, full, folds.training(design, number).rows, most)
+        path = _path(full.in_sample, full, folds.training(design, number).fitted_rows, most)
         scores = [score(predictor, held_out) for _, predictor in path]
         return scores + scores[-1:] * (most + 1 - len(scores))
 

@@ -1,6 +1,6 @@
-"""The values that a response cannot pass, as its training values imply."""
+"""The values that a response can take, where training chose its family."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,23 +15,24 @@ class Bounds:
     high: float = np.inf
     #: Where a family has no density on a bound, a value there is scored this far inside.
     margin: float = 0.0
+    #: Whether a continuous family's values are rounded to whole numbers.
+    is_rounded: bool = False
 
-    @classmethod
-    def implied(cls, y: Array) -> "Bounds":
-        """Values that are never negative have a floor of 0, and those up to 1 a ceiling too."""
-        if y.min() < 0:
-            return cls()
-        high = 1.0 if y.max() <= 1 else np.inf
-        distances = np.minimum(y, high - y)
-        nearest = distances[distances > 0].min(initial=1.0 if high == 1 else np.inf)
+    def with_margin_for(self, y: Array) -> "Bounds":
+        """The same bounds, with a margin of about half the least distance of these values."""
+        distances = np.minimum(y - self.low, self.high - y)
+        if not np.isfinite(nearest := distances[distances > 0].min(initial=np.inf)):
+            return self
         # A power of 2, so that it does not tell one row's value.
-        return cls(0.0, high, float(2 ** np.floor(np.log2(nearest) - 1)))
-
-    def within(self, low: float, high: float) -> "Bounds":
-        return Bounds(max(self.low, low), min(self.high, high), self.margin)
+        return replace(self, margin=float(2 ** np.floor(np.log2(nearest) - 1)))
 
     def clip(self, values: Array) -> Array:
-        return values if self == Bounds() else np.clip(values, self.low, self.high)
+        is_open = self.low == -np.inf and self.high == np.inf
+        return values if is_open else np.clip(values, self.low, self.high)
+
+    def observed(self, values: Array) -> Array:
+        """Turn a family's draws into values that the response can take."""
+        return self.clip(np.round(values) + 0.0 if self.is_rounded else values)
 
     def inside(self, y: Array) -> Array:
         """Move each value that is on a bound, or beyond it, to just inside."""

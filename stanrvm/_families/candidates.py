@@ -1,21 +1,24 @@
 """The families that a response's values allow, and what each must gain to be chosen."""
 
 from dataclasses import dataclass, field, replace
+from itertools import product
 
 import numpy as np
 
 from .._support.arrays import Array
-from .._support.outliers import RESPONSE_GAP, are_outliers
+from .._support.outliers import are_slips
 from .beta import Beta
 from .beta_binomial import BetaBinomial
 from .binomial import Binomial
-from .bounds import Bounds
 from .family import Family
 from .gamma import Gamma
 from .gaussian import Gaussian
 from .hurdle import Hurdle
 from .location_scale import LocationScale
+from .lognormal import Lognormal
 from .negative_binomial import NegativeBinomial
+from .noise_shape import NoiseShape
+from .piles import FEWEST_ROWS, piles
 from .poisson import Poisson
 from .power_transform import PowerTransform
 from .student_t import StudentT
@@ -25,18 +28,18 @@ from .transformed import Transformed
 #: transform, another shape, or a hurdle. A Bayes factor of 20 is strong evidence (Kass and
 #: Raftery, 1995), and under the plainer family chance gives one about 1% of the time.
 DEPARTURE_COST = 3.0
-#: Tukey's ladder of powers, and its further rungs for values whose longer tail is on the left.
-#: On others, those would serve only to straighten the mean, at the cost of the small values.
-_POWERS, _LEFT_POWERS = (0.0, 0.25, 0.5, 0.75, 1.0), (1.5, 2.0)
+#: Tukey's ladder of powers.
+_POWERS = (0.0, 0.25, 0.5, 0.75, 1.0)
 #: A search starts at these, and at 1. It then climbs the ladder.
 _FIRST_POWERS = (0.5, 0.0)
 #: With heavier tails than these, a flexible kernel can pass through many a subset of the rows
 #: and take the rest for outliers. The posterior then has many modes, which a sampler cannot
 #: cross.
 _HEAVY_TAILED = StudentT(least_nu=4.0)
-#: A hurdle is considered if this many rows lie on a bound, and this many distinct values do
-#: not.
-_FEWEST_ON_BOUND, _FEWEST_VALUES = 5, 3
+#: Point masses must leave this many distinct values.
+_FEWEST_VALUES = 3
+#: On a log or logit scale, offsets this far apart cannot be meant, and would overflow.
+WIDEST_OFFSET = 100.0
 #: Beyond this or its inverse, a power of the response might overflow.
 _LARGEST_TRANSFORMED = 1e40
 
@@ -52,6 +55,8 @@ class Candidates:
     neighbours: dict[Family, list[Family]] = field(default_factory=dict)
     #: Whether the first is fitted in any case, and another only lends it `quasi_weights`.
     is_quasi: bool = False
+    #: Whether a Gaussian's noise may have a learnt shape. Beside a slip it may not.
+    learns_shape: bool = False
 
     @classmethod
     def among(cls, *families: Family) -> "Candidates":
@@ -84,18 +89,40 @@ def named(family: Family, *, has_kernel: bool) -> Candidates:
 
 def untransformed_families(y: Array, weight: Array) -> Candidates:
     """The candidates under which a coefficient, or an offset, is in the response's units."""
-    return replace(Candidates.among(Gaussian(), _HEAVY_TAILED), starts=_noises(y, weight))
+    noises = _noises(are_slips(y, weight))
+    costs: dict[Family, float] = {e: DEPARTURE_COST * (e != Gaussian()) for e in noises}
+    return Candidates(costs, noises, learns_shape=len(noises) == 1)
 
 
-def _noises(y: Array, weight: Array) -> tuple[LocationScale, LocationScale]:
-    """The two kinds of noise, in the order in which to try them.
+def with_offset(
+    y: Array, offset: Array, weight: Array, *, is_logarithm: bool, has_kernel: bool
+) -> Candidates:
+    """The candidates for a response with an offset, which `is_logarithm` if it is written so.
 
-    With an outlier the Student-t is first. Under a Gaussian the kernel would learn nothing
-    else, and the noise would then take up the mean's misfit for good.
+    For counts, a logarithm is an exposure's. Where it may be meant either way, the evidence
+    decides between adding it to the response and a log link.
     """
-    if are_outliers(y, weight, RESPONSE_GAP).any():
-        return _HEAVY_TAILED, Gaussian()
-    return Gaussian(), _HEAVY_TAILED
+    of_counts: dict[Family, float] = {NegativeBinomial(): DEPARTURE_COST, Poisson(): 0.0}
+    are_counts = Poisson().is_in_support(y).all()
+    added = untransformed_families(y - offset, weight)
+    if np.ptp(offset) > WIDEST_OFFSET:
+        return added
+    if are_counts and is_logarithm:
+        return Candidates(of_counts, tuple(of_counts))
+    if has_kernel and are_counts:
+        return added.with_others(of_counts)
+    if has_kernel and is_logarithm and Gamma().is_in_support(y).all():
+        return added.with_others(dict.fromkeys((Gamma(), Lognormal()), DEPARTURE_COST))
+    return added
+
+
+def _noises(is_slip: Array) -> tuple[LocationScale, ...]:
+    """The kinds of noise to try: a Student-t only if there is a slip, and then first.
+
+    Under a Gaussian the kernel would learn nothing but the slip, and the noise would then take
+    up the mean's misfit for good.
+    """
+    return (_HEAVY_TAILED, Gaussian()) if is_slip.any() else (Gaussian(),)
 
 
 def of_kind(name: str, y: Array, weight: Array) -> Candidates | None:
@@ -106,7 +133,7 @@ def of_kind(name: str, y: Array, weight: Array) -> Candidates | None:
     if name == Transformed.name:
         return _ladder(y, weight, keeps_name=True)
     hurdle = _asked_hurdle(y, weight)
-    return hurdle_candidates(hurdle, y, weight) if hurdle else None
+    return hurdle_candidates(hurdle, y, weight, may_transform=True) if hurdle else None
 
 
 def supported_families(
@@ -133,80 +160,112 @@ def able_name(y: Array) -> str:
     return next(able, Transformed).name
 
 
-def implied_hurdle(y: Array, weight: Array) -> Hurdle | None:
-    """A point mass at each bound that the values imply, if rows pile up there."""
-    bounds = Bounds.implied(y)
-    low, high = (
-        bound if weight[y == bound].sum() >= _FEWEST_ON_BOUND else sign * np.inf
-        for bound, sign in ((bounds.low, -1), (bounds.high, 1))
-    )
-    return _if_usable(Hurdle(low=low, high=high), y)
+def found_hurdle(y: Array, weight: Array) -> Hurdle | None:
+    """A point mass on each pile, if there is any."""
+    return _hurdle_at(piles(y, weight), y)
 
 
 def _asked_hurdle(y: Array, weight: Array) -> Hurdle | None:
-    """The masses for family="hurdle": at each implied bound that a row is on; failing those, at
-    whichever end of the values more rows share.
-    """
-    bounds = Bounds.implied(y)
-    low = bounds.low if y.min() == bounds.low else -np.inf
-    high = bounds.high if y.max() == bounds.high else np.inf
-    if np.isinf([low, high]).all():
-        at_least, at_most = (weight[y == end].sum() for end in (y.min(), y.max()))
-        if max(at_least, at_most) < _FEWEST_ON_BOUND:
-            return None
-        low, high = (y.min(), high) if at_least >= at_most else (low, y.max())
-    return _if_usable(Hurdle(low=float(low), high=float(high)), y)
+    """The masses for family="hurdle": on each pile, and on an end at 0 or 1, however few its
+    rows. Failing those, on whichever end more rows share."""
+    natural = {0.0, 1.0} if y.min() >= 0 and y.max() <= 1 else {0.0}
+    ends = [float(y.min()), float(y.max())]
+    commoner = max(ends, key=lambda end: weight[y == end].sum())
+    values = sorted({*piles(y, weight), *natural.intersection(ends)})
+    return _hurdle_at(values or [commoner] * (weight[y == commoner].sum() >= FEWEST_ROWS), y)
 
 
-def _if_usable(hurdle: Hurdle, y: Array) -> Hurdle | None:
-    values = np.unique(y[~np.isin(y, hurdle.values)])
-    return hurdle if hurdle.values and len(values) >= _FEWEST_VALUES else None
+def _hurdle_at(values: list[float], y: Array) -> Hurdle | None:
+    if not values or len(np.unique(y)) - len(values) < _FEWEST_VALUES:
+        return None
+    low = values[0] if values[0] == y.min() else -np.inf
+    high = values[-1] if values[-1] == y.max() else np.inf
+    return Hurdle(low=low, high=high, inner=tuple(v for v in values if v not in (low, high)))
 
 
-def hurdle_candidates(hurdle: Hurdle, y: Array, weight: Array) -> Candidates:
+def hurdle_candidates(
+    hurdle: Hurdle, y: Array, weight: Array, *, may_transform: bool
+) -> Candidates:
     """The hurdle with each distribution that the values which clear it allow."""
-    clears = ~np.isin(y, hurdle.values)
-    excess = y[clears] - replace(hurdle, rest=Gamma()).origin
-    rests = supported_families(excess, weight[clears], needs_dispersion=True)
+    at, excess = replace(hurdle, rest=Gamma()).split(y)[0]
+    if may_transform:
+        rests = supported_families(excess, weight[at], needs_dispersion=True)
+    else:
+        rests = untransformed_families(excess, weight[at])
 
     def joined(rest: Family) -> Family:
         return replace(hurdle, rest=rest)
 
-    return Candidates(
-        {joined(rest): cost for rest, cost in rests.costs.items()},
-        tuple(map(joined, rests.starts)),
-        {joined(rest): list(map(joined, near)) for rest, near in rests.neighbours.items()},
+    return replace(
+        rests,
+        costs={joined(rest): cost for rest, cost in rests.costs.items()},
+        starts=tuple(map(joined, rests.starts)),
+        neighbours={
+            joined(rest): [*map(joined, near)] for rest, near in rests.neighbours.items()
+        },
     )
 
 
+def with_shape(family: Family, shape: NoiseShape) -> Family:
+    """Give this shape to the Gaussian that a family is fitted as."""
+    if isinstance(family, Hurdle):
+        return replace(family, rest=with_shape(family.rest, shape))
+    if isinstance(family, Transformed):
+        return replace(family, errors=Gaussian(shape=shape))
+    return Gaussian(shape=shape)
+
+
+def takes_shape(family: Family) -> bool:
+    return family.working == Gaussian() and family != Lognormal()
+
+
+def support_of(family: Family) -> tuple[float, float]:
+    """The least and the greatest value that a chosen family allows."""
+    if isinstance(family, Hurdle):
+        low, high = np.add(support_of(family.rest), family.origin).tolist()
+        low, high = min(low, *family.values), max(high, *family.values)
+        return max(low, family.low), min(high, family.high)
+    if (
+        isinstance(family, Transformed)
+        and family.transform.power == family.transform.origin == 0
+    ):
+        return (0.0, np.inf) if family.transform.sign > 0 else (-np.inf, 0.0)
+    if isinstance(family, Beta):
+        return 0.0, 1.0
+    return 0.0 if family.link == "log" else -np.inf, np.inf
+
+
 def _ladder(y: Array, weight: Array, *, keeps_name: bool) -> Candidates:
-    """The ladder of powers, each with either noise.
+    """The ladder of powers, each with each noise.
 
     Unless it `keeps_name`, the power 1 is no transform.
     """
     if not 1 / _LARGEST_TRANSFORMED < np.ptp(y) < _LARGEST_TRANSFORMED and not keeps_name:
         return untransformed_families(y, weight)
-    span, noises = PowerTransform.spanning(y, weight, 1.0), _noises(y, weight)
+    is_slip = are_slips(y, weight)
+    noises, usual, share = (
+        _noises(is_slip),
+        y[~is_slip],
+        weight[~is_slip] / weight[~is_slip].sum(),
+    )
+    sign = -1.0 if share @ ((usual - share @ usual) / np.ptp(usual)) ** 3 < 0 else 1.0
+    span = PowerTransform.spanning(y, weight, sign)
 
     def rung(power: float, errors: LocationScale) -> Family:
         if power == 1 and not keeps_name:
             return errors
         return Transformed(replace(span, power=power), errors)
 
-    skew = weight @ ((y - np.average(y, weights=weight)) / np.ptp(y)) ** 3
-    powers = _POWERS + _LEFT_POWERS if skew < 0 else _POWERS
     costs, neighbours = {}, {}
-    for place, power in enumerate(powers):
-        beside = [near for k, near in enumerate(powers) if abs(k - place) == 1]
-        for errors, other in (noises, noises[::-1]):
-            departures = sum([power != 1 and not keeps_name, errors != Gaussian()])
-            costs[rung(power, errors)] = DEPARTURE_COST * departures
-            neighbours[rung(power, errors)] = [
-                *(rung(near, errors) for near in beside),
-                rung(power, other),
-            ]
+    for (place, power), errors in product(enumerate(_POWERS), noises):
+        departures = sum([power != 1 and not keeps_name, errors != Gaussian()])
+        costs[rung(power, errors)] = DEPARTURE_COST * departures
+        neighbours[rung(power, errors)] = [
+            *(rung(near, errors) for k, near in enumerate(_POWERS) if abs(k - place) == 1),
+            *(rung(power, other) for other in noises if other != errors),
+        ]
     starts = (
         *(rung(1.0, errors) for errors in noises),
-        *(rung(p, Gaussian()) for p in _FIRST_POWERS),
+        *(rung(power, noises[0]) for power in _FIRST_POWERS),
     )
-    return Candidates(costs, starts, neighbours)
+    return Candidates(costs, starts, neighbours, learns_shape=len(noises) == 1)

@@ -101,11 +101,10 @@ class Family(ABC):
         return tuple(parameter for parameter in self.auxiliary if parameter.known is None)
 
     @property
-    def link_power(self) -> float | None:
-        """The power of the mean that eta is, with 0 for its log; None unless the mean grows
-        faster than eta.
-        """
-        return 0.0 if self.link == "log" else None
+    def growth(self) -> tuple[float, float] | None:
+        """If the mean grows faster than eta: the power of it that eta is, with 0 for its log,
+        and 1 if it grows upwards or -1 if downwards."""
+        return (0.0, 1.0) if self.link == "log" else None
 
     def describe(self, response: str) -> str:
         """The family in words, for a printed fit, whose response has this name."""

@@ -80,10 +80,15 @@ class Hurdle(PointMasses, Indirect):
         return self.rest.is_discrete
 
     def describe(self, response: str) -> str:
-        masses = " and at ".join(f"{bound:g}" for bound in self.values)
-        excess = f"{response} - {self.origin:g}" if self.origin else response
+        masses = " and at ".join(f"{value:g}" for value in self.values)
+        excess = (
+            f"{response} {'-' if self.origin > 0 else '+'} {abs(self.origin):g}"
+            if self.origin
+            else response
+        )
         rest = self.rest.describe(excess).removeprefix("transformed: ")
-        subject = f"{excess} is " if self.origin and excess not in rest else ""
+        verb = "has" if self.rest.link == "identity" else "is"
+        subject = f"{excess} {verb} " if self.origin and excess not in rest else ""
         return f"hurdle: a mass at {masses}; otherwise {subject}{rest}"
 
     @property
@@ -100,7 +105,14 @@ class Hurdle(PointMasses, Indirect):
         return (y >= self.low) & (y <= self.high) & self.rest.is_in_support(self._excess(y))
 
     def log_likelihood(self, y: Array, eta: Array, aux: Aux) -> Array:
-        total = self.rest.log_likelihood(self._excess(y), eta, aux)
+        return self._with_log_masses(
+            self.rest.log_likelihood(self._excess(y), eta, aux), y, aux
+        )
+
+    def log_density(self, y: Array, eta: Array, aux: Aux) -> Array:
+        return self._with_log_masses(self.rest.log_density(self._excess(y), eta, aux), y, aux)
+
+    def _with_log_masses(self, total: Array, y: Array, aux: Aux) -> Array:
         for value, logit in self._last_first(aux):
             total = np.where(y == value, log_sigmoid(-logit), log_sigmoid(logit) + total)
         return total

@@ -58,6 +58,11 @@ class LocationScale(Family):
     def error_quantiles(self, levels: Array, aux: Aux) -> Array: ...
 
     @abstractmethod
+    def error_quadrature(self, aux: Aux) -> tuple[Array, Array]:
+        """The standard errors, along a last axis, and the weights that give a
+        transform's mean."""
+
+    @abstractmethod
     def fisher_information(self, aux: Aux) -> Array:
         """One observation's Fisher information about all the auxiliary parameters,
         unconstrained.

@@ -1,4 +1,4 @@
-"""Box and Cox's powers, continued as straight lines beyond the values seen in training."""
+"""Box and Cox's powers, which pull in a response's longer tail."""
 
 from dataclasses import dataclass
 
@@ -12,53 +12,56 @@ from .._support.arrays import Array, weighted_quantiles
 _GAP_LEVEL = 0.05
 #: The knees lie beyond the mean of this many values at each end, so that neither is one row's.
 _END_VALUES = 3
-#: Their distances from the origin, as multiples of those means'. The margins leave room for
-#: the noise of the rows at the ends.
-_LOW_MARGIN, _HIGH_MARGIN = 0.5, 1.5
+#: Their distances from the origin, as multiples of those means'. The lower leaves room for the
+#: noise of the least rows. The upper is there only so that no power overflows.
+_LOW_MARGIN, _HIGH_MARGIN = 0.5, 100.0
 
 
 @dataclass(frozen=True)
 class PowerTransform:
-    """The transform (y - origin)^power, or log(y - origin) for a power of 0, with y - origin
-    from `low` to `high`.
+    """The transform d^power, or log(d) for a power of 0, of the distance d = y - origin.
 
-    Past those knees it goes on along its tangent, so that its inverse cannot explode.
+    For a longer tail on the left the `sign` is -1: then d = origin - y, and the result is
+    negated, so that it still rises with y. Past the knees, where d is `low` and `high`, it goes
+    on along its tangent.
     """
 
     power: float
     origin: float
     low: float
     high: float
+    sign: float = 1.0
 
     @classmethod
-    def spanning(cls, y: Array, weight: Array, power: float) -> "PowerTransform":
-        """The origin is 0 if the values are positive and come near enough for a power to
-        tell."""
-        least, origin = y.min(), 0.0
-        if not 0 < least <= np.ptp(y):
+    def spanning(cls, y: Array, weight: Array, sign: float) -> "PowerTransform":
+        """The logarithm. Its origin is 0 if the values stop short of that, and come near enough
+        for a power to tell."""
+        y, origin = sign * y, 0.0
+        if not 0 < (least := y.min()) <= np.ptp(y):
             above = y > least
             origin = least - weighted_quantiles(y[above] - least, weight[above], _GAP_LEVEL)
         values = np.unique(y) - origin
-        low = min(values[:_END_VALUES].mean(), _END_VALUES * values[0] / 2)
-        high = values[-_END_VALUES:].mean()
-        return cls(power, float(origin), float(_LOW_MARGIN * low), float(_HIGH_MARGIN * high))
+        low = _LOW_MARGIN * min(values[:_END_VALUES].mean(), _END_VALUES * values[0] / 2)
+        high = _HIGH_MARGIN * values[-_END_VALUES:].mean()
+        return cls(0.0, float(sign * origin) + 0.0, float(low), float(high), sign)
 
     def __call__(self, y: Array) -> Array:
-        inside = self._inside(y)
-        return self._curve(inside) + self._slope(inside) * (y - self.origin - inside)
+        distance, inside = self._distances(y)
+        return self.sign * (self._curve(inside) + self._slope(inside) * (distance - inside))
 
     def log_slope(self, y: Array) -> Array:
-        return np.log(self._slope(self._inside(y)))
+        return np.log(self._slope(self._distances(y)[1]))
 
     def inverse(self, z: Array) -> Array:
-        (bottom, top), (below, above) = self.knees, self.inverse_slopes
+        (bottom, top), (below, above), z = self.knees, self.inverse_slopes, self.sign * z
         inside = np.clip(z, bottom, top)
-        y = inside ** (1 / self.power) if self.power else np.exp(inside)
-        return self.origin + y + np.where(z < bottom, below, above) * (z - inside)
+        distance = inside ** (1 / self.power) if self.power else np.exp(inside)
+        distance += np.where(z < bottom, below, above) * (z - inside)
+        return self.origin + self.sign * distance
 
     @property
     def knees(self) -> Array:
-        """The two knees, on the transformed scale."""
+        """The power, or the log, of `low` and `high`."""
         return self._curve(np.array([self.low, self.high]))
 
     @property
@@ -67,14 +70,23 @@ class PowerTransform:
         return 1 / self._slope(np.array([self.low, self.high]))
 
     def describe(self, name: str) -> str:
-        if self.origin:
+        if self.sign < 0:
+            name = (
+                f"{self.origin:.4g} - ({name})"
+                if " " in name
+                else f"{self.origin:.4g} - {name}"
+            )
+        elif self.origin:
             name += f" {'-' if self.origin > 0 else '+'} {abs(self.origin):.4g}"
+        minus = "-" * (self.sign < 0)
         if not self.power:
-            return f"log({name})"
-        return f"({name})^{self.power:g}" if " " in name else f"{name}^{self.power:g}"
+            return f"{minus}log({name})"
+        return f"{minus}({name})^{self.power:g}" if " " in name else f"{name}^{self.power:g}"
 
-    def _inside(self, y: Array) -> Array:
-        return np.clip(y - self.origin, self.low, self.high)
+    def _distances(self, y: Array) -> tuple[Array, Array]:
+        """The distance from the origin, and that held between the knees."""
+        distance = self.sign * (y - self.origin)
+        return distance, np.clip(distance, self.low, self.high)
 
     def _curve(self, inside: Array) -> Array:
         return inside**self.power if self.power else np.log(inside)

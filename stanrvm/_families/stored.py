@@ -5,7 +5,9 @@ from typing import Any
 
 from . import registry
 from .family import Family
+from .gaussian import Gaussian
 from .hurdle import Hurdle
+from .noise_shape import NoiseShape
 from .power_transform import PowerTransform
 from .transformed import Transformed
 
@@ -23,6 +25,8 @@ def write(family: Family) -> dict[str, Any]:
     }
     if isinstance(family, Transformed):
         stored |= {"transform": asdict(family.transform), "errors": write(family.errors)}
+    if isinstance(family, Gaussian) and family.shape:
+        stored["shape"] = asdict(family.shape)
     if isinstance(family, Hurdle):
         stored["rest"] = write(family.rest)
     return stored
@@ -37,4 +41,6 @@ def read(stored: dict[str, Any]) -> Family:
     fields |= {name: read(stored[name]) for name in ("errors", "rest") if name in stored}
     if "transform" in stored:
         fields["transform"] = PowerTransform(**stored["transform"])
+    if "shape" in stored:
+        fields["shape"] = NoiseShape(**stored["shape"])
     return replace(family, **fields)

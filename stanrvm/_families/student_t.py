@@ -8,6 +8,7 @@ from scipy import special
 from .._support.arrays import Array, weighted_quantiles
 from .auxiliary import Aux, Auxiliary
 from .location_scale import JITTER, LocationScale, ScaleEstimator
+from .quadrature_nodes import FEW
 
 #: The prior of Juarez and Steel (2010), which is for nu less its lower bound.
 _NU = Auxiliary("nu", shape=2.0, rate=0.1, start=5.0)
@@ -38,6 +39,15 @@ class StudentT(LocationScale):
 
     def error_quantiles(self, levels: Array, aux: Aux) -> Array:
         return special.stdtrit(aux["nu"], levels)
+
+    def error_quadrature(self, aux: Aux) -> tuple[Array, Array]:
+        """The far tails are there for slips, and through a logarithm they would decide the
+        mean.
+
+        So the normal with the same central 90% stands in.
+        """
+        sd = self.error_quantiles(np.array(0.95), aux) / special.ndtri(0.95)
+        return np.multiply.outer(sd, FEW[0]), FEW[1]
 
     def fisher_information(self, aux: Aux) -> Array:
         nu = aux["nu"]

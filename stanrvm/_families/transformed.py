@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from .._support.arrays import Array
 from .auxiliary import Aux
@@ -13,10 +12,6 @@ from .gaussian import Gaussian
 from .indirect import Indirect
 from .location_scale import LocationScale
 from .power_transform import PowerTransform
-from .quadrature_nodes import FEW
-
-#: Student-t noise enters the mean as the normal with the same quantile at this level.
-_MATCHED_LEVEL = 0.95
 
 
 @dataclass(frozen=True)
@@ -30,11 +25,13 @@ class Transformed(Indirect):
     takes_offset = False
 
     @property
-    def link_power(self) -> float | None:
-        return self.transform.power if self.transform.power < 1 else None
+    def growth(self) -> tuple[float, float] | None:
+        transform = self.transform
+        return (transform.power, transform.sign) if transform.power < 1 else None
 
     def describe(self, response: str) -> str:
-        return f"transformed: {self.transform.describe(response)} has {self.errors.title}"
+        scaled = self.transform.describe(response)
+        return f"transformed: {scaled} has {self.errors.describe(response)}"
 
     @property
     def working(self) -> Family:
@@ -49,21 +46,14 @@ class Transformed(Indirect):
     def log_likelihood(self, y: Array, eta: Array, aux: Aux) -> Array:
         return self.errors.log_likelihood(self.transform(y), eta, aux) + self.log_jacobian(y)
 
-    def mean_quadrature(self, aux: Aux) -> tuple[PowerTransform, Array, Array]:
-        """A Student-t's far tails are there for slips, and through a logarithm they would
-        decide the mean. So the normal with the same central 90% stands in for it."""
-        matched = self.errors.error_quantiles(np.array(_MATCHED_LEVEL), aux)
-        return (
-            self.transform,
-            np.multiply.outer(matched / special.ndtri(_MATCHED_LEVEL), FEW[0]),
-            FEW[1],
-        )
+    def log_density(self, y: Array, eta: Array, aux: Aux) -> Array:
+        return self.errors.log_density(self.transform(y), eta, aux) + self.log_jacobian(y)
 
     def mean(self, eta: Array, aux: Aux) -> Array:
-        transform, steps, weights = self.mean_quadrature(aux)
+        steps, weights = self.errors.error_quadrature(aux)
         total = np.zeros(np.shape(eta))
         for step, weight in zip(steps.T, weights, strict=True):
-            total = total + weight * transform.inverse(eta + aux["sigma"] * step)
+            total = total + weight * self.transform.inverse(eta + aux["sigma"] * step)
         return total
 
     def cdf(self, y: Array, eta: Array, aux: Aux) -> Array:
@@ -80,4 +70,6 @@ class Transformed(Indirect):
 def mean_quadrature(family: Family, aux: Aux) -> tuple[PowerTransform, Array, Array] | None:
     """For a transformed family, its mean as a weighted sum of the transform's inverse at
     eta + sigma * step: that transform, the steps along a last axis, and their weights."""
-    return family.mean_quadrature(aux) if isinstance(family, Transformed) else None
+    if not isinstance(family, Transformed):
+        return None
+    return family.transform, *family.errors.error_quadrature(aux)

@@ -9,13 +9,12 @@ from .._design.design import Design
 from .._kernel.scaling import varies
 from .._model.layout import Role
 from .._support.arrays import Array
-from .._support.outliers import RESPONSE_GAP, are_outliers
+from .._support.outliers import are_outliers, are_slips
 from .._support.wording import listed, located
-from .model_choice import candidates_for
 from .spec import Spec
 
-#: The share of a regression's rows that may be copies, and the fewest rows to judge weights by.
-_MOST_COPIES, _FEWEST_ROWS = 0.2, 20
+#: The fewest rows to judge weights by.
+_FEWEST_ROWS = 20
 #: A column with less of its variance left by the earlier ones is made from them.
 _ALIASED = 1e-9
 
@@ -89,28 +88,17 @@ def _of_linear_terms(design: Design) -> Iterator[str]:
 
 def _of_response(spec: Spec, design: Design) -> Iterator[str]:
     family, rows = design.family, design.rows
-    if not family.is_quadratic or len(candidates_for(spec, design).costs) > 1:
+    may_choose = spec.response.family == "auto" and not family.known and spec.basis != "raw"
+    if not family.is_quadratic or may_choose:
         is_outlier = np.zeros(len(rows), bool)
     else:
-        is_outlier = are_outliers(rows.y - rows.offset, rows.weight, RESPONSE_GAP)
+        is_outlier = are_slips(rows.y - rows.offset, rows.weight)
     if is_outlier.any():
         yield (
             f"The response {_described(design, design.response.name, rows.y, is_outlier)} One "
             f"such value can ruin a fit with family={family.name!r}. Correct it, or use "
             "family='student_t'."
         )
-    if (
-        family.scale
-        and not (design.sampling or design.encoder.subjects)
-        and len(rows) >= _FEWEST_ROWS
-    ):
-        copies = len(rows) - design.units.count.sum()
-        if copies > _MOST_COPIES * len(rows):
-            yield (
-                f"{copies:,} of the {len(rows):,} rows are exact copies of others, response "
-                "included. The fit takes each as a new observation with no noise between them, "
-                "so its intervals will be too narrow. If they are copies, drop them."
-            )
 
 
 def _of_weights(spec: Spec, design: Design) -> Iterator[str]:
@@ -118,7 +106,7 @@ def _of_weights(spec: Spec, design: Design) -> Iterator[str]:
     is_reweighted = design.sampling and (
         design.sampling.is_weighted or design.family.is_ordered
     )
-    if is_reweighted or (weight == 1).all():
+    if is_reweighted or (weight == 1).all() or design.weights_of_copies is not None:
         return
     first = np.unique(strata, return_index=True)[1]
     if len(weight) < _FEWEST_ROWS or (weight != weight[first][strata]).any():

@@ -6,13 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from .._basis.noise_basis import NoiseBasis
-from .._families.candidates import Candidates
+from .._families.candidates import Candidates, takes_shape
 from .._families.family import Family
 from .._families.location_scale import in_units_of
+from .._families.piles import resolution
 from .._kernel.latent import learning_rows
 from .._model.layout import Role
 from .._model.training_set import TrainingSet
-from .._support.arrays import Array, are_whole
+from .._support.arrays import Array
 from .likelihood_fit import LikelihoodAscent, LikelihoodFit
 from .response_scale import ResponseScale
 
@@ -46,10 +47,13 @@ class Likelihood:
         rows = replace(self.data.rows, noise_offset=fit.log_ratio)
         return replace(self, data=replace(self.data, rows=rows), fit=fit)
 
-    def ascent(self, columns: Array) -> LikelihoodAscent:
+    def ascent(self, columns: Array, *, learns_shape: bool = False) -> LikelihoodAscent:
         """Start a fit with these shrunk columns."""
         problem = self.data.fixed_problem().with_columns(columns)
-        return LikelihoodAscent(problem, self.data.rows, self.scale.in_units)
+        learns_shape &= takes_shape(self.family)
+        return LikelihoodAscent(
+            problem, self.data.rows, self.scale.in_units, learns_shape=learns_shape
+        )
 
 
 class FamilySearch:
@@ -61,8 +65,18 @@ class FamilySearch:
     the search `learns_noise`.
     """
 
-    def __init__(self, data: TrainingSet, columns: Array, *, learns_noise: bool) -> None:
+    def __init__(
+        self,
+        data: TrainingSet,
+        columns: Array,
+        *,
+        learns_noise: bool,
+        learns_shape: bool = False,
+    ) -> None:
         self.data, self.columns, self.learns_noise = data, columns, learns_noise
+        self.learns_shape, y = learns_shape, data.rows.y
+        #: The step of the grid that a plain number is rounded to, or 0.
+        self.step = resolution(y) if y.ndim == 1 and not data.family.has_classes else 0.0
         self.sampled_rows = learning_rows(data)
         self.sample = data.take(self.sampled_rows)
         self.fits: dict[Family, LikelihoodFit] = {}
@@ -99,35 +113,38 @@ class FamilySearch:
         fit, likelihood = self.fits[family], Likelihood.of(family, self.data)
         if len(self.sample) < len(self.data) or self._is_dequantised(family):
             ascent = likelihood.ascent(self.columns)
-            fit = ascent.with_noise(fit.basis) if fit.basis else ascent.with_constant_noise()
+            again = ascent.with_noise(fit.basis) if fit.basis else ascent.with_constant_noise()
+            fit = replace(again, shape=fit.shape)
         return likelihood.with_fit(fit)
 
     def _is_dequantised(self, family: Family) -> bool:
-        return self._has_whole_numbers and not family.is_discrete
-
-    @cached_property
-    def _has_whole_numbers(self) -> bool:
-        return self.data.rows.y.ndim == 1 and are_whole(self.data.rows.y)
+        return self.step > 0 and not family.is_discrete
 
     def _log_evidence(self, family: Family) -> float:
         """The log evidence of the response in its own units.
 
-        A density of whole numbers cannot be set against a probability, and it has no limit
-        where they tie. So they are spread evenly over the unit about each, which bounds their
+        A density of rounded numbers cannot be set against a probability, and it has no limit
+        where they tie. So they are spread evenly over the step about each, which bounds their
         probability from below (Theis, van den Oord and Bethge, 2016).
         """
         sample, rows = self.sample, self.sample.rows
+        log_step = 0.0
         if self._is_dequantised(family):
-            spread = np.random.default_rng(0).uniform(-0.5, 0.5, len(rows))
-            rows = replace(rows, y=rows.y + spread / np.sqrt(np.maximum(rows.weight, 1)))
+            spread = self.step * np.random.default_rng(0).uniform(-0.5, 0.5, len(rows))
+            y = rows.y + spread / np.sqrt(np.maximum(rows.weight, 1))
+            rows = replace(rows, y=np.where(family.is_in_support(y), y, rows.y))
+            log_step = np.log(self.step)
         likelihood = Likelihood.of(family, replace(sample, rows=rows))
         fit = self.fits[family] = self._fit(likelihood)
-        log_slopes = family.log_jacobian(rows.y) - np.log(likelihood.scale.unit)
+        log_slopes = family.log_jacobian(rows.y) - np.log(likelihood.scale.unit) + log_step
         total = fit.log_evidence + float(rows.weight @ log_slopes)
         return total if np.isfinite(total) else -np.inf
 
     def _fit(self, likelihood: Likelihood) -> LikelihoodFit:
-        ascent, layout = likelihood.ascent(self.columns[self.sampled_rows]), self.data.layout
+        ascent, layout = (
+            likelihood.ascent(self.columns[self.sampled_rows], learns_shape=self.learns_shape),
+            self.data.layout,
+        )
         if Role.NOISE in layout.role and likelihood.family.dispersion:
             return ascent.with_noise(NoiseBasis.asked(self.data.rows, layout))
         if self.learns_noise and likelihood.family.dispersion:

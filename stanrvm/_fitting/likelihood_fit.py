@@ -20,6 +20,7 @@ from .._approximation.expectation_propagation import (
 )
 from .._approximation.normal import SiteLikelihood, inverse_root
 from .._basis.noise_basis import MEAN, NoiseBasis
+from .._families.noise_shape import NoiseShape, learn_shape
 from .._families.sites import Sites
 from .._model.noise_terms import NoiseTerms
 from .._model.problem import Problem
@@ -54,6 +55,8 @@ class LikelihoodFit:
     mean: Array
     basis: NoiseBasis | None = None
     terms: NoiseTerms | None = None
+    #: The shape of a Gaussian's noise, if the residuals show one. It counts in the evidence.
+    shape: NoiseShape | None = None
 
     @property
     def log_ratio(self) -> Array:
@@ -69,9 +72,15 @@ class LikelihoodAscent:
     """
 
     def __init__(
-        self, problem: Problem, rows: Rows, in_units: Callable[[Array], Array]
+        self,
+        problem: Problem,
+        rows: Rows,
+        in_units: Callable[[Array], Array],
+        *,
+        learns_shape: bool,
     ) -> None:
         self.problem, self.rows, self.in_units = problem, rows, in_units
+        self.learns_shape = learns_shape
         #: The noise's columns in use, and their weights in units of their prior sds.
         self.basis: NoiseBasis | None = None
         self.v = np.empty(0)
@@ -211,9 +220,23 @@ class LikelihoodAscent:
         precision = squares * np.average(self._information(curvature), weights=count)
         return (statistic * precision / (1 + precision) - np.log1p(precision)) / 2
 
+    def _residuals(self) -> Array:
+        """A Gaussian's leave-one-out residuals, each over its predictive sd."""
+        problem, (mean, variance) = self.problem, self.latest.cavities
+        return (problem.y - problem.offset - mean) / np.sqrt(
+            variance + 1 / self.latest.sites.precision
+        )
+
     def _result(self) -> LikelihoodFit:
+        shape, gain = (
+            learn_shape(self._residuals(), self.problem.count)
+            if self.learns_shape
+            else (None, 0.0)
+        )
         if (basis := self.basis) is None:
-            return LikelihoodFit(self.objective, self.latest.sites, self._mean)
+            return LikelihoodFit(
+                self.objective + gain, self.latest.sites, self._mean, shape=shape
+            )
         root, sd, dispersion = (
             self._covariance_root(),
             basis.prior_sd,
@@ -222,5 +245,5 @@ class LikelihoodAscent:
         assert dispersion
         names = basis.weight_names(dispersion.name)
         terms = NoiseTerms(names, self.columns / sd, sd, self.v * sd, root * sd)
-        log_evidence = self.objective + float(np.log(np.diag(root)).sum())
-        return LikelihoodFit(log_evidence, self.latest.sites, self._mean, basis, terms)
+        log_evidence = self.objective + gain + float(np.log(np.diag(root)).sum())
+        return LikelihoodFit(log_evidence, self.latest.sites, self._mean, basis, terms, shape)

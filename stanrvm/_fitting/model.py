@@ -66,6 +66,8 @@ class FittedModel:
     #: The prior in force, with every scale filled in; None for the evidence engine.
     prior: Prior | None
     seed: int
+    #: How the response was standardised for the engine. None in a file before format 7.
+    scale: ResponseScale | None
     projected: Projected | None = None
     #: How the training file was read, if the data came from one.
     how_read: dict[str, Any] = field(default_factory=dict)
@@ -106,6 +108,8 @@ class FittedModel:
 
     @property
     def response_scale(self) -> ResponseScale:
+        if self.scale:
+            return self.scale
         centred = not self.reference.kernel_block.is_raw
         main = self.predictor.split(self.design.rows)[0]
         return ResponseScale.of(main.rows, main.predictor.family, centred=centred)

@@ -19,10 +19,11 @@ from .._families.candidates import DEPARTURE_COST, Candidates
 from .._families.family import Family
 from .._families.hurdle import masses_of
 from .._families.overdispersion import overdispersed, weighted_down
+from .._families.piles import resolution
 from .._model.layout import Role
 from .._model.rows import Rows
 from .._model.training_set import TrainingSet
-from .._support.arrays import are_whole
+from .._support.arrays import Array
 from .._support.errors import RVMValueError
 from .basis_choice import has_kernel, learn_basis_kernel
 from .family_search import FamilySearch, Likelihood
@@ -48,21 +49,25 @@ class SelectedModel:
     whole: SelectedBasis | None = None
 
 
-def chooses_any_family(spec: Spec, design: Design) -> bool:
-    """Whether family="auto" may change the response's scale.
-
-    It may not if a coefficient, an offset or a known sd must keep the response's units, nor in
-    the paper's own model.
-    """
-    layout = design.encoder.layout
+def _may_add_masses(spec: Spec, design: Design) -> bool:
+    """Whether family="auto" may give the response's piles point masses."""
+    family = design.family
     return (
         spec.response.family == "auto"
-        and not (design.family.has_classes or design.family.call or design.family.known)
-        and Role.KERNEL in layout.role
-        and not (Role.LINEAR in layout.role or Role.NOISE in layout.role)
+        and not (family.has_classes or family.call or family.known)
+        and Role.KERNEL in design.encoder.layout.role
         and not design.encoder.offsets
         and spec.basis != "raw"
     )
+
+
+def chooses_any_family(spec: Spec, design: Design) -> bool:
+    """Whether family="auto" may also change the response's scale.
+
+    It may not if a coefficient, or a formula for the noise, must keep the response's units.
+    """
+    role = design.encoder.layout.role
+    return _may_add_masses(spec, design) and not (Role.LINEAR in role or Role.NOISE in role)
 
 
 def learns_noise(spec: Spec, family: Family) -> bool:
@@ -72,7 +77,8 @@ def learns_noise(spec: Spec, family: Family) -> bool:
 
 def candidates_for(spec: Spec, design: Design) -> Candidates:
     """The families to choose among, apart from any point masses that family="auto" may add."""
-    family, y, weight = design.family, design.rows.y, design.rows.weight
+    family, rows = design.family, design.fitted_rows
+    y, weight, with_kernel = rows.y, rows.weight, Role.KERNEL in design.encoder.layout.role
     if family.has_classes:
         return Candidates.among(family)
     if chooses_any_family(spec, design):
@@ -80,30 +86,35 @@ def candidates_for(spec: Spec, design: Design) -> Candidates:
     if spec.response.family == "auto" and not family.call:
         if family.known or spec.basis == "raw":
             return Candidates.among(family)
-        found = candidates.untransformed_families(y - design.rows.offset, weight)
+        is_logarithm = any(offset.has_logarithm for offset in design.encoder.offsets)
+        found = candidates.untransformed_families(y, weight)
+        if design.encoder.offsets:
+            found = candidates.with_offset(
+                y, rows.offset, weight, is_logarithm=is_logarithm, has_kernel=with_kernel
+            )
         # With no kernel it is lm's or lmer's model, unless a response is far from all the rest.
-        is_plain = Role.KERNEL not in design.encoder.layout.role and found.first == family
-        return Candidates.among(family) if is_plain else found
+        return found if with_kernel else replace(found, learns_shape=False)
     if spec.response.family in registry.CHOOSING[1:]:
         if of_kind := candidates.of_kind(spec.response.family, y, weight):
             return of_kind
         raise RVMValueError(
-            f"family={spec.response.family!r} needs rows on a bound, such as 0, and at least "
-            f"three other values. {design.response.name!r} has no such rows. Use "
-            f"family={candidates.able_name(y)!r}."
+            f"family={spec.response.family!r} needs a pile of rows on one value, such as 0, "
+            f"and at least three other values. {design.response.name!r} has no such rows. "
+            f"Use family={candidates.able_name(y)!r}."
         )
-    may_overfit = spec.basis != "raw" and Role.KERNEL in design.encoder.layout.role
-    return candidates.named(family, has_kernel=may_overfit)
+    return candidates.named(family, has_kernel=with_kernel and spec.basis != "raw")
 
 
 def choose_model(spec: Spec, design: Design) -> SelectedModel:
     options, data = candidates_for(spec, design), _distinct(design)
     y, weight = data.rows.y, data.rows.weight
-    hurdle = candidates.implied_hurdle(y, weight) if chooses_any_family(spec, design) else None
+    hurdle = candidates.found_hurdle(y, weight) if _may_add_masses(spec, design) else None
     if hurdle is None:
         return _Rounds(spec, design.rows, data, options).selected()
-    with_masses = candidates.hurdle_candidates(hurdle, y, weight)
-    if are_whole(y):  # Any count may be 0, so a hurdle needs evidence.
+    with_masses = candidates.hurdle_candidates(
+        hurdle, y, weight, may_transform=chooses_any_family(spec, design)
+    )
+    if resolution(y):  # On a grid every value has a mass, so a further one needs evidence.
         plain = _Rounds(spec, design.rows, data, options)
         if not plain.is_beaten_by_hurdle(with_masses):
             return plain.selected()
@@ -130,7 +141,9 @@ class _Rounds:
         self.data = data.take(masses.split(data.rows.y)[0][0]) if masses else data
         self.likelihood = Likelihood.of(options.first, self.data, centred=spec.basis != "raw")
         self.learns_noise = learns_noise(spec, options.first) and has_kernel(self.data)
-        has_choice = len(options.costs) > 1 or Role.NOISE in data.layout.role
+        has_choice = (
+            len(options.costs) > 1 or options.learns_shape or Role.NOISE in data.layout.role
+        )
         self.search: FamilySearch | None = None
         self.pilot: SelectedBasis | None = None
         if has_choice or self.learns_noise:
@@ -145,7 +158,7 @@ class _Rounds:
             self.learnt = learnt = learn_basis_kernel(self.spec, old.data, learnt)
             self.pilot = pilot = learnt.whole_basis(self._pilot_size)
             columns = pilot.problem.phi[:, pilot.problem.fixed :]
-            self.search = FamilySearch(self.data, columns, learns_noise=self.learns_noise)
+            self.search = self._search(self.data, columns, options)
             if rounds == _MOST_ROUNDS:
                 options = replace(options, starts=(), neighbours={})
             self.likelihood = new = self.search.fitted(self.search.best(options, old.family))
@@ -154,6 +167,11 @@ class _Rounds:
             if new.family == old.family and (is_same_noise or not self.learnt.kernel):
                 return
             options = replace(options, starts=self.search.contenders())
+
+    def _search(self, data: TrainingSet, columns: Array, options: Candidates) -> FamilySearch:
+        return FamilySearch(
+            data, columns, learns_noise=self.learns_noise, learns_shape=options.learns_shape
+        )
 
     @property
     def _pilot_size(self) -> int | None:
@@ -169,7 +187,7 @@ class _Rounds:
         (clear, excess), *facing = masses.split(sample.rows.y)
         if len(clear) == len(sample) or len(np.unique(excess)) < 2:
             return False
-        rest = FamilySearch(sample.take(clear), columns[clear], learns_noise=self.learns_noise)
+        rest = self._search(sample.take(clear), columns[clear], with_masses)
         total = rest.scores[rest.best(with_masses, with_masses.first)]
         for at, clears in facing:
             outcomes = replace(sample.take(at), rows=replace(sample.rows.take(at), y=clears))
@@ -198,10 +216,11 @@ class _Rounds:
             whole and self._with_likelihood(family, whole),
             fit.basis if fit else None,
         )
+        shaped = candidates.with_shape(family, fit.shape) if fit and fit.shape else family
         if whole and not prunes:
-            return SelectedModel(family, scale, whole, noise)
+            return SelectedModel(shaped, scale, whole, noise)
         selected = self._with_likelihood(family, self.learnt.basis_to_prune(spec.size))
-        return SelectedModel(family, scale, selected, noise, whole)
+        return SelectedModel(shaped, scale, selected, noise, whole)
 
     def _with_likelihood(self, family: Family, selected: SelectedBasis) -> SelectedBasis:
         """Give a basis the last round's noise, or else the quasi-likelihood's weights."""

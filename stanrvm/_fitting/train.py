@@ -13,7 +13,6 @@ from .._engines.registry import ENGINES
 from .._engines.settings import Settings
 from .._families.bounds import Bounds
 from .._families.family import Family
-from .._families.hurdle import masses_of
 from .._model.diagnostics import Diagnostics
 from .._model.group_block import GroupBlock
 from .._model.posterior import Posterior
@@ -26,6 +25,7 @@ from .._support.blas_threads import ONE_BLAS_THREAD
 from .._support.errors import RVMValueError, warn
 from ..priors import Hierarchical, Prior
 from .assembly import assemble_predictor
+from .bounds import learn_bounds
 from .model import FittedModel
 from .model_choice import SelectedModel, choose_model
 from .pruning import given_unpruned_terms, inflate_noise
@@ -91,21 +91,25 @@ def _trained(spec: Spec, design: Design, settings: Settings, *, is_refit: bool) 
         main, *others = _part_designs(design)
         predictor, posterior, prior = _fitted(spec, main, chosen, settings)
         fits = list(_fitted_beside(posterior, spec, others, settings))
-    predictor = mixture.composed(design.response, [predictor, *(part for part, _ in fits)])
+        predictor = mixture.composed(design.response, [predictor, *(part for part, _ in fits)])
+        if isinstance(design.response, Numbers) and design.response.is_chosen:
+            bounds = learn_bounds(
+                predictor, design.fitted_rows.merged(design.encoder.layout)[0]
+            )
+            design = replace(design, response=replace(design.response, bounds=bounds))
+            predictor = replace(predictor, response=design.response)
     runs = [posterior.diagnostics, *(health for _, health in fits)]
     posterior = replace(posterior, diagnostics=Diagnostics._worst_of(runs))
     in_force = None if engine.prunes else prior
-    return FittedModel(spec, design, predictor, posterior, in_force, settings.seed)
+    return FittedModel(
+        spec, design, predictor, posterior, in_force, settings.seed, chosen.scale
+    )
 
 
 def _with_family(design: Design, family: Family) -> Design:
-    response, y = design.response, design.rows.y
-    if not isinstance(response, Numbers):
+    if not isinstance(design.response, Numbers):
         return design
-    bounds = Bounds.implied(y) if response.is_chosen else Bounds()
-    if masses := masses_of(family):
-        bounds = bounds.within(masses.low, masses.high)
-    return replace(design, response=replace(response, family=family, bounds=bounds))
+    return replace(design, response=replace(design.response, family=family, bounds=Bounds()))
 
 
 def _fitted(

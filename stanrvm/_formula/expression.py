@@ -100,6 +100,10 @@ class Expression:
         return isinstance(self.tree, ast.Name)
 
     @property
+    def has_logarithm(self) -> bool:
+        return any(function_name(node) in ("log", "log1p") for node in ast.walk(self.tree))
+
+    @property
     def is_factor(self) -> bool:
         """Whether the user asked for categories, with factor() or C()."""
         call = self.tree

@@ -100,7 +100,7 @@ def _statistics(runs: Mapping[str, Array], length: int) -> dict[str, Array]:
 
 
 def _log_likelihood(model: FittedModel, shape: tuple[int, ...]) -> Array:
-    rows, predictor = model.design.rows, model.predictor.in_sample
+    rows, predictor = model.design.fitted_rows, model.predictor.in_sample
     if (cells := len(rows) * len(predictor.w)) > limits.BASIS_CELLS:
         raise RVMValueError(
             f"The log likelihood of every row and draw has {cells:,} cells; the limit is "

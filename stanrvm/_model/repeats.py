@@ -18,6 +18,9 @@ _FEW_PATTERNS = 20
 _DISAGREEING = 0.25
 #: A pattern with this share of the commonest class's observations will be met again.
 _COMMON = 0.05
+#: A weight is trimmed at this multiple of this quantile of the weights. Otherwise one row with
+#: hundreds of copies would leave all the others next to no weight.
+_MOST_OVER_USUAL, _USUAL = 4.0, 0.9
 #: A count above this is held at it, so that sums of counts fit a 64-bit integer.
 _MOST_COUNTED = 1e12
 
@@ -74,3 +77,24 @@ def _are_separate(times: Array, pattern: Array, stratum: Array) -> Array:
         return np.ones(len(times), bool)
     in_commonest = stratum == sizes.argmax()
     return in_commonest & (times >= _COMMON * times[in_commonest].sum()) & (len(sizes) > 1)
+
+
+def weights_of_copies(rows: Rows, layout: FeatureLayout) -> Array | None:
+    """Weights under which copies of a measurement say nothing of its noise; None if it has
+    none.
+
+    A kernel passes through a row that is repeated exactly, and the noise then falls to 0. So
+    the repeats count only as relative weights: trimmed, and scaled to Kish's effective number
+    of rows. Where repeats of the same features disagree they are separate observations, as in a
+    table of counts, and stay as they are.
+    """
+    if (rows.weight <= 1).all() and len(np.unique(rows.y, axis=0)) == len(rows):
+        return None
+    distinct = rows.distinct_ids(layout)
+    times, first = np.bincount(distinct, rows.weight), np.unique(distinct, return_index=True)[1]
+    pattern = replace(rows, y=np.zeros(len(rows))).distinct_ids(layout)[first]
+    disagrees = np.bincount(pattern)[pattern] > 1
+    if not (times > 1).any() or disagrees[times > 1].mean() >= _DISAGREEING:
+        return None
+    trimmed = np.minimum(times, _MOST_OVER_USUAL * np.quantile(times, _USUAL))
+    return rows.weight * (trimmed / times * trimmed.sum() / (trimmed @ trimmed))[distinct]

@@ -15,6 +15,8 @@ from .._support.arrays import Array
 #: The log density of a value that a fit holds impossible: that of the least probability that a
 #: classifier's log-loss allows.
 _IMPOSSIBLE = float(np.log(np.finfo(float).eps))
+#: A smaller difference of two probabilities is mostly rounding error, and a density stands in.
+_LEAST_DIFFERENCE = 1e-9
 
 
 def average(values: Array, weights: Array | None = None) -> Array:
@@ -74,6 +76,11 @@ class Conditional:
     def aux(self) -> Aux:
         return ChainMap(self.by_row, self.shared)  # type: ignore[arg-type]
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether an observation is a whole number."""
+        return self.family.is_discrete or self.bounds.is_rounded
+
     @cached_property
     def mean(self) -> Array:
         """Draws of the probabilities, or of the mean response."""
@@ -89,20 +96,23 @@ class Conditional:
     @cached_property
     def observations(self) -> Array:
         """A new numeric observation for each draw, at its level."""
-        return self.bounds.clip(self.family.quantile_function(self.levels, self.aux)(self.eta))
+        return self.bounds.observed(
+            self.family.quantile_function(self.levels, self.aux)(self.eta)
+        )
 
     def simulated(self, rng: np.random.Generator) -> Array:
         """An independent new observation for each draw."""
-        return self.bounds.clip(self.family.simulate(self.eta, self.aux, rng))
+        return self.bounds.observed(self.family.simulate(self.eta, self.aux, rng))
 
     def replicated(self, y: Array, rng: np.random.Generator) -> Array:
-        return self.bounds.clip(self.family.replicate(y[:, None], self.eta, self.aux, rng))
+        return self.bounds.observed(self.family.replicate(y[:, None], self.eta, self.aux, rng))
 
     def cdf(self, value: float) -> Array:
         """The probability that a new observation is at most this."""
         if not self.bounds.low <= value < self.bounds.high:
             return np.full(self.eta.shape, float(value >= self.bounds.high))
-        y = np.array(np.floor(value) if self.family.is_discrete else value)
+        y = np.array(np.floor(value) if self.is_whole else value)
+        y = y + 0.5 if self.bounds.is_rounded else y
         if self.family.has_censoring:
             y = np.array([max(value, 0), 1.0])
         return self.family.cdf(y, self.eta, self.aux)
@@ -124,6 +134,12 @@ class Conditional:
         """
         scored, is_impossible = self._scorable(y)
         logs = self.family.log_density(scored[:, None], self.eta, self.aux)
+        if self.bounds.is_rounded:
+            below, above = (
+                self.family.cdf(np.round(y)[:, None] + half, self.eta, self.aux)
+                for half in (-0.5, 0.5)
+            )
+            np.log(above - below, out=logs, where=above - below > _LEAST_DIFFERENCE)
         top = logs.max(axis=1)
         mean = average(np.exp(logs - top[:, None]), weights)
         return np.where(is_impossible, _IMPOSSIBLE, top + np.log(np.maximum(mean, 1e-300)))

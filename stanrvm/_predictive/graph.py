@@ -73,10 +73,15 @@ def _dispersion(predictor: Predictor, rows: Encoded, eta: Tensor) -> Tensor:
 
 
 def _inverse(transform: PowerTransform, z: Tensor) -> Tensor:
-    (bottom, top), (below, above) = transform.knees, transform.inverse_slopes
-    inside = z.clip(bottom, top)
-    y = inside.apply("Pow", 1 / transform.power) if transform.power else inside.apply("Exp")
-    beyond = z - inside
-    return (
-        transform.origin + y + below * beyond.apply("Min", 0) + above * beyond.apply("Max", 0)
+    (bottom, top), (below, above), z = (
+        transform.knees,
+        transform.inverse_slopes,
+        transform.sign * z,
     )
+    inside, power = z.clip(bottom, top), transform.power
+    distance, beyond = (
+        inside.apply("Pow", 1 / power) if power else inside.apply("Exp"),
+        z - inside,
+    )
+    distance += below * beyond.apply("Min", 0) + above * beyond.apply("Max", 0)
+    return transform.origin + transform.sign * distance

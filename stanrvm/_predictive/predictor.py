@@ -280,6 +280,17 @@ class Predictor:
         term = self.basis_term.unshrunk
         return product_in_graph(term.columns_in_graph(rows), term.weights) + rows.offset
 
+    @cached_property
+    def _unadjusted(self) -> "Predictor":
+        return self._having(self._linear_terms)
+
+    def shrunk_link(self, inputs: Inputs) -> Array:
+        """The rest of the linear terms' sum: the kernel's part of eta."""
+        return self._unadjusted.link(inputs) - self.unshrunk_link(inputs)
+
+    def shrunk_link_in_graph(self, rows: Encoded) -> Tensor:
+        return self._unadjusted.link_in_graph(rows) - self.unshrunk_link_in_graph(rows)
+
     def shrunk_moments(self, inputs: Inputs) -> tuple[float, Array, Array]:
         """The mean intercept, and each row's posterior mean and sd of the shrunk
         columns' part."""

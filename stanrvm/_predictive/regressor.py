@@ -77,9 +77,9 @@ class Regressor:
 def _quantiles(given: Conditional, probs: Array) -> Array:
     """Quantiles of a new observation, as (probability, row).
 
-    Those of counts are whole numbers.
+    Those of whole numbers are whole.
     """
-    if given.family.is_discrete:
+    if given.is_whole:
         return np.quantile(given.observations, probs, axis=1, method="inverted_cdf")
     return np.quantile(given.observations, probs, axis=1)
 

@@ -150,9 +150,11 @@ def _family(model: FittedModel) -> list[tuple[str, str]]:
 
 def _choice(model: FittedModel, response: Numbers) -> list[tuple[str, str]]:
     parts, bounds = [], response.bounds
-    tried = len(candidates_for(model.spec, model.design).costs) if model.spec else 1
-    if tried > 1:
-        own_scale = tried == 2 and response.family.link == "identity"
+    options = candidates_for(model.spec, model.design) if model.spec else None
+    tried = len(options.costs) if options else 1
+    is_chosen = tried > 1 or bool(options and options.learns_shape)
+    if is_chosen:
+        own_scale = tried <= 2 and response.family.link == "identity"
         parts.append("by the evidence" + (", on the response's own scale" if own_scale else ""))
     if np.isfinite(bounds.low) and np.isfinite(bounds.high):
         parts.append(f"predictions stay from {bounds.low:g} to {bounds.high:g}")
@@ -160,7 +162,8 @@ def _choice(model: FittedModel, response: Numbers) -> list[tuple[str, str]]:
         parts.append(f"no prediction is below {bounds.low:g}")
     elif np.isfinite(bounds.high):
         parts.append(f"no prediction is above {bounds.high:g}")
-    return [("Chosen" if tried > 1 else "Bounds", "; ".join(parts))] if parts else []
+    parts += ["observations are whole numbers"] * bounds.is_rounded
+    return [("Chosen" if is_chosen else "Bounds", "; ".join(parts))] if parts else []
 
 
 def _noise(model: FittedModel) -> list[tuple[str, str]]:

@@ -47,7 +47,10 @@ def with_fewest_vectors(model: FittedModel) -> tuple[FittedModel, bool]:
 
 
 def _projected(model: FittedModel, size: int | None) -> tuple[FittedModel, bool]:
-    title, parts = model.bar_title("Choosing vectors"), model.reference.split(model.design.rows)
+    title, parts = (
+        model.bar_title("Choosing vectors"),
+        model.reference.split(model.design.fitted_rows),
+    )
     with ONE_BLAS_THREAD:
         projection = Projection(parts[0])
         if not (step := _step_of_size(projection, size, model.vectors_kept, title)):

@@ -12,7 +12,11 @@ _FEWEST_ROWS = 20
 #: More distinct values than this, and than this share of all, are a cluster and not a mistake.
 _MOST_CODES, _MOST_SHARE = 3, 0.01
 #: A response is an outlier beyond a smaller gap than a feature is, since it is not winsorised.
-RESPONSE_GAP = 3.0
+_RESPONSE_GAP = 3.0
+#: The tail of the other responses is judged from this share of them, and this many at least.
+_TAIL_SHARE, _FEWEST_IN_TAIL = 0.05, 10
+#: A slip lies beyond a gap that such a tail would leave with less than this probability.
+_BY_CHANCE = 0.01
 
 
 def are_outliers(values: Array, weight: Array, gap: float = _GAP) -> Array:
@@ -32,4 +36,24 @@ def are_outliers(values: Array, weight: Array, gap: float = _GAP) -> Array:
         is_gap &= len(ordered) - before <= max(_MOST_CODES, _MOST_SHARE * len(levels))
         if is_gap.any():
             found |= sign * values > ordered[is_gap.argmax()]
+    return found
+
+
+def are_slips(y: Array, weight: Array) -> Array:
+    """Whether each response is an outlier that the tail of the others does not explain.
+
+    A long tail leaves wide gaps too. In a Pareto tail, the log of the ratio between the j-th
+    and the next largest value is exponential with a mean of 1 / j times the tail's index, and
+    Hill's estimator gives that index from the values before the gap.
+    """
+    found = are_outliers(y, weight, _RESPONSE_GAP)
+    median = weighted_quantiles(y, weight, 0.5)
+    for distances in (y - median, median - y):
+        is_beyond = found & (distances > 0)
+        others = np.unique(distances[~found & (distances > 0)])
+        tail = np.log(others[-1 - max(int(_TAIL_SHARE * len(y)), _FEWEST_IN_TAIL) :])
+        if is_beyond.any() and len(tail) > 2:
+            gap = np.log(distances[is_beyond].min()) - tail[-1]
+            statistic = len(np.unique(y[is_beyond])) * gap / (tail[1:] - tail[0]).sum()
+            found[is_beyond] = (1 + statistic) ** (1 - len(tail)) < _BY_CHANCE
     return found

@@ -43,7 +43,9 @@ def later_rows(model: FittedModel) -> tuple[Rows, Scores] | None:
         return None
     predictor = refit.predictor
     if sparse := model.projected:
-        predictor = sparse_predictor(predictor, earlier.rows, sparse.size, refit.vectors_kept)
+        predictor = sparse_predictor(
+            predictor, earlier.fitted_rows, sparse.size, refit.vectors_kept
+        )
     new = later.population
     # As in any prediction, no subject is recognised.
     scores = score(

@@ -86,7 +86,7 @@ def leave_one_out(model: FittedModel, *, shifted: bool = False) -> LeftOut:
 
 @once_per_model
 def _leave_one_out(model: FittedModel, is_shifted: bool) -> LeftOut:
-    rows, predictor = model.design.rows, model.predictor.in_sample
+    rows, predictor = model.design.fitted_rows, model.predictor.in_sample
     shift = model.predictor.population_shift if is_shifted else 0.0
     scores, inside, pareto_k = [], np.empty(len(rows)), np.empty(len(rows))
     for part, eta, weights, k in left_out_weights(model, rows):

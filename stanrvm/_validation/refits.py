@@ -52,7 +52,7 @@ def fold_predictors(model: FittedModel, folds: Folds) -> list[Predictor]:
         return [refit.predictor for refit in made]
 
     def project(number: int) -> Predictor:
-        rows, full = folds.training(model.design, number).rows, made[number]
+        rows, full = folds.training(model.design, number).fitted_rows, made[number]
         return sparse_predictor(full.predictor, rows, sparse.size, full.vectors_kept)
 
     return _for_each_fold(project, model, folds)

@@ -26,6 +26,7 @@ from ..._families import stored as stored_family
 from ..._families.bounds import Bounds
 from ..._fitting.digest import Digest, Overview, RelevanceVectors
 from ..._fitting.model import FittedModel, Projected
+from ..._fitting.response_scale import ResponseScale
 from ..._fitting.spec import Spec
 from ..._kernel.default_kernel import DefaultKernel
 from ..._kernel.derived import Combinations, Spline, StepFunction
@@ -151,7 +152,7 @@ _RESPONSE = OneOf(
         "state is_chosen",
         expression=_EXPRESSION,
         family=_FAMILY,
-        bounds=Record(Bounds, "low high margin"),
+        bounds=Record(Bounds, "low high margin is_rounded"),
     ),
     classes=Record(
         Classes, "state labels positions totals", expression=_EXPRESSION, family=_FAMILY
@@ -258,6 +259,7 @@ _POSTERIOR = Record(
     trace=optional(Record(Trace, "log_evidence size", draws=_DRAWS)),
     stan=optional(Record(StanInput, "code data")),
 )
+_SCALE = optional(Record(ResponseScale, "origin unit"))
 _SAMPLING = optional(Record(Sampling, "expansion prevalence is_weighted column"))
 _VALIDATION = optional(
     Record(
@@ -302,6 +304,7 @@ def write(model: FittedModel) -> Document:
         "posterior": _POSTERIOR.write(model.posterior),
         "prior": _PRIOR.write(model.prior),
         "seed": model.seed,
+        "scale": _SCALE.write(model.scale),
         "projected": sparse and {
             "reference": _write_predictor(sparse.reference),
             "kl": sparse.kl,
@@ -337,6 +340,7 @@ def read(document: Document) -> FittedModel:
         posterior=_POSTERIOR.read(document["posterior"]),
         prior=_PRIOR.read(document["prior"]),
         seed=document["seed"],
+        scale=_SCALE.read(document["scale"]),
         projected=sparse,
         how_read=training["how_read"],
         digest=_DIGEST.read(training["digest"]),

@@ -13,7 +13,10 @@ from .schema import Document
 def upgraded(fit: Document) -> Document:
     predictor, sparse = fit["predictor"], fit["projected"]
     shared = {name: predictor[name] for name in ("encoder", "response")}
+    if "bounds" in (response := shared["response"]):
+        shared["response"] = response | {"bounds": response["bounds"] | {"is_rounded": False}}
     return fit | {
+        "scale": None,
         "predictor": shared | _parts(predictor),
         "projected": sparse and sparse | {"reference": _parts(sparse["reference"])},
     }
@@ -33,7 +36,8 @@ def _part(old: Document) -> Document:
         and drawn | {"uncertainty": drawn["uncertainty"] | {"kind": "uncertainty"}},
         "continuation": _continuation(old["continuation"], old["tempering"]),
         "tempering": old["tempering"],
-        "straightening": old["straightening"],
+        "straightening": old["straightening"]
+        and old["straightening"] | {"sign": 1.0, "ranges": None},
         "groups": groups,
         "imputations": old["donors"],
         "population": None if old["shift"] is None else {"shift": old["shift"]},

@@ -1,0 +1,211 @@
+"""Simulated tables with a known truth, made by crossing a response's shape, dress and
+structure.
+
+Two indices of the features, f and g, have mean 0 and an sd near 1. A shape draws a response
+from them. A dress changes its units, and a structure is how the table and the formula are
+written.
+"""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from scipy.interpolate import RectBivariateSpline
+from scipy.special import expit
+
+NEW_ROWS = 1_000
+
+
+@dataclass(frozen=True)
+class Shape:
+    #: From a generator, f and g to the response.
+    draw: Callable
+    #: The values on which it piles up.
+    piles: tuple[float, ...] = ()
+    #: What one training value is changed to by mistake, given the largest.
+    slip: Callable | None = None
+
+
+def noise(rng, f, sd):
+    return rng.normal(0, sd, f.shape)
+
+
+def chance(rng, f, p):
+    return rng.random(f.shape) < p
+
+
+def reading(rng, f, g):
+    return 50 + 8 * f + noise(rng, f, 5)
+
+
+def price(rng, f, g):
+    return np.exp(5 + 0.5 * f + noise(rng, f, 0.4))
+
+
+def spending(rng, f, g):
+    return chance(rng, f, expit(g - 0.5)) * np.exp(4 + 0.5 * f + noise(rng, f, 0.7))
+
+
+def visits(rng, f, g):
+    return rng.poisson(np.exp(1.2 + 0.5 * f) * rng.gamma(1.5, 1 / 1.5, f.shape))
+
+
+def hours(rng, f, g):
+    return np.round(38 + 5 * f + noise(rng, f, 7))
+
+
+SHAPES = {
+    "reading": Shape(reading),
+    "reading whose spread grows": Shape(
+        lambda rng, f, g: 20 + 3 * f + np.exp(0.5 * g) * noise(rng, f, 2)
+    ),
+    "return with heavy tails": Shape(lambda rng, f, g: 0.5 * f + rng.standard_t(3, f.shape)),
+    "delay": Shape(lambda rng, f, g: 30 + 5 * f + rng.exponential(10, f.shape)),
+    "two kinds of part": Shape(
+        lambda rng, f, g: 10 + f + 5 * chance(rng, f, 0.3) + noise(rng, f, 0.7)
+    ),
+    "price": Shape(price),
+    "income": Shape(lambda rng, f, g: np.exp(10 + 0.4 * f + noise(rng, f, 1.0))),
+    "rainfall": Shape(lambda rng, f, g: np.exp(2 + 0.5 * f) * rng.gamma(0.8, 1, f.shape)),
+    "claims, some large": Shape(
+        lambda rng, f, g: price(rng, f, g) * np.where(chance(rng, f, 0.06), 12, 1)
+    ),
+    "losses with a Pareto tail": Shape(
+        lambda rng, f, g: np.exp(3 + 0.4 * f) * (1 + rng.pareto(2.5, f.shape))
+    ),
+    "share": Shape(lambda rng, f, g: rng.beta(9 * expit(1 + 0.8 * f), 9 * expit(-1 - 0.8 * f))),
+    "calls": Shape(lambda rng, f, g: rng.poisson(np.exp(1.5 + 0.5 * f))),
+    "visits": Shape(visits),
+    "visits, of those who come": Shape(
+        lambda rng, f, g: chance(rng, f, expit(0.3 + g)) * visits(rng, f + 1, g), (0,)
+    ),
+    "rounded reading": Shape(lambda rng, f, g: np.round(20 + 3 * f + noise(rng, f, 1.0))),
+    "spending": Shape(spending, (0,)),
+    "rare claims": Shape(
+        lambda rng, f, g: chance(rng, f, expit(0.7 * g - 2)) * price(rng, f, g), (0,)
+    ),
+    "overtime": Shape(lambda rng, f, g: np.maximum(2 + 4 * f + noise(rng, f, 4), 0), (0,)),
+    "marks out of 100": Shape(
+        lambda rng, f, g: np.clip(65 + 25 * f + noise(rng, f, 18), 0, 100).round(), (100,)
+    ),
+    "top-coded wage": Shape(lambda rng, f, g: np.minimum(price(rng, f, g), 250), (250,)),
+    "detection limit": Shape(
+        lambda rng, f, g: np.where((y := np.exp(0.8 * f + noise(rng, f, 0.7))) < 0.6, 0.3, y),
+        (0.3,),
+    ),
+    "list price or a discount": Shape(
+        lambda rng, f, g: 99.5 - chance(rng, f, expit(g)) * price(rng, f, g) / 10, (99.5,)
+    ),
+    "hours, often 40": Shape(
+        lambda rng, f, g: np.where(chance(rng, f, expit(g - 0.3)), 40, hours(rng, f, g)), (40,)
+    ),
+    "hours, often 20 or 40": Shape(
+        lambda rng, f, g: np.select(
+            [chance(rng, f, expit(-f - 2)), chance(rng, f, 0.35)], [20, 40], hours(rng, f, g)
+        ),
+        (20, 40),
+    ),
+    "change score": Shape(
+        lambda rng, f, g: chance(rng, f, 0.35) * np.round(2 + 2 * f + noise(rng, f, 4)), (0,)
+    ),
+    "spending with a refund": Shape(spending, (0,), lambda largest: -5.0),
+    "reading with a slip": Shape(reading, slip=lambda largest: 10 * largest),
+    "price with a slip": Shape(price, slip=lambda largest: 100 * largest),
+}
+#: Each is the factor and then the constant, in sds of the response.
+DRESSES = {"as it is": (1, 0), "negated": (-1, 0), "rescaled": (0.0037, 0), "shifted": (1, 7.3)}
+STRUCTURES = ("plain", "linear term", "plain", "whole weights", "plain", "copies", "plain")
+SIZES = (300, 500, 800)
+
+
+@dataclass(frozen=True)
+class Case:
+    shape: str
+    dress: str
+    structure: str
+    rows: int
+    seed: int
+
+    def __str__(self):
+        return f"{self.shape}; {self.dress}; {self.structure}; {self.rows} rows"
+
+
+def cases(repeats=2, first_seed=0):
+    """Every shape in every dress, with the structures and the sizes taken in turn."""
+    crossed = product(range(repeats), SHAPES, DRESSES)
+    return [
+        Case(shape, dress, STRUCTURES[(k + turn) % 7], SIZES[k % 3], first_seed + k)
+        for k, (turn, shape, dress) in enumerate(crossed)
+    ]
+
+
+@dataclass(frozen=True)
+class Tables:
+    """What to fit, and what to judge the fit by."""
+
+    formula: str
+    training: pd.DataFrame
+    weights: str | None
+    #: The distinct training rows with no slip, each with the weight that it was given.
+    clean: pd.DataFrame
+    new: pd.DataFrame
+    #: The mean of each new row, and the values on which the response piles up.
+    truth: np.ndarray
+    piles: list[float]
+
+
+def features(rng, rows):
+    """Two numbers that matter, a treatment, a category and an idle column; and f and g."""
+    table = pd.DataFrame(
+        {
+            "x0": rng.normal(size=rows),
+            "x1": rng.uniform(0, 10, rows),
+            "idle": rng.gamma(3, size=rows),
+            "treated": rng.integers(0, 2, rows),
+            "site": rng.choice(list("abc"), rows, p=[0.5, 0.3, 0.2]),
+        }
+    )
+    at_b = (table.site == "b") - 0.3
+    f = 0.7 * table.x0 + 0.7 * np.sin(table.x1 / 1.6) + 0.6 * (table.treated - 0.5) + 0.6 * at_b
+    return table, f.to_numpy(), ((table.x1 - 5) / 3.5 + 0.5 * table.x0).to_numpy()
+
+
+@functools.cache
+def true_mean(shape):
+    """The mean response as a function of f and g, by simulation on a grid."""
+    f, g, draws = np.linspace(-4.5, 4.5, 19), np.linspace(-4, 4, 9), np.ones(40_000)
+    draw = SHAPES[shape].draw
+    means = [
+        [draw(np.random.default_rng(0), a * draws, b * draws).mean() for b in g] for a in f
+    ]
+    return RectBivariateSpline(f, g, means).ev
+
+
+def tables(case):
+    rng, shape = np.random.default_rng([case.seed, 31]), SHAPES[case.shape]
+    table, f, g = features(rng, case.rows + NEW_ROWS)
+    y = shape.draw(rng, f, g).astype(float)
+    factor, sds = DRESSES[case.dress]
+    constant = sds * y.std()
+    table["y"] = constant + factor * y
+    clean, new = table[: case.rows].assign(weight=1), table[case.rows :]
+    if case.structure in ("whole weights", "copies"):
+        clean["weight"] = rng.integers(1, 5, case.rows)
+    training = clean.copy()
+    if shape.slip:
+        training.loc[0, "y"], clean = constant + factor * shape.slip(y.max()), clean[1:]
+    if case.structure == "copies":
+        training = training.loc[training.index.repeat(training.weight)]
+    treated = "linear(treated)" if case.structure == "linear term" else "treated"
+    return Tables(
+        f"y ~ x0 + x1 + idle + site + {treated}",
+        training,
+        "weight" if case.structure == "whole weights" else None,
+        clean,
+        new,
+        constant + factor * true_mean(case.shape)(f[case.rows :], g[case.rows :]),
+        [constant + factor * pile for pile in shape.piles],
+    )
