@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from .._support.arrays import Array
+from .._support.arrays import Array, are_whole
 from .._support.outliers import are_slips
 from .beta import Beta
 from .beta_binomial import BetaBinomial
@@ -137,7 +137,7 @@ def of_kind(name: str, y: Array, weight: Array) -> Candidates | None:
 
 
 def supported_families(
-    y: Array, weight: Array, *, needs_dispersion: bool = False
+    y: Array, weight: Array, ruled_out: tuple[Family, ...] = ()
 ) -> Candidates:
     """All the families that can take these values with no point mass.
 
@@ -146,9 +146,11 @@ def supported_families(
     costs: dict[Family, float] = dict.fromkeys(
         (NegativeBinomial(), Gamma(), Beta()), DEPARTURE_COST
     )
-    if not needs_dispersion:
-        costs[Poisson()] = 0.0
-    fitting = {family: cost for family, cost in costs.items() if family.is_in_support(y).all()}
+    fitting = {
+        family: cost
+        for family, cost in (costs | {Poisson(): 0.0}).items()
+        if family not in ruled_out and family.is_in_support(y).all()
+    }
     return _ladder(y, weight, keeps_name=False).with_others(fitting)
 
 
@@ -188,8 +190,10 @@ def hurdle_candidates(
 ) -> Candidates:
     """The hurdle with each distribution that the values which clear it allow."""
     at, excess = replace(hurdle, rest=Gamma()).split(y)[0]
+    # The rest needs a dispersion. And counts from an origin such as 0.5 are not whole numbers.
+    ruled_out = (Poisson(),) if are_whole(y) else (Poisson(), NegativeBinomial())
     if may_transform:
-        rests = supported_families(excess, weight[at], needs_dispersion=True)
+        rests = supported_families(excess, weight[at], ruled_out=ruled_out)
     else:
         rests = untransformed_families(excess, weight[at])
 
@@ -236,7 +240,7 @@ def support_of(family: Family) -> tuple[float, float]:
 
 
 def _ladder(y: Array, weight: Array, *, keeps_name: bool) -> Candidates:
-    """The ladder of powers, each with each noise.
+    """The ladder of powers, each about each origin and with each noise.
 
     Unless it `keeps_name`, the power 1 is no transform.
     """
@@ -249,20 +253,22 @@ def _ladder(y: Array, weight: Array, *, keeps_name: bool) -> Candidates:
         weight[~is_slip] / weight[~is_slip].sum(),
     )
     sign = -1.0 if share @ ((usual - share @ usual) / np.ptp(usual)) ** 3 < 0 else 1.0
-    span = PowerTransform.spanning(y, weight, sign)
+    spans = PowerTransform.logarithms(y, weight, sign)
 
-    def rung(power: float, errors: LocationScale) -> Family:
+    def rung(power: float, errors: LocationScale, span: PowerTransform = spans[0]) -> Family:
         if power == 1 and not keeps_name:
             return errors
         return Transformed(replace(span, power=power), errors)
 
     costs, neighbours = {}, {}
-    for (place, power), errors in product(enumerate(_POWERS), noises):
-        departures = sum([power != 1 and not keeps_name, errors != Gaussian()])
-        costs[rung(power, errors)] = DEPARTURE_COST * departures
-        neighbours[rung(power, errors)] = [
-            *(rung(near, errors) for k, near in enumerate(_POWERS) if abs(k - place) == 1),
-            *(rung(power, other) for other in noises if other != errors),
+    for span, (place, power), errors in product(spans[::-1], enumerate(_POWERS), noises):
+        is_transformed, family = power != 1 and not keeps_name, rung(power, errors, span)
+        departures = [is_transformed, errors != Gaussian(), span != spans[0]]
+        costs[family] = DEPARTURE_COST * sum(departures)
+        neighbours[family] = [
+            *(rung(near, errors, span) for near in _POWERS[max(place - 1, 0) : place + 2]),
+            *(rung(power, other, span) for other in noises),
+            *(rung(power, errors, other) for other in spans),
         ]
     starts = (
         *(rung(1.0, errors) for errors in noises),

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._support.arrays import Array, weighted_quantiles
 
-#: If the origin cannot be 0, it lies below the least value by this quantile of the distances up
+#: An origin other than 0 lies below the least value by this quantile of the distances up
 #: from there. Nearer, the least values would get densities without limit. Counts get log(y +
 #: 1).
 _GAP_LEVEL = 0.05
@@ -33,17 +33,21 @@ class PowerTransform:
     sign: float = 1.0
 
     @classmethod
-    def spanning(cls, y: Array, weight: Array, sign: float) -> "PowerTransform":
-        """The logarithm. Its origin is 0 if the values stop short of that, and come near enough
-        for a power to tell."""
-        y, origin = sign * y, 0.0
-        if not 0 < (least := y.min()) <= np.ptp(y):
-            above = y > least
-            origin = least - weighted_quantiles(y[above] - least, weight[above], _GAP_LEVEL)
-        values = np.unique(y) - origin
-        low = _LOW_MARGIN * min(values[:_END_VALUES].mean(), _END_VALUES * values[0] / 2)
-        high = _HIGH_MARGIN * values[-_END_VALUES:].mean()
-        return cls(0.0, float(sign * origin) + 0.0, float(low), float(high), sign)
+    def logarithms(cls, y: Array, weight: Array, sign: float) -> list["PowerTransform"]:
+        """The logarithm about each origin that is worth a try: 0, if the values stop short of
+        it and come near enough for a power to tell; and just short of the values."""
+        y = sign * y
+        above = y > (least := y.min())
+        origins = [least - weighted_quantiles(y[above] - least, weight[above], _GAP_LEVEL)]
+        if 0 < least <= np.ptp(y):
+            origins = [0.0, *(origin for origin in origins if origin > 0)]
+        return [cls._spanning(np.unique(y) - origin, sign * origin, sign) for origin in origins]
+
+    @classmethod
+    def _spanning(cls, distances: Array, origin: float, sign: float) -> "PowerTransform":
+        low = _LOW_MARGIN * min(distances[:_END_VALUES].mean(), _END_VALUES * distances[0] / 2)
+        high = _HIGH_MARGIN * distances[-_END_VALUES:].mean()
+        return cls(0.0, float(origin) + 0.0, float(low), float(high), sign)
 
     def __call__(self, y: Array) -> Array:
         distance, inside = self._distances(y)
@@ -71,17 +75,15 @@ class PowerTransform:
 
     def describe(self, name: str) -> str:
         if self.sign < 0:
-            name = (
-                f"{self.origin:.4g} - ({name})"
-                if " " in name
-                else f"{self.origin:.4g} - {name}"
-            )
+            name = f"({name})" if " " in name else name
+            name = f"{self.origin:.4g} - {name}" if self.origin else f"-{name}"
         elif self.origin:
             name += f" {'-' if self.origin > 0 else '+'} {abs(self.origin):.4g}"
         minus = "-" * (self.sign < 0)
         if not self.power:
             return f"{minus}log({name})"
-        return f"{minus}({name})^{self.power:g}" if " " in name else f"{name}^{self.power:g}"
+        name = f"({name})" if minus or " " in name else name
+        return f"{minus}{name}^{self.power:g}"
 
     def _distances(self, y: Array) -> tuple[Array, Array]:
         """The distance from the origin, and that held between the knees."""
