@@ -1,9 +1,15 @@
-"""Keeping what the prior takes from the kernel's terms out of a linear() coefficient.
+"""Columns that are fitted only so that a linear() coefficient is a difference of means.
 
-If the features predict a linear column, such as a treatment, its weight is a cheap way to fit
-the part of their own effect that shrinkage holds back (Hahn, Carvalho, Puelz and He, 2018).
-So each linear column's prediction from the shrunk ones, its propensity, is fitted as one more
-column, under the same wide prior. Being a sum of shrunk columns, it then joins their weights.
+Each has the linear columns' wide prior, and its weight then passes to the basis's own columns.
+
+Propensities. If the features predict a linear column, such as a treatment, its weight is a
+cheap way to fit the part of their own effect that shrinkage holds back (Hahn, Carvalho, Puelz
+and He, 2018). So each linear column's prediction from the shrunk ones is fitted too.
+
+Variances. A noise that varies gives the quiet rows most weight. Where an effect differs between
+rows, as any does on a cost, the coefficient would be theirs. So each unshrunk column is fitted
+again times the row's variance, and its residuals then add up to 0 with equal weights, as in
+least squares (Scharfstein, Rotnitzky and Robins, 1999). The interval still follows the noise.
 """
 
 from dataclasses import dataclass, replace
@@ -24,38 +30,42 @@ _RATIOS = np.r_[0, np.geomspace(1e-3, 1e3, 25)]
 #: coefficient is then not identified. So a propensity with more effective degrees of freedom
 #: than this for each row is fitted again on the additive terms alone.
 _MOST_DOF_A_ROW = 0.5
+#: A product that leaves an sd under this is a sum of the fixed columns, but for rounding.
+_NOTHING_ADDED = 1e-6
 
 
 @dataclass(frozen=True)
-class Propensities:
-    """The problem with their columns after the fixed ones, and how each was made."""
+class NuisanceColumns:
+    """The problem with these columns after the fixed ones, and what stands for each."""
 
     problem: Problem
-    #: (shrunk column, propensity).
+    #: (column of the basis, nuisance column).
     multipliers: Array
 
     @classmethod
-    def of(cls, basis: Basis, problem: Problem) -> "Propensities | None":
-        """Fit each linear column's propensity. None if no linear column can be predicted."""
+    def of(
+        cls, basis: Basis, problem: Problem, *, is_noise_learnt: bool
+    ) -> "NuisanceColumns | None":
+        """None if there is no linear column beside shrunk ones, or none needs them."""
         if (block := LinearBlock.of(basis)) is None or not problem.shrunk:
             return None
         outputs = problem.family.outputs
         fixed, shrunk = np.hsplit(problem.phi, [problem.fixed // outputs])
-        targets = fixed[:, basis.span(block.name)]
-        multipliers, dof = _ridge(shrunk, targets, problem.count)
-        is_overfitted = dof > _MOST_DOF_A_ROW * problem.count.sum()
-        if is_overfitted.any() and (features := FeatureBlock.of(basis)):
-            span, first_shrunk = basis.span(features.name), fixed.shape[1]
-            additive = slice(span.start - first_shrunk, span.stop - first_shrunk)
-            without_centres = np.zeros_like(multipliers)
-            without_centres[additive] = _ridge(shrunk[:, additive], targets, problem.count)[0]
-            multipliers = np.where(is_overfitted, without_centres, multipliers)
-        if not (multipliers := multipliers[:, multipliers.any(axis=0)]).size:
+        of_shrunk = _propensities(basis, fixed, shrunk, problem.count)
+        columns, multipliers = (
+            shrunk @ of_shrunk,
+            np.pad(of_shrunk, [(len(fixed.T), 0), (0, 0)]),
+        )
+        ratio = problem.noise_ratio
+        if is_noise_learnt and ratio is not None and problem.family.link == "identity":
+            products, projections = _times_variance(fixed, shrunk, ratio**2, problem.count)
+            columns = np.hstack([columns, products])
+            multipliers = np.hstack([multipliers, projections])
+        if not (added := columns.shape[1] * outputs):
             return None
-        added = multipliers.shape[1] * outputs
         wider = replace(
             problem,
-            phi=np.hstack([fixed, shrunk @ multipliers, shrunk]),
+            phi=np.hstack([fixed, columns, shrunk]),
             fixed_mean=np.r_[problem.fixed_mean, np.zeros(added)],
             fixed_sd=np.r_[problem.fixed_sd, np.full(added, block.prior.sd[0])],
         )
@@ -66,13 +76,11 @@ class Propensities:
         draws, outputs = posterior.draws, self.problem.family.outputs
         end, shape = self.problem.fixed // outputs, draws.w.shape[:2]
         w = draws.w.reshape(*shape, -1, outputs)
-        fixed, of_propensities, shrunk = np.split(
-            w, [end - self.multipliers.shape[1], end], axis=2
-        )
-        w = np.concatenate([fixed, shrunk + self.multipliers @ of_propensities], axis=2)
+        fixed, nuisance, shrunk = np.split(w, [end - self.multipliers.shape[1], end], axis=2)
+        w = np.concatenate([fixed, shrunk], axis=2) + self.multipliers @ nuisance
         draws, health = replace(draws, w=w.reshape(*shape, -1)), posterior.diagnostics
         if health.settled is not None:
-            table = posterior.convergence[:, of_propensities[0, 0].size :]
+            table = posterior.convergence[:, nuisance[0, 0].size :]
             return replace(posterior, draws=draws, convergence=table)
         table = convergence(draws.stacked())
         health = replace(
@@ -81,6 +89,35 @@ class Propensities:
             min_ess=min(health.min_ess, float(table[1:].min())),
         )
         return replace(posterior, draws=draws, convergence=table, diagnostics=health)
+
+
+def _propensities(basis: Basis, fixed: Array, shrunk: Array, count: Array) -> Array:
+    """The shrunk columns' multipliers for each linear column that they can predict."""
+    targets = fixed[:, basis.span(LinearBlock.name)]
+    multipliers, dof = _ridge(shrunk, targets, count)
+    is_overfitted = dof > _MOST_DOF_A_ROW * count.sum()
+    if is_overfitted.any() and (features := FeatureBlock.of(basis)):
+        span, first_shrunk = basis.span(features.name), fixed.shape[1]
+        additive = slice(span.start - first_shrunk, span.stop - first_shrunk)
+        without_centres = np.zeros_like(multipliers)
+        without_centres[additive] = _ridge(shrunk[:, additive], targets, count)[0]
+        multipliers = np.where(is_overfitted, without_centres, multipliers)
+    return multipliers[:, multipliers.any(axis=0)]
+
+
+def _times_variance(
+    fixed: Array, shrunk: Array, variance: Array, count: Array
+) -> tuple[Array, Array]:
+    """What the products with the variance add to the fixed columns, and the multipliers of all
+    the columns that come nearest to that with equal weights."""
+    root = np.sqrt(count)[:, None]
+    solver = np.linalg.pinv(root * fixed) * root.T
+    products = fixed * (variance / np.average(variance, weights=count))[:, None]
+    products -= fixed @ (solver @ products)
+    products = products[:, products.std(axis=0) > _NOTHING_ADDED]
+    on_fixed = solver @ shrunk
+    of_shrunk = _ridge(shrunk - fixed @ on_fixed, products, count)[0]
+    return products, np.vstack([-on_fixed @ of_shrunk, of_shrunk])
 
 
 def _ridge(columns: Array, targets: Array, count: Array) -> tuple[Array, Array]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from .._basis import checks
 from .._basis.building import SelectedBasis
-from .._basis.confounding import Propensities
+from .._basis.confounding import NuisanceColumns
 from .._design.design import Design, Labelled
 from .._design.response import Numbers
 from .._engines import ep
@@ -173,14 +173,15 @@ def _posterior(
 ) -> Posterior:
     """Run an engine that keeps every column."""
     engine = ENGINES[spec.engine]
-    propensities = Propensities.of(selected.basis, selected.problem)
-    problem = propensities.problem if propensities else selected.problem
+    is_learnt = spec.response.noise is None
+    nuisance = NuisanceColumns.of(selected.basis, selected.problem, is_noise_learnt=is_learnt)
+    problem = nuisance.problem if nuisance else selected.problem
     if is_approximated(spec) and engine.gives_way(problem, prior):
         posterior = ep.fit(problem, prior, settings)
         posterior = replace(posterior, method=f"{ep.METHOD}, since NUTS would take minutes")
     else:
         posterior = engine.fit(problem, prior, settings)
-    return propensities.absorbed(posterior) if propensities else posterior
+    return nuisance.absorbed(posterior) if nuisance else posterior
 
 
 def _pruned_posterior(spec: Spec, chosen: SelectedModel, settings: Settings) -> Posterior:

@@ -7,7 +7,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 
 from stanrvm import RVMError, RVMWarning, load, plots, rvm
-from stanrvm._basis.confounding import Propensities
+from stanrvm._basis.confounding import NuisanceColumns
 from tests.examples import encode, normal_features, visited, visits
 
 DATA = visits(300, sd=0)
@@ -163,7 +163,7 @@ def test_the_propensity_takes_out_most_confounding_that_shrinkage_leaves(monkeyp
         return fit.coefficients().loc["dose", "mean"]
 
     corrected = bias()
-    monkeypatch.setattr(Propensities, "of", lambda *_: None)
+    monkeypatch.setattr(NuisanceColumns, "of", lambda *_, **__: None)
     assert abs(corrected) < 0.3 * bias()
 
 
