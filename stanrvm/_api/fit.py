@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._design.columns import Table
+from .._design.visits import check_may_be_handed_on
 from .._evaluation import checked_loo, coefficients, parameters, scoring
 from .._evaluation.thresholds import checked_target, just_reaching, thresholds
 from .._explain import sparsity
@@ -405,6 +406,8 @@ class Fit(Printable):
         the training dates, and a duration is days. Its output `prediction` has the
         probabilities in the order of `classes`, or the mean.
         """
+        design = self._fitted_model.design
+        check_may_be_handed_on(design.encoder, design.formula, "to_onnx()")
         write_onnx(self._fitted_model.predictor, as_path(path))
 
     def to_cmdstan_csv(self, folder: str | PathLike[str]) -> list[Path]:
@@ -474,7 +477,7 @@ def table_for(fit: Fit, data: Data, new_levels: str | None = None) -> Table:
     model = model_of(fit)
     table = Table.of(as_frame(data, partial(known_of, model)))
     model.task_with(new_levels).predictor.encoder.warn_of_new_levels(table)
-    return table
+    return model.design.encoder.with_subject_column(table)
 
 
 def table_if_any(fit: Fit, data: Data | None) -> Table | None:

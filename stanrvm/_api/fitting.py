@@ -113,5 +113,6 @@ def _edited(old: str, new: str) -> str:
         return new
     left, right = re.findall(r"((?:`[^`]*`|[^~])*)~(.*)", old, re.S)[0]
     is_first = re.fullmatch(r"\s*\.\s*([-+].*)?", edit[1], re.S)
-    terms = right.strip() if is_first else f"({right.strip()})"
-    return f"{left.strip()} ~ {_DOT.sub(lambda found: found[1] or terms, edit[1]).strip()}"
+    start, rest = (right.strip(), edit[1].lstrip()[1:]) if is_first else ("", edit[1])
+    rest = _DOT.sub(lambda found: found[1] or f"({right.strip()})", rest)
+    return f"{left.strip()} ~ {(start + rest).strip()}"

@@ -18,7 +18,7 @@ from .._support import limits
 from .._support.arrays import Array, are_whole
 from .._support.errors import RVMValueError, warn
 from .._support.wording import counted, located, quoted
-from . import freezing, noise, paired, response, sampling
+from . import filling, freezing, noise, paired, response, sampling
 from .columns import Table
 from .encoder import Encoder
 from .reading import Reading
@@ -171,7 +171,7 @@ class Design:
         Incomplete ones are left out with a warning. The rest are weighted as the population
         has them: by the column of sampling weights if they have it, and to any prevalence.
         """
-        table, design = Table.of(data), self.sampling
+        table, design = self.encoder.with_subject_column(Table.of(data)), self.sampling
         is_survey = weights is None and design is not None and design.column in table.positions
         title = "sampling_weights" if is_survey else "weights"
         weights = design.column if design and is_survey else weights
@@ -192,6 +192,15 @@ class Design:
             factor = sampling.expansion(weight, strata, design.prevalence, weight.sum())
             weight, unit = weight * factor[strata], unit * factor
         return Labelled(table, replace(rows, weight=weight), at), unit
+
+    def as_modelled(self) -> "Design":
+        """The design without any subjects that only shape the folds."""
+        if not self.encoder.subjects or self.encoder.subjects.is_modelled:
+            return self
+        rows = replace(self.rows, groups=0 * self.rows.groups)
+        return replace(
+            self, training=Labelled(self.training.table, rows, self.training.positions)
+        )
 
     def take(self, positions: Array, weight: Array | None = None) -> "Design":
         """Some of the training rows, under the same encoding, perhaps with other weights."""
@@ -276,6 +285,7 @@ def encode(
     if features.layout.pooled.any() and outcome.family.outputs > 1:
         features = features.with_pooled_width(min(outcome.family.outputs, _MOST_POOLED))
         inputs = features.encode(table)
+    features, inputs = filling.with_feature_model(features, parsed, inputs, weight)
     _check_groups(features, len(inputs) if (weight == 1).all() else None, outcome)
     if parsed.offsets:
         _check_offset(
@@ -334,8 +344,9 @@ def _check_groups(encoder: Encoder, rows: int | None, outcome: Response) -> None
                 f"each class of {outcome.name!r} has its own. Use family='ordinal' if they are "
                 f"grades, fit one class against the rest, or make {grouping.name!r} a feature."
             )
-        # Only counts have a variance that is known, and so can show what their rows add to it.
-        if len(grouping.levels) == rows and (family.auxiliary or family.has_classes):
+        # Only a variance that is known, as a count's is, can show what single rows add to it.
+        is_known = family.known or not (family.auxiliary or family.has_classes)
+        if len(grouping.levels) == rows and not is_known:
             raise RVMValueError(
                 f"Every row is alone in its group of {grouping.name!r}, so under "
                 f"family={family.name!r} the groups cannot be told from the noise. Leave the "

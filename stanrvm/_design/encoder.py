@@ -1,6 +1,6 @@
 """A formula's terms as numeric columns, replayed on any rows as training froze them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -17,6 +17,7 @@ from .._support.errors import RVMValueError, warn
 from .._support.wording import listed, located, quoted
 from . import columns
 from .columns import Table, ValueKind
+from .feature_model import FeatureModel
 from .grouping import Grouping
 from .noise import KnownSds
 from .reading import Reading
@@ -36,16 +37,19 @@ class Encoder:
     state: State
     levels: Mapping[Expression, tuple[Any, ...]]
     layout: FeatureLayout
-    #: Whether a new level is an error, or a row of zeros: none of the known levels.
+    #: Whether a new level is an error, or is taken as a missing one.
     refuse_new_levels: bool
     calendars: Mapping[str, Calendar] = field(default_factory=dict)
-    #: What stands in for a missing value of each variable that has no levels; None if missing
-    #: values are not kept.
+    #: What stands in for a missing value of each variable that has no levels, until the
+    #: `feature_model` fills it; None if missing values are not kept.
     fills: Mapping[Expression, Array] | None = None
     groupings: tuple[Grouping, ...] = ()
     known_sds: KnownSds | None = None
-    #: Only if there is no grouping. Any row but a training row is a new subject's.
+    #: Only if the formula has no group term. A column that labels them is the one grouping.
     subjects: Subjects | None = None
+    #: None if nothing can be unknown. A fit from before format 7 has none either: it keeps its
+    #: stand-ins, and has no level in place of an unknown one.
+    feature_model: FeatureModel | None = None
 
     @cached_property
     def variables(self) -> list[Expression]:
@@ -96,6 +100,12 @@ class Encoder:
         )
         return replace(self, layout=replace(layout.take(at), names=tuple(names)))
 
+    def with_subject_column(self, table: Table) -> Table:
+        """The table, in which rows with no column for their subject are new subjects'."""
+        if not (self.subjects and (name := self.subjects.label)) or name in table.positions:
+            return table
+        return Table.of(table.frame.assign(**{name: None}))
+
     def used(self, table: Table) -> list[str]:
         """The columns that it reads, with that of the known sds if the table has it."""
         column = self.known_sds.column if self.known_sds else None
@@ -109,11 +119,11 @@ class Encoder:
         return np.flatnonzero(table.complete(self.needed) & ~np.any(list(missing), axis=0))
 
     def warn_of_new_levels(self, table: Table) -> None:
-        """Warn once of all the values that will be taken as none of the known levels."""
+        """Warn once of all the values that will be taken as unknown."""
         if not self.refuse_new_levels and (found := self.new_levels(table)):
             warn(
-                f"Some levels were not in training: {'; '.join(found)}. Each counts as none of "
-                "the known levels, and gets a wider interval."
+                f"Some levels were not in training: {'; '.join(found)}. Each counts as "
+                "unknown, and gets a wider interval."
             )
 
     def new_levels(self, table: Table) -> list[str]:
@@ -168,7 +178,17 @@ class Encoder:
             return inputs
         return replace(inputs, noise_offset=self.known_sds.log_ratios(table))
 
-    def inputs(self, reading: Reading) -> Inputs:
+    def inputs(self, reading: Reading, original: Callable[[], Inputs] | None = None) -> Inputs:
+        """The inputs of some rows, with whatever is unknown filled.
+
+        If they are `original` rows with a column changed, the change does not move their fills.
+        """
+        inputs = self._unfilled(reading)
+        if self.feature_model is None or not inputs.unknown.any():
+            return inputs
+        return self.feature_model.filled(inputs, original() if original else None)
+
+    def _unfilled(self, reading: Reading) -> Inputs:
         values = {variable: self._values(reading, variable) for variable in self.variables}
         x = np.empty((len(reading.index), len(self.layout.names)))
         unknown = np.zeros((len(x), len(self.terms)), bool)
@@ -190,6 +210,8 @@ class Encoder:
             codes[:] = grouping.codes(
                 [reading.labels(v, self.state) for v in grouping.variables]
             )
+        if self.subjects and self.subjects.traits:
+            groups[:, 0] = self.subjects.traits.codes(x)
         return Inputs.of(x, offset=self._offset(reading), groups=groups, unknown=unknown)
 
     def _columns(self, variable: Expression, values: Array) -> Array:

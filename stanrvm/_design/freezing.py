@@ -1,4 +1,4 @@
-"""Learning an encoder from the training rows: kinds, levels, transforms and fills."""
+"""Learning an encoder from the training rows: kinds, levels and transforms."""
 
 import itertools
 import math
@@ -16,7 +16,6 @@ from .._formula.formula import Formula, Grouped, Term, columns_of, label_of, var
 from .._model.layout import FeatureLayout, GroupTerm, Role
 from .._support import limits
 from .._support.arrays import Array
-from .._support.disclosure import off_single_rows
 from .._support.errors import RVMValueError, warn
 from .._support.wording import counted, listed
 from . import columns, unusable
@@ -133,10 +132,7 @@ def _frozen(
             _check_identifier(variable.label, value)
         value = expanded(variable, value, calendars)
         made[variable] = _of_numbers(variable, value, calendars)
-        numbers = value.reshape(len(value), -1).astype(float).T
-        fills[variable] = np.array(
-            [off_single_rows(np.median(place), place) for place in numbers]
-        )
+        fills[variable] = np.zeros(len(made[variable].names))
     layout = _layout(formula, placed, made)
     if (cells := len(table.frame) * len(layout.names)) > limits.DATA_CELLS:
         raise RVMValueError(
@@ -154,10 +150,13 @@ def _frozen(
 
 
 def _needing_every_level(formula: Formula, placed: list[_Placed]) -> set[Expression]:
-    """The variables in a product whose other parts are not in the model by themselves. There a
-    logical is a factor, as in R, so that flag/x has a slope for each of its values."""
+    """The variables that have no reference level in some product or group term.
+
+    There a logical is a factor, as in R, so that flag/x and (0 + flag | g) have an effect for
+    each of its values.
+    """
     found = set[Expression]()
-    for place in (place for place in placed if len(place.term) > 1):
+    for place in (place for place in placed if len(place.term) > 1 or place.owner):
         is_contrasted = place.contrasted
         if place.role == Role.KERNEL:
             others = [t for t in (*formula.terms, *formula.linear) if t != place.term]

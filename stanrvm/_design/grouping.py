@@ -61,8 +61,17 @@ class Grouping:
         return {level: code for code, level in enumerate(self.levels)}
 
     @cached_property
-    def _unspaced(self) -> dict[str, str]:
-        return {_unspaced(label): label for label in self.labels}
+    def _by_loose_text(self) -> dict[str, str]:
+        return {self._loose(label): label for label in self.labels}
+
+    @cached_property
+    def _has_case(self) -> bool:
+        """Whether any known groups differ only by case, which then tells groups apart."""
+        texts = set(map(_unspaced, self.labels))
+        return len({text.casefold() for text in texts}) < len(texts)
+
+    def _loose(self, text: str) -> str:
+        return _unspaced(text) if self._has_case else _unspaced(text).casefold()
 
     def codes(self, values: Sequence[Array]) -> Array:
         """A new or missing label gets a code below 0, which depends on that label alone."""
@@ -81,12 +90,13 @@ class Grouping:
                 return self._positions[spelling]
         text = ":".join(map(columns.level_text, level))
         if any(isinstance(v, str) for v in level) and (
-            known := self._unspaced.get(_unspaced(text))
+            known := self._by_loose_text.get(self._loose(text))
         ):
+            how = "spaces" if _unspaced(text) == _unspaced(known) else "case"
             raise RVMValueError(
-                f"{self.name!r} has {text!r}, which differs only by spaces from the training "
-                f"group {known!r}. If they are the same, remove the spaces, as with "
-                ".str.strip()."
+                f"{self.name!r} has {text!r}, which differs only by {how} from the training "
+                f"group {known!r}. If they are the same, spell it so; if not, give it another "
+                "name."
             )
         return -1 - zlib.crc32(text.encode(errors="replace"))
 

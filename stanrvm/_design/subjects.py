@@ -1,214 +1,80 @@
-"""Telling that rows are repeated visits of the same subjects, when no group term says so."""
+"""What a fit keeps of the subjects that it found, and how it knows one again."""
 
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import combinations
+from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
-import pandas as pd
-from scipy import sparse, special
-from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 
-from .._formula.formula import Formula, Term, columns_of
-from .._model.layout import FeatureLayout, Role
 from .._model.rows import Rows
-from .._support.arrays import Array, are_whole, row_chunks, squared_distances
-from .._support.wording import listed
-from .columns import Table
+from .._support.arrays import Array
 
-#: Fewer repeated values are a category's levels. The other two bound the time of a search
-#: among the features.
-_FEWEST_SUBJECTS, _MOST_COLUMNS, _MOST_ROWS = 15, 30, 20_000
-#: The mean number of distinct rows of features that a subject must have.
-_FEWEST_VISITS = 1.8
-#: The p-value below which responses are more alike within subjects than between them.
-_LEVEL = 1e-4
-#: Two columns repeat together if their pairs of values are at most this many times either's
-#: own.
-_TOGETHER = 1.25
-#: Columns whose ranks are as correlated as this may be one quantity, written twice.
-_SAME_QUANTITY = 0.95
-#: Von Neumann's ratio is 2 for values in a random order, and near 0 along a smooth curve.
-_UNORDERED = 1.2
-#: Near copies are this many times nearer each other than any other row is. Among independent
-#: rows of three measurements, one row in 27 has such a neighbour.
-_GAP, _FEWEST_MEASUREMENTS = 3.0, 3
-#: The share of such pairs that sets the distance within which any two rows are near copies.
-_MOST_PAIRS = 0.9
-#: The most visits that a set of near copies may have, and the rows on which they are first
-#: sought.
-_MOST_VISITS, _PROBED_ROWS = 30, 100
-_SUBJECT = re.compile(
-    r"(?i:(^|[\W_])(id|subject|subj|patient|person|participant|customer)$)|[a-z]I[dD]$"
-)
+#: A row is a subject's if it is within this multiple of this quantile of the training rows'
+#: distances from their own subjects. A new visit lies further out, as the mean lacks it.
+_MARGIN, _USUAL = 2.0, 0.9
+#: A trait that never changes may still differ by this share of its sd, through rounding.
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Traits:
+    """The feature columns that tell subjects apart, and each subject's mean of them."""
+
+    columns: Array
+    #: Each column's sd within subjects, in which the means and the radius are measured.
+    unit: Array
+    means: Array
+    radius: float
+
+    @classmethod
+    def learn(cls, x: Array, columns: Array, codes: Array) -> "Traits":
+        x = x[:, columns]
+        means = np.column_stack([np.bincount(codes, v) / np.bincount(codes) for v in x.T])
+        unit = (x - means[codes]).std(axis=0) + _ROUNDING * x.std(axis=0)
+        distances = np.linalg.norm((x - means[codes]) / unit, axis=1)
+        return cls(
+            columns, unit, means / unit, max(_MARGIN * np.quantile(distances, _USUAL), 1.0)
+        )
+
+    @cached_property
+    def _tree(self) -> KDTree:
+        return KDTree(self.means)
+
+    def codes(self, x: Array) -> Array:
+        """Each row's subject; -1 for a new one."""
+        points = x[:, self.columns] / self.unit
+        distance, nearest = self._tree.query(points, distance_upper_bound=self.radius)
+        return np.where(np.isfinite(distance), nearest, -1)
 
 
 @dataclass(frozen=True)
 class Subjects:
-    """A record that the training rows are repeated visits of subjects.
-
-    It holds no subject's label.
-    """
+    """A record that the training rows are repeated visits of subjects."""
 
     count: int
     #: What showed it, in words.
     mark: str
-    #: The intraclass correlation by which a subject's rows are weighted down; 0 if each subject
-    #: has an intercept instead, or if the engine can take neither.
+    #: The intraclass correlation by which a subject's rows are weighted down; 0 if they are
+    #: not.
     correlation: float = 0.0
+    #: If not, they only shape the folds.
+    is_modelled: bool = True
+    #: How a new row's subject is told, if it has an intercept: by this column, or by its
+    #: traits.
+    label: str | None = None
+    traits: Traits | None = None
+    #: The group term that would say so in a formula; '' if the formula has ruled that out.
+    term: str = ""
     name: ClassVar[str] = "subject"
+
+    @property
+    def are_recognised(self) -> bool:
+        """Whether a known subject is predicted with its own effect."""
+        return self.label is not None or self.traits is not None
 
     def weights(self, rows: Rows) -> Array:
         """The inverse of each training row's design effect."""
         codes = rows.groups[:, 0]
         visits = np.bincount(codes)[codes]
         return 1 / (1 + (visits - 1) * self.correlation)
-
-
-def without_subject_column(formula: Formula, table: Table) -> tuple[Formula, str | None]:
-    """Take out of the formula a column that names subjects and that '.' took in;
-    return both."""
-    for term in formula.terms if len(formula.terms + formula.linear) > 1 else ():
-        name = term[0].label
-        is_alone = sum(name in columns_of(term) for term in formula.terms) == 1
-        if name in formula.implied and is_alone and _names_subjects(name, formula, table):
-            return replace(formula, terms=tuple(t for t in formula.terms if t != term)), name
-    return formula, None
-
-
-def _names_subjects(name: str, formula: Formula, table: Table) -> bool:
-    """Whether a column names subjects: by its name, or else if it numbers blocks of rows whose
-    responses are alike, and the numbers' order means nothing.
-    """
-    column = table.column(name)
-    is_named = bool(_SUBJECT.search(name))
-    if not is_named and column.dtype.kind not in "iu":
-        return False
-    if not _are_repeated(codes := label_codes(column), len(column)):
-        return False
-    if is_named:
-        return column.dtype.kind != "f" or are_whole(table.present(name).to_numpy(float))
-    is_in_blocks = np.count_nonzero(np.diff(codes)) == codes.max()
-    if not is_in_blocks or column.max() - column.min() != codes.max():
-        return False
-    response = label_codes(table.column(formula.response.columns[0]))[:, None]
-    means = np.bincount(codes, response[:, 0]) / np.bincount(codes)
-    is_unordered = np.mean(np.diff(means) ** 2) > _UNORDERED * means.var()
-    return bool(is_unordered) and _analysis_of_variance(codes, response)[0] < _LEVEL
-
-
-def label_codes(column: pd.Series) -> Array:
-    """Code each row's subject from 0, in the labels' order.
-
-    A row with no label is a subject by itself.
-    """
-    is_missing = column.isna().to_numpy()
-    codes = pd.factorize(
-        column if column.dtype.kind in "biuf" else column.astype(str), sort=True
-    )[0]
-    codes = np.where(is_missing, len(column) + np.arange(len(column)), codes)
-    return np.unique(codes, return_inverse=True)[1]
-
-
-def found_subjects(
-    rows: Rows,
-    response: Array,
-    layout: FeatureLayout,
-    terms: tuple[Term, ...],
-    others: dict[str, pd.Series],
-) -> tuple[str, Array] | None:
-    """What marks the subjects, in words, and each row's; only if their responses are alike.
-
-    `others` are the columns outside the formula, and `response` is (row, part).
-    """
-    for mark, codes in _candidates(rows, layout, terms, others):
-        if _analysis_of_variance(codes, response)[0] < _LEVEL:
-            return mark, codes
-    return None
-
-
-def _candidates(
-    rows: Rows, layout: FeatureLayout, terms: tuple[Term, ...], others: dict[str, pd.Series]
-) -> Iterator[tuple[str, Array]]:
-    """A column that is named like an identifier; two features whose values repeat together,
-    which measurements would not do by chance; or rows that are near copies."""
-    for name, column in others.items():
-        if _SUBJECT.search(name) and _are_repeated(codes := label_codes(column), len(rows)):
-            yield repr(name), codes
-    if len(rows) > _MOST_ROWS:
-        return
-    patterns = replace(rows, y=np.zeros(len(rows))).distinct_ids(layout)
-    is_known = ~rows.unknown[:, layout.term].any(axis=0)
-    numeric = np.flatnonzero(
-        ~layout.indicator & ~layout.pooled & (layout.role != Role.NOISE) & is_known
-    )
-    ranks = {j: np.unique(rows.x[:, j], return_inverse=True)[1] for j in numeric.tolist()}
-    repeating = [j for j, codes in ranks.items() if _are_repeated(codes, patterns.max() + 1)]
-    for j, k in combinations(repeating[:_MOST_COLUMNS], 2):
-        both = np.unique(ranks[j] * len(rows) + ranks[k], return_inverse=True)[1]
-        is_one_quantity = abs(np.corrcoef(ranks[j], ranks[k])[0, 1]) >= _SAME_QUANTITY
-        is_one_column = {*columns_of(terms[layout.term[j]])} & {
-            *columns_of(terms[layout.term[k]])
-        }
-        is_together = both.max() <= _TOGETHER * min(ranks[j].max(), ranks[k].max())
-        if is_together and not (is_one_quantity or is_one_column):
-            yield listed([layout.names[j], layout.names[k]]), both
-    measured = [j for j, codes in ranks.items() if codes.max() > _MOST_VISITS]
-    if len(measured) >= _FEWEST_MEASUREMENTS and patterns.max() + 1 > _MOST_VISITS:
-        first = np.unique(patterns, return_index=True)[1]
-        near = _near_copies(
-            np.column_stack([ranks[j][first] / ranks[j].max() for j in measured])
-        )
-        if near is not None and _are_repeated(near, len(first)):
-            yield "rows that are near copies", near[patterns]
-
-
-def _near_copies(points: Array) -> Array | None:
-    """Each point's cluster, if most have a few neighbours that are far nearer than the rest.
-
-    Where two clusters lie close together, neither shows that gap. So points are also linked
-    if they are as near as most of the pairs that do show it.
-    """
-
-    def neighbours(chunk: Array) -> tuple[Array, Array, Array]:
-        """The nearest points in order, their squared distances, and which lie before a gap."""
-        squares = squared_distances(points[chunk], points)
-        squares[np.arange(len(chunk)), chunk] = np.inf
-        nearest = np.argpartition(squares, _MOST_VISITS - 1, axis=1)[:, :_MOST_VISITS]
-        near = np.take_along_axis(squares, nearest, 1)
-        order = np.argsort(near, axis=1)
-        nearest, near = (np.take_along_axis(values, order, 1) for values in (nearest, near))
-        is_gap = near[:, 1:] > _GAP**2 * near[:, :-1]
-        return nearest[:, :-1], near[:, :-1], np.cumsum(is_gap[:, ::-1], axis=1)[:, ::-1] > 0
-
-    probed = np.arange(0, len(points), 1 + len(points) // _PROBED_ROWS)
-    if 2 * neighbours(probed)[2].any(axis=1).sum() < len(probed):
-        return None
-    chunks = (np.arange(len(points))[at] for at in row_chunks(len(points), len(points)))
-    nearest, near, is_linked = map(np.vstack, zip(*map(neighbours, chunks), strict=True))
-    row, place = np.nonzero(is_linked | (near <= np.quantile(near[is_linked], _MOST_PAIRS)))
-    graph = sparse.coo_array(
-        (np.ones(len(row)), (row, nearest[row, place])), (len(points),) * 2
-    )
-    return connected_components(graph, directed=False)[1]
-
-
-def _are_repeated(codes: Array, distinct_rows: int) -> bool:
-    return bool(_FEWEST_SUBJECTS <= codes.max(initial=0) + 1 <= distinct_rows / _FEWEST_VISITS)
-
-
-def intraclass_correlation(codes: Array, response: Array) -> float:
-    return _analysis_of_variance(codes, response)[1]
-
-
-def _analysis_of_variance(codes: Array, response: Array) -> tuple[float, float]:
-    """The p-value and the intraclass correlation, from the ranks of each part of a response."""
-    values, sizes = pd.DataFrame(response).rank().to_numpy(), np.bincount(codes)
-    means = np.column_stack([np.bincount(codes, column) / sizes for column in values.T])[codes]
-    between, within = means.var(axis=0).sum(), (values - means).var(axis=0).sum()
-    dof = max(len(values) - len(sizes), 1), len(sizes) - 1
-    share = within / max(within + between, 1e-300)
-    correlation = max(1 - share * (len(values) - 1) / dof[0], 0)
-    return float(special.betainc(dof[0] / 2, dof[1] / 2, share)), float(correlation)

@@ -2,28 +2,37 @@
 
 Each subject gets an intercept, so that the kernel gains nothing by learning subjects by heart,
 and validation keeps a subject whole. Where an intercept cannot serve, a subject's rows are
-weighted down to what they tell together.
+weighted down to what they tell together. Only the formula's own columns may change the model,
+and only one with a kernel: any other subjects shape the folds alone.
 """
 
 from dataclasses import replace
 
 import numpy as np
 
-from .._model.layout import GroupTerm
+from .._formula.expression import Expression
+from .._formula.formula import Formula
+from .._model.layout import GroupTerm, Role
 from .._support import limits
-from . import subjects
-from .columns import Table
+from .._support.arrays import Array
+from .._support.errors import RVMValueError
+from . import subject_search
+from .columns import Table, spelt
 from .design import Design, Labelled
-from .subjects import Subjects
+from .encoder import Encoder
+from .grouping import Grouping
+from .reading import Reading
+from .subject_search import Found
+from .subjects import Subjects, Traits
 
 #: A class that hardly ever changes within a subject would need intercepts without limit.
 _MOST_CORRELATION_OF_CLASSES = 0.8
 
 
 def with_subjects(
-    design: Design, whole: Table, column: str | None, *, is_papers: bool
+    design: Design, formula: Formula, whole: Table, column: str | None, *, is_papers: bool
 ) -> Design:
-    """The design, with its subjects if it has any. `column` is known to name them.
+    """The design, with its subjects if it has any. `column` is known to label them.
 
     The paper's own basis and sampler take neither intercepts nor weights.
     """
@@ -32,30 +41,70 @@ def with_subjects(
     assert at is not None
     if family.outputs > 1:
         response = response == np.arange(family.outputs)
+    unused = [n for n in whole.positions if n not in design.training.table.positions]
+    # A formula with '- id' asks for a model of new subjects.
+    is_ruled_out = any(map(subject_search.is_named_like_subjects, {*unused} & {*formula.named}))
     if column:
-        found = repr(column), subjects.label_codes(whole.column(column).iloc[at])
+        found: Found | None = Found.of_column(column, whole.column(column).iloc[at])
     else:
-        outside = (n for n, at in whole.positions.items() if len(at) == 1)
-        used = design.training.table.positions
-        others = {name: whole.column(name).iloc[at] for name in outside if name not in used}
-        if not (
-            marked := subjects.found_subjects(
-                rows, response, encoder.layout, encoder.terms, others
-            )
-        ):
-            return design
-        found = marked
-    mark, codes = found
-    found_subjects, layout = Subjects(int(codes.max()) + 1, mark), encoder.layout
-    correlation = subjects.intraclass_correlation(codes, response)
+        found = subject_search.in_features(rows, response, encoder.layout, encoder.terms)
+    if not (is_modelled := bool(column or (found and Role.KERNEL in encoder.layout.role))):
+        others = {n: whole.column(n).iloc[at] for n in unused if len(whole.positions[n]) == 1}
+        found = subject_search.in_other_columns(others, response) or found
+    if found is None:
+        return design
+    codes, term = found.codes, "" if is_ruled_out and not column else found.term
+    subjects = Subjects(int(codes.max()) + 1, found.mark, is_modelled=is_modelled, term=term)
+    correlation = subject_search.intraclass_correlation(codes, response)
     is_fixed = correlation > (_MOST_CORRELATION_OF_CLASSES if family.has_classes else 1 - 1e-9)
-    is_weighted = is_fixed or family.outputs > 1 or found_subjects.count > limits.GROUPS
-    if is_weighted and not is_papers:
-        found_subjects = replace(found_subjects, correlation=correlation)
-    elif not is_papers:
-        layout = replace(layout, groups=(GroupTerm(Subjects.name, 0, None),))
+    table = design.training.table
+    if is_papers or not is_modelled:
+        pass
+    elif is_fixed or family.outputs > 1 or subjects.count > limits.GROUPS:
+        subjects = replace(subjects, correlation=correlation)
+    else:
+        intercepts = (GroupTerm(Subjects.name, 0, None),)
+        encoder = replace(encoder, layout=replace(encoder.layout, groups=intercepts))
+        if column:
+            table = Table.of(whole.take(at, [*table.positions, column]).frame.copy())
+            encoder, codes = _by_label(encoder, table, column)
+            subjects = replace(subjects, label=column)
+        elif not is_ruled_out:
+            traits = Traits.learn(rows.x, np.array(found.traits), codes)
+            subjects = replace(subjects, traits=traits)
     return replace(
         design,
-        encoder=replace(encoder, layout=layout, subjects=found_subjects),
-        training=Labelled(design.training.table, replace(rows, groups=codes[:, None]), at),
+        encoder=replace(encoder, subjects=subjects),
+        training=Labelled(table, replace(rows, groups=codes[:, None]), at),
+    )
+
+
+def _by_label(encoder: Encoder, table: Table, column: str) -> tuple[Encoder, Array]:
+    """The encoder that reads this column as its grouping, and the training rows' codes.
+
+    A row with no label is a subject by itself.
+    """
+    variable = Expression.of_column(column)
+    labels = Reading.of(table, {column: "label"}, {}).labels(variable, encoder.state)
+    grouping = Grouping.learn((variable,), [labels[table.complete([column])]])
+    codes = grouping.codes([labels])
+    codes[codes < 0] = len(grouping.levels) + np.arange((codes < 0).sum())
+    return replace(
+        encoder, kinds={**encoder.kinds, column: "label"}, groupings=(grouping,)
+    ), codes
+
+
+def check_may_be_handed_on(encoder: Encoder, formula: str, action: str) -> None:
+    """Refuse to make a file that would identify subjects, which the formula never asked for."""
+    subjects, formula = encoder.subjects, formula.strip()
+    if subjects is None or not subjects.are_recognised:
+        return
+    for_new = "control={'subjects': False}, which takes the rows as independent"
+    if subjects.label:
+        for_new = f"{formula} - {spelt(subjects.label)}"
+    raise RVMValueError(
+        f"This fit knows its {subjects.count:,} subjects again, going by {subjects.mark}. So "
+        f"{action} would have to put what identifies each into the file. Fit again with one of "
+        f"these.\n- For a file that knows them: {formula} + {subjects.term}\n"
+        f"- For one that does not: {for_new}"
     )

@@ -88,7 +88,7 @@ def effect_labels(model: FittedModel) -> dict[str, list[str]]:
     """For each group term's name, the labels of its groups."""
     block, found = GroupBlock.of(model.predictor.basis), {}
     for term, codes in zip(block.terms, block.codes, strict=True) if block else ():
-        if model.design.encoder.subjects:  # Their own labels are not kept.
+        if model.design.encoder.subjects:  # No export is to gain their labels unasked.
             found[term.name] = [f"#{code + 1}" for code in codes]
         else:
             labels = model.design.encoder.groupings[term.factor].labels

@@ -70,7 +70,8 @@ class Settings:
     def at(self, name: str, value: Any) -> Setting:
         """Set a column to a value, with any tied columns following."""
         self.ties.partners(name)  # Worked out here, so that threads only read it.
-        return lambda rows: self.typical.encoder.inputs(self.ties.moved(rows, name, value))
+        inputs = self.typical.encoder.inputs
+        return lambda rows: inputs(self.ties.moved(rows, name, value), partial(inputs, rows))
 
     def commonest(self, name: str, most: int) -> list[Any]:
         totals = self.typical.levels(name)
@@ -116,9 +117,8 @@ class Settings:
         half, encoder = float(special.ndtri(0.75) * sd), self.typical.encoder
 
         def setting(step: float, rows: Reading) -> Inputs:
-            return encoder.inputs(
-                rows.with_values({name: self.ties.bounded(name, expected(rows) + step)})
-            )
+            moved = rows.with_values({name: self.ties.bounded(name, expected(rows) + step)})
+            return encoder.inputs(moved, partial(encoder.inputs, rows))
 
         words = f"{2 * half:.3g} more, alone"
         yield Contrasts(partial(setting, -half), {words: partial(setting, half)})

@@ -237,10 +237,13 @@ def _for_averages(predictor: Predictor, rows: Sample) -> Predictor:
     interval, and moves no mean.
     """
     fewer = predictor.thinned(max(_DRAWS // predictor.family.outputs, _FEWEST_DRAWS))
-    if (imputations := predictor.term(Imputations)) is None:
-        return fewer
-    unknown = rows.encoder.inputs(rows.thinned(_ROWS).reading).unknown
-    return fewer if (unknown & ~imputations.is_learnt).any() else fewer.without(Imputations)
+    inputs = rows.encoder.inputs(rows.thinned(_ROWS).reading)
+    is_needed = any(
+        term.is_averaged(inputs, part).any()
+        for part in predictor.parts.values()
+        if (term := part.term(Imputations))
+    )
+    return fewer if is_needed else fewer.without(Imputations)
 
 
 def _by_trials(model: FittedModel, rows: Sample) -> Sample:

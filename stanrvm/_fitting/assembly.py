@@ -13,11 +13,11 @@ from .._predictive.predictor import Predictor, stratified_levels
 from .._predictive.terms.basis import BasisTerm
 from .._predictive.terms.groups import GroupEffects
 from .._predictive.terms.hyperparameters import KernelDraws
-from .._predictive.terms.imputation import Imputations
 from .._predictive.terms.population import PopulationShift
 from .._predictive.terms.residual import NystromResidual
 from .._predictive.terms.straightening import Straightening
 from .._predictive.terms.tempering import Tempering
+from .missingness import imputations_of
 from .model_choice import SelectedModel
 from .roughness import continuation_of
 
@@ -29,13 +29,8 @@ def assemble_predictor(
 
     `basis` is the chosen one as the `draws` have it, in the response's units.
     """
-    fitted, rows, encoder = (
-        _fitted_predictor(design, chosen, basis, draws),
-        design.rows,
-        design.encoder,
-    )
+    fitted, rows = _fitted_predictor(design, chosen, basis, draws), design.rows
     block, uncertainty = fitted.kernel_block, chosen.selected.uncertainty
-    may_be_unknown = encoder.fills is not None or encoder.levels
     terms = (
         fitted.basis_term,
         NystromResidual.of(block, fitted.kernel_weights, rows),
@@ -44,7 +39,7 @@ def assemble_predictor(
         _tempering(chosen, fitted),
         Straightening.of(fitted, rows) if block.size else None,
         fitted.term(GroupEffects),
-        Imputations.of(rows, encoder.layout, block.scaling.pooling) if may_be_unknown else None,
+        imputations_of(fitted, design),
         PopulationShift.of(design),
     )
     return replace(fitted, terms=tuple(filter(None, terms)))

@@ -27,6 +27,12 @@ def concerns(spec: Spec, design: Design) -> Iterator[str]:
             f"Every training row has the same value of {listed(constant)}, so the fit "
             "learns nothing from it."
         )
+    if (subjects := design.encoder.subjects) and subjects.term and not subjects.is_modelled:
+        yield (
+            f"The rows look like visits of {subjects.count:,} subjects, going by "
+            f"{subjects.mark}. Validation keeps each whole, but the model takes them as "
+            f"independent. To give each an intercept, add {subjects.term} to the formula."
+        )
     yield from _of_features(spec, design)
     yield from _of_linear_terms(design)
     yield from _of_response(spec, design)
@@ -47,7 +53,8 @@ def _of_features(spec: Spec, design: Design) -> Iterator[str]:
     outliers_in = {
         j: is_outlier
         for j in np.flatnonzero(~layout.indicator & ~layout.pooled)
-        if (is_outlier := are_outliers(rows.x[:, j], rows.weight)).any()
+        if are_outliers(*rows.known(j, layout)).any()
+        and (is_outlier := are_outliers(rows.x[:, j], rows.weight)).any()
     }
     descriptions = (
         _described(design, layout.names[j], rows.x[:, j], outliers_in[j]) for j in outliers_in

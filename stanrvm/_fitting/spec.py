@@ -12,7 +12,7 @@ from .._design.columns import Table
 from .._design.noise import checked as checked_noise
 from .._design.response import FAMILIES, ResponseOptions
 from .._design.sampling import Prevalence, check_prevalence
-from .._design.subjects import without_subject_column
+from .._design.subject_search import without_subject_column
 from .._design.visits import with_subjects
 from .._engines.registry import ENGINES
 from .._engines.settings import Settings
@@ -135,7 +135,7 @@ class Spec:
         )
         is_papers = self.basis == "raw" or not ENGINES[self.engine].fits_groups
         return (
-            with_subjects(plain, whole, column, is_papers=is_papers)
+            with_subjects(plain, parsed, whole, column, is_papers=is_papers)
             if seeks_subjects
             else plain
         )

@@ -70,7 +70,7 @@ def is_approximated(spec: Spec) -> bool:
 
 
 def _trained(spec: Spec, design: Design, settings: Settings, *, is_refit: bool) -> FittedModel:
-    engine = ENGINES[spec.engine]
+    engine, training, design = ENGINES[spec.engine], design.training, design.as_modelled()
     engine.check_model(design.family, has_groups=bool(design.encoder.layout.groups))
     if engine.shares_precision and not is_approximated(spec):
         raise RVMValueError(
@@ -100,7 +100,7 @@ def _trained(spec: Spec, design: Design, settings: Settings, *, is_refit: bool) 
             predictor = replace(predictor, response=design.response)
     runs = [posterior.diagnostics, *(health for _, health in fits)]
     posterior = replace(posterior, diagnostics=Diagnostics._worst_of(runs))
-    in_force = None if engine.prunes else prior
+    in_force, design = None if engine.prunes else prior, replace(design, training=training)
     return FittedModel(
         spec, design, predictor, posterior, in_force, settings.seed, chosen.scale
     )

@@ -70,7 +70,8 @@ class Scaling:
             if layout.indicator[column]:
                 mean[j] = np.average(values, weights=weight)
                 continue
-            is_measured = not layout.pooled[column]
+            if is_measured := not layout.pooled[column]:
+                values, weight = rows.known(column, layout)
             if is_measured and (outlying := are_outliers(values, weight)).any():
                 if robust:
                     low[j], high[j] = _winsorising_limits(values[~outlying], values[outlying])

@@ -32,7 +32,7 @@ class LinearBlock(Block):
     @classmethod
     def learn(cls, rows: Rows, layout: FeatureLayout, outputs: int) -> Self:
         positions = np.flatnonzero(layout.role == Role.LINEAR)
-        mean, unit = np.array([mean_and_unit(rows.x[:, j], rows.weight) for j in positions]).T
+        mean, unit = np.array([mean_and_unit(*rows.known(j, layout)) for j in positions]).T
         size = len(positions) * outputs
         normal = NormalPrior(np.zeros(size), np.full(size, PRIOR_SD))
         levels = np.flatnonzero(layout.indicator & np.isin(layout.term, layout.term[positions]))
@@ -52,7 +52,7 @@ class LinearBlock(Block):
         return self.normal
 
     def columns(self, inputs: Inputs) -> Array:
-        """A row with none of a term's levels is at their mean, and not at the reference."""
+        """A fit from before format 7 has no level for an unknown one. That is their mean."""
         columns = (inputs.x[:, self.positions] - self.mean) / self.unit
         for term in np.intersect1d(self.level_terms, np.flatnonzero(inputs.unknown.any(0))):
             levels = self.levels[self.level_terms == term]

@@ -61,6 +61,13 @@ class Rows(Inputs):
         """The total weight of each class."""
         return np.bincount(self.y.astype(np.intp), self.weight, classes)
 
+    def known(self, column: int, layout: FeatureLayout) -> tuple[Array, Array]:
+        """A feature column's values and weights without its fills, unless only those vary."""
+        values, is_known = self.x[:, column], ~self.unknown[:, layout.term[column]]
+        if is_known.all() or not is_known.any() or not np.ptp(values[is_known]):
+            return values, self.weight
+        return values[is_known], self.weight[is_known]
+
     def mean_and_sd(self) -> tuple[float, float]:
         """The mean and sd of a numeric response."""
         mean = np.average(self.y, weights=self.weight)

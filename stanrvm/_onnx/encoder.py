@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from numbers import Real
 from operator import add
@@ -19,6 +19,7 @@ from .._formula.interpreter import Interpreter, arguments_of, function_name
 from .._support.arrays import EXACT_INTEGERS
 from .._support.errors import RVMValueError
 from . import times, transforms
+from .feature_model import filled_and_imputed
 from .graph import Graph, Tensor
 from .operators import COMPARISONS, FUNCTIONS, OPERATORS, OWN_OPERATORS, is_true, lacks, unless
 
@@ -53,6 +54,8 @@ class Encoded:
     is_refused: Tensor
     #: The number of feature columns.
     width: int
+    #: The imputations of x along the second axis, if the encoder has a model of the features.
+    imputed: Tensor | None = None
 
 
 class GraphEncoder:
@@ -112,7 +115,11 @@ class GraphEncoder:
         x, unknown = x or [self.zero], unknown or [self.zero]
         joined = self.graph.joined
         is_refused, width = joined(self.faults).sum(), len(encoder.layout.names)
-        return Encoded(joined(x), joined(unknown), offset, groups, is_refused, width)
+        rows = Encoded(joined(x), joined(unknown), offset, groups, is_refused, width)
+        if encoder.feature_model is None:
+            return rows
+        filled, imputed = filled_and_imputed(encoder.feature_model, rows.x, rows.unknown)
+        return replace(rows, x=filled, imputed=imputed)
 
     def _width(self, variable: Expression) -> int:
         if variable in self.encoder.levels:

@@ -69,7 +69,11 @@ class Background:
             old = np.array(values, new.dtype)[path, None]
             mixed[name] = np.where(stages > column_turn[:, None], new, old).ravel()
         empty = Reading({}, {}, reading.index[row.repeat(len(stages))])
-        inputs = predictor.encoder.inputs(empty.with_values(mixed))
+        encoder, (own, which) = predictor.encoder, np.unique(row, return_inverse=True)
+        inputs = encoder.inputs(
+            empty.with_values(mixed),
+            lambda: encoder.inputs(reading.take(own)).take(which.repeat(len(stages))),
+        )
         link = predictor.explained(inputs).reshape(len(row), len(stages), -1)
         steps = np.take_along_axis(np.diff(link, axis=1), turn[..., None], 1)
         return steps / np.bincount(coalition)[coalition, None], link[:, 0]

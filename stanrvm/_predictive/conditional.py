@@ -71,6 +71,8 @@ class Conditional:
     by_row: ByRow
     #: As `Predictor.levels`.
     levels: Array
+    #: Gives the eta that a prediction is made from, which differs only for a new group.
+    steadied: Callable[[], Array]
 
     @cached_property
     def aux(self) -> Aux:
@@ -91,7 +93,11 @@ class Conditional:
         if self.family.link == "identity":
             # Then one draw, at the posterior mean, gives it too.
             return self.bounds.clip(average(self.eta, weights))
-        return point_estimate(self.family, self.mean, weights)
+        eta = self.steadied()
+        means = (
+            self.mean if eta is self.eta else self.bounds.clip(self.family.mean(eta, self.aux))
+        )
+        return point_estimate(self.family, means, weights)
 
     @cached_property
     def observations(self) -> Array:

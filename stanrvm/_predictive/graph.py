@@ -11,6 +11,7 @@ from .._onnx.basis import scaled
 from .._onnx.encoder import Encoded
 from .._onnx.graph import Tensor
 from .predictor import LARGEST_LOG_RATIO, Predictor
+from .terms.groups import GroupEffects
 
 #: The log of a mean life over exp(eta) is interpolated between these values of the dispersion.
 _DISPERSIONS = np.linspace(0, 20, 20_001)
@@ -19,7 +20,7 @@ _DISPERSIONS = np.linspace(0, 20, 20_001)
 def prediction(predictor: Predictor, rows: Encoded) -> Tensor:
     """Each row's probabilities or mean response."""
     main, bounds = next(iter(predictor.parts.values())), predictor.response.bounds
-    means = _means(main, main.family, rows, main.link_in_graph(rows))
+    means = _means(main, main.family, main.seen_in_graph(rows), main.link_in_graph(rows))
     means = predictor.combined_in_graph(means, rows)
     if np.isfinite([bounds.low, bounds.high]).any():
         means = means.clip(bounds.low, bounds.high)
@@ -29,12 +30,14 @@ def prediction(predictor: Predictor, rows: Encoded) -> Tensor:
 def _means(predictor: Predictor, family: Family, rows: Encoded, eta: Tensor) -> Tensor:
     if family.link == "identity":
         return eta
+    groups = predictor.term(GroupEffects)
+    steadied = groups.over_new_groups_in_graph(eta, rows, family) if groups else eta
     if quadrature := mean_quadrature(family, predictor.aux):
         transform, steps, weights = quadrature
         sd = _dispersion(predictor, rows, eta)
-        return (_inverse(transform, eta + sd * steps) * weights).sum()
+        return (_inverse(transform, steadied + sd * steps) * weights).sum()
     if family.link == "log":
-        return (eta + _log_mean_ratio(predictor, family, rows, eta)).bounded_exp()
+        return (steadied + _log_mean_ratio(predictor, family, rows, eta)).bounded_exp()
     if family.is_ordered:
         at_most = (cutpoints(family, predictor.aux) - eta).expit()
         identity = np.eye(family.class_count)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from typing import TypeVar
 
 import numpy as np
@@ -228,15 +228,24 @@ class Predictor:
         """The weights of all the linear terms, as (column, draw, output)."""
         return np.ascontiguousarray(np.vstack([term.weights for term in self._linear_terms]))
 
+    def _seen(self, inputs: Inputs) -> Inputs:
+        return reduce(lambda seen, term: term.as_seen(seen, self), self.terms, inputs)
+
+    def seen_in_graph(self, rows: Encoded) -> Encoded:
+        return reduce(lambda seen, term: term.as_seen_in_graph(seen, self), self.terms, rows)
+
     def _columns(self, inputs: Inputs) -> Array:
-        columns = []
+        columns, inputs = [], self._seen(inputs)
         for term in reversed(self._linear_terms):
             columns.append(term.columns(inputs))
             inputs = term.for_earlier_terms(inputs)
         return np.hstack(columns[::-1])
 
     def _link(self, inputs: Inputs, columns: Array) -> Array:
-        eta = linear_predictor(columns, inputs.offset, self._weights)
+        eta, inputs = (
+            linear_predictor(columns, inputs.offset, self._weights),
+            self._seen(inputs),
+        )
         for term in self._adjustments:
             eta = term.applied(eta, inputs, self)
         return eta
@@ -247,7 +256,7 @@ class Predictor:
 
     def link_in_graph(self, rows: Encoded) -> Tensor:
         """The linear predictors in ONNX, as (row, draw, output)."""
-        columns, seen = [], rows
+        columns, seen = [], (rows := self.seen_in_graph(rows))
         for linear in reversed(self._linear_terms):
             columns.append(linear.columns_in_graph(seen))
             seen = linear.for_earlier_terms_in_graph(seen)
@@ -310,7 +319,7 @@ class Predictor:
 
     def mean_link(self, inputs: Inputs) -> Array:
         """The posterior mean of eta as one draw, with each fill taken as if it were known."""
-        return self._mean.link(inputs)
+        return self._mean.link(self._seen(inputs))
 
     def mean_link_in_graph(self, rows: Encoded) -> Tensor:
         return self._mean.link_in_graph(rows)
@@ -321,9 +330,13 @@ class Predictor:
         """The distribution of a few rows. `eta` is for a caller that has it already."""
         eta = self.link(inputs) if eta is None else eta
         by_row = ByRow(self._parameters_by_row(inputs, eta))
-        return Conditional(
-            self.family, self.response.bounds, eta, self.aux, by_row, self.levels
-        )
+        steadied = partial(self._over_new_groups, inputs, eta)
+        bounds = self.response.bounds
+        return Conditional(self.family, bounds, eta, self.aux, by_row, self.levels, steadied)
+
+    def _over_new_groups(self, inputs: Inputs, eta: Array) -> Array:
+        groups = self.term(GroupEffects)
+        return groups.over_new_groups(eta, inputs, self.parts[""].family) if groups else eta
 
     def _parameters_by_row(self, inputs: Inputs, eta: Array) -> dict[str, Callable[[], Array]]:
         """A function for each of the family's parameters that differs from row to
@@ -336,7 +349,9 @@ class Predictor:
     def _dispersions(self, name: str, inputs: Inputs, eta: Array) -> Array:
         logs = inputs.noise_offset[:, None]
         if self.noise:
-            logs = logs + self.noise.columns(inputs, average(eta)) @ self.noise_weights
+            logs = (
+                logs + self.noise.columns(self._seen(inputs), average(eta)) @ self.noise_weights
+            )
         return self.aux[name] * np.exp(np.clip(logs, -LARGEST_LOG_RATIO, LARGEST_LOG_RATIO))
 
     def combined_in_graph(self, main_means: Tensor, rows: Encoded) -> Tensor:
@@ -351,7 +366,7 @@ class Predictor:
     def by_row(
         self,
         table: Table,
-        reduce: Reducer,
+        reducer: Reducer,
         *shape: int,
         watch: Callable[[Array, Inputs], None] | None = None,
         in_order: bool = False,
@@ -369,7 +384,7 @@ class Predictor:
             if watch:
                 watch(at, batch)
             for rows, eta in self.link_chunks(batch):
-                result[at[rows]] = reduce(self.given(batch.take(rows), eta))
+                result[at[rows]] = reducer(self.given(batch.take(rows), eta))
 
         batches = len(list(row_chunks(len(result), len(self.encoder.layout.names))))
         title = title if batches > 1 else ""
@@ -399,7 +414,7 @@ class Predictor:
         """
         if self.explains_link:
             return self.mean_link(inputs).reshape(len(inputs), -1)
-        return self._one_draw.given(inputs).point()[:, None]
+        return self._one_draw.given(self._seen(inputs)).point()[:, None]
 
     def unexplained(self, inputs: Inputs) -> Array:
         """What the draws and any unknown terms add to `explained`, as (row, output)."""

@@ -77,9 +77,14 @@ def _groups(design: Design) -> list[tuple[str, str]]:
     if subjects := design.encoder.subjects:
         how = "each has an intercept, and " if design.encoder.layout.groups else ""
         how = "their rows are weighted down, and " if subjects.correlation else how
+        use = "Predictions are for new subjects"
+        if subjects.are_recognised:
+            use = "A known subject is predicted with its own effect"
+        elif not subjects.is_modelled:
+            use = "The model takes the rows as independent"
         text = (
             f"{subjects.count:,}, going by {subjects.mark}; {how}validation keeps each whole. "
-            "Predictions are for new subjects. control={'subjects': False} turns this off"
+            f"{use}. control={{'subjects': False}} turns this off"
         )
         return [("Subjects", text)]
     sizes = [

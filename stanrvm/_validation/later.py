@@ -46,9 +46,7 @@ def later_rows(model: FittedModel) -> tuple[Rows, Scores] | None:
         predictor = sparse_predictor(
             predictor, earlier.fitted_rows, sparse.size, refit.vectors_kept
         )
-    new = later.population
-    # As in any prediction, no subject is recognised.
-    scores = score(
-        predictor, replace(new, groups=-1 - new.groups) if design.encoder.subjects else new
-    )
+    new, subjects = later.population, design.encoder.subjects
+    are_new = subjects and not subjects.are_recognised
+    scores = score(predictor, replace(new, groups=-1 - new.groups) if are_new else new)
     return new, scores

@@ -2,13 +2,13 @@
 structure.
 
 Two indices of the features, f and g, have mean 0 and an sd near 1. A shape draws a response
-from them. A dress changes its units, and a structure is how the table and the formula are
-written.
+from them. A dress changes its units, a structure is how the table and the formula are written,
+and a quirk is something about the features.
 """
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -119,6 +119,8 @@ SHAPES = {
 DRESSES = {"as it is": (1, 0), "negated": (-1, 0), "rescaled": (0.0037, 0), "shifted": (1, 7.3)}
 STRUCTURES = ("plain", "linear term", "plain", "whole weights", "plain", "copies", "plain")
 SIZES = (300, 500, 800)
+#: What else may be true of the features, in the order in which the cases take them.
+QUIRKS = ("gaps", "ids", "sorted rows", "gaps by site", "group-level columns")
 
 
 @dataclass(frozen=True)
@@ -128,9 +130,10 @@ class Case:
     structure: str
     rows: int
     seed: int
+    quirk: str = "no quirk"
 
     def __str__(self):
-        return f"{self.shape}; {self.dress}; {self.structure}; {self.rows} rows"
+        return f"{self.shape}; {self.dress}; {self.structure}; {self.rows} rows; {self.quirk}"
 
 
 def cases(repeats=2, first_seed=0):
@@ -139,6 +142,14 @@ def cases(repeats=2, first_seed=0):
     return [
         Case(shape, dress, STRUCTURES[(k + turn) % 7], SIZES[k % 3], first_seed + k)
         for k, (turn, shape, dress) in enumerate(crossed)
+    ]
+
+
+def cases_with_quirks(first_seed=1_000):
+    """Every shape in every dress once more, with each quirk of the features in turn."""
+    return [
+        replace(case, quirk=QUIRKS[k % len(QUIRKS)])
+        for k, case in enumerate(cases(1, first_seed))
     ]
 
 
@@ -173,6 +184,27 @@ def features(rng, rows):
     return table, f.to_numpy(), ((table.x1 - 5) / 3.5 + 0.5 * table.x0).to_numpy()
 
 
+def with_clinics(rng, table, f, quirk):
+    """Rows from 40 clinics that differ, told by a label or by two columns of their own."""
+    clinic = rng.integers(0, 40, len(table))
+    if quirk == "ids":
+        table = table.assign(clinic_id=[f"C{k}" for k in clinic])
+    else:
+        table = table.assign(beds=rng.gamma(5, 40, 40)[clinic], age=rng.random(40)[clinic])
+    return table, 0.85 * f + rng.normal(0, 0.45, 40)[clinic]
+
+
+def with_gaps(rng, table, quirk):
+    """Values that are missing completely at random, or more often at one site."""
+    if quirk == "gaps":
+        return table.assign(
+            **{n: table[n].mask(chance(rng, table[n], 0.1)) for n in ("x1", "site")}
+        )
+    return table.assign(
+        x0=table.x0.mask(chance(rng, table.x0, 0.05 + 0.3 * (table.site == "b")))
+    )
+
+
 @functools.cache
 def true_mean(shape):
     """The mean response as a function of f and g, by simulation on a grid."""
@@ -187,11 +219,17 @@ def true_mean(shape):
 def tables(case):
     rng, shape = np.random.default_rng([case.seed, 31]), SHAPES[case.shape]
     table, f, g = features(rng, case.rows + NEW_ROWS)
+    if case.quirk in ("ids", "group-level columns"):
+        table, f = with_clinics(rng, table, f, case.quirk)
     y = shape.draw(rng, f, g).astype(float)
     factor, sds = DRESSES[case.dress]
     constant = sds * y.std()
     table["y"] = constant + factor * y
     clean, new = table[: case.rows].assign(weight=1), table[case.rows :]
+    if case.quirk.startswith("gaps"):
+        clean = with_gaps(rng, clean, case.quirk)
+    elif case.quirk == "sorted rows":
+        clean = clean.sort_values("y", ignore_index=True)
     if case.structure in ("whole weights", "copies"):
         clean["weight"] = rng.integers(1, 5, case.rows)
     training = clean.copy()
@@ -201,8 +239,8 @@ def tables(case):
         training = training.loc[training.index.repeat(training.weight)]
     treated = "linear(treated)" if case.structure == "linear term" else "treated"
     return Tables(
-        f"y ~ x0 + x1 + idle + site + {treated}",
-        training,
+        f"y ~ . + {treated}",
+        training if case.structure == "whole weights" else training.drop(columns="weight"),
         "weight" if case.structure == "whole weights" else None,
         clean,
         new,

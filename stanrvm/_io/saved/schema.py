@@ -15,11 +15,12 @@ from ..._basis.noise_basis import NoiseBasis
 from ..._design.columns import Table
 from ..._design.design import Design, Labelled, Withheld
 from ..._design.encoder import Encoder
+from ..._design.feature_model import Factors, FeatureModel
 from ..._design.grouping import Grouping
 from ..._design.noise import KnownSds
 from ..._design.response import Classes, Numbers, Response, ResponseOptions
 from ..._design.sampling import Sampling
-from ..._design.subjects import Subjects
+from ..._design.subjects import Subjects, Traits
 from ..._design.times import Calendar
 from ..._engines.settings import Settings
 from ..._families import stored as stored_family
@@ -91,7 +92,17 @@ _GROUP_TERMS = tuple_of(Record(GroupTerm, "name factor column is_joined"))
 _GROUPINGS = tuple_of(Record(Grouping, "levels", variables=tuple_of(_EXPRESSION)))
 _LAYOUT = Record(FeatureLayout, "names terms term indicator pooled role", groups=_GROUP_TERMS)
 _CALENDAR = Record(Calendar, "kind zone cycles")
-_SUBJECTS = optional(Record(Subjects, "count mark correlation"))
+_TRAITS = optional(Record(Traits, "columns unit means radius"))
+_SUBJECTS = optional(
+    Record(Subjects, "count mark correlation is_modelled label term", traits=_TRAITS)
+)
+_FEATURE_MODEL = optional(
+    Record(
+        FeatureModel,
+        "knots is_share centre unit widening strata term category sources is_filled flag",
+        factors=Record(Factors, "loadings unique mean"),
+    )
+)
 _KNOWN_SDS = optional(Record(KnownSds, "column typical"))
 
 
@@ -115,6 +126,7 @@ def _write_encoder(encoder: Encoder) -> Document:
         "groupings": _GROUPINGS.write(encoder.groupings),
         "subjects": _SUBJECTS.write(encoder.subjects),
         "known_sds": _KNOWN_SDS.write(encoder.known_sds),
+        "feature_model": _FEATURE_MODEL.write(encoder.feature_model),
     }
 
 
@@ -141,6 +153,7 @@ def _read_encoder(stored: Document) -> Encoder:
         groupings=_GROUPINGS.read(stored["groupings"]),
         subjects=_SUBJECTS.read(stored["subjects"]),
         known_sds=_KNOWN_SDS.read(stored["known_sds"]),
+        feature_model=_FEATURE_MODEL.read(stored["feature_model"]),
     )
 
 

@@ -12,13 +12,22 @@ from .schema import Document
 
 def upgraded(fit: Document) -> Document:
     predictor, sparse = fit["predictor"], fit["projected"]
-    shared = {name: predictor[name] for name in ("encoder", "response")}
+    shared = {"encoder": _encoder(predictor["encoder"]), "response": predictor["response"]}
     if "bounds" in (response := shared["response"]):
         shared["response"] = response | {"bounds": response["bounds"] | {"is_rounded": False}}
     return fit | {
         "scale": None,
         "predictor": shared | _parts(predictor),
         "projected": sparse and sparse | {"reference": _parts(sparse["reference"])},
+    }
+
+
+def _encoder(old: Document) -> Document:
+    """Format 6 filled a missing value with a constant, and knew no subject again."""
+    unknown = {"is_modelled": True, "label": None, "traits": None, "term": ""}
+    return old | {
+        "feature_model": None,
+        "subjects": old["subjects"] and old["subjects"] | unknown,
     }
 
 
@@ -78,6 +87,7 @@ def _groups(old: Document) -> Document | None:
     return {
         "block": block,
         "b": old["b"],
+        "is_steadied": False,
         "parameters": {n: v for n, v in old["aux"].items() if n.startswith(("sd(", "cor("))},
         "normal": np.array([rng.permutation(quantiles) for _ in block["terms"]]),
     }

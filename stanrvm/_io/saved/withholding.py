@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..._design import noise
 from ..._design.design import Withheld
+from ..._design.visits import check_may_be_handed_on
 from ..._explain.relevance_vectors import (
     ADDED_COLUMNS,
     centres_table,
@@ -23,7 +24,11 @@ from ..tables.options import Known
 
 
 def known_of(model: FittedModel) -> Known:
-    return Known(_text_labels(model), list(model.design.encoder.kinds), model.how_read)
+    encoder = model.design.encoder
+    needed = [
+        n for n in encoder.kinds if not (encoder.subjects and n == encoder.subjects.label)
+    ]
+    return Known(_text_labels(model), needed, model.how_read)
 
 
 def _text_labels(model: FittedModel) -> Labels:
@@ -41,6 +46,7 @@ def without_rows(model: FittedModel) -> FittedModel:
             "A fit from a file of format 1 has training values among its own numbers. Fit it "
             "again, and save that with training_rows=False."
         )
+    check_may_be_handed_on(model.design.encoder, model.design.formula, "training_rows=False")
     sparse, facts = model.projected, overview(model)
     digest = Digest(
         overview=Overview(facts.title, list(facts.items)),

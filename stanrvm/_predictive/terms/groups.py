@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import special
 
+from ..._families.family import Family
 from ..._model.group_block import GroupBlock
 from ..._model.rows import Inputs
 from ..._onnx.encoder import Encoded
@@ -29,6 +30,8 @@ class GroupEffects(Adjustment, kind="groups"):
     parameters: dict[str, Array]
     #: (term, draw): the standard normal values that make a new group's effects.
     normal: Array
+    #: Whether `over_new_groups` acts. It does not in a fit from before format 7.
+    is_steadied: bool = True
 
     is_fitted = True
 
@@ -80,18 +83,63 @@ class GroupEffects(Adjustment, kind="groups"):
         return eta
 
     def applied_in_graph(self, eta: Tensor, rows: Encoded, model: Model) -> Tensor:
-        block = self.block
-        for k, (term, codes) in enumerate(zip(block.terms, block.codes, strict=True)):
-            known = self.b.T[block.starts[k] : block.starts[k + 1]]
+        starts = self.block.starts
+        for k in range(len(self.block.terms)):
+            known = self.b.T[starts[k] : starts[k + 1]]
             effects = np.vstack([known, self._of_new_groups(k, np.zeros(1, int))])
-            at = rows.groups[term.factor].position_in(codes.tolist()).reshaped(0)
-            value = 1 if term.column is None else rows.x.take(term.column) - block.origin[k]
-            eta += at.looked_up(effects[..., None]) * value
+            at = self._at(k, rows).reshaped(0)
+            eta += at.looked_up(effects[..., None]) * self._value(k, rows)
         return eta
+
+    def _at(self, term: int, rows: Encoded) -> Tensor:
+        """Each row's position among a term's groups; -1 for a new one."""
+        groups = rows.groups[self.block.terms[term].factor]
+        return groups.position_in(self.block.codes[term].tolist())
+
+    def _value(self, term: int, rows: Encoded) -> Tensor | float:
+        column = self.block.terms[term].column
+        return 1.0 if column is None else rows.x.take(column) - self.block.origin[term]
+
+    def _log_sign(self, family: Family) -> float:
+        """The sign of eta in a mean that is its exponential; 0 if the mean is not."""
+        power, sign = family.growth or (1, 0)
+        return sign if power == 0 and self.is_steadied else 0
+
+    def over_new_groups(self, eta: Array, inputs: Inputs, family: Family) -> Array:
+        """Under a log link, give a new group the posterior median of its mean over groups.
+
+        Each draw's is exp(eta + variance / 2). With few groups the variance has so long a tail
+        that the posterior mean of that is infinite, and its estimate is one draw's.
+        """
+        is_new = self.block.effects(inputs) < 0
+        if not (sign := self._log_sign(family)) or not is_new.any():
+            return eta
+        at, steadied = is_new.any(axis=1), eta.copy()
+        multipliers, start = (self.block.values(inputs) * is_new)[at], np.zeros(1, int)
+        drawn = np.vstack([self._of_new_groups(k, start) for k in range(len(self._root))])
+        variance = sum((multipliers @ self._root[:, k]) ** 2 for k in range(len(self._root)))
+        means = eta[at] - multipliers @ drawn + sign * variance / 2
+        steadied[at] = np.median(means, axis=1, keepdims=True)
+        return steadied
+
+    def over_new_groups_in_graph(self, eta: Tensor, rows: Encoded, family: Family) -> Tensor:
+        if not (sign := self._log_sign(family)):
+            return eta
+        graph, block, size = eta.graph, self.block, len(self._root)
+        is_new = graph.joined([graph.truth("Less", self._at(k, rows), 0) for k in range(size)])
+        values = [0 * rows.groups[0] + self._value(k, rows) for k in range(len(block.terms))]
+        multipliers, start = is_new * graph.joined(values), np.zeros(1, int)
+        drawn = np.vstack([self._of_new_groups(k, start) for k in range(size)])
+        excess = -(multipliers @ drawn)
+        for k in range(size):
+            excess += sign / 2 * (multipliers @ self._root[:, k]).apply("Pow", 2)
+        return is_new.sum().where((eta + excess.reshaped(0, -1, 1)).median(len(self.b)), eta)
 
     def on_draws(self, which: slice) -> Self:
         parameters = {name: values[which] for name, values in self.parameters.items()}
-        return self.of(self.block, self.b[which], parameters)
+        return replace(
+            self.of(self.block, self.b[which], parameters), is_steadied=self.is_steadied
+        )
 
     def at_posterior_mean(self) -> Self:
         means = {name: values.mean(keepdims=True) for name, values in self.parameters.items()}

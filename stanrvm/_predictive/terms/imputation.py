@@ -1,7 +1,7 @@
 """The uncertainty in a prediction that comes from not knowing some of a row's terms.
 
-The row is predicted with a fill for each missing value, and with none of the levels in place of
-a new one. Each draw then changes by as much as the mean does when training values are imputed.
+The row is predicted with its fills. Each draw then changes by as much as the mean does when an
+imputation takes their place.
 """
 
 from dataclasses import dataclass, replace
@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..._design.feature_model import IMPUTATIONS
 from ..._families.family import Family
 from ..._kernel.pooling import Pooling
 from ..._model.layout import FeatureLayout
@@ -17,11 +18,8 @@ from ..._model.rows import Inputs, Rows
 from ..._onnx.encoder import Encoded
 from ..._onnx.graph import Tensor
 from ..._support.arrays import Array, row_chunks
-from ..._support.disclosure import off_single_rows
 from .term import Adjustment, Model
 
-#: Imputations of a row. Each costs one more prediction, and they are stratified.
-_IMPUTATIONS = 16
 #: For matching the mean response. The shift is small, so few draws and steps find it.
 _MATCHED_DRAWS, _NEWTON_STEPS = 256, 6
 #: Under any other, the mean of the linear predictor is kept.
@@ -32,36 +30,60 @@ _FITTING_STEPS = 40
 
 @dataclass(frozen=True)
 class Imputations(Adjustment, kind="imputations"):
-    """Values of each term, spread as the training rows' are and shuffled apart."""
+    """The encoder's model of the features gives the imputations, where it can."""
 
-    #: (imputation, feature column), and each column's term.
+    #: (imputation, feature column): those of any other column; and each column's term.
     x: Array
     term: Array
-    #: For each term, whether the fit has learnt what its fill means. If not, the changes also
-    #: carry the prediction from the fill to the mean over the imputations.
+    #: For each term, whether the fit has learnt what its being missing means. If not, its flag
+    #: is ignored, and the prediction is the mean over the imputations.
     is_learnt: Array
 
     is_linear_in_draws = False
 
     @classmethod
     def of(cls, rows: Rows, layout: FeatureLayout, pooling: Pooling | None) -> "Imputations":
-        """Pooled levels are spread by their effects, not by their codes."""
+        """Nothing is taken as learnt but a pooled category, whose levels are spread by their
+        effects."""
         ranked = pooling(rows.x) if pooling else rows.x
-        rng, x = np.random.default_rng(0), np.empty((_IMPUTATIONS, len(layout.names)))
-        is_learnt: Array = np.asarray(rows.unknown.any(axis=0))
-        for term in range(len(layout.terms)):
+        rng, x = np.random.default_rng(0), np.zeros((IMPUTATIONS, len(layout.names)))
+        is_pooled = np.isin(np.arange(len(layout.terms)), layout.term[layout.pooled])
+        for term in np.flatnonzero(is_pooled):
             columns = np.flatnonzero(layout.term == term)
-            values = rows.x[:, columns]
-            is_learnt[term] |= (layout.indicator | layout.pooled)[columns].all()
-            keys = ranked[:, columns] @ np.arange(1, 1 + len(columns))
-            order = np.argsort(keys, kind="stable")
+            order = np.argsort(
+                ranked[:, columns] @ np.arange(1, 1 + len(columns)), kind="stable"
+            )
             mass = np.cumsum((rows.weight * ~rows.unknown[:, term])[order])
-            marks = (rng.permutation(_IMPUTATIONS) + 0.5) / _IMPUTATIONS * mass[-1]
-            x[:, columns] = values[order[np.searchsorted(mass, marks)]]
-        distinct = rows.merged(layout)[0]
-        for j in np.flatnonzero(~layout.indicator & ~layout.pooled):
-            x[:, j] = off_single_rows(x[:, j], distinct.x[:, j])
-        return cls(x, layout.term, is_learnt)
+            marks = (rng.permutation(IMPUTATIONS) + 0.5) / IMPUTATIONS * mass[-1]
+            x[:, columns] = rows.x[np.ix_(order[np.searchsorted(mass, marks)], columns)]
+        return cls(x, layout.term, is_pooled)
+
+    def _flags(self, model: Model) -> Array:
+        features = model.encoder.feature_model
+        return features.flag if features else np.full(len(self.is_learnt), -1)
+
+    def _is_heeded(self, model: Model) -> Array:
+        """For each feature column, False if it flags only terms that are not learnt."""
+        flags, columns = self._flags(model), np.arange(len(self.term))
+        return ~np.isin(columns, flags) | np.isin(columns, flags[self.is_learnt])
+
+    def as_seen(self, inputs: Inputs, model: Model) -> Inputs:
+        if not inputs.unknown.any():
+            return inputs
+        return replace(inputs, x=inputs.x * self._is_heeded(model))
+
+    def as_seen_in_graph(self, rows: Encoded, model: Model) -> Encoded:
+        is_heeded = self._is_heeded(model)
+        return replace(
+            rows, x=rows.x * is_heeded, imputed=rows.imputed and rows.imputed * is_heeded
+        )
+
+    def is_averaged(self, inputs: Inputs, model: Model) -> Array:
+        """Whether each row has an unknown term that is not learnt, or is new and
+        not missing."""
+        flags = self._flags(model)
+        is_flagged = (flags < 0) | (inputs.x[:, flags] > 0)
+        return np.asarray((inputs.unknown & ~(self.is_learnt & is_flagged)).any(axis=1))
 
     def applied(self, eta: Array, inputs: Inputs, model: Model) -> Array:
         if len(rows := np.flatnonzero(inputs.unknown.any(axis=1))):
@@ -71,13 +93,15 @@ class Imputations(Adjustment, kind="imputations"):
     def _widened(self, eta: Array, inputs: Inputs, model: Model) -> Array:
         size, parts = len(self.x), []
         for rows in row_chunks(len(inputs), self.x.size):
-            copies = inputs.take(np.repeat(np.arange(rows.start, rows.stop), size))
-            imputed = np.tile(self.x, (len(copies) // size, 1))
-            x = np.where(copies.unknown[:, self.term], imputed, copies.x)
-            parts.append(model.mean_link(replace(copies, x=x)))
+            some = inputs.take(rows)
+            x = np.where(some.unknown[:, None, self.term], self.x, some.x[:, None])
+            if features := model.encoder.feature_model:
+                x = np.where(features.is_filled, features.imputed(some), x)
+            copies = some.take(np.arange(len(some)).repeat(size))
+            parts.append(model.mean_link(replace(copies, x=x.reshape(len(copies), -1))))
         base = model.mean_link(inputs)
         changes = np.concatenate(parts).reshape(len(inputs), size, *base.shape[2:]) - base
-        is_learnt = ~(inputs.unknown & ~self.is_learnt).any(axis=1)
+        is_learnt = ~self.is_averaged(inputs, model)
         shift = changes.mean(axis=1, keepdims=True)
         shift[is_learnt] = 0
         changes = changes[:, np.arange(eta.shape[1]) % size]
@@ -90,9 +114,12 @@ class Imputations(Adjustment, kind="imputations"):
     def applied_in_graph(self, eta: Tensor, rows: Encoded, model: Model) -> Tensor:
         if model.encoder.fills is None and model.encoder.refuse_new_levels:
             return eta  # No row that is predicted has an unknown term.
-        imputed = replace(rows, x=rows.unknown.take(self.term).where(self.x, rows.x))
-        changes = model.mean_link_in_graph(imputed) - model.mean_link_in_graph(rows)
-        is_new = (rows.unknown * ~self.is_learnt).sum()
+        x, flags = rows.unknown.take(self.term).where(self.x, rows.x), self._flags(model)
+        if features := model.encoder.feature_model:
+            x = x.graph.constant(features.is_filled).where(rows.imputed, x)
+        changes = model.mean_link_in_graph(replace(rows, x=x)) - model.mean_link_in_graph(rows)
+        is_flagged = x.graph.constant(flags < 0).where(1, rows.x.take(flags))
+        is_new = (rows.unknown * (1 - is_flagged * self.is_learnt)).sum()
         shift, draws = is_new.where(changes.mean(1), 0), np.arange(model.draws)
         changes = changes.take(draws % len(self.x), 1)
         wider = eta + changes - changes.mean(1) + shift

@@ -75,6 +75,13 @@ class Term(ABC):
         """The term that goes with a projection onto few vectors, from these training rows."""
         return self
 
+    def as_seen(self, inputs: Inputs, model: Model) -> Inputs:
+        """The inputs as every term, and the noise, is to see them."""
+        return inputs
+
+    def as_seen_in_graph(self, rows: Encoded, model: Model) -> Encoded:
+        return rows
+
     def anonymised(self) -> Self:
         """The term without any position among the training rows, which would name one."""
         return self
