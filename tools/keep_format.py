@@ -13,13 +13,14 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from stanrvm import RBF, Fit, Hierarchical, kernels, load
+from stanrvm import RBF, Fit, Hierarchical, kernels, load, rvm
 from stanrvm._io.saved.archive import VERSION
 from tests.examples import (
     CASES,
     DISTRIBUTIONS,
     VISITED,
     distribution,
+    normal_features,
     quick,
     responses,
     visited,
@@ -62,12 +63,29 @@ def fits() -> dict[str, Callable[[], Fit]]:
     shop = np.arange(1_240) % 620
     shops = responses(1_240).assign(x2=shop / 8, cost=lambda d: d.cost + 9 * np.sin(shop))
     dated = responses(60).assign(day=pd.date_range("2020", periods=60, freq="400h", tz="CET"))
+    plain, shaped = partial(rvm, engine="ep", draws=25, seed=1), normal_features(rng, 300, 2)
+    shaped["hours"] = np.round(38 + 4 * shaped.x0 + rng.normal(0, 7, 300)).mask(
+        shaped.index < 99, 40
+    )
+    shaped["loss"] = -np.exp(shaped.x0 / 2 + rng.normal(0, 0.3, 300) + 2 * (shaped.index < 20))
+    who, patients = np.arange(80) % 20, pd.DataFrame({"x1": rng.normal(size=80)})
+    patients["score"] = patients.x1 + rng.normal(0, 2, 20)[who] + rng.normal(0, 0.5, 80)
     return {
         "upgraded": partial(load, FOLDER / "5-gaussian-nuts.rvm"),
+        "upgraded-from-6": partial(load, FOLDER / "6-missing-kept.rvm"),
+        "upgraded-groups": partial(load, FOLDER / "6-poisson-groups.rvm"),
         "upgraded-from-1": partial(load, FOLDER / "1-gaussian-nuts.rvm"),
         **{f"{name}-groups": partial(grouped, name) for name in VISITED},
         **{name: partial(distribution, name, draws=25) for name in DISTRIBUTIONS},
         "hurdle-sparse-without-rows": lambda: distribution("rate", draws=25).sparsify(2),
+        "inner-mass": partial(plain, "hours ~ x0 + x1", shaped),
+        "reflected-shape": partial(plain, "loss ~ x0 + x1", shaped),
+        "subjects-by-label": partial(plain, "score ~ .", patients.assign(patient=who)),
+        "subjects-by-traits": partial(
+            plain,
+            "score ~ .",
+            patients.assign(x0=rng.normal(size=20)[who], x2=rng.random(20)[who]),
+        ),
         "noise-formula": partial(few, "gaussian", "nuts", noise="~ x1 + region"),
         "noise-column": partial(few, "gaussian", "nuts", features="x1", noise="x2"),
         "linear-only": lambda: validated(visited("gaussian", "linear(x1 + region)", draws=50)),

@@ -56,7 +56,7 @@ def rvm(
             (a softmax) or "one_vs_all"; "ordinal", for grades. For numbers: "gaussian" or
             "student_t"; "transformed", either of those on a learnt power of the response;
             "poisson" or "negative_binomial", for counts; "gamma" or "lognormal", for positive
-            amounts; "beta", for shares; "hurdle", for a mass on a bound such as 0. For
+            amounts; "beta", for shares; "hurdle", for point masses such as 0. For
             cbind(), "binomial"; for Surv(), "weibull" or "lognormal".
         event: Of two classes, the positive one. By default 1, True, "yes" or the like,
             and otherwise the rarer class.
@@ -69,7 +69,8 @@ def rvm(
             "gibbs", the paper's own sampler; or "evidence", Tipping's fast and sparse
             approximation, which ignores `prior` and `warmup`.
         weights: Case weights, as a column's name or an array. A weight of 2 counts a
-            row twice. If they are not all whole numbers, they are as `sampling_weights`.
+            row twice, though under a kernel no copy of a measurement shrinks its noise. If they
+            are not all whole numbers, they are as `sampling_weights`.
         sampling_weights: Survey or inverse-probability weights, given in the same way. Only
             their ratios matter, and they add no certainty.
         prevalence: The event's share of the population, or a dict of shares by class, when
@@ -77,7 +78,7 @@ def rvm(
             population's.
         missing: "keep" fits and predicts rows that have missing values in their features;
             "drop" leaves them out with a warning; "error" refuses them.
-        new_levels: At prediction, a level that training lacked is "neutral": taken as none of
+        new_levels: At prediction, a level that training lacked is "neutral": averaged over
             the known levels, with a warning. Or it is an "error".
         chains: The number of Markov chains.
         warmup: Warm-up iterations for each chain; by default as many as are needed.

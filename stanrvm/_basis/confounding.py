@@ -108,16 +108,24 @@ def _propensities(basis: Basis, fixed: Array, shrunk: Array, count: Array) -> Ar
 def _times_variance(
     fixed: Array, shrunk: Array, variance: Array, count: Array
 ) -> tuple[Array, Array]:
-    """What the products with the variance add to the fixed columns, and the multipliers of all
-    the columns that come nearest to that with equal weights."""
-    root = np.sqrt(count)[:, None]
-    solver = np.linalg.pinv(root * fixed) * root.T
-    products = fixed * (variance / np.average(variance, weights=count))[:, None]
+    """What the products with the variance add to the fixed columns; and the multipliers of all
+    the columns that stand for that, which move no fixed column's mean residual."""
+    variance = variance / np.average(variance, weights=count)
+    solver = _least_squares(fixed, count)
+    products = fixed * variance[:, None]
     products -= fixed @ (solver @ products)
     products = products[:, products.std(axis=0) > _NOTHING_ADDED]
-    on_fixed = solver @ shrunk
-    of_shrunk = _ridge(shrunk - fixed @ on_fixed, products, count)[0]
-    return products, np.vstack([-on_fixed @ of_shrunk, of_shrunk])
+    # With equal weights, the shrunk columns would learn the few noisiest rows by heart.
+    weight = count / variance / np.average(1 / variance, weights=count)
+    weighted = _least_squares(fixed, weight)
+    columns, targets = (table - fixed @ (weighted @ table) for table in (shrunk, products))
+    of_shrunk = _ridge(columns, targets, weight)[0]
+    return products, np.vstack([-solver @ shrunk @ of_shrunk, of_shrunk])
+
+
+def _least_squares(columns: Array, weight: Array) -> Array:
+    """The matrix that takes a target to its coefficients."""
+    return np.linalg.pinv(np.sqrt(weight)[:, None] * columns) * np.sqrt(weight)
 
 
 def _ridge(columns: Array, targets: Array, count: Array) -> tuple[Array, Array]:

@@ -265,10 +265,10 @@ def ramps(knots: Array) -> tuple[Array, Array]:
 
 def _places(knots: Array, x: Array) -> Array:
     """A value on tied knots is placed midway among them."""
-    parts = zip(*ramps(knots), strict=True)
-    return sum(np.clip((x - middle) / width + 0.5, 0, 1) for middle, width in parts) / (
-        KNOTS - 1
-    )
+    total = np.zeros(x.shape)
+    for middle, width in zip(*ramps(knots), strict=True):
+        total += np.clip((x - middle) / width + 0.5, 0, 1)
+    return total / (KNOTS - 1)
 
 
 def _knots(values: Array, weight: Array, *, is_share: bool) -> Array:

@@ -174,7 +174,8 @@ def _asked_hurdle(y: Array, weight: Array) -> Hurdle | None:
     ends = [float(y.min()), float(y.max())]
     commoner = max(ends, key=lambda end: weight[y == end].sum())
     values = sorted({*piles(y, weight), *natural.intersection(ends)})
-    return _hurdle_at(values or [commoner] * (weight[y == commoner].sum() >= FEWEST_ROWS), y)
+    is_common = weight[y == commoner].sum() >= FEWEST_ROWS
+    return _hurdle_at(values or ([commoner] if is_common else []), y)
 
 
 def _hurdle_at(values: list[float], y: Array) -> Hurdle | None:
@@ -254,6 +255,8 @@ def _ladder(y: Array, weight: Array, *, keeps_name: bool) -> Candidates:
     )
     sign = -1.0 if share @ ((usual - share @ usual) / np.ptp(usual)) ** 3 < 0 else 1.0
     spans = PowerTransform.logarithms(y, weight, sign)
+    if is_slip.any():  # A curve that reached a slip would be chosen for pulling it in.
+        spans = [span.straight_beyond(usual) for span in spans]
 
     def rung(power: float, errors: LocationScale, span: PowerTransform = spans[0]) -> Family:
         if power == 1 and not keeps_name:

@@ -1,6 +1,6 @@
 """Box and Cox's powers, which pull in a response's longer tail."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -40,7 +40,7 @@ class PowerTransform:
         above = y > (least := y.min())
         origins = [least - weighted_quantiles(y[above] - least, weight[above], _GAP_LEVEL)]
         if 0 < least <= np.ptp(y):
-            origins = [0.0, *(origin for origin in origins if origin > 0)]
+            origins = [0.0, *(origin for origin in origins if origin > least / 2)]
         return [cls._spanning(np.unique(y) - origin, sign * origin, sign) for origin in origins]
 
     @classmethod
@@ -48,6 +48,11 @@ class PowerTransform:
         low = _LOW_MARGIN * min(distances[:_END_VALUES].mean(), _END_VALUES * distances[0] / 2)
         high = _HIGH_MARGIN * distances[-_END_VALUES:].mean()
         return cls(0.0, float(origin) + 0.0, float(low), float(high), sign)
+
+    def straight_beyond(self, y: Array) -> "PowerTransform":
+        """The transform with its upper knee not far past these values."""
+        farthest = float((self.sign * (y - self.origin)).max())
+        return replace(self, high=max(farthest, self.low) / _LOW_MARGIN)
 
     def __call__(self, y: Array) -> Array:
         distance, inside = self._distances(y)

@@ -23,6 +23,8 @@ _MOST_STEPS = 100
 _MOST_OVERSTATED = 2.0
 #: The distances, on the scale of a log or logit link, at which that gain is looked for.
 _DISTANCES = 2.0 ** np.arange(-8, 6)
+#: A cavity with less precision than this is flat.
+_FLAT = 1e-8
 
 
 @dataclass(frozen=True)
@@ -104,8 +106,12 @@ class SiteRule(ABC):
 def cavities(sites: Sites, mean: Array, variance: Array, count: Array) -> tuple[Array, Array]:
     """The mean and variance of each m, with one observation of its row left out."""
     share = np.minimum(count, 1)
-    left = 1 / np.maximum(1 / variance - share * sites.precision, 1e-8)
-    return left * (mean / variance - share * sites.shift), left
+    precision = 1 / variance - share * sites.precision
+    left = 1 / np.maximum(precision, _FLAT)
+    # Where the row was all that was known, the subtractions leave only rounding error.
+    return np.where(
+        precision > _FLAT, left * (mean / variance - share * sites.shift), mean
+    ), left
 
 
 def log_site_mass(sites: Sites, mean: Array, variance: Array) -> Array:
@@ -220,5 +226,7 @@ class Quadrature(SiteRule):
         ahead = (self.offset + mean)[:, None] + np.sign(score)[:, None] * np.r_[0, _DISTANCES]
         logs = self.estimator.log_likelihood(self.y, ahead, sites.aux)
         gain = logs.max(axis=1) - logs[:, 0]
-        precision = np.maximum(sites.precision, score**2 / (2 * (gain + _MOST_OVERSTATED)))
+        needed = score**2 / (2 * (gain + _MOST_OVERSTATED))
+        # A peak that is nearer than the least distance, as a huge count's is, was not seen.
+        precision = np.maximum(sites.precision, np.minimum(needed, abs(score) / _DISTANCES[0]))
         return replace(sites, precision=precision, shift=score + precision * mean)

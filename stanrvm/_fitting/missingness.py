@@ -30,9 +30,9 @@ def imputations_of(fitted: Predictor, design: Design) -> Imputations | None:
         return None
     term = Imputations.of(design.rows, layout, fitted.kernel_block.scaling.pooling)
     rows = design.fitted_rows
-    rows = rows.take(rows.unknown.any(axis=1))
+    rows = rows.take(np.flatnonzero(rows.unknown.any(axis=1)))
     is_sure = term.is_learnt | (rows.weight @ rows.unknown >= _PLENTY)
-    rows = rows.take((rows.unknown & ~is_sure).any(axis=1))
+    rows = rows.take(np.flatnonzero((rows.unknown & ~is_sure).any(axis=1)))
     if not len(rows):
         return replace(term, is_learnt=is_sure)
     rows, fewer = rows.merged(layout)[0], fitted.thinned(_DRAWS)

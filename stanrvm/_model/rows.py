@@ -61,7 +61,7 @@ class Rows(Inputs):
         """The total weight of each class."""
         return np.bincount(self.y.astype(np.intp), self.weight, classes)
 
-    def known(self, column: int, layout: FeatureLayout) -> tuple[Array, Array]:
+    def known(self, column: int | np.intp, layout: FeatureLayout) -> tuple[Array, Array]:
         """A feature column's values and weights without its fills, unless only those vary."""
         values, is_known = self.x[:, column], ~self.unknown[:, layout.term[column]]
         if is_known.all() or not is_known.any() or not np.ptp(values[is_known]):

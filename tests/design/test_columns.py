@@ -89,7 +89,8 @@ def test_a_declared_level_with_no_training_rows_is_new(data):
 
 def test_a_new_level_can_be_neutral_on_request(data):
     design = encode("y ~ region", data, new_levels="neutral")
-    assert not replay(design, data.assign(region="north")).any()
+    shares = replay(design, data.assign(region="north"))
+    np.testing.assert_allclose(shares, [design.rows.x.mean(axis=0)] * len(data), atol=0.01)
 
 
 def test_only_incomplete_rows_are_dropped_and_they_are_counted(data):

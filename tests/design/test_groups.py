@@ -5,12 +5,20 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from scipy.special import expit
+from statsmodels.stats.meta_analysis import combine_effects
 
-from stanrvm import RVMError, compare, cross_validate, load, rvm
+from stanrvm import RVMError, RVMWarning, compare, cross_validate, load, rvm
 from stanrvm._api.fit import model_of
 from stanrvm._support import limits
 from stanrvm._validation.folds import Folds
-from tests.examples import VISITED, encode, expected, normal_features, visited, visits
+from tests.examples import (
+    VISITED,
+    encode,
+    expected,
+    normal_features,
+    visited,
+    visits,
+)
 
 DATA = visits(300, 30, sd=1)
 pytestmark = pytest.mark.filterwarnings("ignore:Predicting far")
@@ -192,3 +200,55 @@ def test_compare_and_cross_validate_hold_out_the_same_whole_groups():
     found = cross_validate(mixed.formula, data, engine="evidence", seed=1).predictions
     assert found.fold.groupby(data.clinic.to_numpy()).nunique().max() == 1
     assert model_of(mixed).design.outer_factor == 0
+
+
+def _clinics(rng, count=12, each=20):
+    site = np.repeat([f"Clinic{k}" for k in range(count)], each)
+    return pd.DataFrame({"site": site, "x": rng.normal(size=count * each)})
+
+
+def test_a_group_in_another_case_is_refused_unless_case_tells_groups_apart():
+    table = _clinics(np.random.default_rng(0)).assign(y=lambda d: d.x + np.sin(d.index))
+    formula, row = "y ~ linear(x) + (1 | site)", {"x": 0, "site": "CLINIC0"}
+    with pytest.raises(
+        RVMError, match="differs only by case from the training group 'Clinic0'"
+    ):
+        rvm(formula, table, engine="ep", seed=1).predict(row)
+    with pytest.warns(RVMWarning, match="differ only by case"):
+        fit = rvm(formula, table.replace({"site": {"Clinic2": "clinic1"}}), engine="ep", seed=1)
+    assert fit.predict(row).item() == fit.predict(row | {"site": "new"}).item()
+
+
+def test_a_logical_with_no_intercept_has_an_effect_for_each_value():
+    rng = np.random.default_rng(0)
+    table = _clinics(rng, 30).assign(flag=lambda d: d.x > 0)
+    table["y"] = rng.normal(0, 2, (30, 2))[table.index // 20, 1 * table.flag]
+    table["y"] += rng.normal(0, 0.3, 600)
+    fit = rvm("y ~ linear(flag) + (0 + flag | site)", table, engine="ep", seed=1)
+    assert fit.draws().sigma.mean() == pytest.approx(0.3, abs=0.04)
+
+
+def test_a_meta_analysis_agrees_with_paule_and_mandel():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"se": rng.uniform(0.05, 0.3, 80), "study": range(80)})
+    table["y"] = 0.3 + rng.normal(0, 0.4, 80) + rng.normal(0, table.se)
+    found = rvm("y ~ 1 + (1 | study)", table, noise="se", seed=1).coefficients()["mean"]
+    theirs = combine_effects(table.y, table.se**2, method_re="iterated")
+    assert found["Intercept"] == pytest.approx(theirs.mean_effect_re, abs=0.01)
+    assert found["sd(study)"] == pytest.approx(np.sqrt(theirs.tau2), abs=0.04)
+
+
+def test_under_a_log_link_a_new_group_gets_the_median_of_its_mean_over_groups(tmp_path):
+    onnxruntime, rng = pytest.importorskip("onnxruntime"), np.random.default_rng(0)
+    table = _clinics(rng, 5)
+    table["y"] = rng.poisson(
+        np.exp(3 + 0.3 * table.x + rng.normal(0, 1.5, 5)[table.index // 20])
+    )
+    fit = rvm("y ~ linear(x) + (1 | site)", table, family="poisson", seed=1)
+    draws, new = fit.draws(), {"x": 0.0, "site": "elsewhere"}
+    expected = np.exp(draws["Intercept"] + draws["sd(site)"] ** 2 / 2).median()
+    assert fit.predict(new).item() == pytest.approx(expected, rel=1e-3)
+    fit.to_onnx(tmp_path / "m.onnx")
+    feed = {"x": np.zeros((1, 1)), "site": np.array([["elsewhere"]], object)}
+    exported = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(None, feed)[0]
+    assert exported.item() == pytest.approx(fit.predict(new).item())

@@ -9,11 +9,16 @@ import pandas as pd
 import pytest
 
 from stanrvm import RVMError, RVMWarning, cross_validate, load, rvm
+from stanrvm._api.fit import model_of
 from stanrvm._design.columns import Table
 from stanrvm._design.reading import Reading
 from stanrvm._formula.formula import parse
 from stanrvm._model.layout import Role
-from tests.examples import encode, responses
+from tests.examples import (
+    encode,
+    normal_features,
+    responses,
+)
 
 R = json.loads(Path(__file__).with_name("r_cases.json").read_text())
 DATA = pd.DataFrame(R["data"]).assign(y=np.arange(12.0))
@@ -155,3 +160,11 @@ def test_a_model_with_no_feature_has_the_closed_forms(engine, tmp_path):
         (data.y == "fraud").mean(), abs=0.005
     )
     assert "log-loss" in str(share.summary())
+
+
+def test_each_dot_of_an_update_is_the_whole_of_the_old_side():
+    table = normal_features(np.random.default_rng(0), 60, 3).assign(
+        y=lambda d: d.x0 + np.sin(d.index)
+    )
+    fit = rvm("y ~ x0 + x1", table, engine="ep", seed=1).update(formula=". ~ . + .:x2")
+    assert model_of(fit).design.encoder.layout.terms == ("x0", "x1", "x0:x2", "x1:x2")

@@ -18,7 +18,9 @@ def people(clue, count=70, seed=0):
     table["y"] = table.x0 + rng.normal(size=count)[who] + rng.normal(0, 0.2, len(who))
     varying = ["x0", "x1"] if clue == "'x2', 'x3'" else ["x0", "x1", "x2", "x3"]
     table[varying] += rng.normal(0, 0.03, (len(who), len(varying)))
-    return table.assign(**{clue[1:-1]: who} if clue in ("'subject'", "'chick'") else {})
+    return table.assign(
+        **{clue[1:-1]: who + 1_000 * seed} if clue in ("'subject'", "'chick'") else {}
+    )
 
 
 @pytest.mark.parametrize("clue", ["'subject'", "'chick'", "'x2', 'x3'", "near copies"])
@@ -48,9 +50,10 @@ def test_a_class_that_never_changes_within_a_subject_is_weighted_down(few_folds)
 def test_a_saved_fit_predicts_the_same_and_needs_no_subject_column(tmp_path):
     table = people("'subject'")
     fit = rvm("y ~ .", table, **EP)
-    fit.save(tmp_path / "fit.rvm", training_rows=False)
-    found = load(tmp_path / "fit.rvm").predict_interval(table.drop(columns="subject"))
-    pd.testing.assert_frame_equal(found, fit.predict_interval(table))
+    fit.save(tmp_path / "fit.rvm")
+    for rows in (table, table.drop(columns="subject")):
+        found = load(tmp_path / "fit.rvm").predict_interval(rows)
+        pd.testing.assert_frame_equal(found, fit.predict_interval(rows))
 
 
 def test_it_can_be_turned_off():

@@ -29,7 +29,8 @@ FAMILIES = [
     Ordinal(5, anchor=2),
     Hurdle(NegativeBinomial()),
     Hurdle(Beta(), 0.0, 1.0),
-    Hurdle(Beta(), 0.0, 1.0, (0.37,)),
+    # The inner mass lies between two cells of the grid in `support`.
+    Hurdle(Beta(), 0.0, 1.0, (special.expit(-0.53125),)),
 ]
 #: Their new observations have the right distribution over the draws, but are not quantiles.
 BY_LATTICE = ("negative_binomial", "beta", "hurdle")
@@ -187,7 +188,8 @@ def test_derivatives_match_finite_differences(family, aux):
     eta = eta + 2 * etas(family, 40, seed=1)  # Far from the data too.
     if family.has_censoring:
         y[::2, 1] = 0
-    y, eta = (each[family.clears_hurdles(y)] for each in (y, eta))
+    if atoms(family):
+        y, eta = (values[~np.isin(y, atoms(family))] for values in (y, eta))
     score, curvature = family.derivatives(y, eta, aux)
 
     def differences(function):

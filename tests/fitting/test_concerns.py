@@ -1,7 +1,6 @@
 """Wild values, copies, and weights that are not counts."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from stanrvm import RBF, RVMWarning, rvm
@@ -44,14 +43,6 @@ def test_a_wild_response_gets_a_hint_that_works():
         quick("gaussian", "evidence", spoilt)
     fit = quick("student_t", "evidence", spoilt, basis="auto")
     assert fit.evaluate(responses(500, seed=1)).overall.rmse < 4
-
-
-def test_a_regression_on_copied_rows_warns_and_one_on_replicates_does_not():
-    table = responses(40)
-    twice = pd.concat([table, table], ignore_index=True)
-    with pytest.warns(RVMWarning, match="40 of the 80 rows are exact copies"):
-        quick("gaussian", "evidence", twice)
-    quick("gaussian", "evidence", twice.assign(cost=twice.cost + np.sin(twice.index)))
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,10 @@ from stanrvm import RVMError, RVMWarning, cross_validate, rvm
 from stanrvm._api.fit import model_of
 from stanrvm._validation.folds import Folds
 from stanrvm._validation.refits import refits
-from tests.examples import normal_features, skewed
+from tests.examples import (
+    normal_features,
+    skewed,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore:Predicting far")
 EP = {"engine": "ep", "seed": 1, "draws": 250}
@@ -174,3 +177,73 @@ def test_a_family_that_cannot_take_the_values_names_the_rows_and_one_that_can(
 def test_what_a_chosen_scale_cannot_mean_is_refused(formula, family, message):
     with pytest.raises(RVMError, match=message):
         rvm(formula, skewed(60), family=family)
+
+
+def test_a_real_tail_counts_in_the_total():
+    rng = np.random.default_rng(0)
+    table = normal_features(rng, 800, 2)
+    table["y"] = np.exp(0.4 * table.x0 + rng.normal(0, 0.4, 800))
+    table["y"] *= np.where(rng.random(800) < 0.05, 15, 1)
+    fit = rvm("y ~ .", table, **EP)
+    assert "learnt shape" in str(fit)
+    assert fit.predict(table).sum() == pytest.approx(table.y.sum(), rel=0.06)
+
+
+@pytest.mark.parametrize("share_paying", [0.4, 1])
+def test_a_linear_effect_on_a_cost_is_the_difference_of_the_arms_means(share_paying):
+    rng = np.random.default_rng(0)
+    table = normal_features(rng, 1_500, 1).assign(treated=np.arange(1_500) % 2)
+    table["y"] = np.exp(0.6 * table.x0 + 0.7 * table.treated + rng.normal(0, 0.3, 1_500))
+    table["y"] *= rng.random(1_500) < share_paying
+    fit = rvm("y ~ linear(treated) + x0", table, **EP)
+    truth = share_paying * np.exp(0.3**2 / 2) * np.exp(0.6 * table.x0).mean() * np.expm1(0.7)
+    assert (fit.family == "hurdle") == (share_paying < 1)
+    effect = fit.effects(terms=["treated"], prob=0.95).iloc[0]
+    assert effect.lower < truth < effect.upper
+    arms = table.y.groupby(table.treated)
+    assert effect.upper - effect.lower < 2 * 2.2 * np.linalg.norm(
+        arms.sem()
+    )  # Welch's, and a tenth.
+
+
+def test_masses_between_the_ends_are_in_the_cdf_the_draws_the_sparse_fit_and_onnx(tmp_path):
+    onnxruntime, rng = pytest.importorskip("onnxruntime"), np.random.default_rng(0)
+    table = normal_features(rng, 500, 2)
+    pile = rng.choice([0, 20, 40, np.nan], 500, p=[0.1, 0.15, 0.3, 0.45])
+    table["y"] = np.where(np.isnan(pile), 38 + 4 * table.x0 + rng.normal(0, 5, 500), pile)
+    fit = rvm("y ~ linear(x1) + x0", table, **EP)
+    assert {"hurdle_x1", "upper_hurdle_x1", "hurdle3_x1"} <= set(fit.coefficients().index)
+    feed = {name: table[[name]].to_numpy() for name in ("x0", "x1")}
+    for model in (fit, fit.sparsify()):
+        draws = model.predict_draws(table[:100], "observation")
+        for value in (0, 20, 40):
+            share = pytest.approx((table.y == value).mean(), abs=0.04)
+            assert np.ptp(model.predict_cdf(table, [value - 1e-6, value]).mean()) == share
+            assert (draws == value).mean() == share
+        model.to_onnx(tmp_path / "m.onnx")
+        exported = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(None, feed)[0]
+        np.testing.assert_allclose(exported[:, 0], model.predict(table), rtol=1e-8)
+
+
+def test_counts_with_the_log_of_an_exposure_get_a_log_link():
+    rng = np.random.default_rng(0)
+    table = normal_features(rng, 300, 1).assign(t=rng.uniform(1, 30, 300))
+    table["y"] = rng.poisson(table.t * np.exp(0.4 * table.x0))
+    for terms in ("x0", "linear(x0)"):
+        fit = rvm(f"y ~ {terms} + offset(log(t))", table, **EP)
+        assert fit.family == "poisson"
+        assert fit.predict({"x0": 0, "t": 100}).item() == pytest.approx(100, rel=0.08)
+
+
+@pytest.mark.parametrize("way", ["weights", "copies"])
+def test_copies_of_a_measurement_do_not_erase_its_noise(way):
+    rng = np.random.default_rng(0)
+    table = normal_features(rng, 1_150, 3).assign(n=rng.integers(3, 9, 1_150))
+    table["y"] = np.sin(table.x0) + rng.normal(size=1_150)
+    rows, new = table[:150], table[150:]
+    if way == "weights":
+        fit = rvm("y ~ .", rows, weights="n", **EP)
+    else:
+        fit = rvm("y ~ . - n", rows.loc[rows.index.repeat(rows.n)], **EP)
+    assert 0.85 < thirds_covered(fit, new, new.x0).mean() < 0.95
+    assert rmse(fit, new, np.sin(new.x0)) < 0.3

@@ -16,6 +16,8 @@ from .term import Adjustment, Model
 #: The kernel's part is taken to be known up to this many posterior sds above its mean on any
 #: training row. So the draws for rows like those are all but untouched.
 _KNOWN_SDS = 2.0
+#: Under a greater power the mean grows more slowly than eta's square, which is no explosion.
+_STEEPEST_POWER = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +50,7 @@ class Straightening(Adjustment, kind="straightening"):
 
         None if the mean cannot explode.
         """
-        if (growth := model.family.growth) is None:
+        if (growth := model.family.growth) is None or growth[0] > _STEEPEST_POWER:
             return None
         (power, sign), (intercept, means, sds) = growth, model.shrunk_moments(rows)
         limit = float((sign * means + _KNOWN_SDS * sds).max())

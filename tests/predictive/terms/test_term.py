@@ -23,7 +23,7 @@ EXAMPLES = {
     "tempering": ("wide", "spread"),
     "straightening": ("counts", "limit"),
     "groups": ("counts", "normal"),
-    "imputations": ("counts", "x"),
+    "imputations": ("counts", "is_learnt"),
     "population": ("rare", "shift"),
 }
 
@@ -37,7 +37,9 @@ def test_a_saved_files_self_check_sees_a_change_in_any_term(kind):
     name, field = EXAMPLES[kind]
     model = model_of(fitted(name))
     term, recorded = model.predictor.term(KINDS[kind]), self_check.record(model)
-    changed = model.predictor.replacing(replace(term, **{field: 0.7 * getattr(term, field)}))
+    old = getattr(term, field)
+    new = ~old if np.asarray(old).dtype == bool else 0.7 * old
+    changed = model.predictor.replacing(replace(term, **{field: new}))
     assert self_check.agrees(model, recorded)
     assert not self_check.agrees(replace(model, predictor=changed), recorded)
 
