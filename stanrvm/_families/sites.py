@@ -227,6 +227,6 @@ class Quadrature(SiteRule):
         logs = self.estimator.log_likelihood(self.y, ahead, sites.aux)
         gain = logs.max(axis=1) - logs[:, 0]
         needed = score**2 / (2 * (gain + _MOST_OVERSTATED))
-        # A peak that is nearer than the least distance, as a huge count's is, was not seen.
-        precision = np.maximum(sites.precision, np.minimum(needed, abs(score) / _DISTANCES[0]))
+        # A peak within one unit leads nowhere far, and a huge count's is too narrow to be seen.
+        precision = np.maximum(sites.precision, np.minimum(needed, abs(score)))
         return replace(sites, precision=precision, shift=score + precision * mean)
