@@ -16,19 +16,12 @@ from .._model.layout import FeatureLayout
 from .._model.rows import Inputs
 from .._support.arrays import Array, are_whole, interpolated_quantiles, row_chunks
 from .._support.disclosure import off_single_rows
+from .factors import MOST_FACTORS, Factors
 
 #: Imputations of a row. Each costs one more prediction, and they are stratified.
 IMPUTATIONS = 16
 #: A column's quantiles are kept at this many normal scores, evenly spaced up to this size.
 KNOTS, WIDEST_SCORE = 25, 3.0
-#: With no more columns than this the correlations are free. A row's cost grows as its cube.
-_MOST_FACTORS = 32
-#: Rows for each factor, so that a few rows are not learnt by heart.
-_ROWS_A_FACTOR = 4
-#: The correlations are shrunk at least this much, since a category's columns add up to 1.
-_LEAST_SHRINKAGE = 0.005
-#: Steps of expectation-maximisation. Each leaves as much of the error as the share missing.
-_STEPS = 12
 #: It learns from as many rows as take this many multiplications a step, but no fewer than this.
 _WORK, _FEWEST_ROWS = 5_000_000, 2_000
 #: Tied quantiles are a step of this width, as a share of the range, which rounding cannot
@@ -36,69 +29,6 @@ _WORK, _FEWEST_ROWS = 5_000_000, 2_000
 _NARROWEST = 1e-6
 #: No level's share is less, so that a category's can always be scaled to add up to 1.
 LEAST_SHARE = 1e-12
-
-
-@dataclass(frozen=True)
-class Factors:
-    """Standardised scores with the covariance loadings loadings' + diag(unique)."""
-
-    #: (column, factor), and for each column the variance that it shares with no other.
-    loadings: Array
-    unique: Array
-    #: Their means, which are not 0 where the values that are missing differ from the rest.
-    mean: Array
-
-    def given(self, scores: Array, is_seen: Array) -> tuple[Array, Array]:
-        """The mean and the variance of each score that is not seen, given those that are."""
-        loadings, (mean, variance) = self.loadings, np.empty((2, *scores.shape))
-        for rows in row_chunks(len(scores), loadings.size):
-            packed = np.ascontiguousarray(np.packbits(is_seen[rows], axis=1))
-            keys = packed.view(f"V{packed.shape[1]}").ravel()
-            _, first, pattern = np.unique(keys, return_index=True, return_inverse=True)
-            weight = is_seen[rows] / self.unique
-            precision = (loadings.T * weight[first, None]) @ loadings + np.eye(len(loadings.T))
-            gains = np.linalg.inv(precision) @ loadings.T
-            pulls = (weight * (scores[rows] - self.mean)) @ loadings
-            mean[rows] = self.mean + np.einsum("rk,rkj->rj", pulls, gains[pattern])
-            variance[rows] = (self.unique + (gains * loadings.T).sum(axis=1))[pattern]
-        return mean, variance
-
-    def drawn(self, size: int) -> Array:
-        """Some rows of scores, which are the same every time."""
-        rng, (columns, factors) = np.random.default_rng(0), self.loadings.shape
-        shared = rng.normal(size=(size, factors)) @ self.loadings.T
-        return self.mean + shared + rng.normal(size=(size, columns)) * np.sqrt(self.unique)
-
-    @classmethod
-    def learn(cls, scores: Array, is_seen: Array, share: Array, rows: float) -> "Factors":
-        """Fit by expectation-maximisation, with one step of principal-axis factoring in each.
-
-        The correlations are shrunk as if by one uncorrelated row for each column.
-        """
-        columns, at = scores.shape[1], np.flatnonzero(~is_seen.all(axis=1))
-        size = int(max(min(columns, _MOST_FACTORS, rows // _ROWS_A_FACTOR), 1))
-        shrinkage = max(columns / (rows + columns), _LEAST_SHRINKAGE)
-        axes = np.linalg.qr(np.random.default_rng(0).normal(size=(columns, size)))[0]
-        model = cls(0 * axes, np.full(columns, shrinkage), np.zeros(columns))
-        filled, errors = scores * is_seen, np.zeros((len(at), columns))
-        root = np.sqrt((1 - shrinkage) * np.r_[share, share[at]])[:, None]
-        for step in range(_STEPS if len(at) or size < columns else 1):
-            if step:
-                drawn = model.drawn(len(at))
-                filled[at] += ~is_seen[at] * (
-                    model.given(scores[at], is_seen[at])[0] - filled[at]
-                )
-                errors = ~is_seen[at] * (drawn - model.given(drawn, is_seen[at])[0])
-            mean = share @ filled
-            table, spare = root * np.vstack([filled - mean, errors]), shrinkage - model.unique
-            axes = np.linalg.qr(table.T @ (table @ axes) + (1 + spare)[:, None] * axes)[0]
-            values, turn = np.linalg.eigh(
-                (along := table @ axes).T @ along + axes.T * spare @ axes
-            )
-            loadings = axes @ turn * np.sqrt(np.maximum(values, 0))
-            left = (table**2).sum(axis=0) - (loadings**2).sum(axis=1)
-            model = cls(loadings, shrinkage + np.maximum(left, 0), mean)
-        return model
 
 
 @dataclass(frozen=True)
@@ -144,7 +74,7 @@ class FeatureModel:
         width = len(layout.names)
         first, count = _distinct(inputs, weight)
         rows = max(len(first), count.sum() if are_whole(count) else 0)
-        most = max(_WORK // (width * min(width, _MOST_FACTORS)), _FEWEST_ROWS)
+        most = max(_WORK // (width * min(width, MOST_FACTORS)), _FEWEST_ROWS)
         knots, is_share = np.empty((KNOTS, width)), np.empty(width, bool)
         for j, term in enumerate(layout.term):
             known = np.flatnonzero(~inputs.unknown[first, term])

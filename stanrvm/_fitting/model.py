@@ -20,6 +20,7 @@ from .._predictive.extrapolation import ExtrapolationCheck
 from .._predictive.predictor import Predictor
 from .._predictive.regressor import Regressor
 from .._predictive.terms.hyperparameters import KernelDraws
+from .._predictive.terms.imputation import Imputations
 from .._predictive.terms.tempering import Tempering
 from .._support.arguments import one_of
 from .._support.arrays import Array
@@ -90,6 +91,16 @@ class FittedModel:
         if self.source is None or training.positions is None:
             return training.table, np.arange(len(training.rows))
         return self.source.table, training.positions
+
+    @property
+    def informative_flags(self) -> list[str]:
+        """The columns is.na(x) that were added to the formula, and that predictions go by."""
+        encoder, parts = self.design.encoder, self.predictor.parts.values()
+        if not (features := encoder.feature_model):
+            return []
+        terms = filter(None, (part.term(Imputations) for part in parts))
+        flags = {int(j) for term in terms for j in features.flag[term.is_learnt] if j >= 0}
+        return [encoder.layout.names[j] for j in sorted(flags)]
 
     @property
     def array_of_weights(self) -> str | None:

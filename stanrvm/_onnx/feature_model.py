@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from .._design.factors import Factors
 from .._design.feature_model import (
     IMPUTATIONS,
     KNOTS,
     LEAST_SHARE,
     WIDEST_SCORE,
-    Factors,
     FeatureModel,
     ramps,
 )

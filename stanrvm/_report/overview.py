@@ -12,7 +12,7 @@ from .._evaluation.parameters import aux_means, dispersion_range
 from .._families.auxiliary import Auxiliary
 from .._fitting.model import FittedModel
 from .._fitting.model_choice import candidates_for, learns_noise
-from .._support.wording import counted, quoted
+from .._support.wording import counted, listed, quoted
 from ..priors import Generic
 from .sections import Facts, amount
 
@@ -51,6 +51,7 @@ def model_and_data(model: FittedModel) -> Facts:
     items = [
         ("Formula", design.formula),
         ("Data", _data(design)),
+        *_missing(model),
         *_groups(design),
         *_sampling(model),
         *_family(model),
@@ -71,6 +72,16 @@ def model_and_data(model: FittedModel) -> Facts:
         mixed = "mixed " if design.encoder.layout.groups else ""
         title = f"Bayesian generalised linear {mixed}model"
     return Facts(title, items)
+
+
+def _missing(model: FittedModel) -> list[tuple[str, str]]:
+    features = model.design.encoder.feature_model
+    if not features or (features.flag < 0).all():
+        return []
+    text = "no evidence that being missing tells anything"
+    if flags := model.informative_flags:
+        text = f"predictions also go by {listed(flags)}"
+    return [("Missing", f"filled from each row's other columns; {text}")]
 
 
 def _groups(design: Design) -> list[tuple[str, str]]:

@@ -30,6 +30,7 @@ def test_one_gap_does_not_decide_all_later_ones(formula):
 def test_gaps_that_go_with_the_response_are_learnt(formula):
     rows = table(6, range(25))
     assert mean_when_blank(formula, rows) == pytest.approx(rows.y[:25].mean(), abs=1)
+    assert "go by 'is.na(x0)'" in " ".join(str(rvm(formula, rows, **EP)).split())
 
 
 def test_a_flag_that_the_formula_names_always_counts():

@@ -15,7 +15,8 @@ from ..._basis.noise_basis import NoiseBasis
 from ..._design.columns import Table
 from ..._design.design import Design, Labelled, Withheld
 from ..._design.encoder import Encoder
-from ..._design.feature_model import Factors, FeatureModel
+from ..._design.factors import Factors
+from ..._design.feature_model import FeatureModel
 from ..._design.grouping import Grouping
 from ..._design.noise import KnownSds
 from ..._design.response import Classes, Numbers, Response, ResponseOptions
