@@ -6,6 +6,7 @@ pull on the mean is allowed for: by residuals in sample, the noise would collaps
 """
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -41,6 +42,8 @@ _SPACING = 0.05
 #: In picking a column, the rows' scores are winsorised at this quantile, so that a few outliers
 #: neither call for one nor hide one.
 _WINSORISED = 0.975
+#: A ratio of mean squared errors. They are mostly noise, so this one can double the mean's own.
+_CLEARLY_WORSE = 1.1
 
 
 @dataclass(frozen=True)
@@ -106,6 +109,26 @@ class LikelihoodAscent:
         sd = np.sqrt(np.average(self.latest.cavities[1], weights=weight))
         unit = np.diff(self.in_units(np.array([0.0, 1.0])))[0]
         offered = of_features.with_mean(constant.mean, float(unit * sd), weight)
+        start = copy(self)
+        fit = self._forward_selected(offered, constant)
+        if fit.basis and MEAN in fit.basis.source and self._loses_the_mean(fit, constant):
+            return start._forward_selected(of_features, constant)
+        return fit
+
+    def _loses_the_mean(self, fit: LikelihoodFit, constant: LikelihoodFit) -> bool:
+        """Whether its leave-one-out mean is clearly worse than under a constant noise.
+
+        A noise that follows the mean can feed on itself: one large response raises its
+        neighbours' means and so their noise, is left with all the weight, and raises them more.
+        """
+        if self.problem.family.link != "identity":
+            return False
+        y, count = self.in_units(self.problem.y), self.problem.count
+        return bool(
+            count @ (y - fit.mean) ** 2 > _CLEARLY_WORSE * count @ (y - constant.mean) ** 2
+        )
+
+    def _forward_selected(self, offered: NoiseBasis, constant: LikelihoodFit) -> LikelihoodFit:
         # A priori about one of the mean's columns is needed, and about one of all the others.
         is_mean = offered.source == MEAN
         costs = np.log(1 + np.where(is_mean, is_mean.sum(), (~is_mean).sum()))

@@ -9,6 +9,7 @@ from stanrvm._fitting.family_search import Likelihood
 from tests.examples import (
     training_set,
 )
+from tests.ordinary import checks, tables
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(300, 6)) / np.sqrt(6)
@@ -36,3 +37,8 @@ def test_a_noise_is_found_to_vary_only_where_it_does(slope):
     found = Likelihood.of(Gaussian(), data).ascent(X).with_best_noise(offered)
     assert np.polyfit(X[:, 0], found.log_ratio, 1)[0] == pytest.approx(slope, abs=0.25)
     assert bool(found.basis) == bool(slope)
+
+
+def test_a_noise_that_follows_the_mean_does_not_feed_on_a_few_large_responses():
+    case = tables.Case("losses with a Pareto tail", "as it is", "linear term", 300, 5_036)
+    assert checks.failures(checks.measure(case)) == []  # Unchecked, its error is 6.8.
