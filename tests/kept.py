@@ -17,6 +17,7 @@ ROWS["day"] = pd.date_range("2020-06-01", periods=len(ROWS), freq="500h", tz="UT
 ROWS["x0"] = ROWS.x2 / 2 - 1
 ROWS["clinic"] = 3 * np.arange(len(ROWS))
 ROWS["arm"] = np.resize(["control", "treated"], len(ROWS))
+ROWS = ROWS.join(pd.DataFrame({f"x{j}": np.cos(j * ROWS.x2) for j in range(3, 100)}))
 
 
 def cosine(a, b):

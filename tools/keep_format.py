@@ -27,6 +27,7 @@ from tests.examples import (
     visits,
 )
 from tests.kept import FOLDER, cosine, outputs
+from tests.predictors import CALLS
 
 
 def validated(fit: Fit) -> Fit:
@@ -78,6 +79,7 @@ def fits() -> dict[str, Callable[[], Fit]]:
         **{f"{name}-groups": partial(grouped, name) for name in VISITED},
         **{name: partial(distribution, name, draws=25) for name in DISTRIBUTIONS},
         "hurdle-sparse-without-rows": lambda: distribution("rate", draws=25).sparsify(2),
+        "tempered": partial(plain, *CALLS["wide"][:2]),
         "inner-mass": partial(plain, "hours ~ x0 + x1", shaped),
         "reflected-shape": partial(plain, "loss ~ x0 + x1", shaped),
         "subjects-by-label": partial(plain, "score ~ .", patients.assign(patient=who)),
