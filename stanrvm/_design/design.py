@@ -120,7 +120,7 @@ class Design:
         return weights_of_copies(self.rows, layout)
 
     @property
-    def rows_without_copies(self) -> Rows:
+    def rows_with_copies_discounted(self) -> Rows:
         """The training rows, with copies of a measurement as relative weights alone."""
         weight = self.weights_of_copies
         return self.rows if weight is None else replace(self.rows, weight=weight)
@@ -128,7 +128,7 @@ class Design:
     @property
     def fitted_rows(self) -> Rows:
         """The training rows, weighted as the likelihood has them."""
-        rows, subjects = self.rows_without_copies, self.encoder.subjects
+        rows, subjects = self.rows_with_copies_discounted, self.encoder.subjects
         if subjects is None or not subjects.correlation:
             return rows
         return replace(rows, weight=rows.weight * subjects.weights(rows))

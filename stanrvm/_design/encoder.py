@@ -100,9 +100,14 @@ class Encoder:
         )
         return replace(self, layout=replace(layout.take(at), names=tuple(names)))
 
+    @property
+    def subject_column(self) -> str | None:
+        """The column that labels subjects which were found, if predictions read one."""
+        return self.subjects.label if self.subjects else None
+
     def with_subject_column(self, table: Table) -> Table:
         """The table, in which rows with no column for their subject are new subjects'."""
-        if not (self.subjects and (name := self.subjects.label)) or name in table.positions:
+        if (name := self.subject_column) is None or name in table.positions:
             return table
         return Table.of(table.frame.assign(**{name: None}))
 
@@ -243,7 +248,7 @@ class Encoder:
         level = values[codes < 0][0]
         found = f"{quoted(level)} ({located(index, values == level)})"
         known = f"Known levels: {listed(levels)}."
-        if isinstance(level, str) not in {isinstance(level, str) for level in levels}:
+        if isinstance(level, str) not in {isinstance(known, str) for known in levels}:
             held, holds = ("numbers", "text")[:: 1 if isinstance(level, str) else -1]
             raise RVMValueError(
                 f"{variable.title} held {held} in training but now holds {holds}, such "

@@ -59,8 +59,8 @@ def without_empty_columns(formula: Formula, table: Table) -> Formula:
     needed = dict.fromkeys(name for variable in formula.variables for name in variable.needed)
     empty = [name for name, missing in table.missing(needed).items() if missing.all()]
     terms, linear = (
-        tuple(t for t in terms if not any(c in empty for v in t for c in v.needed))
-        for terms in (formula.terms, formula.linear)
+        tuple(t for t in written if not any(c in empty for v in t for c in v.needed))
+        for written in (formula.terms, formula.linear)
     )
     if not empty or not terms + linear:
         return formula
@@ -157,11 +157,11 @@ def _needing_every_level(formula: Formula, placed: list[_Placed]) -> set[Express
     """
     found = set[Expression]()
     for place in (place for place in placed if len(place.term) > 1 or place.owner):
-        is_contrasted = place.contrasted
+        with_reference = place.contrasted
         if place.role == Role.KERNEL:
             others = [t for t in (*formula.terms, *formula.linear) if t != place.term]
-            is_contrasted = contrasted(place.term, others, has_intercept=True)
-        found |= set(place.term) - set(is_contrasted)
+            with_reference = contrasted(place.term, others, has_intercept=True)
+        found |= set(place.term) - set(with_reference)
     return found
 
 
@@ -210,17 +210,17 @@ def _placed(formula: Formula, reading: Reading) -> list[_Placed]:
     placed = [_Placed(term) for term in (*formula.terms, *flags(formula.terms))]
     for k, term in enumerate(linear := (*formula.linear, *flags(formula.linear))):
         # The kernel has the main effects of its own terms.
-        is_contrasted = contrasted(term, (*linear[:k], *formula.terms), has_intercept=True)
-        placed.append(_Placed(term, Role.LINEAR, is_contrasted))
+        with_reference = contrasted(term, (*linear[:k], *formula.terms), has_intercept=True)
+        placed.append(_Placed(term, Role.LINEAR, with_reference))
     for group in formula.groups:
         for k, term in enumerate(group.slopes):
-            is_contrasted = contrasted(
+            with_reference = contrasted(
                 term, group.slopes[:k], has_intercept=group.has_intercept
             )
-            placed.append(_Placed(term, Role.SLOPE, is_contrasted, group))
+            placed.append(_Placed(term, Role.SLOPE, with_reference, group))
     for k, term in enumerate(formula.noise):
-        is_contrasted = contrasted(term, formula.noise[:k], has_intercept=True)
-        placed.append(_Placed(term, Role.NOISE, is_contrasted))
+        with_reference = contrasted(term, formula.noise[:k], has_intercept=True)
+        placed.append(_Placed(term, Role.NOISE, with_reference))
     return placed
 
 
@@ -296,8 +296,8 @@ def _layout(
         )
 
     def products(part: str) -> list[tuple[Any, ...]]:
-        group = ([getattr(made[v], part) for v in term] for term in terms)
-        return [product for parts in group for product in itertools.product(*parts)]
+        by_term = ([getattr(made[v], part) for v in term] for term in terms)
+        return [product for parts in by_term for product in itertools.product(*parts)]
 
     names = tuple(map(":".join, products("names")))
     term = np.repeat(np.arange(len(widths)), widths).astype(np.intp)

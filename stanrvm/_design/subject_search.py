@@ -16,6 +16,7 @@ from .._model.rows import Rows
 from .._support.arrays import Array, are_whole, row_chunks, squared_distances
 from .._support.wording import listed
 from .columns import Table, spelt
+from .subjects import subject_means
 
 #: Fewer repeated values are a category's levels. The other two bound the time of a search
 #: among the features.
@@ -39,13 +40,10 @@ _MOST_PAIRS = 0.9
 #: The most visits that a set of near copies may have, and the rows on which they are first
 #: sought.
 _MOST_VISITS, _PROBED_ROWS = 30, 100
-_SUBJECT = re.compile(
-    r"(?i:(^|[\W_])(id|subject|subj|patient|person|participant|customer)$)|[a-z]I[dD]$"
-)
-#: Those of such names that no quantity has, as 'income_per_person' is one's.
-_ONLY_A_LABEL = re.compile(
-    r"(?i:(^|[\W_])id$|^(subject|subj|patient|person|participant|customer)$)|[a-z]I[dD]$"
-)
+_WORDS = "subject|subj|patient|person|participant|customer"
+_SUBJECT = re.compile(rf"(?i:(^|[\W_])(id|{_WORDS})$)|[a-z]I[dD]$")
+#: The names among those that no quantity would have: 'patient_id', but not 'income_per_person'.
+_ONLY_A_LABEL = re.compile(rf"(?i:(^|[\W_])id$|^({_WORDS})$)|[a-z]I[dD]$")
 
 
 @dataclass(frozen=True)
@@ -118,7 +116,7 @@ def _are_alike(codes: Array, values: Array) -> bool:
 
 def _is_ordered(codes: Array, values: Array) -> bool:
     """Whether the subjects' means follow the order of their codes."""
-    means = np.bincount(codes, values) / np.bincount(codes)
+    means = subject_means(codes, values[:, None])[:, 0]
     return bool(np.mean(np.diff(means) ** 2) <= _UNORDERED * means.var())
 
 
@@ -224,7 +222,7 @@ def intraclass_correlation(codes: Array, response: Array) -> float:
 def _analysis_of_variance(codes: Array, response: Array) -> tuple[float, float]:
     """The p-value and the intraclass correlation, from the ranks of each part of a response."""
     values, sizes = pd.DataFrame(response).rank().to_numpy(), np.bincount(codes)
-    means = np.column_stack([np.bincount(codes, column) / sizes for column in values.T])[codes]
+    means = subject_means(codes, values)[codes]
     between, within = means.var(axis=0).sum(), (values - means).var(axis=0).sum()
     dof = max(len(values) - len(sizes), 1), len(sizes) - 1
     share = within / max(within + between, 1e-300)

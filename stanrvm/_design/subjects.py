@@ -17,6 +17,12 @@ _MARGIN, _USUAL = 2.0, 0.9
 _ROUNDING = 1e-9
 
 
+def subject_means(codes: Array, values: Array) -> Array:
+    """Each subject's mean of each column of `values`, as (subject, column)."""
+    totals = np.column_stack([np.bincount(codes, column) for column in values.T])
+    return totals / np.bincount(codes)[:, None]
+
+
 @dataclass(frozen=True)
 class Traits:
     """The feature columns that tell subjects apart, and each subject's mean of them."""
@@ -30,7 +36,7 @@ class Traits:
     @classmethod
     def learn(cls, x: Array, columns: Array, codes: Array) -> "Traits":
         x = x[:, columns]
-        means = np.column_stack([np.bincount(codes, v) / np.bincount(codes) for v in x.T])
+        means = subject_means(codes, x)
         unit = (x - means[codes]).std(axis=0) + _ROUNDING * x.std(axis=0)
         distances = np.linalg.norm((x - means[codes]) / unit, axis=1)
         return cls(

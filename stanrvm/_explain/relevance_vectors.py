@@ -81,7 +81,7 @@ def centres_table(model: FittedModel, *, for_own_class: bool = False) -> pd.Data
         output = design.rows.y[at].astype(np.intp)
     frame = design.frame.iloc[at]
     # A report is made to be handed on, so it never shows the label of a subject that was found.
-    hidden = response.name, design.encoder.subjects and design.encoder.subjects.label
+    hidden = response.name, design.encoder.subject_column
     table = frame.loc[:, [str(name) not in hidden for name in frame.columns]].copy()
     response_columns = [name for name in frame.columns if str(name) == response.name]
     table[response_columns[0] if response_columns else response.name] = response.decode(

@@ -136,7 +136,7 @@ def _part_designs(design: Design) -> list[Design]:
     responses = mixture.part_responses(design.response)
     if len(responses) == 1:
         return [design]
-    shares = mixture.part_rows(design.response, design.rows_without_copies)
+    shares = mixture.part_rows(design.response, design.rows_with_copies_discounted)
     return [
         replace(
             design,

@@ -25,9 +25,7 @@ from ..tables.options import Known
 
 def known_of(model: FittedModel) -> Known:
     encoder = model.design.encoder
-    needed = [
-        n for n in encoder.kinds if not (encoder.subjects and n == encoder.subjects.label)
-    ]
+    needed = [name for name in encoder.kinds if name != encoder.subject_column]
     return Known(_text_labels(model), needed, model.how_read)
 
 

@@ -111,8 +111,8 @@ class GroupEffects(Adjustment, kind="groups"):
         Each draw's is exp(eta + variance / 2). With few groups the variance has so long a tail
         that the posterior mean of that is infinite, and its estimate is one draw's.
         """
-        is_new = self.block.effects(inputs) < 0
-        if not (sign := self._log_sign(family)) or not is_new.any():
+        sign = self._log_sign(family)
+        if not sign or not (is_new := self.block.effects(inputs) < 0).any():
             return eta
         at, steadied = is_new.any(axis=1), eta.copy()
         multipliers, start = (self.block.values(inputs) * is_new)[at], np.zeros(1, int)
