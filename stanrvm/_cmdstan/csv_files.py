@@ -39,7 +39,8 @@ class DrawCounter:
         for path in self.folder.glob("*.csv"):
             with path.open("rb") as file:
                 file.seek(self.bytes_read[path])
-                lines = [line for line in file if line.endswith(b"\n")]
+                written = file.read()  # At once: a line may grow between two reads.
+            lines = written[: written.rfind(b"\n") + 1].splitlines(keepends=True)
             self.bytes_read[path] += sum(map(len, lines))
             found += sum(line[:1] in b"-0123456789" for line in lines)
         return found
