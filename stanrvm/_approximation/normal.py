@@ -1,8 +1,10 @@
 """The normal posterior of the weights that a set of sites gives."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from itertools import product
+from operator import iadd
 
 import numpy as np
 from scipy.linalg import blas, cholesky, lapack
@@ -10,12 +12,16 @@ from scipy.linalg import blas, cholesky, lapack
 from .._families.sites import Sites
 from .._model.problem import Problem
 from .._support.arrays import Array, row_chunks
-from .._support.parallel import on_threads_if_large
+from .._support.parallel import on_threads, on_threads_if_large
 from .._support.progress import checkpoint
 from .group_precision import GroupPrecision
 
 #: Rows whose curvature is this small a share both of the mean and of 1 change nothing.
 _NEGLIGIBLE = 1e-5
+#: From this many multiplications, a few milliseconds' worth, the rows are split among threads.
+_THREADED_PRODUCTS, _PARTS = 100_000_000, 4
+#: The rows of a triangular matrix that are taken at a time: enough for BLAS's full speed.
+_BAND = 96
 
 
 class Integrated:
@@ -99,12 +105,33 @@ class Normal:
         return true_f - f, np.maximum(variance, 1e-12)
 
 
+def _over_rows(work: Callable[[slice], Array], rows: int, columns: int) -> list[Array]:
+    """The results of some work, which costs the square of the columns, on parts of the rows.
+
+    The parts do not depend on the number of cores, so neither does the rounding.
+    """
+    if rows * columns**2 < _THREADED_PRODUCTS:
+        return [work(slice(0, rows))]
+    ends = np.linspace(0, rows, _PARTS + 1).astype(np.intp)
+    return on_threads(lambda part: work(slice(*ends[part : part + 2])), _PARTS)
+
+
 def _variances(phi: Array, root: Array) -> Array:
-    variance, lower = np.empty(len(phi)), np.asfortranarray(root)
-    for rows in row_chunks(*phi.shape):
-        spread = blas.dtrmm(1.0, lower, phi[rows].T, lower=1)
-        variance[rows] = np.einsum("ij,ij->j", spread, spread)
-    return np.maximum(variance, 1e-14)
+    """The diagonal of phi root' root phi', for a lower triangular `root`.
+
+    SciPy's triangular product would hold the interpreter's lock, so NumPy's works on bands.
+    """
+    size = len(root)
+
+    def of_part(part: slice) -> Array:
+        rows, variance = phi[part], np.zeros(part.stop - part.start)
+        for chunk, start in product(row_chunks(len(rows), _BAND), range(0, size, _BAND)):
+            band = root[start : start + _BAND, : start + _BAND]
+            spread = rows[chunk, : start + _BAND] @ band.T
+            variance[chunk] += np.einsum("ij,ij->i", spread, spread)
+        return variance
+
+    return np.maximum(np.concatenate(_over_rows(of_part, *phi.shape)), 1e-14)
 
 
 def _classes_except(problem: Problem, other: int) -> Iterator[tuple[int, Array]]:
@@ -119,13 +146,19 @@ def _weighted_square(phi: Array, weight: Array, rows: Array | None = None) -> Ar
     """phi' diag(weight) phi, or that of phi's `rows`, which then have a weight each."""
     used = np.flatnonzero(weight > _NEGLIGIBLE * min(weight.mean(), 1))
     at = used if rows is None else rows[used]
-    total = np.zeros((phi.shape[1], phi.shape[1]))
-    for part in row_chunks(len(used), phi.shape[1]):
-        checkpoint()
-        scaled = phi[at[part]]
-        scaled *= np.sqrt(weight[used[part]])[:, None]
-        total += scaled.T @ scaled
-    return total
+    roots, size = np.sqrt(weight[used]), phi.shape[1]
+
+    def of_part(part: slice) -> Array:
+        total = np.zeros((size, size))
+        # A chunk of fewer rows than columns would spend its time on adding to the total.
+        for chunk in row_chunks(part.stop - part.start, min(size, 4 * _BAND)):
+            checkpoint()
+            scaled = phi[at[part][chunk]]
+            scaled *= roots[part][chunk, None]
+            total += scaled.T @ scaled
+        return total
+
+    return reduce(iadd, _over_rows(of_part, len(used), size))
 
 
 def _quadratic(

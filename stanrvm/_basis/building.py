@@ -18,7 +18,6 @@ from .._model.blocks import Basis
 from .._model.problem import Problem
 from .._model.training_set import TrainingSet
 from .._support.arrays import Array, row_chunks, row_norm
-from .centres import Centres
 from .feature_block import FeatureBlock, kernel_for_centres
 from .kernel_block import KernelBlock
 
@@ -32,8 +31,7 @@ class SelectedBasis:
     log_alpha: float = 0.0
     #: Of the default kernel.
     uncertainty: KernelUncertainty | None = None
-    #: Whether more centres than are allowed would fit the rows clearly better.
-    is_too_small: bool = False
+    additive_alone: DefaultKernel | None = None
 
     @property
     def block(self) -> KernelBlock:
@@ -46,14 +44,16 @@ def basis_without_kernel(data: TrainingSet) -> SelectedBasis:
     return SelectedBasis(basis, basis.problem(data.rows, data.family))
 
 
-def build_basis(learnt: LearntKernel, centres: Centres, data: TrainingSet) -> SelectedBasis:
+def build_basis(learnt: LearntKernel, centres: Array, data: TrainingSet) -> SelectedBasis:
     """The fixed blocks, the kernel's columns decorrelated, and then any explicit columns.
+
+    `centres` are positions in the kernel's sample.
 
     All but the fixed ones are centred, and scaled together to unit row norm. Independent
     weights on them give the function the kernel's own covariance.
     """
     plain = KernelBlock.at(
-        learnt.scaling, kernel_for_centres(learnt), learnt.sample.take(centres.rows)
+        learnt.scaling, kernel_for_centres(learnt), learnt.sample.take(centres)
     )
     features = FeatureBlock.explicit(learnt)
     basis = Basis((*data.fixed_blocks(), plain, *filter(None, [features])))
@@ -77,7 +77,7 @@ def build_basis(learnt: LearntKernel, centres: Centres, data: TrainingSet) -> Se
             replace(features, mean=feature_mean, scales=features.scales / norm)
         )
     problem, log_alpha = _with_precision(replace(problem, kernel_dof=learnt.dof), learnt, norm)
-    return SelectedBasis(basis, problem, log_alpha, learnt.uncertainty, centres.are_too_few)
+    return SelectedBasis(basis, problem, log_alpha, learnt.uncertainty, learnt.additive_alone)
 
 
 def _decorrelation(block: KernelBlock, columns: Array, share: Array) -> Array:

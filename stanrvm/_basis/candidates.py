@@ -49,6 +49,7 @@ def candidate_basis(learnt: LearntKernel, data: TrainingSet, size: int | None) -
         basis.replacing(replace(plain, mean=mean, mixing=scale)),
         replace(problem, inclusion_cost=cost, kernel_dof=learnt.dof),
         uncertainty=learnt.uncertainty,
+        additive_alone=learnt.additive_alone,
     )
 
 

@@ -1,7 +1,6 @@
 """Selecting the centres: the training rows at which the kernel has a column."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
@@ -9,6 +8,7 @@ from scipy.linalg import solve_triangular
 
 from .._approximation.expectation_propagation import propagate
 from .._approximation.normal import condition
+from .._kernel.latent import LONG_ROWS
 from .._kernel.learning import LearntKernel
 from .._kernel.pivoting import Pivot, pivots_of
 from .._model.problem import Problem
@@ -23,6 +23,8 @@ _FIRST_CENTRES, _FIRST_WEIGHTS = 150, 700
 _FEWEST_ALLOWED = 20
 #: The same bounds once the basis has grown.
 _MOST_CENTRES, _MOST_WEIGHTS = 600, 700
+#: A long table's, since its local kernel takes the detail for less.
+_MOST_BESIDE_LOCAL = 300
 #: The centres are doubled if the log evidence gains this much: a Bayes factor of 150.
 _WORTH_DOUBLING = 5.0
 #: Selection stops when, over the last `_RUN` centres, the data give a column under this share
@@ -35,34 +37,33 @@ _NO_EVIDENCE, _WELL_INFORMED = 0.2, 0.4
 _FREE_CELLS = 15_000
 
 
-@dataclass(frozen=True)
-class Centres:
-    #: Their positions in the kernel's sample.
-    rows: Array
-    #: Whether more than are allowed would fit the rows clearly better.
-    are_too_few: bool = False
+def select_centres(
+    learnt: LearntKernel, data: TrainingSet, size: int | None, *, may_grow: bool = True
+) -> Array:
+    """Select `size` centres by pivoted Cholesky, or as many as the evidence asks for.
 
-
-def select_centres(learnt: LearntKernel, data: TrainingSet, size: int | None) -> Centres:
-    """Select `size` centres by pivoted Cholesky, or as many as the evidence asks for."""
+    Returns their positions in the kernel's sample. A pilot basis need not grow.
+    """
     kernel = kernel_for_centres(learnt)
     z = kernel.embed(learnt.scaling(learnt.sample.rows.x))
     importance = learnt.importance * learnt.amplitude**2
     most = size or _allowed(data, _FIRST_CENTRES, _FIRST_WEIGHTS)
     pivots = pivots_of(kernel, z, importance, most)
     if size:
-        return Centres(_rows(islice(pivots, size)))
+        return _rows(islice(pivots, size))
     useful = _while_useful(pivots, importance)
     chosen = list(islice(useful, most))
-    limit = min(_allowed(data, _MOST_CENTRES, _MOST_WEIGHTS), limits.BASIS_CELLS // len(data))
-    while more := list(islice(useful, len(chosen))):
-        gain = _log_evidence(learnt, chosen + more) - _log_evidence(learnt, chosen)
-        if gain < _WORTH_DOUBLING:
+    grown = _MOST_BESIDE_LOCAL if len(data) > LONG_ROWS else _MOST_CENTRES
+    limit = min(_allowed(data, grown, _MOST_WEIGHTS), limits.BASIS_CELLS // len(data))
+    before = None
+    while may_grow and (
+        more := list(islice(useful, np.clip(limit - len(chosen), 0, len(chosen))))
+    ):
+        before = _log_evidence(learnt, chosen) if before is None else before
+        if (after := _log_evidence(learnt, chosen + more)) < before + _WORTH_DOUBLING:
             break
-        if len(chosen + more) > limit:
-            return Centres(_rows(chosen), are_too_few=True)
-        chosen += more
-    return Centres(_rows(_without_idle_tail(learnt, chosen)))
+        chosen, before = chosen + more, after
+    return _rows(_without_idle_tail(learnt, chosen))
 
 
 def _without_idle_tail(learnt: LearntKernel, pivots: list[Pivot]) -> list[Pivot]:

@@ -262,6 +262,8 @@ def encode(
     more = freezing.missing_terms(parsed, whole, state, keeps_missing=keeps_missing)
     more |= _missing_response(parsed.response, whole, of_response)
     at, weight = _usable(whole, names, needed, more, parsed.response, weights, title, missing)
+    is_usual = ~freezing.stray_dates(parsed, whole.take(at, names))
+    at, weight = at[is_usual], weight[is_usual]
     is_survey = sampling_weights is not None or not are_whole(weight)
     table = whole.take(at, names + sds)
     features = freezing.freeze(

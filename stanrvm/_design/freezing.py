@@ -17,13 +17,13 @@ from .._model.layout import FeatureLayout, GroupTerm, Role
 from .._support import limits
 from .._support.arrays import Array
 from .._support.errors import RVMValueError, warn
-from .._support.wording import counted, listed
+from .._support.wording import counted, listed, located
 from . import columns, unusable
 from .columns import Table, ValueKind
 from .encoder import Encoder, expanded
 from .grouping import Grouping
 from .reading import Reading
-from .times import Calendar
+from .times import Calendar, are_stray
 
 _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|index|row|key)$|^unnamed)|[a-z]I[dD]$")
 
@@ -79,6 +79,30 @@ def missing_terms(
     if not (makers := [variable for variable in needed if variable.may_be_missing]):
         return {}
     return Reading.of(table, *_kinds(formula, table)).missing_variables(makers, state)
+
+
+def stray_dates(formula: Formula, table: Table) -> Array:
+    """Find the rows with a date that is likely mistyped, and warn of them.
+
+    One such row would set a trend's slope, and the end from which its forecast starts.
+    """
+    found = np.zeros(len(table.frame), bool)
+    for name in (variable.label for variable in formula.variables if variable.is_column):
+        column = table.present(name)
+        calendar = Calendar.of(name, column, reads_text=True) if len(column) else None
+        if calendar is None or calendar.kind != "date":
+            continue
+        is_stray = np.zeros(len(found), bool)
+        is_stray[table.complete([name])] = are_stray(calendar.days(name, column))
+        if is_stray.any():
+            date = str(table.column(name)[is_stray].iloc[0]).removesuffix(" 00:00:00")
+            warn(
+                f"Left out {counted(int(is_stray.sum()), 'row')} whose {name!r} is far from all "
+                f"the other dates: {date} ({located(table.frame.index, is_stray)}). If it is "
+                "mistyped, correct it and fit again."
+            )
+        found |= is_stray
+    return found
 
 
 def freeze(

@@ -1,8 +1,10 @@
 """Dates and times as features: a trend, and the cycles that the training rows span."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ from pandas.api.types import infer_dtype
 
 from .._support.arrays import Array
 from .._support.errors import RVMValueError
+from .._support.outliers import are_slips
 from .._support.wording import located, quoted
 
 _KINDS = dict.fromkeys(("datetime64", "datetime", "date", "period"), "date") | {
@@ -26,7 +29,22 @@ _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 #: Days are counted from 1970-01-01, which was a Thursday.
 _EPOCH, FIRST_WEEKDAY = pd.Timestamp("1970-01-01").as_unit("s"), 3
 #: In days. A cycle is a feature if the training rows span this many of it.
-PERIODS, _FEWEST_CYCLES = {"year": 365.2425, "week": 7.0, "day": 1.0}, 1.5
+PERIODS = {"year": 365.2425, "week": 7.0, "day": 1.0, "season": 365.2425, "month": 30.44}
+_FEWEST_CYCLES = 1.5
+#: Some two dates must be closer than this share of a period. Monthly dates fall on any weekday,
+#: and the ends of months on several days, yet they can show no such cycle.
+_CLOSEST = 0.9
+#: The year's sine and cosine are smooth. A short season, or a pay day, needs the day itself.
+_PARTS = {
+    "week": _WEEKDAYS,
+    "season": ("day of year",),
+    "month": ("day of month", "days left in month"),
+}
+#: From 0000-03-01 to 1970-01-01.
+DAYS_TO_EPOCH = 719_468
+#: A date may be mistyped if it lies beyond a gap of this share of the span from the far
+#: quartile.
+_STRAY_GAP = 0.25
 
 
 @dataclass(frozen=True)
@@ -49,15 +67,20 @@ class Calendar:
             return None if kind is None else cls(kind, None, ("day",) * (kind != "duration"))
         zone = _zone_name(column)
         days = cls(kind, zone, ()).days(name, column)
-        spanned = [
-            c for c, period in PERIODS.items() if np.ptp(days) >= _FEWEST_CYCLES * period
-        ]
-        phases = {
-            "year": np.floor(days) % 365.2425 // 30,
-            "week": days // 1 % 7,
-            "day": days % 1,
-        }
-        return cls(kind, zone, tuple(c for c in spanned if np.ptp(phases[c]) > 1e-6))
+        closest, day_of_month = (
+            np.diff(np.unique(days)).min(initial=np.inf),
+            month_days(days)[0],
+        )
+        phases = dict.fromkeys(("year", "season"), day_of_year(days) // 30)
+        phases |= {"week": days // 1 % 7, "day": days % 1, "month": day_of_month}
+        cycles = (
+            cycle
+            for cycle, period in PERIODS.items()
+            if np.ptp(days) >= _FEWEST_CYCLES * period
+            and closest < _CLOSEST * period
+            and np.ptp(phases[cycle]) > 1e-6
+        )
+        return cls(kind, zone, tuple(cycles))
 
     @classmethod
     def in_arithmetic(cls, column: pd.Series) -> "Calendar | None":
@@ -98,6 +121,8 @@ class Calendar:
         for cycle in self.cycles:
             if cycle == "week":
                 columns += [(days // 1 + FIRST_WEEKDAY) % 7 == day for day in range(7)]
+            elif cycle in _PARTS:
+                columns += month_days(days) if cycle == "month" else [day_of_year(days)]
             else:
                 angle = 2 * np.pi * (days / PERIODS[cycle] % 1)
                 # Rounded, so that equal hours on different days are equal.
@@ -113,7 +138,40 @@ class Calendar:
 
 
 def parts_of(cycle: str) -> tuple[str, ...]:
-    return _WEEKDAYS if cycle == "week" else (f"{cycle} sin", f"{cycle} cos")
+    return _PARTS.get(cycle, (f"{cycle} sin", f"{cycle} cos"))
+
+
+def day_of_year(days: Any, floor: Callable[[Any], Any] = np.floor) -> Any:
+    """The days since 1 March, so that a leap day comes last, and moves no other.
+
+    It is Hinnant's arithmetic, which serves an ONNX tensor too, given its `floor`.
+    """
+    counted = floor(days) + DAYS_TO_EPOCH
+    of_era = counted - 146_097 * floor(counted / 146_097)
+    leaps = floor(of_era / 1_460) - floor(of_era / 36_524) + floor(of_era / 146_096)
+    year = floor((of_era - leaps) / 365)
+    return of_era - 365 * year - floor(year / 4) + floor(year / 100)
+
+
+def month_days(days: Any, floor: Callable[[Any], Any] = np.floor) -> list[Any]:
+    """The day of the month, and the days that the month has after it."""
+
+    def day_of_month(dates: Any) -> Any:
+        day = day_of_year(dates, floor)
+        return day - floor((153 * floor((5 * day + 2) / 153) + 2) / 5) + 1
+
+    day = day_of_month(days)
+    return [day, 32 - day - day_of_month(days + 32 - day)]
+
+
+def are_stray(days: Array) -> Array:
+    """Whether each date is one of a very few that lie far from all the others.
+
+    A date that more rows share than share any usual one is a code, which may tell something.
+    """
+    distinct, at, counts = np.unique(days, return_inverse=True, return_counts=True)
+    is_far = are_slips(distinct, np.ones(len(distinct)), _STRAY_GAP)
+    return (is_far & (counts <= counts[~is_far].max()))[at]
 
 
 def _kind(column: pd.Series) -> str | None:

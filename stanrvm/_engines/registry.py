@@ -34,6 +34,8 @@ class Engine:
     gives_way: Callable[[Problem, Prior], bool] = lambda problem, prior: False
     #: Whether it is expectation propagation, which takes one precision for all weights.
     shares_precision: bool = False
+    #: The most centres of a local kernel that it can fit in good time.
+    local_centres: int = 300
 
     def check_control(self, control: Collection[str]) -> None:
         if unused := [key for key in control if key not in self.controls]:
@@ -56,13 +58,21 @@ class Engine:
             )
 
 
+#: For expectation propagation. A sweep over 10,000 rows then takes about a second.
+_LOCAL_CENTRES = 1_200
 _NUTS = partial(one_vs_all.fit, nuts.fit)
 ENGINES = {
     engine.name: engine
     for engine in (
-        Engine("auto", _NUTS, nuts.CONTROLS, gives_way=nuts.would_take_minutes),
+        Engine(
+            "auto",
+            _NUTS,
+            nuts.CONTROLS,
+            gives_way=nuts.would_take_minutes,
+            local_centres=_LOCAL_CENTRES,
+        ),
         Engine("nuts", _NUTS, nuts.CONTROLS),
-        Engine("ep", ep.fit, shares_precision=True),
+        Engine("ep", ep.fit, shares_precision=True, local_centres=_LOCAL_CENTRES),
         Engine(
             "gibbs",
             partial(one_vs_all.fit, gibbs.fit),
@@ -71,6 +81,6 @@ ENGINES = {
             fits_groups=False,
             can_fit=gibbs.can_fit,
         ),
-        Engine("evidence", evidence.fit, evidence.CONTROLS, prunes=True),
+        Engine("evidence", evidence.fit, evidence.CONTROLS, prunes=True, local_centres=0),
     )
 }

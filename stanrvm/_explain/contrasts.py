@@ -31,6 +31,7 @@ PAIRS = ((0.25, 0.75), (0.1, 0.9), (0.01, 0.99), (0, 1))
 _CYCLES = {
     "year": ("time of year", "%b", 2),
     "week": ("weekday", "%a", 6),
+    "month": ("day of month", "%d", 6),
     "day": ("time of day", "%H:00", 2),
 }
 #: Rows enough to find those.
@@ -162,6 +163,8 @@ class Settings:
             )
             for cycle in cycles
         }
+        if "season" in in_range:
+            in_range["year"] |= in_range.pop("season")
         first, last = (
             partial(self._partly, name, day, ~np.any(list(in_range.values()), axis=0))
             for day in ends
@@ -171,7 +174,7 @@ class Settings:
         )
         days, sample = np.unique(typical.present(name)[0]), typical.thinned(_ROWS_FOR_PEAK)
         moments = pd.DatetimeIndex(typical.as_given(name, days))
-        for cycle in cycles:
+        for cycle in in_range:
             if not in_range[cycle].any():
                 continue
             title, form, dof = _CYCLES[cycle]

@@ -81,6 +81,10 @@ class Sample:
         """Whether it is smooth, and no date or time."""
         return self.is_smooth(name) and name not in self.encoder.calendars
 
+    def is_date(self, name: str) -> bool:
+        calendar = self.encoder.calendars.get(name)
+        return calendar is not None and calendar.kind == "date" and self.is_smooth(name)
+
     def quantiles(self, name: str, levels: Any) -> Array:
         return interpolated_quantiles(*self.without_outliers(name), np.asarray(levels, float))
 

@@ -18,6 +18,9 @@ from .sample import Sample, leading_columns
 
 #: Enough for a band's ends to look smooth.
 _DRAWS = 500
+#: A forecast is drawn for this share of the dates' span; and no more dates than a plot can
+#: show.
+_FORECAST, _MOST_DATES = 0.2, 3_000
 
 
 @dataclass(frozen=True)
@@ -38,9 +41,14 @@ def numbers(model: FittedModel, name: str) -> Array:
     return Sample.of_training(model).reading.values[name]
 
 
-def continuous(model: FittedModel, asked: list[Any]) -> list[str]:
+def continuous(model: FittedModel, asked: list[Any], *, with_dates: bool = False) -> list[str]:
     """The names asked for, with each None replaced by a leading numeric feature."""
-    usable = list(filter(Sample.of_training(model).is_number, leading_columns(model)))
+    sample = Sample.of_training(model)
+    usable = [
+        name
+        for name in leading_columns(model)
+        if sample.is_number(name) or (with_dates and sample.is_date(name))
+    ]
     spare = [name for name in usable if name not in map(str, asked)]
     if len(usable) < len(asked) or len({*asked, None}) + asked.count(None) <= len(asked):
         raise RVMValueError(
@@ -53,6 +61,15 @@ def continuous(model: FittedModel, asked: list[Any]) -> list[str]:
 def _grid(model: FittedModel, name: str, size: int) -> Array:
     low, high = Sample.of_training(model).quantiles(name, [0, 1])
     return np.linspace(low, high, size)
+
+
+def _dates(days: Array) -> Array:
+    """The training dates and then some more, at their usual spacing."""
+    days = np.unique(days)
+    step = np.median(np.diff(days))
+    ahead = np.arange(1, 1 + np.ceil(min(_FORECAST * np.ptp(days) / step, len(days))))
+    grid = np.r_[days, days[-1] + step * ahead]
+    return grid[:: 1 + len(grid) // _MOST_DATES]
 
 
 def _given(predictor: Predictor, base: Reading, values: dict[str, Array]) -> Conditional:
@@ -96,7 +113,11 @@ def class_boundaries(band: Band) -> list[Array]:
 
 
 def regression_curve(model: FittedModel, name: str, prob: float) -> tuple[Array, Band, Array]:
-    """Along a column, with the others typical: a grid, the mean, an observation's interval."""
-    predictor, grid = model.predictor.thinned(_DRAWS), _grid(model, name, 300)
+    """Along a column, with the others typical: a grid, the mean, an observation's interval.
+
+    A date's grid goes on past the data, as a forecast.
+    """
+    predictor, sample = model.predictor.thinned(_DRAWS), Sample.of_training(model)
+    grid = _dates(sample.present(name)[0]) if sample.is_date(name) else _grid(model, name, 300)
     given = _given(predictor, _typical_rows(model, len(grid)), {name: grid})
     return grid, Band.of(given, prob), interval_ends(given, prob, "observation")

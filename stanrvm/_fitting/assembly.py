@@ -11,6 +11,7 @@ from .._model.group_block import GroupBlock
 from .._model.posterior import Draws
 from .._predictive.predictor import Predictor, stratified_levels
 from .._predictive.terms.basis import BasisTerm
+from .._predictive.terms.diffusion import Diffusion
 from .._predictive.terms.groups import GroupEffects
 from .._predictive.terms.hyperparameters import KernelDraws
 from .._predictive.terms.population import PopulationShift
@@ -19,7 +20,6 @@ from .._predictive.terms.straightening import Straightening
 from .._predictive.terms.tempering import Tempering
 from .missingness import imputations_of
 from .model_choice import SelectedModel
-from .roughness import continuation_of
 
 
 def assemble_predictor(
@@ -31,11 +31,12 @@ def assemble_predictor(
     """
     fitted, rows = _fitted_predictor(design, chosen, basis, draws), design.rows
     block, uncertainty = fitted.kernel_block, chosen.selected.uncertainty
+    additive = chosen.selected.additive_alone
     terms = (
         fitted.basis_term,
         NystromResidual.of(block, fitted.kernel_weights, rows),
         KernelDraws.of(uncertainty, fitted.draws, chosen.scale.unit) if uncertainty else None,
-        continuation_of(fitted, design.fitted_rows),
+        Diffusion.of(block.scaling, additive, fitted, chosen.scale.unit) if additive else None,
         _tempering(chosen, fitted),
         Straightening.of(fitted, rows) if block.size else None,
         fitted.term(GroupEffects),

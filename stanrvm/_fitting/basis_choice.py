@@ -34,19 +34,20 @@ class BasisKernel:
     kernel: LearntKernel | None
     pooling: Pooling | None = None
 
-    def whole_basis(self, size: int | None) -> SelectedBasis:
+    def whole_basis(self, size: int | None, *, may_grow: bool = True) -> SelectedBasis:
         """Build the basis for an engine that keeps every column."""
         if (kernel := self.kernel) is None:
             return basis_without_kernel(self.data)
-        centres = select_centres(kernel, self.data, size)
-        return self._pooled(build_basis(kernel, centres, self.data))
+        centres = select_centres(kernel, self.data, size, may_grow=may_grow)
+        return build_basis(kernel, centres, self.data)
 
     def basis_to_prune(self, size: int | None) -> SelectedBasis:
         if (kernel := self.kernel) is None:
             return basis_without_kernel(self.data)
-        return self._pooled(candidate_basis(kernel, self.data, size))
+        return candidate_basis(kernel, self.data, size)
 
-    def _pooled(self, selected: SelectedBasis) -> SelectedBasis:
+    def pooled(self, selected: SelectedBasis) -> SelectedBasis:
+        """A basis of these rows, made to take the codes of any pooled levels."""
         return with_pooling(selected, self.pooling) if self.pooling else selected
 
 

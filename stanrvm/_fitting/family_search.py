@@ -5,13 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
+from .._approximation.expectation_propagation import Approximation
 from .._basis.noise_basis import NoiseBasis
-from .._families.candidates import Candidates, takes_shape
+from .._families.auxiliary import for_rows
+from .._families.candidates import Candidates, takes_shape, with_shape
 from .._families.family import Family
+from .._families.gaussian import Gaussian
+from .._families.hurdle import masses_of, rest_of
 from .._families.location_scale import in_units_of
 from .._families.piles import resolution
-from .._kernel.latent import learning_rows
 from .._model.layout import Role
+from .._model.problem import Problem
 from .._model.training_set import TrainingSet
 from .._support.arrays import Array
 from .likelihood_fit import LikelihoodAscent, LikelihoodFit
@@ -22,6 +26,9 @@ from .response_scale import ResponseScale
 _INCUMBENCY = 1.0
 #: After the kernel is learnt again, the families that were this near the best are tried again.
 _CONTENDING = 10.0
+#: A mean is clearly worse if its squared error is larger by this share, and by so many standard
+#: errors of the difference.
+_WORSE_SHARE, _WORSE_ERRORS = 0.04, 2.5
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,28 @@ class Likelihood:
         rows = replace(self.data.rows, noise_offset=fit.log_ratio)
         return replace(self, data=replace(self.data, rows=rows), fit=fit)
 
+    def response_mean(self, fit: LikelihoodFit) -> Array:
+        """Each row's leave-one-out mean response, given that it clears any point masses."""
+        family = with_shape(self.family, fit.shape) if fit.shape else self.family
+        aux = {**fit.sites.aux}
+        if scale := family.scale:
+            aux = {
+                name: v * (self.scale.unit if name == scale.name else 1)
+                for name, v in aux.items()
+            }
+        ratio = np.exp(fit.log_ratio) if fit.terms else None
+        by_row = for_rows(family.auxiliary, family.known | aux, ratio)
+        masses = masses_of(family)
+        with np.errstate(over="ignore"):
+            return rest_of(family).mean(fit.mean, by_row) + (masses.origin if masses else 0)
+
+    def with_noise(self, problem: Problem) -> Problem:
+        """Give a problem of these rows the noise that was found."""
+        if (fit := self.fit) is None or not (fit.terms or problem.noise_ratio is not None):
+            return problem
+        ratio = np.exp(fit.log_ratio) if fit.terms else None
+        return replace(problem, noise_ratio=ratio, noise=fit.terms, start=fit.sites)
+
     def ascent(self, columns: Array, *, learns_shape: bool = False) -> LikelihoodAscent:
         """Start a fit with these shrunk columns."""
         problem = self.data.fixed_problem().with_columns(columns)
@@ -54,6 +83,26 @@ class Likelihood:
         return LikelihoodAscent(
             problem, self.data.rows, self.scale.in_units, learns_shape=learns_shape
         )
+
+    def ascent_from(self, before: Approximation, phi: Array) -> LikelihoodAscent:
+        """Start a fit with more columns, whose precision alone is open, from one
+        without them."""
+        old, rows = before.problem, self.data.rows
+        problem = replace(
+            old,
+            phi=phi,
+            fixed_mean=np.pad(old.fixed_mean, (0, old.shrunk)),
+            fixed_sd=old.prior(before.alpha)[0] ** -0.5,
+            start=before.sites,
+        )
+        learns_shape = bool(self.fit and self.fit.shape)
+        return LikelihoodAscent(problem, rows, self.scale.in_units, learns_shape=learns_shape)
+
+    def refitted(self, chosen: LikelihoodFit, columns: Array) -> "Likelihood":
+        """Fit these rows, with the noise terms that were `chosen` on others."""
+        ascent = self.ascent(columns)
+        fit = ascent.with_noise(chosen.basis) if chosen.basis else ascent.with_constant_noise()
+        return self.with_fit(replace(fit, shape=chosen.shape))
 
 
 class FamilySearch:
@@ -77,10 +126,10 @@ class FamilySearch:
         self.learns_shape, y = learns_shape, data.rows.y
         #: The step of the grid that a plain number is rounded to, or 0.
         self.step = resolution(y) if y.ndim == 1 and not data.family.has_classes else 0.0
-        self.sampled_rows = learning_rows(data)
-        self.sample = data.take(self.sampled_rows)
         self.fits: dict[Family, LikelihoodFit] = {}
         self.scores: dict[Family, float] = {}
+        #: Of each row's leave-one-out mean, in the response's units.
+        self.squared_errors: dict[Family, Array] = {}
 
     def best(self, candidates: Candidates, incumbent: Family) -> Family:
         """Find the family with most evidence, by trying each start, and then climbing from the
@@ -90,6 +139,8 @@ class FamilySearch:
         def score(family: Family) -> float:
             if family not in self.scores:
                 self.scores[family] = self._log_evidence(family) - candidates.costs[family]
+                if self._loses_the_mean(family):
+                    self.scores[family] = -np.inf
             return self.scores[family] + (_INCUMBENCY if family == incumbent else 0)
 
         tried = list(dict.fromkeys([incumbent, *candidates.starts]))
@@ -100,21 +151,35 @@ class FamilySearch:
             tried.append(at)
         return max(tried, key=score)
 
+    def _loses_the_mean(self, family: Family) -> bool:
+        """Whether its leave-one-out mean is clearly worse than a Gaussian's that has been
+        tried.
+
+        The evidence judges a density, in which the small responses may count most, whereas a
+        prediction is a mean.
+        """
+        errors = self.squared_errors
+        plain = next((other for other in errors if rest_of(other) == Gaussian()), None)
+        if plain is None:
+            return False
+        share, excess = self.data.share, errors[family] - errors[plain]
+        mean = share @ excess
+        error = np.sqrt(share**2 @ (excess - mean) ** 2)
+        return bool(mean > max(_WORSE_SHARE * share @ errors[plain], _WORSE_ERRORS * error))
+
     def contenders(self) -> tuple[Family, ...]:
         least = max(self.scores.values()) - _CONTENDING
         return tuple(family for family, score in self.scores.items() if score >= least)
 
     def fitted(self, family: Family) -> Likelihood:
-        """Fit a family on all the rows as they are, with the noise terms that were picked for
+        """Fit a family on the rows as they are, with the noise terms that were picked for
         it.
         """
         if family not in self.fits:
             self._log_evidence(family)
         fit, likelihood = self.fits[family], Likelihood.of(family, self.data)
-        if len(self.sample) < len(self.data) or self._is_dequantised(family):
-            ascent = likelihood.ascent(self.columns)
-            again = ascent.with_noise(fit.basis) if fit.basis else ascent.with_constant_noise()
-            fit = replace(again, shape=fit.shape)
+        if self._is_dequantised(family):
+            return likelihood.refitted(fit, self.columns)
         return likelihood.with_fit(fit)
 
     def _is_dequantised(self, family: Family) -> bool:
@@ -127,24 +192,23 @@ class FamilySearch:
         where they tie. So they are spread evenly over the step about each, which bounds their
         probability from below (Theis, van den Oord and Bethge, 2016).
         """
-        sample, rows = self.sample, self.sample.rows
-        log_step = 0.0
+        rows, log_step = self.data.rows, 0.0
         if self._is_dequantised(family):
             spread = self.step * np.random.default_rng(0).uniform(-0.5, 0.5, len(rows))
             y = rows.y + spread / np.sqrt(np.maximum(rows.weight, 1))
             rows = replace(rows, y=np.where(family.is_in_support(y), y, rows.y))
             log_step = np.log(self.step)
-        likelihood = Likelihood.of(family, replace(sample, rows=rows))
+        likelihood = Likelihood.of(family, replace(self.data, rows=rows))
         fit = self.fits[family] = self._fit(likelihood)
+        if rows.y.ndim == 1:
+            self.squared_errors[family] = (rows.y - likelihood.response_mean(fit)) ** 2
         log_slopes = family.log_jacobian(rows.y) - np.log(likelihood.scale.unit) + log_step
         total = fit.log_evidence + float(rows.weight @ log_slopes)
         return total if np.isfinite(total) else -np.inf
 
     def _fit(self, likelihood: Likelihood) -> LikelihoodFit:
-        ascent, layout = (
-            likelihood.ascent(self.columns[self.sampled_rows], learns_shape=self.learns_shape),
-            self.data.layout,
-        )
+        ascent = likelihood.ascent(self.columns, learns_shape=self.learns_shape)
+        layout = self.data.layout
         if Role.NOISE in layout.role and likelihood.family.dispersion:
             return ascent.with_noise(NoiseBasis.asked(self.data.rows, layout))
         if self.learns_noise and likelihood.family.dispersion:
@@ -153,4 +217,4 @@ class FamilySearch:
 
     @cached_property
     def _offered(self) -> NoiseBasis:
-        return NoiseBasis.of_features(self.sample.rows, self.data.layout)
+        return NoiseBasis.of_features(self.data.rows, self.data.layout)

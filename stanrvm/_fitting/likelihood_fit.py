@@ -31,6 +31,10 @@ from .._support.arrays import Array, weighted_quantiles
 #: The log evidence has settled when two steps in a row move it by less than this. Choices turn
 #: on differences of 3.
 _SETTLED, _MOST_STEPS = 0.1, 25
+#: No choice is made on a long table, so there the tolerance may grow with the rows.
+_SETTLED_A_ROW = 5e-5
+#: Steps after columns are added to a settled fit. The engine then settles the sites.
+_REFINING_STEPS = 2
 #: Steps between one added column and the next. Newton's method has then nearly converged.
 _STEPS_A_COLUMN = 3
 #: A bound on the time, which has room for two ramps on each of several features.
@@ -87,9 +91,25 @@ class LikelihoodAscent:
         #: The noise's columns in use, and their weights in units of their prior sds.
         self.basis: NoiseBasis | None = None
         self.v = np.empty(0)
-        self.latest = Approximation(SiteLikelihood(problem, problem.site_rule().first()), 1.0)
-        #: The log evidence given the noise's weights, plus their log prior.
-        self.objective = self.latest.log_evidence
+        sites = problem.start or problem.site_rule().first()
+        self.latest = Approximation(SiteLikelihood(problem, sites), 1.0)
+
+    @property
+    def objective(self) -> float:
+        """The log evidence given the noise's weights, plus their log prior."""
+        return self.latest.log_evidence - float(self.v @ self.v) / 2
+
+    def refined(self, earlier: LikelihoodFit | None, *, is_alone: bool) -> LikelihoodFit:
+        """Go on from an `earlier` fit with fewer columns, whose sites the problem starts from.
+
+        Each step takes a second, so there are few; and none unless this output `is_alone`.
+        """
+        self._move_precision(self.latest.likelihood)
+        if earlier and earlier.basis and earlier.terms:
+            self.v = earlier.terms.mode / earlier.terms.prior_sd
+            self._use(earlier.basis)
+        self._settle(_REFINING_STEPS if is_alone else 0)
+        return self._result()
 
     def with_constant_noise(self) -> LikelihoodFit:
         self._settle(_MOST_STEPS)
@@ -111,24 +131,29 @@ class LikelihoodAscent:
         offered = of_features.with_mean(constant.mean, float(unit * sd), weight)
         start = copy(self)
         fit = self._forward_selected(offered, constant)
-        if fit.basis and MEAN in fit.basis.source and self._loses_the_mean(fit, constant):
-            return start._forward_selected(of_features, constant)
-        return fit
+        if fit is None and self.basis and MEAN in self.basis.source:
+            fit = start._forward_selected(of_features, constant)
+        return fit or constant
 
-    def _loses_the_mean(self, fit: LikelihoodFit, constant: LikelihoodFit) -> bool:
+    def _loses_the_mean(self, constant: LikelihoodFit) -> bool:
         """Whether its leave-one-out mean is clearly worse than under a constant noise.
 
         A noise that follows the mean can feed on itself: one large response raises its
         neighbours' means and so their noise, is left with all the weight, and raises them more.
+        So can any noise that is really misfit: where a fit is poor it gets less weight, and so
+        gets poorer.
         """
         if self.problem.family.link != "identity":
             return False
         y, count = self.in_units(self.problem.y), self.problem.count
         return bool(
-            count @ (y - fit.mean) ** 2 > _CLEARLY_WORSE * count @ (y - constant.mean) ** 2
+            count @ (y - self._mean) ** 2 > _CLEARLY_WORSE * count @ (y - constant.mean) ** 2
         )
 
-    def _forward_selected(self, offered: NoiseBasis, constant: LikelihoodFit) -> LikelihoodFit:
+    def _forward_selected(
+        self, offered: NoiseBasis, constant: LikelihoodFit
+    ) -> LikelihoodFit | None:
+        """None if the noise loses the mean."""
         # A priori about one of the mean's columns is needed, and about one of all the others.
         is_mean = offered.source == MEAN
         costs = np.log(1 + np.where(is_mean, is_mean.sum(), (~is_mean).sum()))
@@ -141,9 +166,13 @@ class LikelihoodAscent:
             chosen.append(int(gains.argmax()))
             self._use(offered.take(chosen))
             self._settle(_STEPS_A_COLUMN)
+            if self._loses_the_mean(constant):
+                return None
         if not chosen:
             return constant
         self._settle(_MOST_STEPS)
+        if self._loses_the_mean(constant):
+            return None
         varying = self._result()
         varying = replace(varying, log_evidence=varying.log_evidence - costs[chosen].sum())
         return varying if varying.log_evidence > constant.log_evidence else constant
@@ -162,12 +191,13 @@ class LikelihoodAscent:
 
     def _settle(self, most: int) -> None:
         objectives = [self.objective]
+        tolerance = max(_SETTLED, _SETTLED_A_ROW * len(self.rows))
 
         def sweep(damping: float) -> Sweep:
             self._step(damping)
             objectives.append(self.objective)
             changes = np.abs(np.diff(objectives[-3:]))
-            return Sweep(has_settled=len(changes) == 2 and changes.max() < _SETTLED)
+            return Sweep(has_settled=len(changes) == 2 and changes.max() < tolerance)
 
         drive(sweep, Effort(most))
 
@@ -177,12 +207,14 @@ class LikelihoodAscent:
             self._move_noise(self.basis)
         old, problem = self.latest, self.problem
         sites = next_sites(problem, old.sites, old.normal, damping, old.marginals)
-        likelihood, log_alpha = SiteLikelihood(problem, sites), float(np.log(old.alpha))
-        if problem.shrunk:
+        self._move_precision(SiteLikelihood(problem, sites))
+
+    def _move_precision(self, likelihood: SiteLikelihood) -> None:
+        log_alpha = float(np.log(self.latest.alpha))
+        if self.problem.shrunk:
             scorer = by_evidence_given_sites(likelihood)
             log_alpha = best_precision(scorer, start=log_alpha).log_alpha
         self.latest = Approximation(likelihood, np.exp(log_alpha))
-        self.objective = self.latest.log_evidence - float(self.v @ self.v) / 2
 
     def _slopes(self) -> tuple[Array, Array]:
         """Each row's score and curvature in its log dispersion, for one observation."""

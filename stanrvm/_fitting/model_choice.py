@@ -2,7 +2,8 @@
 
 A kernel that is learnt under the wrong noise takes that noise for signal. So the kernel is
 learnt under the plainest family, every candidate is scored on its columns, and if another wins
-the kernel is learnt again under that.
+the kernel is learnt again under that. A long table makes these choices on a sample, and then
+learns its kernel once more.
 """
 
 from dataclasses import dataclass, replace
@@ -20,13 +21,16 @@ from .._families.family import Family
 from .._families.hurdle import masses_of
 from .._families.overdispersion import overdispersed, weighted_down
 from .._families.piles import resolution
+from .._kernel.latent import LONG_ROWS, learning_rows
 from .._model.layout import Role
 from .._model.rows import Rows
 from .._model.training_set import TrainingSet
 from .._support.arrays import Array
 from .._support.errors import RVMValueError
-from .basis_choice import has_kernel, learn_basis_kernel
+from .._support.outliers import are_slips
+from .basis_choice import BasisKernel, has_kernel, learn_basis_kernel
 from .family_search import FamilySearch, Likelihood
+from .refinement import refined
 from .response_scale import ResponseScale
 from .spec import Spec
 
@@ -132,6 +136,16 @@ def _distinct(design: Design) -> TrainingSet:
     return TrainingSet(replace(merged, y=rows.y[first]), layout, family, first)
 
 
+def _choosing_rows(data: TrainingSet) -> TrainingSet:
+    """The rows that choose the likelihood: a sample of a long table, with all of its slips."""
+    if len(data) <= LONG_ROWS:
+        return data
+    at, rows = learning_rows(data, LONG_ROWS), data.rows
+    if rows.y.ndim == 1 and not data.family.has_classes:
+        at = np.union1d(at, np.flatnonzero(are_slips(rows.y, rows.weight)))
+    return data.take(at)
+
+
 class _Rounds:
     """The kernel and the likelihood in turns, until the likelihood stays as it was."""
 
@@ -140,6 +154,7 @@ class _Rounds:
         masses = masses_of(options.first)
         self.data = data.take(masses.split(data.rows.y)[0][0]) if masses else data
         self.likelihood = Likelihood.of(options.first, self.data, centred=spec.basis != "raw")
+        self.learnt: BasisKernel | None = None
         self.learns_noise = learns_noise(spec, options.first) and has_kernel(self.data)
         has_choice = (
             len(options.costs) > 1 or options.learns_shape or Role.NOISE in data.layout.role
@@ -147,24 +162,24 @@ class _Rounds:
         self.search: FamilySearch | None = None
         self.pilot: SelectedBasis | None = None
         if has_choice or self.learns_noise:
-            self._take_turns()
-        elif spec.basis != "raw":
-            self.learnt = learn_basis_kernel(spec, self.likelihood.data)
+            self._take_turns(_choosing_rows(self.data))
 
-    def _take_turns(self) -> None:
+    def _take_turns(self, sample: TrainingSet) -> None:
         options, learnt = self.options, None
+        self.likelihood = Likelihood.of(options.first, sample, centred=self.spec.basis != "raw")
+        is_whole = sample is self.data
         for rounds in range(1, _MOST_ROUNDS + 1):
             old = self.likelihood
             self.learnt = learnt = learn_basis_kernel(self.spec, old.data, learnt)
-            self.pilot = pilot = learnt.whole_basis(self._pilot_size)
+            self.pilot = pilot = learnt.whole_basis(self._pilot_size, may_grow=is_whole)
             columns = pilot.problem.phi[:, pilot.problem.fixed :]
-            self.search = self._search(self.data, columns, options)
+            self.search = self._search(sample, columns, options)
             if rounds == _MOST_ROUNDS:
                 options = replace(options, starts=(), neighbours={})
             self.likelihood = new = self.search.fitted(self.search.best(options, old.family))
             change = new.data.rows.noise_offset - old.data.rows.noise_offset
             is_same_noise = old.data.share @ change**2 < _SAME_NOISE**2
-            if new.family == old.family and (is_same_noise or not self.learnt.kernel):
+            if new.family == old.family and (is_same_noise or not (learnt.kernel and is_whole)):
                 return
             options = replace(options, starts=self.search.contenders())
 
@@ -174,8 +189,12 @@ class _Rounds:
         )
 
     @property
+    def _prunes(self) -> bool:
+        return ENGINES[self.spec.engine].prunes
+
+    @property
     def _pilot_size(self) -> int | None:
-        return None if ENGINES[self.spec.engine].prunes else self.spec.size
+        return None if self._prunes else self.spec.size
 
     def is_beaten_by_hurdle(self, with_masses: Candidates) -> bool:
         """Whether point masses have more evidence, on this basis and the rows that
@@ -183,7 +202,7 @@ class _Rounds:
         search, masses = self.search, masses_of(with_masses.first)
         assert search
         assert masses
-        sample, columns = search.sample, search.columns[search.sampled_rows]
+        sample, columns = search.data, search.columns
         (clear, excess), *facing = masses.split(sample.rows.y)
         if len(clear) == len(sample) or len(np.unique(excess)) < 2:
             return False
@@ -196,39 +215,63 @@ class _Rounds:
         return total > search.scores[self.likelihood.family]
 
     def selected(self) -> SelectedModel:
-        spec, likelihood = self.spec, self.likelihood
-        family, scale, fit = likelihood.family, likelihood.scale, likelihood.fit
-        prunes = ENGINES[spec.engine].prunes
+        spec, family = self.spec, self.likelihood.family
         if spec.basis == "raw":
-            plain = Likelihood.of(family, self.data, centred=False)
-            return SelectedModel(
-                family,
-                plain.scale,
-                raw_basis(self.rows, plain.data, spec.kernel, to_prune=prunes),
-            )
-        if fit and self.options.is_quasi and family != self.options.first:
-            (dispersion,) = fit.sites.aux.values()
-            family = overdispersed(self.options.first, dispersion)
-        whole = self.pilot
-        if not prunes or family.dispersion or self.data.layout.has_terms_outside_kernel:
-            whole = whole or self.learnt.whole_basis(self._pilot_size)
-        whole, noise = (
-            whole and self._with_likelihood(family, whole),
-            fit.basis if fit else None,
-        )
+            plain, prunes = Likelihood.of(family, self.data, centred=False), self._prunes
+            basis = raw_basis(self.rows, plain.data, spec.kernel, to_prune=prunes)
+            return SelectedModel(family, plain.scale, basis)
+        learnt = self._on_all_rows()
+        whole = None
+        if not self._prunes or family.dispersion or self.data.layout.has_terms_outside_kernel:
+            whole = self._refined(self.pilot or learnt.whole_basis(self._pilot_size), learnt)
+            whole = learnt.pooled(self._with_likelihood(whole))
+        scale, fit, family = self.likelihood.scale, self.likelihood.fit, self._family
+        noise = fit.basis if fit else None
         shaped = candidates.with_shape(family, fit.shape) if fit and fit.shape else family
-        if whole and not prunes:
+        if whole and not self._prunes:
             return SelectedModel(shaped, scale, whole, noise)
-        selected = self._with_likelihood(family, self.learnt.basis_to_prune(spec.size))
+        selected = learnt.pooled(self._with_likelihood(learnt.basis_to_prune(spec.size)))
         return SelectedModel(shaped, scale, selected, noise, whole)
 
-    def _with_likelihood(self, family: Family, selected: SelectedBasis) -> SelectedBasis:
+    def _on_all_rows(self) -> BasisKernel:
+        """The kernel. If the likelihood was chosen on a sample, both are fitted again."""
+        learnt, pilot, chosen = self.learnt, self.pilot, self.likelihood
+        if learnt and len(chosen.data) == len(self.data):
+            return learnt
+        self.pilot = None
+        if learnt and pilot and chosen.fit:
+            columns = learnt.pooled(pilot).basis(self.data.rows)[:, pilot.problem.fixed :]
+            self.likelihood = Likelihood.of(chosen.family, self.data).refitted(
+                chosen.fit, columns
+            )
+        return learn_basis_kernel(self.spec, self.likelihood.data, learnt)
+
+    def _refined(self, selected: SelectedBasis, learnt: BasisKernel) -> SelectedBasis:
+        """The basis, with any local kernel that a long table asks for."""
+        most = ENGINES[self.spec.engine].local_centres if self.spec.size is None else 0
+        if len(self.data) <= LONG_ROWS:
+            return selected
+        noisy = replace(selected, problem=self.likelihood.with_noise(selected.problem))
+        selected, fit = refined(noisy, self.likelihood, learnt.data, most)
+        if fit and self.likelihood.fit:
+            self.likelihood = self.likelihood.with_fit(fit)
+        return selected
+
+    @property
+    def _family(self) -> Family:
+        """The family that was chosen, or the quasi-likelihood that stands for it."""
+        family, fit = self.likelihood.family, self.likelihood.fit
+        if fit and self.options.is_quasi and family != self.options.first:
+            (dispersion,) = fit.sites.aux.values()
+            return overdispersed(self.options.first, dispersion)
+        return family
+
+    def _with_likelihood(self, selected: SelectedBasis) -> SelectedBasis:
         """Give a basis the last round's noise, or else the quasi-likelihood's weights."""
-        problem, fit = selected.problem, self.likelihood.fit
+        problem, fit, family = selected.problem, self.likelihood.fit, self._family
         if fit and family != self.likelihood.family:
             y, offset = weighted_down(family, problem.y, problem.offset, fit.mean)
             problem = replace(problem, family=family, y=y, offset=offset, start=None)
-        elif fit and (fit.terms or problem.noise_ratio is not None):
-            ratio = np.exp(fit.log_ratio) if fit.terms else None
-            problem = replace(problem, noise_ratio=ratio, noise=fit.terms, start=fit.sites)
+        else:
+            problem = self.likelihood.with_noise(problem)
         return replace(selected, problem=problem)

@@ -19,10 +19,9 @@ from .._model.posterior import Posterior
 from .._model.problem import Problem
 from .._predictive import mixture
 from .._predictive.predictor import Predictor
-from .._support import limits
 from .._support.arrays import to_five_digits
 from .._support.blas_threads import ONE_BLAS_THREAD
-from .._support.errors import RVMValueError, warn
+from .._support.errors import RVMValueError
 from ..priors import Hierarchical, Prior
 from .assembly import assemble_predictor
 from .bounds import learn_bounds
@@ -34,14 +33,15 @@ from .spec import Spec
 #: The draws of a fit that is made only to score the rows that it lacks. Their Monte Carlo error
 #: is a twentieth of a prediction's posterior sd.
 _REFIT_DRAWS = 400
-#: The draws for more classes than this are rounded, or a saved fit would be tens of megabytes.
-_MOST_CLASSES_IN_FULL = 3
+#: The draws of more classes or weights than these are rounded, or a saved fit would be tens of
+#: megabytes.
+_MOST_CLASSES_IN_FULL, _MOST_WEIGHTS_IN_FULL = 3, 500
 _CHOOSING = "Choosing the basis"
 
 
 def train(spec: Spec, design: Design, started: Settings | None = None) -> FittedModel:
     """Fit the model. `started` is the spec's settings, if their timeout is running already."""
-    return _trained(spec, design, started or spec.settings.started(), is_refit=False)
+    return _trained(spec, design, started or spec.settings.started(), spec)
 
 
 def retrain(spec: Spec, design: Design) -> FittedModel:
@@ -57,7 +57,7 @@ def retrain(spec: Spec, design: Design) -> FittedModel:
         control=control,
     )
     cheap = replace(spec, engine="ep") if is_approximated(spec) else spec
-    return _trained(cheap, design, settings.started(), is_refit=True)
+    return _trained(cheap, design, settings.started(), spec)
 
 
 def is_approximated(spec: Spec) -> bool:
@@ -69,7 +69,8 @@ def is_approximated(spec: Spec) -> bool:
     return is_sampled and spec.basis != "raw" and spec.prior._is_near_common_precision()
 
 
-def _trained(spec: Spec, design: Design, settings: Settings, *, is_refit: bool) -> FittedModel:
+def _trained(spec: Spec, design: Design, settings: Settings, asked: Spec) -> FittedModel:
+    """Fit by `spec`, on the basis that the `asked` one would have."""
     engine, training, design = ENGINES[spec.engine], design.training, design.as_modelled()
     engine.check_model(design.family, has_groups=bool(design.encoder.layout.groups))
     if engine.shares_precision and not is_approximated(spec):
@@ -84,13 +85,11 @@ def _trained(spec: Spec, design: Design, settings: Settings, *, is_refit: bool) 
     checks.check_limits(len(design.rows), spec.basis, outputs)
     with ONE_BLAS_THREAD:
         with settings.stage(_CHOOSING):
-            chosen = choose_model(spec, design)
-        if chosen.selected.is_too_small and not is_refit:
-            _warn_of_small_basis(chosen.selected)
+            chosen = choose_model(asked, design)
         design = _with_family(design, chosen.family)
         main, *others = _part_designs(design)
         predictor, posterior, prior = _fitted(spec, main, chosen, settings)
-        fits = list(_fitted_beside(posterior, spec, others, settings))
+        fits = list(_fitted_beside(posterior, spec, asked, others, settings))
         predictor = mixture.composed(design.response, [predictor, *(part for part, _ in fits)])
         if isinstance(design.response, Numbers) and design.response.is_chosen:
             bounds = learn_bounds(
@@ -122,7 +121,10 @@ def _fitted(
     else:
         standardised = _posterior(spec, selected, scale.standardised_prior(prior), settings)
     basis, posterior = scale.restored(selected.basis, standardised, selected.problem)
-    if design.family.outputs > _MOST_CLASSES_IN_FULL:
+    if (
+        design.family.outputs > _MOST_CLASSES_IN_FULL
+        or selected.problem.size > _MOST_WEIGHTS_IN_FULL
+    ):
         w, alpha = to_five_digits(posterior.draws.w), to_five_digits(posterior.draws.alpha)
         posterior = replace(posterior, draws=replace(posterior.draws, w=w, alpha=alpha))
     predictor = assemble_predictor(design, chosen, basis, posterior.draws)
@@ -149,7 +151,7 @@ def _part_designs(design: Design) -> list[Design]:
 
 
 def _fitted_beside(
-    main: Posterior, spec: Spec, designs: list[Design], settings: Settings
+    main: Posterior, spec: Spec, asked: Spec, designs: list[Design], settings: Settings
 ) -> Iterator[tuple[Predictor, Diagnostics]]:
     """Fit a response's other parts, with as many draws as its `main` one, by the
     same engine."""
@@ -160,7 +162,7 @@ def _fitted_beside(
     settings = replace(settings, draws=main.draws.w.shape[1])
     for number, design in enumerate(designs, 1):
         with settings.stage(_CHOOSING):
-            chosen = choose_model(spec, design)
+            chosen = choose_model(asked, design)
         seeded = replace(settings, seed=(settings.seed + 1_000 * number) % 2**32)
         predictor, posterior, _ = _fitted(spec, design, chosen, seeded)
         assert design.training.positions is not None
@@ -178,7 +180,9 @@ def _posterior(
     problem = nuisance.problem if nuisance else selected.problem
     if is_approximated(spec) and engine.gives_way(problem, prior):
         posterior = ep.fit(problem, prior, settings)
-        posterior = replace(posterior, method=f"{ep.METHOD}, since NUTS would take minutes")
+        posterior = replace(
+            posterior, method=f"{ep.METHOD}, since NUTS would take many times as long"
+        )
     else:
         posterior = engine.fit(problem, prior, settings)
     return nuisance.absorbed(posterior) if nuisance else posterior
@@ -202,11 +206,3 @@ def _pruned_posterior(spec: Spec, chosen: SelectedModel, settings: Settings) -> 
     if spec.kernel is None and problem.shrunk and dispersion and dispersion.known is None:
         return inflate_noise(problem, posterior, whole)
     return posterior
-
-
-def _warn_of_small_basis(selected: SelectedBasis) -> None:
-    warn(
-        f"The basis is too small for these rows: it has {selected.block.size:,} centres, "
-        "and twice as many fit them clearly better. The fit will be too smooth. Ask "
-        f"for more with basis=, up to {limits.CENTRES:,}, or try engine='evidence'."
-    )

@@ -7,7 +7,7 @@ import numpy as np
 from .._model.layout import FeatureLayout
 from .._support.arrays import Array
 from .default_kernel import DefaultKernel
-from .derived import Combinations, Derived, Spline, StepFunction, collinear_columns
+from .derived import Combinations, Derived, OfOneColumn, Spline, StepFunction, collinear_columns
 from .scales import ExchangeableGroups
 
 #: The prior's typical sd, on the scale of the link, of all the linear terms and levels
@@ -41,6 +41,8 @@ class AdditiveTerms:
     ) -> None:
         self.b, self.share, self.outputs = z, share, outputs
         self.derived: list[Derived] = []
+        #: The number of columns of each fine term, by its name.
+        self.fine_terms: dict[str, int] = {}
         #: Numeric columns that are near copies of each other, as a spectrum's are.
         self.collinear = collinear_columns(z, np.flatnonzero(~layout.indicator), share)
         #: The other numeric columns. Each is a linear term with a scale of its own.
@@ -65,7 +67,9 @@ class AdditiveTerms:
         splines = self._add_splines(self.continuous | {j: self.names[j] for j in components})
 
         term = layout.term[self.levels]
-        categories = [self.levels[term == number] for number in np.unique(term)]
+        #: By the name of each category, the columns of its levels.
+        self.categories = {layout.terms[k]: self.levels[term == k] for k in np.unique(term)}
+        categories = list(self.categories.values())
         variance = self.variance[np.r_[self.linear, self.levels]].sum()
         collinear = [self.collinear] if len(self.collinear) else []
         # Each set of groups: their total prior sd, the variance that shares it, their spread.
@@ -118,6 +122,19 @@ class AdditiveTerms:
         at = self._add([step], [name], self.owner[[step.column]], interacts=True)
         self.scales = np.r_[self.scales, scale]
         self.sets.append(ExchangeableGroups([at], 1.0, _STEP_SPREAD))
+
+    @property
+    def fine_columns(self) -> int:
+        return sum(self.fine_terms.values())
+
+    def add_fine_term(self, name: str, part: OfOneColumn, scale: float) -> None:
+        """Add a term, with a `name` such as 'walk(x)', at its likeliest scale."""
+        self.fine_terms[name] = part.size
+        names = [name.replace("(", f"{k + 1}(", 1) for k in range(part.size)]
+        owners = np.repeat(self.owner[part.column], part.size)
+        at = self._add([part], names, owners, interacts=False)
+        self.scales = np.r_[self.scales, np.full(part.size, scale)]
+        self.sets.append(ExchangeableGroups([at], scale, _STEP_SPREAD))
 
     def _add(
         self, parts: list[Derived], names: Iterable[str], owners: Array, *, interacts: bool

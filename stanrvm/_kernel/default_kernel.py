@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from .._support.arrays import Array, squared_distances
-from .derived import Combinations, Derived, StepFunction
+from .derived import Combinations, Derived, LocalKernel, StepFunction
 
 
 def mixture(a: Array, b: Array) -> Array:
@@ -80,6 +80,16 @@ class DefaultKernel:
         additive = self.parts(a)[1]
         return self.amplitude**2 + np.einsum("ij,ij->i", additive, additive)
 
+    def scaled_parts(self) -> list[tuple[Derived, float]]:
+        """Each derived part, with the scale of its first column."""
+        return list(zip(self.derived, self.scales[self._starts[:-1]], strict=True))
+
+    def with_part(self, part: Derived, scales: Array) -> "DefaultKernel":
+        """The same kernel, with more columns at the end of b for its additive part."""
+        relevance = np.pad(self.relevance, (0, part.size))
+        scales = np.r_[self.scales, scales]
+        return DefaultKernel(self.amplitude, relevance, scales, (*self.derived, part))
+
     def without(self, columns: Array) -> "DefaultKernel":
         """The same kernel, with these columns of b left out of the additive part."""
         scales = self.scales.copy()
@@ -87,7 +97,8 @@ class DefaultKernel:
         return replace(self, scales=scales)
 
     def describe(self) -> str:
-        return "RBF mixture + additive terms (by evidence)"
+        is_local = any(isinstance(part, LocalKernel) for part in self.derived)
+        return f"RBF mixture + additive terms{' + local kernel' * is_local} (by evidence)"
 
     def hyperparameters(self) -> dict[str, Array]:
         """The learnt hyperparameters, by scaled feature.
@@ -104,7 +115,7 @@ class DefaultKernel:
                 shares = part.axes**2 / (part.axes**2).sum(axis=0)
                 for total in (linear, relevance, spline):
                     total[part.columns] += shares @ total[span]
-            else:
+            elif not isinstance(part, LocalKernel):
                 variance = part.variance if isinstance(part, StepFunction) else 1
                 spline[part.column] += variance * linear[start]
                 relevance[part.column] += variance * relevance[start]

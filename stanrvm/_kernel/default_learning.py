@@ -17,6 +17,7 @@ from .._support.arrays import Array
 from .additive import AdditiveTerms
 from .default_kernel import DefaultKernel, mixture
 from .derived import StepFunction
+from .fine_terms import add_fine_terms
 from .interactions import InteractionKernel, InteractionPrior
 from .latent import LatentModel, LatentPosterior
 from .scales import Damping, ScalePosterior
@@ -74,6 +75,7 @@ class DefaultLearner:
             if number == 1 and self.earlier_steps:
                 add_earlier_steps(self.additive, self.outputs[0], self.earlier_steps)
                 self._condition()
+            self._add_fine_terms()
             if number:  # Until the widths are learnt, a step would stand in for them.
                 add_steps(self.additive, self.outputs)
             prior, inputs = self._interaction_inputs()
@@ -82,6 +84,11 @@ class DefaultLearner:
                 others
             )
             self._update_sites_and_scales()
+
+    def _add_fine_terms(self) -> None:
+        """Add fine terms, a few at a time, since each changes the evidence for the others."""
+        while add_fine_terms(self.additive, self.outputs):
+            self._condition()
 
     def _update_sites_and_scales(self) -> None:
         self._condition()
@@ -112,6 +119,17 @@ class DefaultLearner:
     @property
     def kernel(self) -> DefaultKernel:
         return self.additive.kernel(*self.interaction.prior.at(self.interaction.u))
+
+    def additive_alone(self) -> DefaultKernel:
+        """The additive part, with each scale as large as it would be with no interaction part.
+
+        That part can take over a curve within the data, and then says too little of how it may
+        go on. These scales say how rough the curve has been, whichever part has fitted it.
+        """
+        additive = self.additive
+        outputs = self.latent.posteriors(additive.columns)
+        steps = sum(groups.posterior(additive.scales, outputs).step for groups in additive.sets)
+        return replace(self.kernel, scales=additive.scales * np.exp(np.maximum(steps, 0)))
 
     def uncertainty(self) -> KernelUncertainty:
         by_output = [self._sensitivity(output) for output in range(len(self.outputs))]

@@ -1,12 +1,12 @@
 """Columns that the default kernel makes from the scaled features, or from each other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 from scipy.linalg import null_space
 
-from .._support.arrays import Array, weighted_quantiles
+from .._support.arrays import Array, row_chunks, row_norm, squared_distances, weighted_quantiles
 from .._support.disclosure import off_single_rows
 
 #: They leave five nonlinear degrees of freedom, which is ample for most single effects
@@ -77,6 +77,21 @@ class Spline:
     def size(self) -> int:
         return self.mixing.shape[1]
 
+    @property
+    def ends(self) -> Array:
+        """The least and the greatest training value."""
+        return self.limits + np.ptp(self.limits) * np.array([0.25, -0.25])
+
+    @property
+    def diffusion(self) -> tuple[float, float]:
+        """The prior's variance at a distance d past `ends`, as a factor and a power of d.
+
+        That prior is an integrated Wiener process. One of rate r has the generalised covariance
+        r |x - x'|^3 / 12, and gains the variance r d^3 / 3.
+        """
+        first = self.mixing[2:, 0]
+        return 4 * abs(first @ np.abs(self.knots[:, None] - self.knots) ** 3 @ first), 3
+
     def __call__(self, b: Array) -> Array:
         return _spline_terms(b[:, self.column].clip(*self.limits), self.knots) @ self.mixing
 
@@ -109,6 +124,77 @@ class StepFunction:
 
 
 @dataclass(frozen=True)
+class PiecewiseLinear:
+    """Centred functions of one column: linear between the knots, and constant outside them.
+
+    Standard normal weights on them give a total variance of 1 over the training rows.
+    """
+
+    column: int
+    knots: Array
+    #: (knot, function).
+    values: Array
+    #: The variance that their sum gains in a unit of distance, if it is a random walk.
+    rate: float
+
+    @classmethod
+    def walk(cls, column: int, knots: Array, values: Array, share: Array) -> "PiecewiseLinear":
+        """A random walk, with a function for each of its increments."""
+        increments = np.tri(len(knots), len(knots) - 1, -1) * np.sqrt(np.diff(knots))
+        return cls(column, knots, increments, 1.0)._standardised(values, share)
+
+    @classmethod
+    def bumps(cls, column: int, knots: Array, values: Array, share: Array) -> "PiecewiseLinear":
+        """An independent effect at each knot."""
+        return cls(column, knots, np.eye(len(knots)), 0.0)._standardised(values, share)
+
+    @property
+    def size(self) -> int:
+        return self.values.shape[1]
+
+    @property
+    def ends(self) -> Array:
+        return self.knots[[0, -1]]
+
+    @property
+    def diffusion(self) -> tuple[float, float]:
+        """The prior's variance at a distance d past `ends`, as a factor and a power of d."""
+        return self.rate, 1
+
+    def __call__(self, b: Array) -> Array:
+        return self._at(b[:, self.column])
+
+    def _at(self, values: Array) -> Array:
+        place = np.interp(values, self.knots, np.arange(len(self.knots)))
+        below = np.minimum(place.astype(np.intp), len(self.knots) - 2)
+        rises = np.diff(self.values, axis=0)
+        return self.values[below] + (place - below)[:, None] * rises[below]
+
+    def _standardised(self, values: Array, share: Array) -> "PiecewiseLinear":
+        mean = share @ (columns := self._at(values))
+        norm = row_norm(columns - mean, share)
+        return replace(self, values=(self.values - mean) / norm, rate=self.rate / norm**2)
+
+
+@dataclass(frozen=True)
+class ByLevel:
+    """A copy of one column's line, or of a `curve` of it, for each level of a category."""
+
+    column: int
+    #: The columns of the levels' centred indicators.
+    levels: Array
+    curve: Spline | PiecewiseLinear | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self.levels) * (self.curve.size if self.curve else 1)
+
+    def __call__(self, b: Array) -> Array:
+        shared = self.curve(b) if self.curve else b[:, [self.column]]
+        return (b[:, self.levels, None] * shared[:, None]).reshape(len(b), self.size)
+
+
+@dataclass(frozen=True)
 class Combinations:
     """Weighted sums of some columns."""
 
@@ -133,7 +219,41 @@ class Combinations:
         return b[:, self.columns] @ self.axes
 
 
-Derived = OfOneColumn | Combinations
+@dataclass(frozen=True)
+class LocalKernel:
+    """exp(-r), where r is the distance from each centre, by the numbers' ranks and
+    the levels."""
+
+    #: Each number's rank, over its width.
+    ranks: tuple[PiecewiseLinear, ...]
+    #: The columns of the levels' indicators, and one over each one's width.
+    levels: Array
+    relevance: Array
+    #: (centre, input), as `inputs` has them.
+    centres: Array
+
+    @property
+    def size(self) -> int:
+        return len(self.centres)
+
+    def inputs(self, b: Array) -> Array:
+        return np.hstack(
+            [*(rank(b) for rank in self.ranks), b[:, self.levels] * self.relevance]
+        )
+
+    def nearest_rows(self, b: Array) -> Array:
+        """For each centre, the position of the row that is nearest to it."""
+        inputs, chunks = self.inputs(b), row_chunks(self.size, len(b))
+        return np.hstack(
+            [squared_distances(self.centres[c], inputs).argmin(axis=1) for c in chunks]
+        )
+
+    def __call__(self, b: Array) -> Array:
+        distances = np.sqrt(squared_distances(self.inputs(b), self.centres))
+        return np.exp(np.negative(distances, out=distances), out=distances)
+
+
+Derived = OfOneColumn | Combinations | LocalKernel
 
 
 def collinear_columns(z: Array, columns: Array, share: Array) -> Array:

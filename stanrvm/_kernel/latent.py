@@ -22,6 +22,10 @@ from .._support.subsampling import balanced_sample, by_curvature
 #: Above this many distinct rows, the kernel is learnt from a sample. A few dozen
 #: hyperparameters need no more, and a matrix of these rows by themselves takes only 72 MB.
 LEARNING_ROWS = 3_000
+#: A table of more distinct rows is long. So many are enough to choose a family and a few terms
+#: for its noise. With fewer, the smooth kernel's centres are close enough to need no local
+#: ones.
+LONG_ROWS = 1_500
 #: Groups are sampled whole only if that gives enough of them to estimate their sd.
 _FEWEST_GROUPS = 100
 #: Rotating the columns onto the rows' span pays for itself from about this many columns a row.
@@ -31,20 +35,20 @@ _WIDE = 1.3
 _ROUND = Effort(5)
 
 
-def learning_rows(data: TrainingSet) -> Array:
-    """Positions of about LEARNING_ROWS rows that cover every class.
+def learning_rows(data: TrainingSet, size: int = LEARNING_ROWS) -> Array:
+    """Positions of about `size` rows that cover every class.
 
     Small groups are taken whole, since a row alone says nothing of its group's effect.
     """
     strata = data.strata
     groups = [np.unique(codes, return_inverse=True)[1] for codes in data.rows.groups.T]
     group = max(groups, key=np.max, default=np.zeros(1))
-    wanted = int(LEARNING_ROWS * (group.max() + 1) / len(data))
-    if len(data) <= LEARNING_ROWS or wanted < _FEWEST_GROUPS:
-        return balanced_sample(strata, LEARNING_ROWS)
+    wanted = int(size * (group.max() + 1) / len(data))
+    if len(data) <= size or wanted < _FEWEST_GROUPS:
+        return balanced_sample(strata, size)
     has_rarest = np.bincount(group, strata == np.bincount(strata).argmin()) > 0
     chosen = np.flatnonzero(np.isin(group, balanced_sample(has_rarest, wanted)))
-    return chosen[balanced_sample(strata[chosen], 2 * LEARNING_ROWS)]
+    return chosen[balanced_sample(strata[chosen], 2 * size)]
 
 
 @dataclass(frozen=True)

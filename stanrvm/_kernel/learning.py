@@ -34,6 +34,8 @@ class LearntKernel:
     explicit: dict[int, str] = field(default_factory=dict)
     #: Of the default kernel.
     uncertainty: KernelUncertainty | None = None
+    #: The default kernel, with the scales by which its curves wander past the data.
+    additive_alone: DefaultKernel | None = None
 
     @property
     def steps(self) -> list[StepFunction]:
@@ -77,4 +79,5 @@ def learn_kernel(
         learner.latent.importance,
         explicit=explicit,
         uncertainty=uncertainty,
+        additive_alone=learner.additive_alone(),
     )

@@ -1,5 +1,6 @@
 """The basis in ONNX. Each function mirrors the object that it is given."""
 
+from collections.abc import Callable
 from functools import cache, reduce
 from operator import add, mul
 from typing import Any
@@ -10,7 +11,15 @@ from .. import kernels
 from .._basis.feature_block import FeatureBlock
 from .._basis.kernel_block import KernelBlock
 from .._kernel.default_kernel import DefaultKernel
-from .._kernel.derived import Combinations, Derived, Spline, StepFunction
+from .._kernel.derived import (
+    ByLevel,
+    Combinations,
+    Derived,
+    LocalKernel,
+    PiecewiseLinear,
+    Spline,
+    StepFunction,
+)
 from .._kernel.fitted_kernel import FittedKernel, UserKernel
 from .._kernel.scaling import Scaling
 from .._kernel.uncertainty import KernelUncertainty
@@ -84,8 +93,7 @@ def _expanded(kernel: DefaultKernel, z: Tensor, wanted: Array) -> Tensor:
         if not number:
             return z
         part = kernel.derived[number - 1]
-        reads = part.columns if isinstance(part, Combinations) else np.array([part.column])
-        return _derived(part, columns(reads))
+        return _derived(part, columns)
 
     def columns(positions: Array) -> Tensor:
         owner = np.searchsorted(starts, positions, side="right") - 1
@@ -95,18 +103,35 @@ def _expanded(kernel: DefaultKernel, z: Tensor, wanted: Array) -> Tensor:
     return columns(wanted) if len(wanted) else z.take(wanted)
 
 
-def _derived(part: Derived, b: Tensor) -> Tensor:
-    """A derived part's columns. `b` has just the columns that it reads."""
+def _derived(part: Derived, columns: Callable[[Array], Tensor]) -> Tensor:
+    """A derived part's columns. `columns` gives those of b at some positions."""
+    if isinstance(part, Combinations):
+        return columns(part.columns) @ part.axes
+    if isinstance(part, LocalKernel):
+        inputs = [_derived(rank, columns) for rank in part.ranks]
+        inputs += [columns(part.levels) * part.relevance] if len(part.levels) else []
+        squares = _squared_distances(inputs[0].graph.joined(inputs), part.centres)
+        return (-squares.apply("Sqrt")).apply("Exp")
+    b = columns(np.array([part.column]))
+    if isinstance(part, ByLevel):
+        shared = _derived(part.curve, columns) if part.curve else b
+        level, function = np.divmod(np.arange(part.size), part.size // len(part.levels))
+        return columns(part.levels).take(level) * shared.take(function)
     if isinstance(part, Spline):
         b = b.clip(*part.limits)
         distances = (b - part.knots).apply("Abs")
         return part.mixing[0] + b * part.mixing[1] + distances.apply("Pow", 3) @ part.mixing[2:]
     if isinstance(part, StepFunction):
-        ramps = ((b - part.knots[:-1]) / np.maximum(np.diff(part.knots), 1e-200)).clip(0, 1)
-        return part.heights[0] + ramps @ np.diff(part.heights)[:, None]
-    if isinstance(part, Combinations):
-        return b @ part.axes
+        return _interpolated(b, part.knots, part.heights[:, None])
+    if isinstance(part, PiecewiseLinear):
+        return _interpolated(b, part.knots, part.values)
     return part.in_graph(b)  # type: ignore[attr-defined]  # Only an old saved fit has another.
+
+
+def _interpolated(column: Tensor, knots: Array, values: Array) -> Tensor:
+    """Linear interpolation of `values`, as (knot, function)."""
+    ramps = ((column - knots[:-1]) / np.maximum(np.diff(knots), 1e-200)).clip(0, 1)
+    return values[0] + ramps @ np.diff(values, axis=0)
 
 
 def _parts(kernel: DefaultKernel) -> tuple[Array, Array]:

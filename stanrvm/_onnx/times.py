@@ -2,7 +2,14 @@
 
 import numpy as np
 
-from .._design.times import FIRST_WEEKDAY, PERIODS, Calendar
+from .._design.times import (
+    DAYS_TO_EPOCH,
+    FIRST_WEEKDAY,
+    PERIODS,
+    Calendar,
+    day_of_year,
+    month_days,
+)
 from .graph import Tensor
 
 _CLOCK = r"\d\d:\d\d(:\d\d(\.\d+)?)?"
@@ -12,8 +19,6 @@ _FORMS = {
 }
 #: What a column of dates has for a missing value, once it is turned into text.
 MISSING_TEXTS = ("", "NaT", "nan", "None")
-#: From 0000-03-01 to 1970-01-01.
-_DAYS_TO_EPOCH = 719_468
 
 
 def days_of(text: Tensor, calendar: Calendar) -> Tensor:
@@ -53,7 +58,7 @@ def _days_since_epoch(year: Tensor, month: Tensor, day: Tensor) -> Tensor:
     is_early = year.graph.truth("Less", month, 3)
     year, month = year - is_early, month + 12 * is_early - 3
     leaps = _whole(year / 4) - _whole(year / 100) + _whole(year / 400)
-    return 365 * year + leaps + _whole((153 * month + 2) / 5) + day - 1 - _DAYS_TO_EPOCH
+    return 365 * year + leaps + _whole((153 * month + 2) / 5) + day - 1 - DAYS_TO_EPOCH
 
 
 def _whole(values: Tensor) -> Tensor:
@@ -68,6 +73,10 @@ def features_of(days: Tensor, calendar: Calendar) -> Tensor:
             counted = _whole(days) + FIRST_WEEKDAY
             weekday = counted - 7 * _whole(counted / 7)
             columns.append(days.graph.truth("Equal", weekday, np.arange(7)) + 0 * days)
+        elif cycle == "month":
+            columns += month_days(days, _whole)
+        elif cycle == "season":
+            columns.append(day_of_year(days, _whole))
         else:
             turns = days / PERIODS[cycle]
             angle = 2 * np.pi * (turns - _whole(turns))

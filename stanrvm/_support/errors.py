@@ -36,7 +36,7 @@ class RVMTimeoutError(RVMError, TimeoutError):
             *message
             or [
                 "The fit was stopped at the timeout given in control, and nothing was kept. "
-                "Allow more time, or try a smaller basis= or engine='evidence'."
+                "Allow more time, or try engine='ep', which is quickest, or a smaller basis=."
             ]
         )
 

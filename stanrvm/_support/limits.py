@@ -19,6 +19,8 @@ CLASSES = 50
 SAMPLED_CLASSES = 12
 CENTRES = 1_000
 WEIGHTS = 4_000
+#: Those of all the outputs of a basis that has a local kernel.
+WEIGHTS_WITH_LOCAL = 12_000
 RAW_ROWS = 2_000
 #: The rest bound the memory at a few GB.
 ROWS = 2_000_000

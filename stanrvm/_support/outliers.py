@@ -39,14 +39,14 @@ def are_outliers(values: Array, weight: Array, gap: float = _GAP) -> Array:
     return found
 
 
-def are_slips(y: Array, weight: Array) -> Array:
+def are_slips(y: Array, weight: Array, least_gap: float = _RESPONSE_GAP) -> Array:
     """Whether each response is an outlier that the tail of the others does not explain.
 
     A long tail leaves wide gaps too. In a Pareto tail, the log of the ratio between the j-th
     and the next largest value is exponential with a mean of 1 / j times the tail's index, and
     Hill's estimator gives that index from the values before the gap.
     """
-    found = are_outliers(y, weight, _RESPONSE_GAP)
+    found = are_outliers(y, weight, least_gap)
     median = weighted_quantiles(y, weight, 0.5)
     for distances in (y - median, median - y):
         is_beyond = found & (distances > 0)

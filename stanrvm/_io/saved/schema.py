@@ -31,7 +31,14 @@ from ..._fitting.model import FittedModel, Projected
 from ..._fitting.response_scale import ResponseScale
 from ..._fitting.spec import Spec
 from ..._kernel.default_kernel import DefaultKernel
-from ..._kernel.derived import Combinations, Spline, StepFunction
+from ..._kernel.derived import (
+    ByLevel,
+    Combinations,
+    LocalKernel,
+    PiecewiseLinear,
+    Spline,
+    StepFunction,
+)
 from ..._kernel.fitted_kernel import UserKernel
 from ..._kernel.pooling import Pooling
 from ..._kernel.scaling import Scaling
@@ -177,8 +184,12 @@ _SCALING = Record(
     "columns origin unit is_asinh=bent mean sd low high",
     pooling=optional(Record(Pooling, "columns effects")),
 )
+_PIECEWISE = Record(PiecewiseLinear, "column knots values rate")
+_CURVE = OneOf(spline=Record(Spline, "column limits knots mixing"), piecewise=_PIECEWISE)
 _DERIVED = OneOf(
-    spline=Record(Spline, "column limits knots mixing"),
+    **_CURVE.records,
+    by_level=Record(ByLevel, "column levels", curve=optional(_CURVE)),
+    local=Record(LocalKernel, "levels relevance centres", ranks=tuple_of(_PIECEWISE)),
     bumps=Record(Bumps, "column knots mean mixing"),
     step=Record(StepFunction, "column knots heights"),
     combinations=Record(Combinations, "columns axes"),

@@ -71,7 +71,8 @@ def _continuation(old: Document | None, tempering: Document | None) -> Document 
     if tempering:
         mean = weights.mean(axis=1, keepdims=True)
         weights = (mean + (weights - mean) / tempering["spread"]) / tempering["scale"]
-    return old | {"weights": weights, "scaling": old["scaling"] | {"kind": "scaling"}}
+    scaling, every_row = old["scaling"] | {"kind": "scaling"}, np.full(len(weights), -1)
+    return old | {"weights": weights, "scaling": scaling, "level": every_row}
 
 
 def _groups(old: Document) -> Document | None:

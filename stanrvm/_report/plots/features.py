@@ -11,7 +11,7 @@ import pandas as pd
 from ..._explain import surfaces
 from ..._explain.effects import Comparisons
 from ..._explain.relevance_vectors import ranked_positions
-from ..._explain.sample import leading_columns
+from ..._explain.sample import Sample, leading_columns
 from ..._fitting.model import FittedModel
 from ..._support.arguments import one_of
 from ..._support.arrays import Array
@@ -85,16 +85,20 @@ def regression_band(
     model: FittedModel, x: Any = None, prob: float = 0.9, ax: Axes | None = None
 ) -> Axes:
     model.require_numbers("regression_band", "effect")
-    (name,) = surfaces.continuous(model, [x])
+    (name,) = surfaces.continuous(model, [x], with_dates=True)
     grid, band, new = surfaces.regression_curve(model, name, prob)
     title = f"Fit, with {percent(prob)} bands" + _held(model, 1)
     ax = canvas.axes(ax, title, text(name), text(model.design.response.name))
+    across, shown = surfaces.numbers(model, name), _shown_rows(model)
+    if Sample.of_training(model).is_date(name):
+        grid, across = (pd.to_datetime(days, unit="D").to_numpy() for days in (grid, across))
+        ax.axvspan(np.nanmax(across), grid[-1], color="0.94", zorder=0, label="forecast")
+        ax.xaxis.set_tick_params(labelrotation=30)
     style: dict[str, Any] = {"color": canvas.MAIN, "linewidth": 0}
     if not model.design.family.has_trials:
         ax.fill_between(grid, new[0], new[1], alpha=0.15, label="new observation", **style)
     ax.fill_between(grid, band.lower, band.upper, alpha=0.4, label="mean", **style)
     ax.plot(grid, band.mean, color=canvas.MAIN)
-    across, shown = surfaces.numbers(model, name), _shown_rows(model)
     up = model.design.family.observed(model.design.rows.y)
     scatter_responses(model, ax, across[shown], model.design.rows.y[shown], "0.25")
     _ring(model, ax, across, up)
