@@ -24,7 +24,7 @@ _TOLERANCE = 6e-4
 _SEARCH = Effort(29)
 #: The weights past which the joint posterior takes seconds: to search for the precision, and to
 #: be found just once.
-MOST_FOR_SEARCH, MOST_FOR_DRAWS = 250, 700
+MOST_FOR_SEARCH, MOST_FOR_DRAWS = 250, 1_000
 
 
 def applies(problem: Problem) -> bool:

@@ -97,9 +97,9 @@ def stray_dates(formula: Formula, table: Table) -> Array:
         if is_stray.any():
             date = str(table.column(name)[is_stray].iloc[0]).removesuffix(" 00:00:00")
             warn(
-                f"Left out {counted(int(is_stray.sum()), 'row')} whose {name!r} is far from all "
-                f"the other dates: {date} ({located(table.frame.index, is_stray)}). If it is "
-                "mistyped, correct it and fit again."
+                f"Left out {counted(int(is_stray.sum()), 'row')} whose {name!r} is far from "
+                f"all the other dates: {date} ({located(table.frame.index, is_stray)}). If "
+                "it is mistyped, correct it and fit again."
             )
         found |= is_stray
     return found

@@ -68,7 +68,7 @@ ENGINES = {
             "auto",
             _NUTS,
             nuts.CONTROLS,
-            gives_way=nuts.would_take_minutes,
+            gives_way=nuts.would_be_slow,
             local_centres=_LOCAL_CENTRES,
         ),
         Engine("nuts", _NUTS, nuts.CONTROLS),

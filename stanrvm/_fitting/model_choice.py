@@ -39,6 +39,8 @@ _MOST_ROUNDS = 3
 #: A change in the rows' log dispersions, as a root mean square, that leaves the kernel as it
 #: is.
 _SAME_NOISE = 0.2
+#: Of a long table, enough rows to choose a family and a few terms for its noise.
+_CHOOSING_ROWS = 1_000
 
 
 @dataclass(frozen=True)
@@ -140,7 +142,7 @@ def _choosing_rows(data: TrainingSet) -> TrainingSet:
     """The rows that choose the likelihood: a sample of a long table, with all of its slips."""
     if len(data) <= LONG_ROWS:
         return data
-    at, rows = learning_rows(data, LONG_ROWS), data.rows
+    at, rows = learning_rows(data, _CHOOSING_ROWS), data.rows
     if rows.y.ndim == 1 and not data.family.has_classes:
         at = np.union1d(at, np.flatnonzero(are_slips(rows.y, rows.weight)))
     return data.take(at)
@@ -168,13 +170,14 @@ class _Rounds:
         options, learnt = self.options, None
         self.likelihood = Likelihood.of(options.first, sample, centred=self.spec.basis != "raw")
         is_whole = sample is self.data
-        for rounds in range(1, _MOST_ROUNDS + 1):
+        last = _MOST_ROUNDS if is_whole else _MOST_ROUNDS - 1
+        for rounds in range(1, last + 1):
             old = self.likelihood
             self.learnt = learnt = learn_basis_kernel(self.spec, old.data, learnt)
             self.pilot = pilot = learnt.whole_basis(self._pilot_size, may_grow=is_whole)
             columns = pilot.problem.phi[:, pilot.problem.fixed :]
             self.search = self._search(sample, columns, options)
-            if rounds == _MOST_ROUNDS:
+            if rounds == last:
                 options = replace(options, starts=(), neighbours={})
             self.likelihood = new = self.search.fitted(self.search.best(options, old.family))
             change = new.data.rows.noise_offset - old.data.rows.noise_offset

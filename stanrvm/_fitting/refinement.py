@@ -32,6 +32,8 @@ _LEAST_EVIDENCE = 10.0
 _FURTHEST = 5.0
 #: Fewer centres add nothing to the smooth kernel's, and more than a share of the rows are idle.
 _FEWEST_CENTRES, _ROWS_A_CENTRE = 100, 3
+#: With classes, it is the rows outside the commonest that can show any detail.
+_CENTRES_A_RARE_ROW = 2
 
 
 def refined(
@@ -43,7 +45,8 @@ def refined(
     `data` are the rows that the basis takes.
     """
     problem, alpha = selected.problem, float(np.exp(selected.log_alpha))
-    size = min(most, len(data) // _ROWS_A_CENTRE, _room(problem))
+    rare = len(data) - np.bincount(data.strata).max() or len(data)
+    size = min(most, len(data) // _ROWS_A_CENTRE, _CENTRES_A_RARE_ROW * rare, _room(problem))
     may_add = size >= _FEWEST_CENTRES and isinstance(
         whole_kernel(selected.basis), DefaultKernel
     )

@@ -75,7 +75,8 @@ class DefaultLearner:
             if number == 1 and self.earlier_steps:
                 add_earlier_steps(self.additive, self.outputs[0], self.earlier_steps)
                 self._condition()
-            self._add_fine_terms()
+            # A walk is tried at once, or the interaction part would narrow to follow it.
+            self._add_fine_terms(with_bumps=number > 1)
             if number:  # Until the widths are learnt, a step would stand in for them.
                 add_steps(self.additive, self.outputs)
             prior, inputs = self._interaction_inputs()
@@ -85,9 +86,9 @@ class DefaultLearner:
             )
             self._update_sites_and_scales()
 
-    def _add_fine_terms(self) -> None:
+    def _add_fine_terms(self, *, with_bumps: bool) -> None:
         """Add fine terms, a few at a time, since each changes the evidence for the others."""
-        while add_fine_terms(self.additive, self.outputs):
+        while add_fine_terms(self.additive, self.outputs, with_bumps=with_bumps):
             self._condition()
 
     def _update_sites_and_scales(self) -> None:

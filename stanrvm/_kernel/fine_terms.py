@@ -26,13 +26,14 @@ _COLUMNS_EACH, _COLUMNS = 400, 800
 #: The strongest numbers and categories that are tried together.
 _CROSSED_NUMBERS, _CROSSED_CATEGORIES = 3, 3
 #: A term's evidence is worked out only if the residuals, summed between its knots, have a
-#: chi-square this many sds above its mean. Most tables then pay next to nothing for the search.
+#: chi-square this many sds above its mean, and more than chance gives the largest of so many
+#: features. Most tables then pay next to nothing for the search.
 _LEAST_EXCESS, _LEAST_EXCESS_BY_LEVEL = 1.0, 3.0
 #: A term is added if its Bayes factor is this many times the number of features searched.
 _BAYES_FACTOR = 3.0
-#: The log evidence that a term by level must also gain for each column, to be worth its time. A
-#: panel's gain far more, and the interaction part can fit what is weaker.
-_PRICE_BY_LEVEL = 0.15
+#: The log evidence that a term must also gain for each column past so many, to be worth its
+#: time. A panel's terms gain far more, and the interaction part can fit what is weaker.
+_PRICE, _FREE_COLUMNS = 0.25, 100
 #: A term's sd on the scale of the link is one of these, each as likely as the others.
 _SDS = np.geomspace(0.01, 3, 12)
 
@@ -43,18 +44,20 @@ class _Candidate:
     part: OfOneColumn
 
 
-def add_fine_terms(additive: AdditiveTerms, outputs: list[LatentPosterior]) -> bool:
+def add_fine_terms(
+    additive: AdditiveTerms, outputs: list[LatentPosterior], *, with_bumps: bool
+) -> bool:
     """Add each number's best new term, if it has the evidence. Returns whether any had."""
     room, has_added = _COLUMNS // len(outputs) - additive.fine_columns, False
     found = [
         (*_evidence(candidate.part(additive.b), outputs), candidate)
-        for candidate in _candidates(additive, outputs)
+        for candidate in _candidates(additive, outputs, with_bumps)
         if candidate.name not in additive.fine_terms and candidate.part.size <= room
     ]
     served, cost = set[int](), np.log(_BAYES_FACTOR * max(len(additive.may_step), 1))
     for log_factor, sd, candidate in sorted(found, key=lambda entry: -entry[0]):
         part = candidate.part
-        price = cost + _PRICE_BY_LEVEL * part.size * isinstance(part, ByLevel)
+        price = cost + _PRICE * max(part.size - _FREE_COLUMNS, 0)
         if log_factor > price and part.column not in served and part.size <= room:
             additive.add_fine_term(candidate.name, part, sd)
             served.add(part.column)
@@ -63,22 +66,23 @@ def add_fine_terms(additive: AdditiveTerms, outputs: list[LatentPosterior]) -> b
 
 
 def _candidates(
-    additive: AdditiveTerms, outputs: list[LatentPosterior]
+    additive: AdditiveTerms, outputs: list[LatentPosterior], with_bumps: bool
 ) -> Iterator[_Candidate]:
     effects, share = additive.main_effects(), additive.share
     categories = sorted(
         (item for item in additive.categories.items() if len(item[1]) > 1),
         key=lambda item: -effects[item[1][0]],
     )[:_CROSSED_CATEGORIES]
+    least = max(np.sqrt(2 * np.log(len(additive.may_step) or 1)), _LEAST_EXCESS)
     for rank, j in enumerate(sorted(additive.may_step, key=lambda j: -effects[j])):
         values, name = additive.b[:, j], additive.continuous[j]
         if len(distinct := np.unique(values)) < _FEWEST_VALUES:
             continue
         knots = _knots(distinct, values, _KNOTS)
-        if _excess(_nearest(knots, values), outputs) > _LEAST_EXCESS:
+        if _excess(_nearest(knots, values), outputs) > least:
             yield _Candidate(f"walk({name})", PiecewiseLinear.walk(j, knots, values, share))
         knots = _knots(distinct, values, _KNOTS, is_even=True)
-        if _excess(_nearest(knots, values), outputs) > _LEAST_EXCESS:
+        if with_bumps and _excess(_nearest(knots, values), outputs) > least:
             yield _Candidate(f"bump({name})", PiecewiseLinear.bumps(j, knots, values, share))
         for category, levels in categories if rank < _CROSSED_NUMBERS else ():
             each = min(_COLUMNS_EACH // len(levels), _KNOTS, len(values) // len(levels))
@@ -118,8 +122,8 @@ def _excess(cells: Array, outputs: list[LatentPosterior]) -> float:
         # Each row's own square stands for its variance, so only products of two rows count.
         squares = np.bincount(cells, output.residual**2)
         weight = 1 / (np.bincount(cells, output.weight) + 1)
-        excess += weight @ (score**2 - squares)
-        variance += 2 * weight**2 @ (squares**2 - np.bincount(cells, output.residual**4))
+        excess += float(weight @ (score**2 - squares))
+        variance += float(2 * weight**2 @ (squares**2 - np.bincount(cells, output.residual**4)))
     return excess / np.sqrt(max(variance, 1e-300))
 
 

@@ -5,8 +5,9 @@ row's residual given those of its nearest neighbours (Vecchia, 1988; Wu, Pleiss 
 2022), by Adam's steps on batches of rows. The centres are then k-means means, so none is a row.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -26,17 +27,16 @@ _MOST_ROWS = 20_000
 _NEIGHBOURS, _BATCH, _STEPS = 24, 250, 40
 #: Adam's step in the logs of the hyperparameters, at first and at last; and its two memories.
 _FIRST_STEP, _LAST_STEP, _MEMORIES = 0.15, 0.05, (0.7, 0.9)
-#: The mean log likelihood that neighbours must add to a row, over the last third of the steps.
-#: Less would not show in a loss, and is about the noise of that mean.
-_LEAST_GAIN = 0.005
+#: Kriging must take this share off the residuals' squares, and so many standard errors. Less
+#: would not show in a loss.
+_LEAST_GAIN, _LEAST_ERRORS = 0.005, 2.0
 #: The quantiles between which a number's rank is linear.
 _QUANTILES = 33
 #: Independent weights on a kernel's columns give a smoother prior than that kernel. Narrowing
 #: the columns by this factor about makes up for it.
 _NARROWING = 1.5
-#: Centres go where the squared standardised residuals are large, within these limits. That
-#: gains 1 to 5% on the long tables.
-_LEAST_MISFIT, _MOST_MISFIT = 0.3, 6.0
+#: Centres go where kriging finds most, by the square of that over its mean, within these limits.
+_LEAST_NEED, _MOST_NEED = 0.3, 6.0
 #: Lloyd's steps. The centres have then left the rows that they started at.
 _LLOYD_STEPS = 4
 
@@ -74,16 +74,14 @@ def learn_local_kernel(
     # Each number has a width of its own, and a category's levels share one.
     owner = np.unique(np.r_[-1 - numbers, layout.term[levels]], return_inverse=True)[1]
     inputs = kernel.inputs(z)
-    logs, gain = _fitted(inputs, owner, residuals)
-    if not gain > _LEAST_GAIN:
+    logs = _fitted(inputs, owner, residuals)
+    if (weight := _need_of_centres(_Kriging.at(logs, inputs, owner, residuals))) is None:
         return None
     relevance = _NARROWING * np.exp(logs[2:])[owner]
     ranks = tuple(
         replace(r, values=r.values * k) for r, k in zip(ranks, relevance, strict=False)
     )
-    misfit = np.clip(residuals.values**2 / residuals.variances, 0, _MOST_MISFIT)
-    weight = residuals.importance * (_LEAST_MISFIT + misfit)
-    means = _k_means(inputs * relevance, weight.sum(axis=1), centres)
+    means = _k_means(inputs * relevance, weight, centres)
     return LocalKernel(ranks, levels, relevance[len(ranks) :], means), float(np.exp(logs[0]))
 
 
@@ -98,65 +96,125 @@ def _rank(column: int, values: Array) -> PiecewiseLinear:
     return PiecewiseLinear(column, knots, np.sqrt(12) * ranks[:, None], 0.0)
 
 
-def _fitted(inputs: Array, owner: Array, residuals: Residuals) -> tuple[Array, float]:
-    """The logs of the sd, of a factor on the noise and of each owner's relevance;
-    and the gain."""
+@dataclass(frozen=True)
+class _Kriging:
+    """Each residual's prediction from its nearest neighbours', at some hyperparameters."""
+
+    points: Array
+    residuals: Residuals
+    #: The kernel's variance, and the factor on the residuals' own.
+    variance: float
+    noise: float
+
+    @classmethod
+    def at(cls, logs: Array, inputs: Array, owner: Array, residuals: Residuals) -> "_Kriging":
+        """`logs` are of the sd, of a factor on the noise's sd, and of each owner's
+        relevance."""
+        variance, noise = np.exp(2 * logs[:2])
+        return cls(inputs * np.exp(logs[2:])[owner], residuals, variance, noise)
+
+    @cached_property
+    def _coarse(self) -> Array:
+        return self.points.astype(np.float32)
+
+    def _solved(self, batch: Array) -> tuple[Array, ...]:
+        """The algebra for some flat positions among the residuals.
+
+        Each has a set of rows: its neighbours, and then its own.
+        """
+        checkpoint()
+        residuals = self.residuals
+        rows, outputs = np.unravel_index(batch, residuals.values.shape)
+        squares = squared_distances(self._coarse[rows], self._coarse)
+        squares[np.arange(len(rows)), rows] = np.inf
+        sets = np.column_stack([np.argpartition(squares, _NEIGHBOURS)[:, :_NEIGHBOURS], rows])
+        near = self.points[sets] - self.points[rows, None]
+        norms = np.einsum("sij,sij->si", near, near)
+        squares = norms[:, :, None] + norms[:, None] - 2 * near @ near.transpose(0, 2, 1)
+        distances = np.sqrt(np.maximum(squares, 1e-12))
+        noise = self.noise * residuals.variances[sets, outputs[:, None]]
+        covariance = self.variance * np.exp(-distances) + noise[..., None] * np.eye(
+            1 + _NEIGHBOURS
+        )
+        values = residuals.values[sets, outputs[:, None]]
+        sides = np.stack(
+            [values, np.arange(1 + _NEIGHBOURS) == _NEIGHBOURS + 0 * values], axis=2
+        )
+        solved, last = np.linalg.solve(covariance, sides).transpose(2, 0, 1)
+        return near, distances, noise, solved, last
+
+    def errors(self, batch: Array) -> Array:
+        """Each residual less its prediction."""
+        *_, solved, last = self._solved(batch)
+        return solved[:, -1] / last[:, -1]
+
+    def slopes(self, batch: Array) -> Array:
+        """The derivatives of the mean log predictive density in the logs of the kernel's sd, of
+        the factor on the noise's sd, and of each input's relevance."""
+        near, distances, noise, solved, last = self._solved(batch)
+        error, variance = solved[:, -1:] / last[:, -1:], 1 / last[:, -1:]
+        # The derivative in the covariance, from Rasmussen and Williams's equation 5.13.
+        half = (error * solved - (error**2 + variance) * last / 2)[:, :, None] * last[:, None]
+        by_kernel = (half + half.transpose(0, 2, 1)) * self.variance * np.exp(-distances)
+        by_square = -by_kernel / distances * (distances > 1e-5)
+        by_input = (by_square.sum(axis=2)[..., None] * near - by_square @ near) * near
+        by_noise = 2 * np.einsum("sii,si->", half, noise)
+        return np.r_[by_kernel.sum(), by_noise, by_input.sum(axis=(0, 1))] / len(batch)
+
+
+def _in_batches(work: Callable[[Array], Array], positions: Array) -> list[Array]:
+    batches = np.array_split(positions, -(-2 * len(positions) // _BATCH))
+    return on_threads(lambda number: work(batches[number]), len(batches))
+
+
+def _fitted(inputs: Array, owner: Array, residuals: Residuals) -> Array:
+    """The hyperparameters' logs, as `_Kriging.at` takes them."""
     rng, share = np.random.default_rng(0), residuals.importance / residuals.importance.sum()
     sd = 0.3 * np.sqrt((share * residuals.variances).sum())
     relevance = np.sqrt(2 / max(inputs.var(axis=0).sum(), 1e-12))
     logs = np.log(np.r_[sd, 1, np.full(owner.max() + 1, relevance)])
-    (mean, square), gains = np.zeros((2, len(logs))), []
+    mean, square = np.zeros((2, len(logs)))
     for number, step in enumerate(np.linspace(_FIRST_STEP, _LAST_STEP, _STEPS), 1):
-        checkpoint()
-        drawn = rng.choice(share.size, (2, _BATCH // 2), p=share.ravel())
-        halves = [np.unravel_index(half, share.shape) for half in drawn]
-        points = inputs * np.exp(logs[2:])[owner]
-        of_batch = partial(neighbour_likelihood, points, residuals, *np.exp(2 * logs[:2]))
-        gain, *slopes = np.mean(on_threads(lambda k: of_batch(halves[k]), 2), axis=0)  # noqa: B023
+        batch = rng.choice(share.size, _BATCH, p=share.ravel())
+        kriging = _Kriging.at(logs, inputs, owner, residuals)
+        slopes = np.mean(_in_batches(kriging.slopes, batch), axis=0)
         gradient = np.r_[slopes[:2], np.bincount(owner, slopes[2:])]
-        gains.append(gain)
         mean += (gradient - mean) * (1 - _MEMORIES[0]) / (1 - _MEMORIES[0] ** number)
         square += (gradient**2 - square) * (1 - _MEMORIES[1]) / (1 - _MEMORIES[1] ** number)
         logs += step * mean / (np.sqrt(square) + 1e-4)
-    return logs, float(np.mean(gains[-_STEPS // 3 :]))
+    return logs
 
 
-def neighbour_likelihood(
-    points: Array, residuals: Residuals, variance: float, noise: float, batch: tuple[Array, ...]
-) -> Array:
-    """The mean log likelihood that its neighbours add to each (row, output) of a batch.
+def _need_of_centres(kriging: _Kriging) -> Array | None:
+    """How much each row needs a centre near it; None if kriging gains nothing.
 
-    After it come its derivatives in the logs of the kernel's sd, of the factor on the noise's
-    sd, and of each input's relevance. `variance` and `noise` are the squares of the first two.
+    That goes by the prediction from its neighbours. A centre that was drawn to a row's own
+    residual would fit noise, and the evidence would count that in its favour.
     """
-    (rows, outputs), coarse = batch, points.astype(np.float32)
-    squares = squared_distances(coarse[rows], coarse)
-    squares[np.arange(len(rows)), rows] = np.inf
-    # Each set has the row itself last.
-    sets = np.column_stack([np.argpartition(squares, _NEIGHBOURS)[:, :_NEIGHBOURS], rows])
-    values, stated = (
-        v[sets, outputs[:, None]] for v in (residuals.values, residuals.variances)
+    residuals = kriging.residuals
+    at, probability = weighted_sample(residuals.importance.ravel(), len(residuals.values))
+    values, variances = residuals.values.ravel()[at], residuals.variances.ravel()[at]
+    errors = np.concatenate(_in_batches(kriging.errors, at))
+    gains = (values**2 - errors**2) / variances
+    least = max(
+        _LEAST_GAIN * (values**2 / variances).sum(), _LEAST_ERRORS * np.linalg.norm(gains)
     )
-    near = points[sets] - points[rows, None]
-    norms = np.einsum("sij,sij->si", near, near)
-    squares = norms[:, :, None] + norms[:, None] - 2 * near @ near.transpose(0, 2, 1)
-    distances = np.sqrt(np.maximum(squares, 1e-12))
-    kernel = variance * np.exp(-distances)
-    inverse = np.linalg.inv(kernel + noise * stated[:, :, None] * np.eye(sets.shape[1]))
-    solved, last = np.einsum("sij,sj->si", inverse, values), inverse[:, -1]
-    precision = last[:, -1]
-    error = solved[:, -1] / precision
-    alone = values[:, -1] ** 2 / stated[:, -1]
-    gains = (np.log(precision * stated[:, -1]) - error**2 * precision + alone) / 2
-    # The derivative in the covariance, from Rasmussen and Williams's equation 5.13.
-    pull = error[:, None] * solved - (error**2 + 1 / precision)[:, None] * last / 2
-    by_covariance = pull[:, :, None] * last[:, None]
-    by_kernel = (by_covariance + by_covariance.transpose(0, 2, 1)) * kernel
-    by_square = -by_kernel / distances * (distances > 1e-5)
-    by_input = (by_square.sum(axis=2)[..., None] * near - by_square @ near) * near
-    by_noise = 2 * noise * np.einsum("sii,si->", by_covariance, stated)
-    slopes = np.r_[by_kernel.sum(), by_noise, by_input.sum(axis=(0, 1))]
-    return np.r_[gains.sum(), slopes] / len(rows)
+    import os
+
+    if os.environ.get("V"):
+        print(
+            "gain",
+            gains.sum() / (values**2 / variances).sum(),
+            gains.sum() / np.linalg.norm(gains),
+        )
+    if not gains.sum() > least:
+        return None
+    found = (values - errors) ** 2 / variances
+    need = np.zeros(residuals.values.size)
+    need[at] = np.minimum(found / found.mean(), _MOST_NEED) / probability
+    return (residuals.importance * (_LEAST_NEED + need.reshape(residuals.values.shape))).sum(
+        axis=1
+    )
 
 
 def _k_means(points: Array, weight: Array, size: int) -> Array:

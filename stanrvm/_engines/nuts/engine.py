@@ -36,17 +36,19 @@ _CELLS_OF_OVERHEAD, _CELLS_A_WEIGHT = 5_000, 150
 #: This much takes about two minutes on two cores. A fit gives up sooner than do more, unless
 #: its first run took a fifth of that.
 _MOST_WORK, _MOST_OVER_FIRST = 1.5e11, 5
-#: A first run on more cells than this, or with more weights, takes a minute or so.
-_MOST_CELLS, _MOST_WEIGHTS = 2_000_000, 1_200
+#: On more cells than this, or with more weights, a first run takes ten seconds or so, which is
+#: many times as long as expectation propagation.
+_MOST_CELLS, _MOST_WEIGHTS = 600_000, 700
 #: The limit on the cells where the sampler gets a subsample. Every row is still read once for
 #: each draw, to find its importance weight.
-_MOST_CORRECTED_CELLS = 20_000_000
+_MOST_CORRECTED_CELLS = 1_500_000
 #: Where classes are separable, a softmax's posterior is its wide prior cut off by steep walls,
 #: and the step size must suit the walls. Measured on eight tables, a draw takes about this many
 #: steps, and so many more for each unit of the logits' prior sd.
 _STEPS, _STEPS_AN_SD = 15, 4
-#: The work of a draw at which a run takes a minute, and about the rows that a subsample leaves.
-_MOST_WORK_A_DRAW, _SUBSAMPLED_ROWS = 2.5e7, 1_000
+#: The work of a draw at which a run takes three seconds, and about the rows that a subsample
+#: leaves.
+_MOST_WORK_A_DRAW, _SUBSAMPLED_ROWS = 1.3e6, 1_000
 
 
 def fit(problem: Problem, prior: Prior, settings: Settings) -> Posterior:
@@ -79,9 +81,9 @@ def fit(problem: Problem, prior: Prior, settings: Settings) -> Posterior:
     return posterior
 
 
-def would_take_minutes(problem: Problem, prior: Prior) -> bool:
-    """Whether sampling would take minutes, by the weights, by the steps that a softmax would
-    need, or by the cells of Phi.
+def would_be_slow(problem: Problem, prior: Prior) -> bool:
+    """Whether sampling would take many times as long as expectation propagation, by the
+    weights, by the steps that a softmax would need, or by the cells of Phi.
     """
     part = problem.independent_parts()[0]
     if part.size > _MOST_WEIGHTS:

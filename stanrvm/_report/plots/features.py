@@ -91,8 +91,12 @@ def regression_band(
     ax = canvas.axes(ax, title, text(name), text(model.design.response.name))
     across, shown = surfaces.numbers(model, name), _shown_rows(model)
     if Sample.of_training(model).is_date(name):
-        grid, across = (pd.to_datetime(days, unit="D").to_numpy() for days in (grid, across))
-        ax.axvspan(np.nanmax(across), grid[-1], color="0.94", zorder=0, label="forecast")
+        end = np.nanmax(across)
+        grid, across, span = (
+            pd.to_datetime(days, unit="D").to_numpy()
+            for days in (grid, across, [end, grid[-1]])
+        )
+        ax.axvspan(*span, color="0.94", zorder=0, label="forecast")
         ax.xaxis.set_tick_params(labelrotation=30)
     style: dict[str, Any] = {"color": canvas.MAIN, "linewidth": 0}
     if not model.design.family.has_trials:
