@@ -23,5 +23,7 @@ if (family == 1) {
 } else if (family == 11) {
   #include families/beta/likelihood.stan
 } else if (family == 12) {
+  #include families/flexible/likelihood.stan
+} else if (family == 13) {
   #include families/lognormal/likelihood.stan
 }

@@ -1,14 +1,18 @@
 """Plots of a fit. Each takes matplotlib Axes as `ax`, or makes them, and returns them.
 
 `Fit.plot()` draws six that suit the fit. With no data, a plot of scores is cross-validated.
+Curves of several fits that are drawn on the same axes get their own colours and names.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ._api.fit import Fit, frame_for, model_of, table_if_any
 from ._report.plots import explanations, features, posterior, scores
+from ._report.plots.overlay import overlaid
 from ._support import limits
 from ._support.arguments import between, whole
 
@@ -38,6 +42,13 @@ __all__ = [
 ]
 
 
+def _scored(
+    plot: Callable[..., Axes], fit: Fit, data: Any, ax: Axes | None, *more: Any
+) -> Axes:
+    draw = partial(plot, model_of(fit), frame_for(fit, data), *more, ax)
+    return overlaid(fit.formula, ax, draw)
+
+
 def decision_surface(
     fit: Fit, x: Any = None, y: Any = None, *, prob: float = 0.9, ax: Axes | None = None
 ) -> Axes:
@@ -54,10 +65,10 @@ def decision_surface(
 def regression_band(
     fit: Fit, x: Any = None, *, prob: float = 0.9, ax: Axes | None = None
 ) -> Axes:
-    """A regression's mean along one numeric column, by default the leading one.
+    """A regression's mean along one numeric column or date, by default the leading one.
 
     The inner band is for the mean and the outer for a new observation. Relevance vectors
-    are circled.
+    are circled. A date goes on for a fifth of its range past the data, as a forecast.
     """
     return features.regression_band(model_of(fit), x, between("prob", prob, 0, 1), ax)
 
@@ -65,9 +76,14 @@ def regression_band(
 def effect(fit: Fit, feature: Any = None, *, prob: float = 0.9, ax: Axes | None = None) -> Axes:
     """The mean prediction as one column is varied, averaged over training rows.
 
-    It draws `Fit.effect_curve`, with at most the 15 commonest levels of a category.
+    It draws `Fit.effect_curve`, with at most the 15 commonest levels of a category. Given a
+    list of two columns, it draws the mean prediction over both: for many classes, the
+    probability of the class that varies most.
     """
-    return features.effect(model_of(fit), feature, between("prob", prob, 0, 1), ax)
+    model, prob = model_of(fit), between("prob", prob, 0, 1)
+    if isinstance(feature, list):
+        return features.joint_effect(model, feature, ax)
+    return overlaid(fit.formula, ax, partial(features.effect, model, feature, prob, ax))
 
 
 def forest(
@@ -100,17 +116,19 @@ def trace(fit: Fit, parameter: str | None = None, *, ax: Axes | None = None) -> 
 
     For the evidence engine it is a column of `Fit.trace`, by default the log evidence.
     """
-    return posterior.trace(model_of(fit), parameter, ax)
+    return posterior.trace(model_of(fit).itself_for("trace()"), parameter, ax)
 
 
 def ranks(fit: Fit, parameter: str | None = None, *, ax: Axes | None = None) -> Axes:
     """Each chain's ranks among all the draws. Chains that agree have level histograms."""
-    return posterior.ranks(model_of(fit), parameter, ax)
+    return posterior.ranks(model_of(fit).itself_for("ranks()"), parameter, ax)
 
 
 def prior_posterior(fit: Fit, parameter: str | None = None, *, ax: Axes | None = None) -> Axes:
     """One parameter's prior beside its posterior; by default the first in `Fit.draws`."""
-    return posterior.prior_posterior(model_of(fit), parameter, ax)
+    return posterior.prior_posterior(
+        model_of(fit).itself_for("prior_posterior()"), parameter, ax
+    )
 
 
 def predictive_check(fit: Fit, *, prob: float = 0.9, ax: Axes | None = None) -> Axes:
@@ -118,17 +136,19 @@ def predictive_check(fit: Fit, *, prob: float = 0.9, ax: Axes | None = None) -> 
 
     For classes it compares each one's count; for a regression, the distribution.
     """
-    return posterior.predictive_check(model_of(fit), between("prob", prob, 0, 1), ax)
+    return posterior.predictive_check(
+        model_of(fit).itself_for("predictive_check()"), between("prob", prob, 0, 1), ax
+    )
 
 
 def roc(fit: Fit, data: Any = None, *, ax: Axes | None = None) -> Axes:
     """The ROC curve of the event, or of each class against the rest."""
-    return scores.roc(model_of(fit), frame_for(fit, data), ax)
+    return _scored(scores.roc, fit, data, ax)
 
 
 def precision_recall(fit: Fit, data: Any = None, *, ax: Axes | None = None) -> Axes:
     """Precision against recall. With two classes, the dotted line is the event's share."""
-    return scores.precision_recall(model_of(fit), frame_for(fit, data), ax)
+    return _scored(scores.precision_recall, fit, data, ax)
 
 
 def calibration(
@@ -138,22 +158,18 @@ def calibration(
 
     For classes it has a smooth curve, and bins with Jeffreys' intervals. Two classes add a
     histogram of each one's probabilities, and a rare event has square-root axes. For a
-    regression, it is the coverage of predictive intervals of each probability.
+    regression, it is the coverage of predictive intervals of each probability. For lifetimes,
+    it is the predicted survival of each third of the rows by risk, beside Kaplan-Meier's.
     """
-    return scores.calibration(
-        model_of(fit),
-        frame_for(fit, data),
-        whole("bins", bins, 2, 1_000),
-        between("prob", prob, 0, 1),
-        ax,
-    )
+    bins, prob = whole("bins", bins, 2, 1_000), between("prob", prob, 0, 1)
+    return _scored(scores.calibration, fit, data, ax, bins, prob)
 
 
 def decision_curve(
     fit: Fit, data: Any = None, *, event: Any = None, ax: Axes | None = None
 ) -> Axes:
     """The net benefit at each threshold, beside those of flagging every row and none."""
-    return scores.decision_curve(model_of(fit), frame_for(fit, data), event, ax)
+    return _scored(scores.decision_curve, fit, data, ax, event)
 
 
 def confusion_matrix(
@@ -167,7 +183,7 @@ def cost_curve(
     fit: Fit, data: Any = None, *, costs: Any = None, event: Any = None, ax: Axes | None = None
 ) -> Axes:
     """The mean cost per row at each threshold. The arguments are `Fit.thresholds`'s."""
-    return scores.cost_curve(model_of(fit), frame_for(fit, data), costs, event, ax)
+    return _scored(scores.cost_curve, fit, data, ax, costs, event)
 
 
 def predicted(fit: Fit, data: Any = None, *, ax: Axes | None = None) -> Axes:
@@ -197,5 +213,8 @@ def sparsity_path(
 ) -> Axes:
     """The loss at each size that `sparsify` could take: on `data`, or the training rows."""
     return scores.sparsity_path(
-        model_of(fit), frame_for(fit, data), whole("most", most, 1, limits.CENTRES), ax
+        model_of(fit).itself_for("sparsity_path()"),
+        frame_for(fit, data),
+        whole("most", most, 1, limits.CENTRES),
+        ax,
     )

@@ -5,15 +5,19 @@ from typing import Any
 
 import pandas as pd
 
-from .._evaluation.comparison import ranked
+from .._evaluation.comparison import ranked, ranked_on
+from .._io.tables.frames import Data
 from .._support.errors import RVMTypeError, RVMValueError
-from .fit import Fit, model_of
+from .fit import Fit, model_of, table_for
 
 
-def compare(*fits: Fit | Mapping[Any, Fit], **named: Fit) -> pd.DataFrame:
+def compare(
+    *fits: Fit | Mapping[Any, Fit], data: Data | None = None, **named: Fit
+) -> pd.DataFrame:
     """Rank fits by their cross-validated log predictive density, best first.
 
-    Pass fits by keyword or in a dict to name them; otherwise they are numbered from 1.
+    Pass fits by keyword or in a dict to name them; otherwise they are numbered from 1. With
+    `data`, they are ranked on those rows instead, and the table has no `p_loo` or `high_k`.
 
     Returns:
         A row a fit: `elpd` and its `se`; `elpd_diff` from the best, and `se_diff`, the
@@ -22,6 +26,11 @@ def compare(*fits: Fit | Mapping[Any, Fit], **named: Fit) -> pd.DataFrame:
         validated, and then counts the rows whose Pareto k is above the limit. A difference
         under twice its error is weak evidence.
     """
+    if isinstance(data, Fit):
+        raise RVMTypeError(
+            "data= is the rows to compare on. To give a fit that name, write "
+            "compare({'data': fit, ...})."
+        )
     pairs: list[tuple[Any, Any]] = []
     for number, given in enumerate(fits, 1):
         pairs += given.items() if isinstance(given, Mapping) else [(f"model {number}", given)]
@@ -31,4 +40,6 @@ def compare(*fits: Fit | Mapping[Any, Fit], **named: Fit) -> pd.DataFrame:
             raise RVMTypeError(f"compare() takes fits, but {name!r} is a {type(fit).__name__}.")
     if len(pairs) < 2:
         raise RVMValueError("compare() needs at least two fits.")
-    return ranked([(name, model_of(fit)) for name, fit in pairs])
+    if data is None:
+        return ranked([(name, model_of(fit)) for name, fit in pairs])
+    return ranked_on([(name, model_of(fit), table_for(fit, data).frame) for name, fit in pairs])

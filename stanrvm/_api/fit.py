@@ -17,9 +17,10 @@ from .._evaluation.thresholds import checked_target, just_reaching, thresholds
 from .._explain import sparsity
 from .._explain.effects import Comparisons
 from .._explain.importance import importance_table
+from .._explain.interactions import interaction_table
 from .._explain.reasons import explanation
 from .._explain.relevance_vectors import centres_table, relevance_vectors
-from .._fitting.model import FittedModel
+from .._fitting.model import FittedModel, at_time
 from .._io import stan_files
 from .._io.arviz import to_arviz
 from .._io.onnx_file import write_onnx
@@ -104,10 +105,14 @@ class Fit(Printable):
         They are the vectors that `sparsify()` keeps, and each pulls towards its own class. The
         evidence engine and the raw basis have those of their own algorithms.
 
+        They depend on the data alone, and on no seed. Of rows that would serve equally, the
+        typical one is taken.
+
         After the user's own columns come `parameter`, its weight's name in the sparse fit;
-        `coefficient`, the mean multiplier of its kernel function; and `relevance`, the
-        sd of its column's contribution to the linear predictor over the training rows.
-        With many classes, the first two are for the row's own class.
+        `coefficient`, the mean multiplier of its kernel function; and `relevance`, the sd of
+        its column's contribution to the linear predictor over the training rows. With many
+        classes, the first two are for the row's own class. The last column is `nearest`, the
+        number of training rows that are nearer to it than to any other vector.
         """
         return relevance_vectors(self._fitted_model).table
 
@@ -117,7 +122,7 @@ class Fit(Printable):
 
         With many classes, `parameter` and `coefficient` are of the largest weight.
         """
-        return centres_table(self._fitted_model)
+        return centres_table(self._fitted_model.origin)
 
     def predict(
         self, data: Data, decision: Any = "most_probable", *, new_levels: str | None = None
@@ -201,6 +206,17 @@ class Fit(Printable):
             table_for(self, data, new_levels), nonnegative("times", times)
         )
 
+    def at_time(self, t: float) -> "Fit":
+        """For lifetimes: the classifier of whether the event has happened by time `t`.
+
+        Its classes are False and True. It predicts, evaluates, explains, plots and exports to
+        ONNX as any classifier does. Its metrics allow for censoring: a row that was censored
+        before `t` is left out, and the others are weighted to stand in for it. `t` must lie
+        within the follow-up. `update`, `save`, `sparsify`, `loo` and the draws belong to the
+        lifetime fit.
+        """
+        return Fit(at_time(self._fitted_model, between("t", t, 0)))
+
     def evaluate(
         self,
         data: Data | None = None,
@@ -208,15 +224,18 @@ class Fit(Printable):
         *,
         prob: float = 0.9,
         weights: str | ArrayLike | None = None,
+        by: Any = None,
     ) -> Evaluation:
         """Metrics, and any confusion matrix, each with an interval of probability `prob`.
 
         With no data they are what to expect on new rows, by a cross-validation that repeats
         every choice that the fit made from the data. It is run once, when first needed, and
         saved with the fit. `weights` are case weights for `data`: a column's name or an array.
+        With `by`, a column's name or several, the result also has `by_group`: the overall
+        metrics in each subgroup, with their intervals.
         """
-        prob = between("prob", prob, 0, 1)
-        return evaluation(self._fitted_model, frame_for(self, data), decision, prob, weights)
+        prob, frame = between("prob", prob, 0, 1), frame_for(self, data)
+        return evaluation(self._fitted_model, frame, decision, prob, weights, by)
 
     def thresholds(
         self,
@@ -270,7 +289,7 @@ class Fit(Printable):
         It holds the kernel and the centres fixed. Where that would flatter the fit, it gives
         the figures of cross-validation, says so, and has NaN for each Pareto k.
         """
-        return Loo(**checked_loo.figures(self._fitted_model))
+        return Loo(**checked_loo.figures(self._itself("loo()")))
 
     def sparsify(self, size: int | None = None) -> "Fit":
         """A new fit on `size` relevance vectors, with every draw projected onto them.
@@ -278,10 +297,10 @@ class Fit(Printable):
         With no size they are `relevance_vectors`: the fewest that add under 2% to a
         classifier's log-loss on the training rows, or under 5% to a regression's noise
         variance. The intercept, and any linear or group terms, stay. Each vector pulls towards
-        its own class.
+        its own class. The sizes are nested: a larger one keeps the vectors of a smaller.
         """
         size = None if size is None else whole("size", size, 1, limits.CENTRES)
-        sparse = sparsified(self._fitted_model, size)
+        sparse = sparsified(self._itself("sparsify()"), size)
         return self if sparse is self._fitted_model else Fit(sparse)
 
     def sparsity_path(self, data: Data | None = None, *, most: int = 50) -> pd.DataFrame:
@@ -292,7 +311,7 @@ class Fit(Printable):
         or, with none, cross-validated; and `rows` holds the vectors' index labels.
         """
         most = whole("most", most, 1, limits.CENTRES)
-        return sparsity.path_table(self._fitted_model, frame_for(self, data), most)
+        return sparsity.path_table(self._itself("sparsity_path()"), frame_for(self, data), most)
 
     def summary(self, prob: float = 0.9) -> Summary:
         """Cross-validated metrics, effects, the posterior and leading relevance vectors."""
@@ -306,26 +325,45 @@ class Fit(Printable):
         by: Any = None,
         scale: str = "difference",
         prob: float = 0.9,
+        differences: bool = False,
     ) -> pd.DataFrame:
         """How the mean prediction over the rows changes as each column is set to two values.
 
         A row a comparison: `term`, `contrast`, `estimate`, `lower` and `upper`; with many
         classes, a row for each `class` too. Columns that the data tie together move together,
-        and the contrast says so; each also has a row in which it moves alone. An interval is
-        that of the model in which the column is not shrunk.
+        and the contrast says so; each also has a row in which it moves alone. An estimate and
+        its interval are those of the model in which the column is not shrunk.
 
         Args:
             data: The rows to average over; by default the training rows.
             terms: Names of columns, or a dict such as {"age": (50, 60)}. By default a number
-                goes from its lower quartile to its upper, and a level is set against the
-                first, if their order was declared, or else the commonest. A date has a row for
-                its trend and for each cycle.
+                goes from its lower quartile to its upper, each a value that the rows hold.
+                A level is set against the first, if their order was declared, or else the
+                commonest. A date has a row for its trend and for each cycle.
             by: A column's name, or several, for the effects within each subgroup.
             scale: "difference", "ratio" or "odds_ratio", of the two means.
             prob: The intervals' probability.
+            differences: With `by`, each later subgroup's effect less the first's; on a scale of
+                ratios, over the first's.
         """
         comparisons = Comparisons.of(self._fitted_model, table_if_any(self, data))
-        return comparisons.effects(terms, by, scale, between("prob", prob, 0, 1))
+        return comparisons.effects(
+            terms,
+            by,
+            scale,
+            between("prob", prob, 0, 1),
+            differences=flag("differences", differences),
+        )
+
+    def interactions(self, data: Data | None = None, *, prob: float = 0.9) -> pd.DataFrame:
+        """Pairs of the leading columns, by how much they act together, strongest first.
+
+        A row a pair: `first` and `second`; the share of the linear predictor's variance that
+        needs both, as `estimate`, `lower` and `upper`. The columns' values are combined at
+        random among the rows of `data`, by default the training rows.
+        """
+        table, prob = table_if_any(self, data), between("prob", prob, 0, 1)
+        return interaction_table(self._fitted_model.origin, table, prob)
 
     def effect_curve(
         self, term: Any, data: Data | None = None, *, prob: float = 0.9
@@ -357,32 +395,33 @@ class Fit(Printable):
 
         As in R, formula=". ~ . + x" adds a term to the old formula.
         """
-        return Fit(updated(self._fitted_model, data, formula, changes))
+        return Fit(updated(self._itself("update()"), data, formula, changes))
 
     def coefficients(self, prob: float = 0.9) -> pd.DataFrame:
         """The intercept, linear() terms, groups' sds and the family's own parameters.
 
         Each has its `mean`, `sd`, interval from `lower` to `upper`, and diagnostics, in the
-        user's units. Grades have cutpoints in place of an intercept, as in R's polr. Under the
-        evidence engine, linear() and group terms are those of the model without pruning.
+        user's units. Grades have cutpoints in place of an intercept, as in R's polr. Under
+        family="flexible" a coefficient is a log hazard ratio. Under the evidence engine,
+        linear() and group terms are those of the model without pruning.
         """
-        model, prob = self._fitted_model, between("prob", prob, 0, 1)
+        model, prob = self._itself("coefficients()"), between("prob", prob, 0, 1)
         return parameters.posterior_table(coefficients.coefficients(model), prob)
 
     def group_effects(self, prob: float = 0.9) -> pd.DataFrame:
         """Each group's departure from the rest, with its interval, by names such as
         `herd[3]`."""
-        self._fitted_model.require_groups("group_effects()")
+        self._itself("group_effects()").require_groups("group_effects()")
         return parameters.group_table(self._fitted_model, between("prob", prob, 0, 1))
 
     def draws(self) -> pd.DataFrame:
         """A row a draw: `chain`, `draw`, any coefficients, the paper's symbols, any groups."""
-        draws = coefficients.every_parameter(self._fitted_model)
+        draws = coefficients.every_parameter(self._itself("draws()"))
         return parameters.draws_table(draws.names, draws.values)
 
     def trace(self) -> pd.DataFrame:
         """The evidence engine's `log_evidence`, `size` and parameters, by `iteration`."""
-        return parameters.trace_table(self._fitted_model)
+        return parameters.trace_table(self._itself("trace()"))
 
     def to_csv(self, path: str | PathLike[str]) -> None:
         """Write `draws()` at full precision."""
@@ -395,7 +434,7 @@ class Fit(Printable):
         training_rows=False it holds only the features of its centres, with no label or
         response: it predicts and explains, and needs data for anything else.
         """
-        model, is_whole = self._fitted_model, flag("training_rows", training_rows)
+        model, is_whole = self._itself("save()"), flag("training_rows", training_rows)
         store.save(model if is_whole else without_rows(model), as_path(path))
 
     def to_onnx(self, path: str | PathLike[str]) -> None:
@@ -412,18 +451,18 @@ class Fit(Printable):
 
     def to_cmdstan_csv(self, folder: str | PathLike[str]) -> list[Path]:
         """Write the draws into `folder` as CmdStan does; return the CSV files, one a chain."""
-        return stan_files.write_output(self._fitted_model, as_path(folder))
+        return stan_files.write_output(self._itself("to_cmdstan_csv()"), as_path(folder))
 
     def stan_code(self) -> str:
         """The Stan program that was sampled, as one file."""
-        return stan_files.stan_input(self._fitted_model).code
+        return stan_files.stan_input(self._itself("stan_code()")).code
 
     def stan_data(self, event: Any = None) -> dict[str, Any]:
         """The data that the program was given; for one versus all, in `event`'s run.
 
         A numeric response is standardised there, and a large fit may have only a subsample.
         """
-        return stan_files.stan_data(self._fitted_model, event)
+        return stan_files.stan_data(self._itself("stan_data()"), event)
 
     def to_arviz(self, *, log_likelihood: bool = True) -> Any:
         """An InferenceData for ArviZ 0.x, or a DataTree for 1.x.
@@ -431,7 +470,7 @@ class Fit(Printable):
         Its groups are `posterior`, `observed_data`, `log_likelihood` and, from NUTS,
         `sample_stats`. The log likelihood takes 8 bytes for each row and draw.
         """
-        return to_arviz(self._fitted_model, log_likelihood)
+        return to_arviz(self._itself("to_arviz()"), log_likelihood)
 
     def plot(self, data: Data | None = None) -> "Figure":
         """Six of `stanrvm.plots` that suit this fit; with no data, cross-validated."""
@@ -451,11 +490,14 @@ class Fit(Printable):
         with replacing(target) as scratch:
             scratch.write_text(page, "utf-8")
 
+    def _itself(self, purpose: str) -> FittedModel:
+        return self._fitted_model.itself_for(purpose)
+
     def _sections(self) -> Iterator[Section]:
         yield overview(self._fitted_model)
 
     def __getstate__(self) -> dict[str, Any]:
-        return store.pickled(self._fitted_model)
+        return store.pickled(self._itself("A pickle"))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         object.__setattr__(self, "_fitted_model", store.unpickled(state))

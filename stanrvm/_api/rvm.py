@@ -57,7 +57,8 @@ def rvm(
             "student_t"; "transformed", either of those on a learnt power of the response;
             "poisson" or "negative_binomial", for counts; "gamma" or "lognormal", for positive
             amounts; "beta", for shares; "hurdle", for point masses such as 0. For
-            cbind(), "binomial"; for Surv(), "weibull" or "lognormal".
+            cbind(), "binomial"; for Surv(), "flexible", "weibull" or "lognormal",
+            among which "auto" chooses. With linear() terms it is "flexible".
         event: Of two classes, the positive one. By default 1, True, "yes" or the like,
             and otherwise the rarer class.
         noise: How the family's scale or dispersion differs from row to row. By default the fit

@@ -22,8 +22,8 @@ from .feature_block import FeatureBlock, kernel_for_centres
 from .kernel_block import KernelBlock
 
 #: Independent classes overstate the variance of each margin, so their leave-one-out favours a
-#: prior that is too narrow for the joint posterior. With twice that sd, EP predicts as NUTS does
-#: on the tables of many classes, to within 2%.
+#: prior that is too narrow for the joint posterior. With twice that sd, EP predicts as NUTS
+#: does on the tables of many classes, to within 2%.
 _JOINT_WIDENING = np.log(4)
 
 

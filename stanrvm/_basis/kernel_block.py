@@ -8,7 +8,7 @@ import numpy as np
 from .._kernel.fitted_kernel import FittedKernel, UserKernel
 from .._kernel.scaling import Scaling
 from .._model.blocks import Basis, Block
-from .._model.rows import Inputs
+from .._model.rows import Inputs, Rows
 from .._model.training_set import TrainingSet
 from .._support.arrays import Array, row_chunks
 from ..kernels import Linear
@@ -75,6 +75,24 @@ class KernelBlock(Block):
             plain = self.kernel(self.embed(inputs.x[rows]), self.centres)
             columns[rows] = self.mixed(plain - self.mean)
         return columns
+
+    def sds(self, rows: Rows) -> Array:
+        """Each column's sd over some rows."""
+        share, moments = rows.weight / rows.weight.sum(), np.zeros((2, self.size))
+        for part in row_chunks(len(rows), self.size):
+            columns = self.columns(rows.take(part))
+            moments += share[part] @ columns, share[part] @ columns**2
+        return np.sqrt(np.maximum(moments[1] - moments[0] ** 2, 0))
+
+    def nearest(self, inputs: Inputs, among: Array) -> Array:
+        """For each row, which of some centres is nearest by the kernel's own distance."""
+        centres, found = self.centres[among], []
+        own = self.kernel.diagonal(centres)
+        for rows in row_chunks(len(inputs), len(among) + centres.shape[1]):
+            found.append(
+                (own - 2 * self.kernel(self.embed(inputs.x[rows]), centres)).argmin(axis=1)
+            )
+        return np.concatenate(found)
 
     def mixed(self, values: Array) -> Array:
         """Multiply `values` by `mixing`.

@@ -1,26 +1,14 @@
 """Metrics for right-censored times."""
 
 import numpy as np
+import pandas as pd
 
 from .._model.rows import Rows
 from .._predictive.scores import Scores
-from .._support.arrays import Array
+from .._support.arrays import Array, weighted_quantiles
+from .._support.kaplan_meier import kaplan_meier
 from .concordance import pair_totals, pseudo_values
 from .tables import MetricTables, tables_of_means
-
-
-def kaplan_meier(
-    time: Array, has_ended: Array, weight: Array, at: Array, *, of_censoring: bool = False
-) -> Array:
-    """The probability of surviving beyond each of `at`, or of still being uncensored then.
-
-    Where an event and a censoring tie, the event comes first.
-    """
-    times, position = np.unique(time, return_inverse=True)
-    ended, censored = (np.bincount(position, weight * mask) for mask in (has_ended, ~has_ended))
-    at_risk = np.cumsum((ended + censored)[::-1])[::-1]
-    hazard = censored / np.maximum(at_risk - ended, 1e-300) if of_censoring else ended / at_risk
-    return np.r_[1, np.cumprod(np.maximum(1 - hazard, 0))][np.searchsorted(times, at, "right")]
 
 
 def brier_terms(rows: Rows, survival: Array, horizons: Array) -> Array:
@@ -67,7 +55,8 @@ def tabulate(
     has_ended = rows.y[:, 1] > 0
     # A life that is censored at a time outlasts one that ends then.
     outcome = 2 * np.unique(rows.y[:, 0], return_inverse=True)[1] + ~has_ended
-    totals = pair_totals(outcome, has_ended, scores.link, rows.weight)
+    # Rows are ranked by their survival, since folds may differ in their families and links.
+    totals = pair_totals(outcome, has_ended, scores.survival.mean(axis=1), rows.weight)
     terms = {
         "concordance": pseudo_values(*totals, rows.weight),
         "brier": brier_terms(rows, scores.survival, horizons),
@@ -75,3 +64,31 @@ def tabulate(
         "coverage": scores.is_covered(prob),
     }
     return tables_of_means(terms, rows.weight, unit, prob, lambda means: means)
+
+
+def risk_groups(rows: Rows, scores: Scores) -> dict[str, Array]:
+    """The positions of the rows in each third by predicted survival, by a name for it."""
+    lasting = scores.survival.mean(axis=1)
+    group = np.searchsorted(
+        weighted_quantiles(lasting, rows.weight, np.arange(1, 3) / 3), lasting
+    )
+    names = ("high risk", "middle risk", "low risk") if group.any() else ("all rows",)
+    return {names[k]: np.flatnonzero(group == k) for k in np.unique(group)}
+
+
+def survival_table(rows: Rows, scores: Scores, horizons: Array) -> pd.DataFrame:
+    """Each risk group's mean `predicted` survival at each horizon, beside Kaplan-Meier's.
+
+    That is `observed`, and is NaN past the group's last row unless it has reached 0.
+    """
+    tables = {}
+    for name, at in risk_groups(rows, scores).items():
+        time, weight = rows.y[at, 0], rows.weight[at]
+        observed = kaplan_meier(time, rows.y[at, 1] > 0, weight, horizons)
+        columns = {
+            "predicted": weight @ scores.survival[at] / weight.sum(),
+            "observed": np.where((horizons > time.max()) & (observed > 0), np.nan, observed),
+        }
+        table = pd.DataFrame(columns, pd.Index(horizons, name="time"))
+        tables[name] = table[~table.index.duplicated()]
+    return pd.concat(tables, names=["group"])

@@ -34,6 +34,9 @@ class Scored:
     #: For new rows, their positions in the user's data.
     positions: Array | None = None
 
+    def take(self, at: Array) -> "Scored":
+        return Scored(self.rows.take(at), self.scores.take(at), self.observation_weight)
+
 
 def is_imbalanced(response: Response) -> bool:
     if not isinstance(response, Classes):
@@ -82,16 +85,24 @@ def scored_for(
     data = scored(model, frame, weights)
     if not decisions.varies_by_row(costs):
         return data, costs
+    data, table, positions = located(model, frame, data)
+    return data, decisions.on_rows(costs, table, positions)
+
+
+def located(
+    model: FittedModel, frame: pd.DataFrame | None, data: Scored
+) -> tuple[Scored, Table, Array]:
+    """The scored rows, each of them one of the user's; that table; and their
+    positions in it."""
     if frame is not None:
         assert data.positions is not None
-        return data, decisions.on_rows(costs, Table.of(frame), data.positions)
+        return data, Table.of(frame), data.positions
     table, positions = model.source_rows
-    if found := validation(model):  # Rows that the folds merged may differ in their costs.
+    if found := validation(model):  # Rows that the folds merged may differ in other columns.
         row, entry, share = found.folds.by_row(model.design)
-        rows, positions = data.rows.take(entry), positions[row]
-        rows = replace(rows, weight=rows.weight * share)
-        data = replace(data, rows=rows, scores=data.scores.take(entry))
-    return data, decisions.on_rows(costs, table, positions)
+        data, positions = data.take(entry), positions[row]
+        data = replace(data, rows=replace(data.rows, weight=data.rows.weight * share))
+    return data, table, positions
 
 
 def clustered(design: Design, data: Scored, *, is_validated: bool) -> Scored:

@@ -100,7 +100,7 @@ class Settings:
                 base = self._reference(name) if typical.has_levels(name) else levels[0]
                 yield self._against(name, base, [level for level in levels if level != base])
             return
-        pairs = (typical.quantiles(name, pair) for pair in PAIRS)
+        pairs = (typical.held_quantiles(name, pair) for pair in PAIRS)
         if (ends := next((pair for pair in pairs if pair[0] < pair[1]), None)) is None:
             return
         calendar = typical.encoder.calendars.get(name)

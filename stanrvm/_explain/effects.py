@@ -1,14 +1,17 @@
 """Average comparisons: how the mean prediction over some rows changes as a column is set."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._design.columns import Table
+from .._design.reading import Reading
+from .._design.subgroups import names_in, subgroups
 from .._fitting.model import FittedModel
 from .._model.rows import Inputs
 from .._predictive.conditional import point_estimate
@@ -38,13 +41,12 @@ _DRAWS_FOR_IMPORTANCE = 40
 _FEWEST_DRAWS = 250
 #: Of a category with more levels, the commonest are taken.
 MOST_LEVELS = 100
-#: What a table can show: the values of by=, and a summary's columns and the levels of each.
-_MOST_SUBGROUPS, _LEADING, _LEADING_LEVELS = 50, 10, 6
+#: What a table can show: a summary's columns and the levels of each.
+_LEADING, _LEADING_LEVELS = 10, 6
 #: Along a curve. Dates get more, to show their cycles.
 _POINTS, _POINTS_IN_TIME = 50, 200
-#: An interval reaches at least over this central share of the fit's own draws, so that it holds
-#: the estimate.
-_OWN_SHARE = 0.2
+#: Over two columns: the values of a number and of a category, the rows and the draws.
+_POINTS_ACROSS, _LEVELS_ACROSS, _ROWS_ACROSS, _DRAWS_ACROSS = 20, 7, 150, 100
 
 
 class _NoRatioError(RVMValueError):
@@ -53,8 +55,8 @@ class _NoRatioError(RVMValueError):
 
 @dataclass(frozen=True)
 class Comparisons:
-    """An estimate is the fit's own. Its interval is from the model that has no pruning, and in
-    which the column is not shrunk."""
+    """An estimate and its interval are from one posterior: that of the model which has no
+    pruning, and in which the column is not shrunk."""
 
     model: FittedModel
     #: The rows that are averaged over.
@@ -83,17 +85,17 @@ class Comparisons:
 
     @cached_property
     def _unshrinker(self) -> Unshrinker | None:
-        if not self.model.has_kernel or (whole := unpruned(self.model)) is None:
+        origin = self.model.origin
+        if not origin.has_kernel or (whole := unpruned(origin)) is None:
             return None
         predictor, unit = whole
-        return Unshrinker(
-            _for_averages(predictor, self.rows), self.model.design.fitted_rows, unit
-        )
+        return Unshrinker(_for_averages(predictor, self.rows), origin.design.fitted_rows, unit)
 
-    def _predictors(self, name: str) -> list[Predictor]:
-        """The fit's own, and then any other that gives the interval."""
-        freed = [self._unshrinker.freed(name)] if self._unshrinker else []
-        return [self.settings.predictor, *freed]
+    def _predictor(self, name: str, by: Sequence[str] = ()) -> Predictor:
+        """The predictor with a column unshrunk, and also its products with those of `by`."""
+        if self._unshrinker is None:
+            return self.settings.predictor
+        return self.model.like_own(self._unshrinker.freed(name, by))
 
     def averaged(self, rows: Sample) -> Sample:
         """Sample few enough rows to average over.
@@ -111,7 +113,9 @@ class Comparisons:
         sds = np.concatenate([np.atleast_3d(g.mean).std(axis=1).sum(axis=1) for _, g in chunks])
         return rows.thinned(most, sds + sds.mean() / 2 + 1e-100)
 
-    def effects(self, terms: Any, by: Any, scale: str, prob: float) -> pd.DataFrame:
+    def effects(
+        self, terms: Any, by: Any, scale: str, prob: float, *, differences: bool = False
+    ) -> pd.DataFrame:
         """The table of `Fit.effects`."""
         scale = self.checked(scale)
         if terms is None:
@@ -124,43 +128,78 @@ class Comparisons:
             else [self.settings.given(name, pair)]
             for name, pair in ((self.name_of(term), pair) for term, pair in terms.items())
         }
-        parts = [
-            pd.DataFrame(labels | row)
-            for labels, rows in self._subgroups(by)
-            for name, contrasts in asked.items()
-            for row in self.compared(rows, name, contrasts, scale, prob)
-        ]
+        groups, parts = list(self._subgroups(by)), []
+        if differences and len(groups) < 2:
+            raise RVMValueError("differences=True needs by=, with two subgroups or more.")
+        for name, every in asked.items():
+            predictor = self._predictor(name, () if by is None else names_in(by))
+            drawn = [list(_draws(predictor, rows, every, scale)) for _, rows in groups]
+            for number in range(differences, len(groups)):
+                for (words, draws, contrasts), first in zip(
+                    drawn[number], drawn[0], strict=True
+                ):
+                    own = draws - first[1] if differences else draws
+                    row = self._row(name, words, own, contrasts.widening(prob), scale, prob)
+                    parts.append((number, pd.DataFrame(groups[number][0] | row)))
         if not parts:
             raise RVMValueError("effects() needs a feature that varies, and was given none.")
-        return pd.concat(parts, ignore_index=True)
+        parts.sort(key=lambda part: part[0])
+        return pd.concat([table for _, table in parts], ignore_index=True)
 
     def compared(
         self, rows: Sample, name: str, every: Iterable[Contrasts], scale: str, prob: float
     ) -> Iterator[dict[str, Any]]:
         """The columns of the table, for each comparison in turn."""
-        predictors = self._predictors(name)
-        for contrasts in every:
-            base, *rest = _means(predictors, rows, [contrasts.base, *contrasts.others.values()])
-            for words, other in zip(contrasts.others, rest, strict=True):
-                draws = [_compared(*pair, scale) for pair in zip(base, other, strict=True)]
-                figures = self._summarised(draws, prob, scale, contrasts.widening(prob))
-                yield {"term": self._label(name), "contrast": words} | figures
+        for words, draws, contrasts in _draws(self._predictor(name), rows, every, scale):
+            yield self._row(name, words, draws, contrasts.widening(prob), scale, prob)
+
+    def _row(
+        self, name: str, words: str, draws: Array, widening: float, scale: str, prob: float
+    ) -> dict[str, Any]:
+        figures = self._summarised(draws, prob, scale, widening)
+        return {"term": self._label(name), "contrast": words} | figures
+
+    def surface(self, terms: Sequence[Any]) -> tuple[list[list[Any]], Array]:
+        """Some values of each of two columns, and the mean prediction at each pair of them, as
+        (first, second, class or 1)."""
+        names, typical = [self.name_of(term) for term in terms], self.typical
+        if len(set(names)) != 2 or len(names) != 2:
+            raise RVMValueError(f"effect() takes one column or two, and not {listed(names)}.")
+        values = [self._values(name, _POINTS_ACROSS, _LEVELS_ACROSS) for name in names]
+        rows, predictor = (
+            self.rows.thinned(_ROWS_ACROSS),
+            self.settings.predictor.thinned(_DRAWS_ACROSS),
+        )
+
+        def setting(pair: tuple[Any, ...], reading: Reading) -> Inputs:
+            new = {
+                name: np.full(len(reading.index), value, reading.values[name].dtype)
+                for name, value in zip(names, pair, strict=True)
+            }
+            return typical.encoder.inputs(reading.with_values(new))
+
+        means = _means(predictor, rows, [partial(setting, pair) for pair in product(*values)])
+        points = [point_estimate(predictor.family, draws.T) for draws in means]
+        given = [typical.as_given(*pair) for pair in zip(names, values, strict=True)]
+        return given, np.reshape(points, (*map(len, values), -1))
+
+    def _values(self, name: str, points: int, levels: int) -> list[Any]:
+        """A number's, from its 1st to its 99th percentile; or the commonest levels."""
+        typical = self.typical
+        if not typical.is_smooth(name):
+            return self.settings.commonest(name, levels)
+        ends = typical.quantiles(name, PAIRS[2])
+        ends = ends if ends[0] < ends[1] else typical.quantiles(name, PAIRS[3])
+        return list(np.linspace(ends[0], ends[1], points))
 
     def curve(self, term: Any, prob: float, most: int = MOST_LEVELS) -> pd.DataFrame:
-        """The table of `Fit.effect_curve`.
-
-        A number runs from its 1st to its 99th percentile.
-        """
+        """The table of `Fit.effect_curve`."""
         name, typical = self.name_of(term), self.typical
-        if typical.is_smooth(name):
-            ends = typical.quantiles(name, PAIRS[2])
-            ends = ends if ends[0] < ends[1] else typical.quantiles(name, PAIRS[3])
-            points = _POINTS if typical.is_number(name) else _POINTS_IN_TIME
-            values = list(np.linspace(ends[0], ends[1], points))
-        else:
-            values = self.settings.commonest(name, most)
+        values = self._values(
+            name, _POINTS if typical.is_number(name) else _POINTS_IN_TIME, most
+        )
         settings = [self.settings.at(name, value) for value in values]
-        means = _means(self._predictors(name), self.rows.thinned(_ROWS // 2), settings)
+        means = _means(self._predictor(name), self.rows.thinned(_ROWS // 2), settings)
         parts = (
             pd.DataFrame({"value": value} | self._summarised(draws, prob))
             for value, draws in zip(typical.as_given(name, values), means, strict=True)
@@ -192,41 +231,30 @@ class Comparisons:
         return scale
 
     def _subgroups(self, by: Any) -> Iterator[tuple[dict[Any, Any], Sample]]:
+        rows, origin = self.rows, self.model.origin
         if by is None:
-            yield {}, self.averaged(self.rows)
+            yield {}, self.averaged(rows)
             return
-        rows, names = self.rows, list(map(str, by if isinstance(by, list | tuple) else [by]))
-        if rows.table is self.typical.table and self.model.design.has_rows:
-            table, positions = self.model.source_rows
+        if rows.table is self.typical.table and origin.design.has_rows:
+            table, positions = origin.source_rows
             rows = replace(rows, table=Table.of(table.frame.iloc[positions]))
-        columns = [rows.table.column(name).reset_index(drop=True) for name in names]
-        groups = columns[0].groupby(columns, observed=True, dropna=False)
-        if groups.ngroups > _MOST_SUBGROUPS:
-            raise RVMValueError(
-                f"by={by!r} makes {groups.ngroups:,} subgroups; the limit is "
-                f"{_MOST_SUBGROUPS}. Cut it into bands first, as with pandas.cut."
-            )
         taken = ("term", "contrast", "class", "estimate", "lower", "upper")
-        titles = [unused_name(name, taken) for name in names]
-        for key, subgroup in groups:
-            labels = dict(zip(titles, key, strict=True))
-            yield labels, self.averaged(rows.take(subgroup.index.to_numpy()))
+        titles = [unused_name(name, taken) for name in names_in(by)]
+        for key, at in subgroups(rows.table, by):
+            yield dict(zip(titles, key, strict=True)), self.averaged(rows.take(at))
 
     def _summarised(
-        self, draws: list[Array], prob: float, scale: str = SCALES[0], widening: float = 1.0
+        self, draws: Array, prob: float, scale: str = SCALES[0], widening: float = 1.0
     ) -> dict[str, Any]:
         """A ratio's estimate is its geometric mean, so that a reversal inverts it."""
         response, labels = self.model.design.response, {}
-        if draws[0].shape[1] > 1:
+        if draws.shape[1] > 1:
             labels = {"class": list(response.classes)}
-            codes = [response.by_code.index(label) for label in response.classes]
-            draws = [values[:, codes] for values in draws]
-        centre = draws[-1].mean(axis=0)
-        ends = centre + widening * (central_interval(draws[-1], prob) - centre)
-        estimate = point_estimate(response.family, draws[0].T)
-        ends = np.vstack([ends, central_interval(draws[0], min(prob, _OWN_SHARE)), estimate])
-        figures = [estimate, ends.min(axis=0), ends.max(axis=0)]
-        figures = figures if scale == SCALES[0] else list(np.exp(figures))
+            draws = draws[:, [response.by_code.index(label) for label in response.classes]]
+        estimate = point_estimate(response.family, draws.T)
+        ends = estimate + widening * (central_interval(draws, prob) - estimate)
+        figures = np.vstack([estimate, ends])
+        figures = figures if scale == SCALES[0] else np.exp(figures)
         return labels | dict(zip(("estimate", "lower", "upper"), figures, strict=True))
 
 
@@ -259,22 +287,28 @@ def _by_trials(model: FittedModel, rows: Sample) -> Sample:
     return replace(rows, weight=rows.weight * response.encode(table).sum(axis=1))
 
 
-def _means(
-    predictors: list[Predictor], rows: Sample, settings: list[Setting]
-) -> list[list[Array]]:
-    """For each setting and predictor, draws of the mean prediction, as (draw, class or 1)."""
+def _draws(
+    predictor: Predictor, rows: Sample, every: Iterable[Contrasts], scale: str
+) -> Iterator[tuple[str, Array, Contrasts]]:
+    """Each comparison's words, its draws as (draw, class or 1), and the contrasts that it is
+    of.
+    """
+    for contrasts in every:
+        base, *rest = _means(predictor, rows, [contrasts.base, *contrasts.others.values()])
+        for words, other in zip(contrasts.others, rest, strict=True):
+            yield words, _compared(base, other, scale), contrasts
+
+
+def _means(predictor: Predictor, rows: Sample, settings: list[Setting]) -> list[Array]:
+    """For each setting, draws of the mean prediction, as (draw, class or 1)."""
     share = rows.weight / rows.weight.sum()
 
-    def mean(predictor: Predictor, inputs: Inputs) -> Array:
-        chunks = predictor.chunks(inputs)
+    def mean_at(number: int) -> Array:
+        chunks = predictor.chunks(settings[number](rows.reading))
         total = sum(np.tensordot(share[at], given.mean, 1) for at, given in chunks)
         return np.reshape(total, (len(predictor.w), -1))
 
-    def means_at(number: int) -> list[Array]:
-        inputs = settings[number](rows.reading)
-        return [mean(predictor, inputs) for predictor in predictors]
-
-    return on_threads(means_at, len(settings))
+    return on_threads(mean_at, len(settings))
 
 
 def leading_effects(

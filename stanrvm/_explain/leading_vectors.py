@@ -6,11 +6,15 @@ import pandas as pd
 from .._design.response import Classes
 from .._fitting.digest import RelevanceVectors
 from .._fitting.model import FittedModel
-from .._model.rows import Rows
-from .._support.arrays import Array
+from .._support.arrays import Array, weighted_quantiles
 from .._support.subsampling import by_class, weighted_sample
 from .._support.wording import quoted, unused_name
-from .relevance_vectors import ranked_positions, relevance_vectors
+from .relevance_vectors import (
+    model_of_vectors,
+    nearest_vectors,
+    ranked_positions,
+    relevance_vectors,
+)
 from .shapley import column_shares
 
 #: As many vectors as a reader takes in, and as many columns for each.
@@ -29,13 +33,15 @@ def leading_table(model: FittedModel) -> pd.DataFrame:
     table, at = vectors.table.iloc[:_VECTORS].copy(), ranked_positions(model)[:_VECTORS]
     added: list[list[object]] = [[] for _ in ADDED]
     if len(at):
-        rows, weights = model.design.rows.take(at), vectors.block.mixed(_all_weights(vectors))
-        pulls = weights.T[vectors.columns[: len(at)]]
+        origin, weights = model.origin, vectors.block.mixed(_all_weights(vectors))
+        pulls, amounts = weights.T[vectors.columns[: len(at)]], _amounts(model, len(at))
+        directions = pulls if np.isnan(amounts).all() else amounts[:, None]
+        pairs = zip(directions, origin.design.rows.y[at], strict=True)
         added = [
-            [_in_words(model, pull, y) for pull, y in zip(pulls, rows.y, strict=True)],
-            list(_amounts(model, vectors, rows, pulls)),
-            list(_telling_columns(model, at, pulls)),
-            list(_explained(model, vectors, len(at))),
+            [_in_words(origin, direction, y) for direction, y in pairs],
+            list(amounts),
+            list(_telling_columns(origin, at, pulls)),
+            list(_explained(origin, vectors, len(at))),
         ]
     for name, values in zip(ADDED, added, strict=True):
         table[unused_name(name, table.columns)] = pd.Series(values).array
@@ -59,17 +65,26 @@ def _in_words(model: FittedModel, pull: Array, y: Array) -> str:
     return f"to {quoted(response.by_code[int(y) if is_own else pull.argmax()])}"
 
 
-def _amounts(model: FittedModel, vectors: RelevanceVectors, rows: Rows, pulls: Array) -> Array:
-    """What each adds to the mean as a row's similarity to it rises by one sd, to first
-    order."""
-    if model.design.family.has_classes:
-        return np.full(len(rows), np.nan)
-    one, every = model.predictor.in_sample.at_posterior_mean(), model.design.rows
-    sample = every.take(np.arange(0, len(every), 1 + len(every) // _ROWS))
-    eta, step = one.link(sample), 1e-4 * model.response_scale.unit
-    rises = one.given(sample, eta + step).mean - one.given(sample, eta).mean
-    sizes = vectors.table.iloc[: len(rows), -1].to_numpy(float)
-    return np.sign(pulls[:, 0]) * sizes * np.average(rises[:, 0], weights=sample.weight) / step
+def _amounts(model: FittedModel, count: int) -> Array:
+    """For each leading vector, the mean prediction of the rows that are nearest to it, less
+    that of all the rows. Lifetimes have medians, since a few mean lives may be huge.
+
+    A vector's own term says little, since vectors of opposite signs may nearly cancel.
+    """
+    design = model.origin.design
+    if design.family.has_classes:
+        return np.full(count, np.nan)
+    rows, one = design.population, model.predictor.one_draw
+    means = np.concatenate([given.point() for _, given in one.chunks(rows)])
+
+    def typical(at: Array) -> float:
+        if one.family.has_censoring:
+            return float(weighted_quantiles(means[at], rows.weight[at], 0.5))
+        return float(np.average(means[at], weights=rows.weight[at]))
+
+    nearest, own = nearest_vectors(model_of_vectors(model)), ranked_positions(model)
+    cells = (np.union1d(np.flatnonzero(nearest == k), own[k]) for k in range(count))
+    return np.array([*map(typical, cells)]) - typical(np.arange(len(rows)))
 
 
 def _telling_columns(model: FittedModel, at: Array, pulls: Array) -> list[tuple[object, ...]]:

@@ -75,9 +75,9 @@ def line_to_prediction(
 ) -> tuple[Array, Array | float]:
     """What is explained at the intercept alone, and its mean slope from there to each row's
     linear predictor, as (row, 1, 1). That takes a vector's part into the response's units."""
-    if predictor.explains_link:
+    if predictor.family.outputs > 1:
         return intercept, 1.0
-    one, eta = predictor.in_sample.at_posterior_mean(), predictor.mean_link(inputs)
-    start, end = (one.given(inputs, at).mean for at in (0 * eta + intercept, eta))
+    eta = predictor.mean_link(inputs)
+    start, end = (predictor.explained_at(inputs, at) for at in (0 * eta + intercept, eta))
     run = eta - intercept
     return start, ((end - start) / np.where(run == 0, 1, run))[..., None]

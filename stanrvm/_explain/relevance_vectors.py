@@ -9,11 +9,11 @@ import pandas as pd
 from .._fitting.digest import RelevanceVectors
 from .._fitting.model import FittedModel, once_per_model
 from .._sparsity.sparsify import with_fewest_vectors
-from .._support.arrays import Array, row_chunks
+from .._support.arrays import Array
 from .._support.wording import unused_name
 
-#: The columns of the table that come after the user's own.
-ADDED_COLUMNS = 3
+#: The columns that come after the user's own, in the table of centres and in that of vectors.
+ADDED_TO_CENTRES, ADDED_TO_VECTORS = 3, 4
 
 
 @once_per_model
@@ -21,12 +21,9 @@ def relevance(model: FittedModel) -> Array:
     """For each centre, its column's sd over the training rows times its mean weights' norm."""
     if model.digest:
         return model.digest.relevance
-    block, rows = model.predictor.kernel_block, model.design.rows
-    share, moments = rows.weight / rows.weight.sum(), np.zeros((2, block.size))
-    for part in row_chunks(len(rows), block.size):
-        columns = block.columns(rows.take(part))
-        moments += share[part] @ columns, share[part] @ columns**2
-    sd = np.sqrt(np.maximum(moments[1] - moments[0] ** 2, 0))
+    if model.projected and model.projected.relevance is not None:
+        return model.projected.relevance
+    sd = model.predictor.kernel_block.sds(model.design.rows)
     return np.linalg.norm(model.predictor.kernel_weights.mean(axis=0), axis=0) * sd
 
 
@@ -41,6 +38,7 @@ def model_of_vectors(model: FittedModel) -> FittedModel:
 
     The paper's raw basis and Tipping's engine have their own, and so has a sparse fit.
     """
+    model = model.origin
     has_own = model.projected or model.prior is None or model.predictor.kernel_block.is_raw
     return model if has_own or model.digest else with_fewest_vectors(model)[0]
 
@@ -50,13 +48,26 @@ def relevance_vectors(model: FittedModel) -> RelevanceVectors:
         return replace(model.digest.vectors, table=model.digest.vectors.table.copy())
     sparse = model_of_vectors(model)
     predictor, order = sparse.predictor, _ranked_centres(sparse)
+    table = centres_table(sparse, for_own_class=sparse.projected is not None)
+    if sparse.design.has_rows:
+        counts = np.bincount(nearest_vectors(sparse), minlength=len(order))
+        table[unused_name("nearest", table.columns)] = counts[: len(order)]
     return RelevanceVectors(
-        centres_table(sparse, for_own_class=sparse.projected is not None),
+        table,
         predictor.kernel_block,
         order,
         predictor.w[:, : predictor.family.outputs].mean(axis=0),
         predictor.kernel_weights.mean(axis=0).T[order],
     )
+
+
+@once_per_model
+def nearest_vectors(sparse: FittedModel) -> Array:
+    """For each training row, the rank of the vector that it is nearest to, from 0."""
+    order, rows = _ranked_centres(sparse), sparse.design.rows
+    if not len(order):
+        return np.zeros(len(rows), np.intp)
+    return sparse.predictor.kernel_block.nearest(rows, order)
 
 
 def ranked_positions(model: FittedModel) -> Array:

@@ -30,8 +30,9 @@ class Sample:
 
     @classmethod
     def of_training(cls, model: FittedModel) -> "Sample":
-        design, table = model.design, model.design.training.table
-        return cls(design.encoder, table, _training_reading(model), design.population.weight)
+        design = model.origin.design
+        table, weight = design.training.table, design.population.weight
+        return cls(design.encoder, table, training_reading(model.origin), weight)
 
     @classmethod
     def of_table(cls, encoder: Encoder, table: Table) -> "Sample":
@@ -88,6 +89,17 @@ class Sample:
     def quantiles(self, name: str, levels: Any) -> Array:
         return interpolated_quantiles(*self.without_outliers(name), np.asarray(levels, float))
 
+    def held_quantiles(self, name: str, levels: Any) -> Array:
+        """The values that rows hold which are nearest to those; on a tie, further from the
+        middle.
+
+        Between two levels of a designed experiment, a curve is only assumed.
+        """
+        values, middle = np.unique(self.without_outliers(name)[0]), self.quantiles(name, [0.5])
+        targets = self.quantiles(name, levels)
+        nudged = targets + 1e-9 * (targets - middle)
+        return values[np.searchsorted((values[1:] + values[:-1]) / 2, nudged)]
+
     def levels(self, name: str) -> pd.Series:
         """The total weight of each of a column's values, in their own order."""
         values, weight = self.present(name)
@@ -126,5 +138,5 @@ def leading_columns(model: FittedModel) -> list[str]:
 
 
 @once_per_model
-def _training_reading(model: FittedModel) -> Reading:
+def training_reading(model: FittedModel) -> Reading:
     return model.design.encoder.read(model.design.training.table)

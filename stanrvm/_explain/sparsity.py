@@ -1,16 +1,18 @@
 """The loss at each number of relevance vectors."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 
 import pandas as pd
 
 from .._evaluation.scoring import labelled, loss_name, mean_loss, scored
 from .._fitting.model import FittedModel
-from .._model.rows import Rows
 from .._predictive.predictor import Predictor
 from .._predictive.scores import Scores, score
 from .._sparsity.projection import Projection, Submodel
+from .._sparsity.selection import Selection
+from .._sparsity.sparsify import main_part, selection_of
 from .._support.blas_threads import ONE_BLAS_THREAD
 from .._support.errors import warn
 from .._support.parallel import on_threads
@@ -30,7 +32,13 @@ def path_table(model: FittedModel, frame: pd.DataFrame | None, most: int) -> pd.
     design = model.design
     model.require_kernel("sparsity_path()")
     with ONE_BLAS_THREAD:
-        path = list(_path(model.reference, model.predictor, design.fitted_rows, most))
+        selection = selection_of((model.projected and model.projected.full) or model)
+        steps = list(islice(selection.path(), most + 1))
+        at = selection.projection.at[list(steps[-1].chosen)]
+        projection = Projection(main_part(model), at)
+        path = list(
+            _path(model.reference, model.predictor, projection, _refitted(projection, steps))
+        )
     if frame is None and (found := validation(model)):
         losses = _validated_losses(model, found.folds, len(path) - 1)
     else:
@@ -54,15 +62,20 @@ def path_table(model: FittedModel, frame: pd.DataFrame | None, most: int) -> pd.
     return pd.DataFrame(table, columns=names).rename_axis("size")
 
 
+def _refitted(projection: Projection, guided: list[Submodel]) -> Iterator[Submodel]:
+    """Nested steps again, for a projection whose candidates are the last one's columns."""
+    for step in guided:
+        chosen = tuple(range(len(step.chosen)))
+        yield projection.fitted(chosen, replace(step, chosen=chosen))
+
+
 def _path(
-    reference: Predictor, like: Predictor, rows: Rows, most: int
+    reference: Predictor, like: Predictor, projection: Projection, steps: Iterable[Submodel]
 ) -> Iterator[tuple[Submodel, Predictor]]:
     """Each size's best fit of the main part, recalibrated as `like` is."""
-    projection = Projection(reference.split(rows)[0])
-    by_size = {len(step.chosen): step for step in islice(projection.steps(), most + 1)}
     _, *others = reference.at_posterior_mean().parts.values()
     one_draw = like.recalibrated.at_posterior_mean()
-    for step in by_size.values():
+    for step in steps:
         best = reference.with_parts([projection.best_fit(step), *others])
         yield step, one_draw.with_fitted_terms_of(best)
 
@@ -73,7 +86,12 @@ def _validated_losses(model: FittedModel, folds: Folds, most: int) -> list[float
 
     def along_path(number: int) -> list[Scores]:
         full, held_out = made[number].predictor, folds.held_out(design, number).rows
-        path = _path(full.in_sample, full, folds.training(design, number).fitted_rows, most)
+        projection = Projection(
+            full.in_sample.split(folds.training(design, number).fitted_rows)[0]
+        )
+        path = _path(
+            full.in_sample, full, projection, islice(Selection(projection).path(), most + 1)
+        )
         scores = [score(predictor, held_out) for _, predictor in path]
         return scores + scores[-1:] * (most + 1 - len(scores))
 

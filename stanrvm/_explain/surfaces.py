@@ -14,7 +14,7 @@ from .._predictive.regressor import interval_ends
 from .._support.arguments import one_of
 from .._support.arrays import Array, central_interval
 from .._support.errors import RVMValueError
-from .sample import Sample, leading_columns
+from .sample import Sample, leading_columns, training_reading
 
 #: Enough for a band's ends to look smooth.
 _DRAWS = 500
@@ -38,7 +38,7 @@ class Band:
 
 def numbers(model: FittedModel, name: str) -> Array:
     """A numeric column on every training row; NaN where it is missing."""
-    return Sample.of_training(model).reading.values[name]
+    return training_reading(model).values[name]
 
 
 def continuous(model: FittedModel, asked: list[Any], *, with_dates: bool = False) -> list[str]:

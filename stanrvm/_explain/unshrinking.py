@@ -7,6 +7,7 @@ each draw then changes by g r(x), where r is the new column less the model's own
 g is normal.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -31,6 +32,8 @@ _PAIRS = 12
 #: The prior sd of a feature's added curves, over that of all that the kernel has learnt of it
 #: beyond a line. So a feature that shows no curve keeps an interval near that of a line.
 _CURVE_WIDENING = 4.0
+#: A bound on the time. With more products, two categories' joint effects stay shrunk.
+_MOST_PRODUCTS = 500
 
 
 class Unshrinker:
@@ -41,10 +44,11 @@ class Unshrinker:
         self.parts = [_PartUnshrinker(main.predictor, main.rows, unit)]
         self.parts += [_PartUnshrinker(part.predictor, part.rows, 1.0) for part in others]
 
-    def freed(self, name: str) -> Predictor:
-        """The predictor with the kernel's columns that read this user's column left
-        unshrunk."""
-        return self.predictor.with_parts([part.freed(name) for part in self.parts])
+    def freed(self, name: str, by: Sequence[str] = ()) -> Predictor:
+        """The predictor with the kernel's columns that read this user's column left unshrunk,
+        and also their products with those that read any of `by`.
+        """
+        return self.predictor.with_parts([part.freed(name, by) for part in self.parts])
 
 
 class _PartUnshrinker:
@@ -90,17 +94,26 @@ class _PartUnshrinker:
         sites = Sites(self.curvatures[:, output], np.zeros(len(phi)), group_sd=sds)
         return problem, condition(problem, shrunk.size / ((shrunk**2).sum() + 1e-300), sites)
 
-    def freed(self, name: str) -> Predictor:
-        predictor, encoder = self.predictor, self.predictor.encoder
-        scaling, layout = predictor.kernel_block.scaling, encoder.layout
-        reads = np.array([name in columns_of(term) for term in encoder.terms])
-        features = np.flatnonzero((reads[layout.term] & ~layout.pooled)[scaling.columns])
-        if not len(features):
+    def _features(self, names: Sequence[str]) -> Array:
+        """The positions of the scaled features that read any of these columns."""
+        encoder, columns = self.predictor.encoder, self.predictor.kernel_block.scaling.columns
+        reads = np.array(
+            [not set(names).isdisjoint(columns_of(term)) for term in encoder.terms]
+        )
+        return np.flatnonzero((reads[encoder.layout.term] & ~encoder.layout.pooled)[columns])
+
+    def freed(self, name: str, by: Sequence[str]) -> Predictor:
+        predictor, layout = self.predictor, self.predictor.encoder.layout
+        scaling = predictor.kernel_block.scaling
+        if not len(features := self._features([name])):
             return predictor
+        partners = np.setdiff1d(self._features(by), features)
+        partners = partners if len(partners) * len(features) <= _MOST_PRODUCTS else partners[:0]
         numbers = features[~layout.indicator[scaling.columns[features]]]
-        added = UnpenalisedColumns(scaling, features, numbers, np.empty(0))
+        added = UnpenalisedColumns(scaling, features, numbers, partners, np.empty(0))
         columns, rng = added.columns(self.rows), np.random.default_rng(0)
         sds = np.r_[np.full(len(features), self.prior_sd), np.tile(self._curve_sds[numbers], 2)]
+        sds = np.pad(sds, (0, columns.shape[1] - len(sds)), constant_values=self.prior_sd)
         w, groups, weights = predictor.w.copy(), self.groups, []
         for output, (problem, normal) in enumerate(self.outputs):
             weight = problem.count * self.curvatures[:, output]

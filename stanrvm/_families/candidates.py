@@ -11,11 +11,12 @@ from .beta import Beta
 from .beta_binomial import BetaBinomial
 from .binomial import Binomial
 from .family import Family
+from .flexible import Flexible
 from .gamma import Gamma
 from .gaussian import Gaussian
 from .hurdle import Hurdle
 from .location_scale import LocationScale
-from .lognormal import Lognormal
+from .lognormal import Lognormal, LognormalLifetime
 from .negative_binomial import NegativeBinomial
 from .noise_shape import NoiseShape
 from .piles import FEWEST_ROWS, piles
@@ -23,11 +24,15 @@ from .poisson import Poisson
 from .power_transform import PowerTransform
 from .student_t import StudentT
 from .transformed import Transformed
+from .weibull import Weibull
 
 #: Minus the log prior odds of each departure from a Gaussian or a Poisson: heavy tails, a
 #: transform, another shape, or a hurdle. A Bayes factor of 20 is strong evidence (Kass and
 #: Raftery, 1995), and under the plainer family chance gives one about 1% of the time.
 DEPARTURE_COST = 3.0
+#: A family whose baseline has a fixed shape must gain this much. If it is wrong, every curve
+#: is.
+_RIGID_COST = DEPARTURE_COST
 #: Tukey's ladder of powers.
 _POWERS = (0.0, 0.25, 0.5, 0.75, 1.0)
 #: A search starts at these, and at 1. It then climbs the ladder.
@@ -85,6 +90,31 @@ def named(family: Family, *, has_kernel: bool) -> Candidates:
     if not has_kernel:
         return Candidates.among(plain)
     return replace(Candidates.among(plain, twins[plain]), is_quasi=True)
+
+
+def of_lifetimes(
+    family: Family | None, y: Array, weight: Array, *, has_linear: bool, is_on_log_time: bool
+) -> Candidates:
+    """The candidates for lifetimes. `family` is None unless the user named it.
+
+    With linear() terms it is the flexible one, so that a coefficient is a log hazard ratio. An
+    offset, or a formula for the noise, `is_on_log_time` otherwise.
+    """
+    if family and not isinstance(family, Flexible):
+        return Candidates.among(family)
+    flexible = Flexible.for_rows(y, weight)
+    if family or has_linear:
+        return Candidates.among(flexible)
+    parametric: dict[Family, float] = dict.fromkeys(
+        (Weibull(), LognormalLifetime()), _RIGID_COST
+    )
+    if is_on_log_time:
+        return Candidates(parametric, tuple(parametric))
+    # The evidence has the slopes at their mode, so each further one pays as in Akaike's
+    # criterion.
+    return Candidates({flexible: len(flexible.knots) - 1.0}, (flexible,)).with_others(
+        parametric
+    )
 
 
 def untransformed_families(y: Array, weight: Array) -> Candidates:

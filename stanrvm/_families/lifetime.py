@@ -1,5 +1,6 @@
 """The base of lifetimes, some of them right-censored."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -7,21 +8,33 @@ import numpy as np
 
 from .._support.arrays import Array
 from .auxiliary import Aux
+from .family import Family
+from .links import bounded_exp
 from .log_spread import LARGEST, SMALLEST, LogSpread
 
 
 @dataclass(frozen=True)
-class Lifetime(LogSpread):
-    """log(T) = eta + spread * error: an accelerated failure time model.
+class RightCensored(Family):
+    """P(T <= t) = error_cdf((clock(t) + risk_sign * eta) / the dispersion, if there is one).
 
     The last axis of y has a time, then 1 if the life ended there and 0 if it was censored.
     """
 
-    error_mean: ClassVar[float]
-    error_variance: ClassVar[float]
+    #: 1 if a larger eta shortens a life, and -1 if it lengthens it.
+    risk_sign: ClassVar[int]
     support = "times above 0"
     call = "Surv"
     has_censoring = True
+    is_discrete = False
+
+    @abstractmethod
+    def clock(self, time: Array, aux: Aux) -> Array:
+        """A rising function of the time."""
+
+    def error_logit(self, error: Array) -> Array:
+        """The logit of the error's CDF. By default the error is the log of an exponential."""
+        hazard = bounded_exp(error)
+        return hazard + np.log(np.maximum(-np.expm1(-hazard), 1e-300))
 
     def is_in_support(self, y: Array) -> Array:
         return (y[:, 0] >= SMALLEST) & (y[:, 0] <= LARGEST)
@@ -32,6 +45,18 @@ class Lifetime(LogSpread):
     def cdf_bounds(self, y: Array, eta: Array, aux: Aux) -> tuple[Array, Array]:
         ended = self.cdf(y, eta, aux)
         return ended, np.where(y[..., 1], ended, 1)
+
+
+@dataclass(frozen=True)
+class Lifetime(LogSpread, RightCensored):
+    """log(T) = eta + spread * error: an accelerated failure time model."""
+
+    error_mean: ClassVar[float]
+    error_variance: ClassVar[float]
+    risk_sign = -1
+
+    def clock(self, time: Array, aux: Aux) -> Array:
+        return np.log(time)
 
     def stan_response(self, y: Array, count: Array) -> Array:
         return np.column_stack([np.log(y[:, 0]), y[:, 1]])

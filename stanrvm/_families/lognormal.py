@@ -66,6 +66,9 @@ class LognormalLifetime(Lifetime):
     spread = "sigma"
     error_variance, error_mean = 1.0, 0.0
 
+    def error_logit(self, error: Array) -> Array:
+        return special.log_ndtr(error) - special.log_ndtr(-error)
+
     def log_likelihood(self, y: Array, eta: Array, aux: Aux) -> Array:
         time, sigma = y[..., 0], aux["sigma"]
         lasted = special.log_ndtr((eta - np.log(time)) / sigma)

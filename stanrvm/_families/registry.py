@@ -5,6 +5,7 @@ from .beta import Beta
 from .binomial import Binomial
 from .categorical import Categorical
 from .family import Family
+from .flexible import Flexible
 from .gamma import Gamma
 from .gaussian import Gaussian
 from .hurdle import Hurdle
@@ -22,6 +23,7 @@ FAMILIES: dict[str, type[Family]] = {
     for family in (
         *(Bernoulli, Categorical, OneVsAll, Gaussian, StudentT, Poisson),
         *(NegativeBinomial, Gamma, Binomial, Ordinal, Weibull, Beta, Lognormal),
+        Flexible,
         *(Transformed, Hurdle),
     )
 }
@@ -32,10 +34,10 @@ CHOOSING = ("auto", Transformed.name, Hurdle.name)
 #: That of whether a row clears a hurdle.
 CLEARING = Bernoulli()
 #: For a response of two columns, by the function that a formula writes it with: its families,
-#: of which the first is the default.
+#: of which the first stands for family="auto" until training has chosen.
 BY_CALL: dict[str, dict[str, type[Family]]] = {
     "cbind": {Binomial.name: Binomial},
-    "Surv": {Weibull.name: Weibull, LognormalLifetime.name: LognormalLifetime},
+    "Surv": {kind.name: kind for kind in (Weibull, LognormalLifetime, Flexible)},
 }
 
 

@@ -12,7 +12,17 @@ from .power_transform import PowerTransform
 from .transformed import Transformed
 
 #: The fields that only some families have, and that are plain values.
-_PLAIN = ("anchor", "overdispersion", "least_nu", "low", "high", "inner")
+_PLAIN = (
+    "anchor",
+    "overdispersion",
+    "least_nu",
+    "low",
+    "high",
+    "inner",
+    "knots",
+    "centre",
+    "typical_slope",
+)
 
 
 def write(family: Family) -> dict[str, Any]:

@@ -29,7 +29,7 @@ def assemble_predictor(
 
     `basis` is the chosen one as the `draws` have it, in the response's units.
     """
-    fitted, rows = _fitted_predictor(design, chosen, basis, draws), design.rows
+    fitted, rows = fitted_predictor(design, chosen, basis, draws), design.rows
     block, uncertainty = fitted.kernel_block, chosen.selected.uncertainty
     additive = chosen.selected.additive_alone
     terms = (
@@ -46,7 +46,7 @@ def assemble_predictor(
     return replace(fitted, terms=tuple(filter(None, terms)))
 
 
-def _fitted_predictor(
+def fitted_predictor(
     design: Design, chosen: SelectedModel, basis: Basis, draws: Draws
 ) -> Predictor:
     """The predictor with only the terms that the likelihood had."""

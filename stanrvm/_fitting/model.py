@@ -10,6 +10,7 @@ import numpy as np
 from .._basis.kernel_block import KernelBlock
 from .._design.columns import Table
 from .._design.design import Design
+from .._design.horizon import HorizonDesign
 from .._design.response import Classes
 from .._families.auxiliary import Auxiliary
 from .._model.group_block import group_sds
@@ -19,6 +20,7 @@ from .._predictive.decisions import only_for_classes
 from .._predictive.extrapolation import ExtrapolationCheck
 from .._predictive.predictor import Predictor
 from .._predictive.regressor import Regressor
+from .._predictive.risk import RiskPredictor
 from .._predictive.terms.hyperparameters import KernelDraws
 from .._predictive.terms.imputation import Imputations
 from .._predictive.terms.tempering import Tempering
@@ -45,6 +47,8 @@ class Projected:
     size: int | None
     #: The whole of the model that was sampled. No file holds it.
     full: "FittedModel | None" = None
+    #: Each vector's relevance by the guide, which ranks them. None in a file before format 7.
+    relevance: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -76,8 +80,32 @@ class FittedModel:
     source: Source | None = None
     #: Only if the training rows are withheld.
     digest: Digest | None = None
+    #: The main part's fitted terms by expectation propagation, with a fixed seed. Relevance
+    #: vectors are selected by them, so that those depend on the data alone.
+    guide: Predictor | None = None
+    #: If this is the classifier of an event by a time, the model of the lifetimes.
+    lifetimes: "FittedModel | None" = None
     #: What `once_per_model` has worked out. A copy made by `replace` starts with nothing.
     cache: dict[Any, Any] = field(default_factory=dict, init=False)
+
+    @property
+    def origin(self) -> "FittedModel":
+        """The model that was fitted: this one, or that of the lifetimes."""
+        return self.lifetimes or self
+
+    def like_own(self, of_origin: Predictor) -> Predictor:
+        """Make another predictor of the `origin` predict what this model does."""
+        own = self.predictor
+        return own.for_lifetimes(of_origin) if isinstance(own, RiskPredictor) else of_origin
+
+    def itself_for(self, purpose: str) -> "FittedModel":
+        """This model, unless it only stands for one of lifetimes."""
+        if self.lifetimes:
+            raise RVMValueError(
+                f"{purpose} belongs to the lifetime fit, {self.design.formula!r}, of which "
+                "this is at_time(). Call it on that fit."
+            )
+        return self
 
     @property
     def reference(self) -> Predictor:
@@ -244,6 +272,15 @@ def once_per_model(work: Callable[..., _Result]) -> Callable[..., _Result]:
         return result
 
     return kept
+
+
+@once_per_model
+def at_time(model: FittedModel, time: float) -> FittedModel:
+    """The classifier of whether a lifetime has ended by this time."""
+    model.lifetimes_for("at_time()", None)
+    design = HorizonDesign.of(model.design, time)
+    predictor = RiskPredictor.of(model.predictor, design.response, time)
+    return replace(model, design=design, predictor=predictor, lifetimes=model)
 
 
 @once_per_model

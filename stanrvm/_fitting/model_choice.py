@@ -87,6 +87,21 @@ def candidates_for(spec: Spec, design: Design) -> Candidates:
     y, weight, with_kernel = rows.y, rows.weight, Role.KERNEL in design.encoder.layout.role
     if family.has_classes:
         return Candidates.among(family)
+    if family.has_censoring:
+        role, named = (
+            design.encoder.layout.role,
+            None if spec.response.family == "auto" else family,
+        )
+        if Role.LINEAR in role and Role.NOISE in role and not named:
+            raise RVMValueError(
+                "With linear() terms Surv() has proportional hazards, and no scale for noise= "
+                "to vary. Name family='weibull' or 'lognormal', whose coefficients are on log "
+                "time."
+            )
+        is_on_log_time = Role.NOISE in role or bool(design.encoder.offsets)
+        return candidates.of_lifetimes(
+            named, y, weight, has_linear=Role.LINEAR in role, is_on_log_time=is_on_log_time
+        )
     if chooses_any_family(spec, design):
         return candidates.supported_families(y, weight)
     if spec.response.family == "auto" and not family.call:
@@ -157,7 +172,8 @@ class _Rounds:
         self.data = data.take(masses.split(data.rows.y)[0][0]) if masses else data
         self.likelihood = Likelihood.of(options.first, self.data, centred=spec.basis != "raw")
         self.learnt: BasisKernel | None = None
-        self.learns_noise = learns_noise(spec, options.first) and has_kernel(self.data)
+        may_vary = any(learns_noise(spec, family) for family in options.starts)
+        self.learns_noise = may_vary and has_kernel(self.data)
         has_choice = (
             len(options.costs) > 1 or options.learns_shape or Role.NOISE in data.layout.role
         )

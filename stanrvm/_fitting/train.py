@@ -11,19 +11,20 @@ from .._design.response import Numbers
 from .._engines import ep
 from .._engines.registry import ENGINES
 from .._engines.settings import Settings
+from .._families.auxiliary import Auxiliary
 from .._families.bounds import Bounds
 from .._families.family import Family
 from .._model.diagnostics import Diagnostics
 from .._model.group_block import GroupBlock
-from .._model.posterior import Posterior
+from .._model.posterior import Draws, Posterior
 from .._model.problem import Problem
 from .._predictive import mixture
 from .._predictive.predictor import Predictor
-from .._support.arrays import to_five_digits
+from .._support.arrays import Array, to_five_digits
 from .._support.blas_threads import ONE_BLAS_THREAD
 from .._support.errors import RVMValueError
 from ..priors import Hierarchical, Prior
-from .assembly import assemble_predictor
+from .assembly import assemble_predictor, fitted_predictor
 from .bounds import learn_bounds
 from .model import FittedModel
 from .model_choice import SelectedModel, choose_model
@@ -36,6 +37,8 @@ _REFIT_DRAWS = 400
 #: The draws of more classes or weights than these are rounded, or a saved fit would be tens of
 #: megabytes.
 _MOST_CLASSES_IN_FULL, _MOST_WEIGHTS_IN_FULL = 3, 500
+#: Enough to average a probability over, in order to select vectors.
+_GUIDE_DRAWS = 100
 _CHOOSING = "Choosing the basis"
 
 
@@ -89,6 +92,11 @@ def _trained(spec: Spec, design: Design, settings: Settings, asked: Spec) -> Fit
         design = _with_family(design, chosen.family)
         main, *others = _part_designs(design)
         predictor, posterior, prior = _fitted(spec, main, chosen, settings)
+        guide = (
+            None
+            if asked is not spec
+            else _guide(spec, main, chosen, predictor, posterior, settings)
+        )
         fits = list(_fitted_beside(posterior, spec, asked, others, settings))
         predictor = mixture.composed(design.response, [predictor, *(part for part, _ in fits)])
         if isinstance(design.response, Numbers) and design.response.is_chosen:
@@ -101,7 +109,7 @@ def _trained(spec: Spec, design: Design, settings: Settings, asked: Spec) -> Fit
     posterior = replace(posterior, diagnostics=Diagnostics._worst_of(runs))
     in_force, design = None if engine.prunes else prior, replace(design, training=training)
     return FittedModel(
-        spec, design, predictor, posterior, in_force, settings.seed, chosen.scale
+        spec, design, predictor, posterior, in_force, settings.seed, chosen.scale, guide=guide
     )
 
 
@@ -131,6 +139,45 @@ def _fitted(
     if (groups := GroupBlock.of(basis)) and groups.origin.any():
         posterior = posterior.reported_as(groups.at_users_origin(posterior.draws))
     return predictor, posterior, prior
+
+
+def _guide(
+    spec: Spec,
+    design: Design,
+    chosen: SelectedModel,
+    fitted: Predictor,
+    posterior: Posterior,
+    settings: Settings,
+) -> Predictor | None:
+    """The fitted terms by expectation propagation with a fixed seed, if vectors are
+    selected."""
+    selected, block = chosen.selected, fitted.kernel_block
+    if ENGINES[spec.engine].prunes or block.is_raw or not block.size:
+        return None
+    prior = Hierarchical(mu_mean=selected.log_alpha)
+    if posterior.method.startswith(ep.METHOD) and selected.problem.size > ep.MANY_WEIGHTS:
+        # Another run would take seconds. Its draws come in opposite pairs about the mode.
+        draws, basis = posterior.draws, fitted.basis
+        return fitted_predictor(design, chosen, basis, _at_centre(draws, selected.problem))
+    fixed = replace(settings, seed=0, chains=1, draws=_GUIDE_DRAWS)
+    drawn = _posterior(replace(spec, engine="ep"), selected, prior, fixed)
+    basis, drawn = chosen.scale.restored(selected.basis, drawn, selected.problem)
+    return fitted_predictor(design, chosen, basis, drawn.draws)
+
+
+def _at_centre(draws: Draws, problem: Problem) -> Draws:
+    """One draw, about which those of a normal approximation are symmetric."""
+    parameters = {p.name: p for p in (*problem.family.inferred, *problem.group_sds)}
+
+    def centre(values: Array, parameter: Auxiliary | None = None) -> Array:
+        free = parameter.unconstrained(values) if parameter else values
+        mean = free.mean(axis=(0, 1), keepdims=True)
+        return parameter.constrained(mean) if parameter else mean
+
+    scalars = {
+        name: centre(values, parameters.get(name)) for name, values in draws.scalars.items()
+    }
+    return Draws(centre(draws.w), centre(draws.alpha), scalars, centre(draws.b))
 
 
 def _part_designs(design: Design) -> list[Design]:

@@ -35,7 +35,8 @@ _QUANTILES = 33
 #: Independent weights on a kernel's columns give a smoother prior than that kernel. Narrowing
 #: the columns by this factor about makes up for it.
 _NARROWING = 1.5
-#: Centres go where kriging finds most, by the square of that over its mean, within these limits.
+#: Centres go where kriging finds most, by the square of that over its mean, within these
+#: limits.
 _LEAST_NEED, _MOST_NEED = 0.3, 6.0
 #: Lloyd's steps. The centres have then left the rows that they started at.
 _LLOYD_STEPS = 4

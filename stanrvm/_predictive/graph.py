@@ -4,12 +4,14 @@ import numpy as np
 
 from .._basis.noise_basis import MEAN
 from .._families.family import Family
+from .._families.flexible import MEAN_GRID, Flexible
 from .._families.ordinal import cutpoints
 from .._families.power_transform import PowerTransform
 from .._families.transformed import mean_quadrature
 from .._onnx.basis import scaled
 from .._onnx.encoder import Encoded
 from .._onnx.graph import Tensor
+from .._support.arrays import Array
 from .predictor import LARGEST_LOG_RATIO, Predictor
 from .terms.groups import GroupEffects
 
@@ -34,8 +36,10 @@ def _means(predictor: Predictor, family: Family, rows: Encoded, eta: Tensor) -> 
     steadied = groups.over_new_groups_in_graph(eta, rows, family) if groups else eta
     if quadrature := mean_quadrature(family, predictor.aux):
         transform, steps, weights = quadrature
-        sd = _dispersion(predictor, rows, eta)
+        sd = row_dispersion(predictor, rows, eta)
         return (_inverse(transform, steadied + sd * steps) * weights).sum()
+    if isinstance(family, Flexible):
+        return tabulated(steadied, MEAN_GRID, family.log_means(predictor.aux)).bounded_exp()
     if family.link == "log":
         return (steadied + _log_mean_ratio(predictor, family, rows, eta)).bounded_exp()
     if family.is_ordered:
@@ -58,12 +62,22 @@ def _log_mean_ratio(
     table = np.log(family.mean(0 * _DISPERSIONS, {family.dispersion.name: _DISPERSIONS}))
     if not table.any():
         return np.zeros(1)
-    place = (_dispersion(predictor, rows, eta) / _DISPERSIONS[1]).clip(0, len(table) - 2)
-    below = place.apply("Floor")
-    return below.looked_up(table) + (place - below) * below.looked_up(np.diff(table))
+    return tabulated(row_dispersion(predictor, rows, eta), _DISPERSIONS, table[:, None])
 
 
-def _dispersion(predictor: Predictor, rows: Encoded, eta: Tensor) -> Tensor:
+def tabulated(values: Tensor, grid: Array, table: Array) -> Tensor:
+    """A function that is linear between the points of an even grid, and beyond its ends.
+
+    `table` is (point, draw), or has one column for every draw.
+    """
+    place = (values - grid[0]) / (grid[1] - grid[0])
+    below = place.is_nan().where(0, place).clip(0, len(grid) - 2).apply("Floor")
+    at = below + len(grid) * np.arange(table.shape[1])[:, None]
+    low, high = (side.looked_up(table.T.ravel()) for side in (at, at + 1))
+    return low + (place - below) * (high - low)
+
+
+def row_dispersion(predictor: Predictor, rows: Encoded, eta: Tensor) -> Tensor:
     assert predictor.family.dispersion
     typical = eta.graph.constant(predictor.aux[predictor.family.dispersion.name][:, None])
     if (noise := predictor.noise) is None:

@@ -405,7 +405,7 @@ class Predictor:
         return self.family.explains_link and not is_chosen
 
     @cached_property
-    def _one_draw(self) -> "Predictor":
+    def one_draw(self) -> "Predictor":
         return self.without(Imputations).at_posterior_mean()
 
     def explained(self, inputs: Inputs) -> Array:
@@ -414,12 +414,16 @@ class Predictor:
         """
         if self.explains_link:
             return self.mean_link(inputs).reshape(len(inputs), -1)
-        return self._one_draw.given(self._seen(inputs)).point()[:, None]
+        return self.one_draw.given(self._seen(inputs)).point()[:, None]
+
+    def explained_at(self, inputs: Inputs, eta: Array) -> Array:
+        """What reasons would be parts of, if some rows had this one draw of eta."""
+        return eta if self.explains_link else self.in_sample.one_draw.given(inputs, eta).mean
 
     def unexplained(self, inputs: Inputs) -> Array:
         """What the draws and any unknown terms add to `explained`, as (row, output)."""
         rest, rows = np.zeros((len(inputs), self.family.outputs)), np.arange(len(inputs))
-        is_linear = all(term.is_linear_in_draws for term in self._one_draw.terms)
+        is_linear = all(term.is_linear_in_draws for term in self.one_draw.terms)
         if is_linear and (self.explains_link or self.family.link == "identity"):
             rows = rows[inputs.unknown.any(axis=1)]  # The others have nothing left.
         for chunk, given in self.chunks(taken := inputs.take(rows)):

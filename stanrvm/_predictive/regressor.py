@@ -8,13 +8,16 @@ import numpy as np
 import pandas as pd
 
 from .._design.columns import Table
+from .._families.flexible import Flexible
 from .._support.arguments import one_of
 from .._support.arrays import Array, central_interval
+from .._support.errors import warn
+from .._support.wording import located
 from .conditional import Conditional, average
 from .decisions import refuse_for_numbers
 from .extrapolation import ExtrapolationCheck
 from .predictor import Predictor, Reducer
-from .scores import at_most
+from .scores import at_most, share_beyond
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,18 @@ class Regressor:
         if predictor.family.link == "identity":  # The mean is then linear in the weights.
             predictor = self._at_mean
         means = self.extrapolation.by_row(predictor, table, Conditional.point)
+        if isinstance(family := predictor.family, Flexible):
+            self._warn_of_long_lives(table, float(np.exp(family.knots[-1])))
         return predictor.response.decode(means, table.frame.index)
+
+    def _warn_of_long_lives(self, table: Table, last: float) -> None:
+        shares = self._at_mean.by_row(table, lambda given: share_beyond(given, last))
+        if (is_mostly := shares > 0.5).any():
+            warn(
+                f"Most of the mean life lies past the last event, near {last:.4g}, where the "
+                f"baseline is only assumed ({located(table.frame.index, is_mostly)}). Use "
+                "predict_survival() or at_time() for what the data can show."
+            )
 
     def interval(self, table: Table, prob: float, of: str | None) -> pd.DataFrame:
         kinds = ("mean",) if self.predictor.family.has_trials else ("observation", "mean")

@@ -13,6 +13,8 @@ from .predictor import Predictor
 
 #: Some thousands of draws cannot tell a smaller probability from 0.
 _LEAST_LEVEL = 1e-4
+#: Times enough for the area under a survival curve, to about 1% of the follow-up.
+_TIMES = 50
 
 
 @dataclass(frozen=True)
@@ -105,3 +107,10 @@ def at_most(given: Conditional, values: Array, weights: Array | None = None) -> 
 def score(predictor: Predictor, rows: Rows) -> Scores:
     response, chunks = predictor.response, predictor.chunks(rows)
     return Scores.joined([score_chunk(response, rows.y[at], given) for at, given in chunks])
+
+
+def share_beyond(given: Conditional, last: float) -> Array:
+    """For lifetimes, given one draw: the share of each row's mean life that lies
+    past `last`."""
+    times = last * (np.arange(_TIMES) + 0.5) / _TIMES
+    return 1 - last * (1 - at_most(given, times)).mean(axis=1) / given.mean[:, 0]

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from .._evaluation import scoring
+from .._evaluation.by_group import metrics_by_group
 from .._evaluation.constant import constant_metrics
 from .._evaluation.regression import THIRDS
 from .._fitting.model import FittedModel
@@ -17,6 +18,7 @@ from .printable import Printable
 from .sections import (
     Grid,
     Section,
+    cell,
     metric,
     percent,
     with_interval,
@@ -24,6 +26,7 @@ from .sections import (
 )
 
 ON_NEW_ROWS = "The fit's predictions of the rows that were given."
+_CENSORED = "Rows that were censored earlier are left out, and the rest weighted for them."
 
 _OF_PROBABILITIES = {
     "roc_auc": "ROC AUC",
@@ -43,6 +46,18 @@ _OF_NUMBERS = {
     "crps": "CRPS",
     "log_predictive_density": "log predictive density",
 }
+#: The first few of these that a response has are printed for each subgroup.
+_OF_SUBGROUPS = (
+    "roc_auc",
+    "concordance",
+    "rmse",
+    "r2",
+    "brier",
+    "calibration_intercept",
+    "log_loss",
+    "coverage",
+)
+_MOST_OF_SUBGROUPS = 3
 _OF_THIRDS = ("- where predicted low", "- in the middle third", "- where predicted high")
 
 
@@ -74,6 +89,8 @@ class Evaluation(Printable):
         caveat: A warning, if the fit could not be validated; otherwise empty.
         method: How the figures were obtained, in a sentence.
         constant: Those of `overall` that the best constant prediction of these rows has.
+        by_group: With `by=`, a row a subgroup: its `rows`, and each of `overall` with
+            `_lower` and `_upper` columns. Otherwise None.
     """
 
     confusion: pd.DataFrame
@@ -88,6 +105,7 @@ class Evaluation(Printable):
     caveat: str
     method: str = field(default=ON_NEW_ROWS, kw_only=True)
     constant: pd.Series = field(default_factory=pd.Series, kw_only=True)
+    by_group: pd.DataFrame | None = field(default=None, kw_only=True)
     #: The position of the event among two classes.
     _event: int = field(default=0, kw_only=True)
 
@@ -96,6 +114,25 @@ class Evaluation(Printable):
         if not self.confusion.empty:
             yield from confusion_sections([self])
             yield self._decisions()
+        if self.by_group is not None:
+            yield self._subgroups(self.by_group)
+
+    def _subgroups(self, table: pd.DataFrame) -> Grid:
+        names = [name for name in _OF_SUBGROUPS if name in table][:_MOST_OF_SUBGROUPS]
+        rows = [
+            [
+                ", ".join(map(cell, key if isinstance(key, tuple) else [key])),
+                f"{row['rows']:,.0f}",
+                *(with_interval(row[n], row[f"{n}_lower"], row[f"{n}_upper"]) for n in names),
+            ]
+            for key, row in table.iterrows()
+        ]
+        header = [
+            ", ".join(map(str, table.index.names)),
+            "rows",
+            *(_OF_NUMBERS.get(n, n) for n in names),
+        ]
+        return Grid(f"Each subgroup, with {percent(self.prob)} intervals", [header], rows)
 
     def _decisions(self) -> Grid:
         rows = [[t, self._overall(n)] for n, t in OF_DECISIONS.items() if n in self.overall]
@@ -110,7 +147,11 @@ class Evaluation(Printable):
         return counted(self.rows, "row")
 
     def _note(self) -> str:
-        return f"By {self.method} {self.caveat}".strip() if self.leave_one_out else ""
+        return (
+            f"By {self.method} {self.caveat}".strip()
+            if self.leave_one_out
+            else self.method.removeprefix(ON_NEW_ROWS).strip()
+        )
 
 
 def evaluation(
@@ -119,19 +160,26 @@ def evaluation(
     decision: Any,
     prob: float,
     weights: Any = None,
+    by: Any = None,
 ) -> Evaluation:
     response = model.design.response
     scoring.check_decision(response, decision)
+    by_group = (
+        None if by is None else metrics_by_group(model, frame, decision, prob, weights, by)
+    )
     found, decision = scoring.scored_for(decision, model, frame, weights)
     tables = scoring.tabulate(response, found, decision, prob)
+    method = validation.method(model) if frame is None else ON_NEW_ROWS
+    method += f" {_CENSORED}" if model.lifetimes else ""
     return Evaluation(
         **vars(tables),
         prob=prob,
         rows=len(model.design.rows if frame is None else found.rows),
         leave_one_out=frame is None,
         caveat=validation.caveat(model) if frame is None else "",
-        method=validation.method(model) if frame is None else ON_NEW_ROWS,
+        method=method,
         constant=constant_metrics(response, found.rows).filter(tables.overall.index),
+        by_group=by_group,
         _event=response.event_position,
     )
 

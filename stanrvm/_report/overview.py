@@ -5,13 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._basis.feature_block import whole_kernel
 from .._design.design import Design
 from .._design.response import Classes, Numbers
 from .._evaluation.coefficients import has_noise_formula
 from .._evaluation.parameters import aux_means, dispersion_range
 from .._families.auxiliary import Auxiliary
-from .._fitting.model import FittedModel
+from .._fitting.model import FittedModel, once_per_model
 from .._fitting.model_choice import candidates_for, learns_noise
+from .._predictive.predictor import Predictor
 from .._support.wording import counted, listed, quoted
 from ..priors import Generic
 from .sections import Facts, amount
@@ -22,14 +24,20 @@ _WITHHELD = (
 )
 #: More classes than this would not fit a line.
 _MOST_LISTED = 5
+#: Enough for a ratio of widths to about 1%.
+_ROWS_FOR_WIDTH, _DRAWS_FOR_WIDTH = 300, 400
 
 
 def overview(model: FittedModel) -> Facts:
     if model.digest:
         kept = model.digest.overview
         return Facts(kept.title, [*kept.items, _WITHHELD])
-    facts = model_and_data(model)
-    return Facts(facts.title, [*facts.items, *_how_it_ran(model)])
+    facts, design = model_and_data(model.origin), model.design
+    if model.lifetimes and isinstance(response := design.response, Classes):
+        share = response.totals[1] / response.totals.sum()
+        outcome = f"{response.name}, which Kaplan-Meier puts at {share:.1%} of the rows"
+        facts = Facts(facts.title, [facts.items[0], ("Outcome", outcome), *facts.items[1:]])
+    return Facts(facts.title, [*facts.items, *_how_it_ran(model.origin)])
 
 
 def _how_it_ran(model: FittedModel) -> list[tuple[str, str]]:
@@ -55,7 +63,8 @@ def model_and_data(model: FittedModel) -> Facts:
         *_groups(design),
         *_sampling(model),
         *_family(model),
-        *[("Basis", f"{block.kernel.describe()}, {centres}")] * model.has_kernel,
+        *[("Basis", f"{whole_kernel(model.predictor.basis).describe()}, {centres}")]
+        * model.has_kernel,
     ]
     if cold := model.tempering:
         text = (
@@ -65,13 +74,31 @@ def model_and_data(model: FittedModel) -> Facts:
     if sparse := model.projected:
         source = counted(sparse.reference.kernel_block.size, "centre")
         kept = f"{sparse.explained:.1%} of the information (mean KL {sparse.kl:.2g} per row)"
-        items.append(("Sparse", f"projected from {source}, keeping {kept}"))
+        width = f"intervals for a linear predictor are {_relative_width(model):.0%} as wide"
+        items.append(
+            ("Sparse", f"projected from {source}, keeping {kept}; {width} as the full fit's")
+        )
     kind = f"{type(prior).__name__.lower()} prior" if prior else "maximum evidence"
     title = f"Relevance vector machine, {kind}"
     if not model.has_kernel:
         mixed = "mixed " if design.encoder.layout.groups else ""
         title = f"Bayesian generalised linear {mixed}model"
     return Facts(title, items)
+
+
+@once_per_model
+def _relative_width(sparse: FittedModel) -> float:
+    """A sparse fit's mean posterior sd of the linear predictor, over that of its full one."""
+    rows = sparse.design.rows
+    rows = rows.take(np.arange(0, len(rows), 1 + len(rows) // _ROWS_FOR_WIDTH))
+
+    def width(predictor: Predictor) -> float:
+        eta = np.atleast_3d(predictor.thinned(_DRAWS_FOR_WIDTH).link(rows))
+        eta = eta - eta.mean(axis=2, keepdims=True) if eta.shape[2] > 1 else eta
+        return float(eta.std(axis=1).mean())
+
+    full = sparse.predictor.with_fitted_terms_of(sparse.reference)
+    return width(sparse.predictor) / max(width(full), 1e-300)
 
 
 def _missing(model: FittedModel) -> list[tuple[str, str]]:
@@ -155,12 +182,15 @@ def _family(model: FittedModel) -> list[tuple[str, str]]:
         return []
     family, means = model.design.family, aux_means(model)
     known = [f"{n} fixed at {value:g}" for n, value in family.known.items() if n not in means]
-    drawn = [f"{name} {mean:.3g}" for name, mean in means.items() if not family.is_ordered]
+    drawn = [f"{name} {mean:.3g}" for name, mean in means.items() if "[" not in name]
     response = model.design.response
     known = [] if model.design.encoder.known_sds else known
     items = [("Family", ", ".join([family.describe(response.name), *known, *drawn]))]
     if isinstance(response, Numbers) and response.is_chosen:
         items += _choice(model, response)
+    elif family.has_censoring and model.spec and model.spec.response.family == "auto":
+        is_chosen = len(candidates_for(model.spec, model.design).costs) > 1
+        items += [("Chosen", "by the evidence")] * is_chosen
     return [*items, *_noise(model)]
 
 
@@ -199,6 +229,8 @@ def _noise(model: FittedModel) -> list[tuple[str, str]]:
         return [("Noise", "no evidence that it varies")] if was_learnt else []
     name = family.dispersion.name
     low, high = dispersion_range(model, name)
+    if f"{low:.3g}" == f"{high:.3g}":
+        return [("Noise", f"{source}; {name} is {low:.3g} in 90% of the rows")]
     return [("Noise", f"{source}; {name} is {low:.3g} to {high:.3g} in 90% of the rows")]
 
 
@@ -229,6 +261,8 @@ def _run(model: FittedModel) -> str:
 def mean_in_words(model: FittedModel) -> str:
     """What a prediction is of."""
     response, family = model.design.response, model.design.family
+    if model.lifetimes:
+        return f"P({response.name})"
     if len(response.classes) == 2:
         subject = "" if isinstance(response.event, str) else f"{response.name} = "
         return f"P({subject}{quoted(response.event)})"
@@ -286,7 +320,9 @@ def priors_in_force(model: FittedModel) -> Facts:
                 for name, sd in zip(model.reference.noise_names, noise.prior_sd, strict=True)
                 if has_noise_formula(model)
             ]
-        items += [("each gap", aux_priors[0][1])] if family.is_ordered else aux_priors
+        if aux_priors and "[" in (first := aux_priors[0][0]):  # A vector's have one prior.
+            aux_priors = [(f"each {first.partition('[')[0]}", aux_priors[0][1])]
+        items += aux_priors
     if not model.has_kernel:
         return Facts(title, items)
     if shrunk:

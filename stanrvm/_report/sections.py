@@ -27,15 +27,19 @@ class Grid:
 
 
 Section = Facts | Grid
+#: Numbers between these are written out.
+_SMALLEST, _LARGEST = 1e-6, 1e10
+#: The most digits that are added to tell an interval's ends apart.
+_MOST_ADDED = 8
 
 
 def number(value: float, digits: int = 3) -> str:
-    """Fixed decimals where they show the value, otherwise an exponent."""
+    """Fixed decimals, with more for a small value and none for a large one."""
     if np.isnan(value):
         return "-"
-    if value == 0 or 10.0**-digits <= abs(value) < 1e5:
-        return f"{value:.{digits}f}"
-    return f"{value:.1e}"
+    size = abs(value)
+    is_plain = size == 0 or (10.0 ** (1 - digits) <= size < 1e3 or (not digits and size < 1e3))
+    return f"{value:.{digits}f}" if is_plain else f"{value:{_form(size)}}"
 
 
 def amount(value: float) -> str:
@@ -43,18 +47,34 @@ def amount(value: float) -> str:
     return f"{value:,.0f}" if float(value).is_integer() else f"{value:,.2f}"
 
 
-def _form(size: float) -> str:
-    return ".3f" if size == 0 or 1e-3 <= size < 100 else ".4g" if 100 <= size < 1e4 else ".2e"
+def _form(size: float, more: int = 0) -> str:
+    """Three decimals, but from two to four significant digits where that is too few or many.
+
+    Only a value that nobody would write out gets an exponent.
+    """
+    if size and not _SMALLEST <= size < _LARGEST:
+        return f".{2 + more}e"
+    leading = int(np.floor(np.log10(size))) if size else 0
+    decimals = (
+        1 - leading if leading < -2 else min(max(3 - leading, 0), 3) if leading > 1 else 3
+    )
+    return f"{',' * (leading > 3)}.{decimals + more}f"
 
 
 def metric(value: float) -> str:
     return "undefined" if np.isnan(value) else f"{value:{_form(abs(value))}}"
 
 
+def telling_apart(lower: float, upper: float) -> str:
+    """The shortest format in which an interval's ends differ, if they do."""
+    forms = [_form(max(abs(lower), abs(upper)), more) for more in range(_MOST_ADDED + 1)]
+    return next((form for form in forms if f"{lower:z{form}}" != f"{upper:z{form}}"), forms[0])
+
+
 def with_interval(value: float, lower: float, upper: float) -> str:
     if np.isnan(value):
         return "undefined"
-    form = _form(max(abs(lower), abs(upper)))
+    form = telling_apart(lower, upper)
     return f"{value:{form}} [{lower:{form}}, {upper:{form}}]"
 
 

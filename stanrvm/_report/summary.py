@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._evaluation import coefficients, model_checks, parameters, scoring
+from .._design.response import Numbers
+from .._evaluation import coefficients, lifetimes, model_checks, parameters, scoring
 from .._explain.effects import leading_effects
+from .._explain.interactions import clear_interactions
 from .._explain.leading_vectors import ADDED, leading_table
-from .._explain.relevance_vectors import ADDED_COLUMNS, model_of_vectors, relevance_vectors
+from .._explain.relevance_vectors import ADDED_TO_VECTORS, model_of_vectors, relevance_vectors
 from .._fitting.model import FittedModel
+from .._predictive.scores import share_beyond
 from .._support.wording import counted, quoted
 from .._validation import loo, validation
 from . import overview
@@ -25,6 +28,7 @@ from .sections import (
     cell,
     number,
     percent,
+    telling_apart,
     with_interval,
     without_blank_columns,
 )
@@ -53,9 +57,15 @@ class Summary(Printable):
         group_effects: As `Fit.group_effects()`, if there are group terms.
         effects: As `Fit.effects()` for the leading columns and levels, largest first.
         leading_vectors: The first five of `relevance_vectors`, with the direction of each
-            one's `pull`; for a number, the `amount` by which it moves the mean prediction when
-            a row's similarity to it rises by one sd; its most `telling` columns; and the share
-            of the linear predictor's variance that is `explained` with those above it.
+            one's `pull`; for a number, the `amount` by which the mean prediction of the
+            rows that are nearest to it exceeds that of all the rows; its most `telling`
+            columns; and the share of the linear predictor's variance that is `explained` with
+            those above it.
+        interactions: The rows of `Fit.interactions()` that are clear: their intervals lie above
+            0.5% of the variance.
+        survival: For lifetimes, the cross-validated `predicted` survival of each third of the
+            rows by risk, at the events' deciles, beside Kaplan-Meier's, `observed`. Otherwise
+            None.
     """
 
     parameters: pd.DataFrame
@@ -76,6 +86,8 @@ class Summary(Printable):
     effects: pd.DataFrame
     leading_vectors: pd.DataFrame
     later: Evaluation | None
+    interactions: pd.DataFrame
+    survival: pd.DataFrame | None
 
     def _sections(self, *, shows_rows: bool = True) -> Iterator[Section]:
         yield self._facts
@@ -86,8 +98,12 @@ class Summary(Printable):
                 evaluation for evaluation in (self.evaluation, self.balanced) if evaluation
             ]
             yield from confusion_sections(rules, with_totals=True)
+        if self.survival is not None:
+            yield _survival(self.survival)
         if len(self.effects):
             yield self._effects()
+        if len(self.interactions):
+            yield self._interactions()
         if shows_rows and len(self.leading_vectors):
             yield self._vectors()
         yield self._posterior()
@@ -112,10 +128,20 @@ class Summary(Printable):
         title += f": average change in {self._mean}, with {percent(self.prob)} intervals"
         return Grid(title, [], rows, naming=names.shape[1])
 
+    def _interactions(self) -> Grid:
+        rows = [
+            [f"{first} and {second}", with_interval(*shares)]
+            for first, second, *shares in self.interactions.iloc[:_EFFECTS].to_numpy()
+        ]
+        title = (
+            "Clear interactions: the share of the linear predictor's variance that needs both"
+        )
+        return Grid(title, [], rows)
+
     def _posterior(self) -> Grid:
         hidden = set(() if self.group_effects is None else self.group_effects.index)
         names = self.parameters.index
-        hidden.update(self._learnt_noise)
+        hidden.update(self._learnt_noise, (n for n in names if n.startswith("baseline_slope[")))
         scalars = [n for n in names if not n.startswith(("w[", "alpha[")) and n not in hidden]
         intercepts = [n for n in names if n == "w[0]" and self.coefficients is None]
         shown = self.parameters.loc[
@@ -125,7 +151,12 @@ class Summary(Printable):
         header = ["", "mean", "sd", percent(tail), percent(1 - tail)]
         header += ["R-hat", "bulk ESS", "tail ESS"]
         rows = [
-            [str(name), *map(number, row.iloc[:5]), *(number(n, 0) for n in row.iloc[5:])]
+            [
+                str(name),
+                *_estimate(*row.iloc[:4]),
+                number(row.iloc[4]),
+                *(number(n, 0) for n in row.iloc[5:]),
+            ]
             for name, row in shown.iterrows()
         ]
         if shown.rhat.isna().all():
@@ -137,7 +168,8 @@ class Summary(Printable):
 
     def _vectors(self) -> Grid:
         table = self.leading_vectors
-        response = table.iloc[:, -1 - ADDED_COLUMNS - len(ADDED)]
+        response = table.iloc[:, -1 - ADDED_TO_VECTORS - len(ADDED)]
+        nearest = table.iloc[:, -1 - len(ADDED)]
         pulls, amounts, telling, _ = (table.iloc[:, j] for j in range(-len(ADDED), 0))
         pulls_home = [
             pull == f"to {quoted(y)}" for pull, y in zip(pulls, response, strict=True)
@@ -146,6 +178,7 @@ class Summary(Printable):
             [
                 cell(table.index[i]),
                 cell(response.iloc[i]),
+                counted(int(nearest.iloc[i]), "row"),
                 ""
                 if all(pulls_home)
                 else pulls.iloc[i]
@@ -157,8 +190,47 @@ class Summary(Printable):
         count = len(self.relevance_vectors)
         title = f"Relevance vectors: {count:,}{self._reproduced}"
         title += f". The first {len(table)}:" if count > len(table) else ""
-        header = [["row", str(response.name), "pull", "what sets it apart"]]
-        return without_blank_columns(Grid(title, header, rows, naming=4))
+        header = [["row", str(response.name), "nearest to", "pull", "what sets it apart"]]
+        notes = [f"A pull is {self._mean} in its nearest rows, against that in all of them."]
+        notes = notes if amounts.notna().any() else []
+        return without_blank_columns(Grid(title, header, rows, notes, naming=5))
+
+
+def _estimate(mean: float, sd: float, lower: float, upper: float) -> list[str]:
+    form = telling_apart(lower, upper)
+    return [f"{mean:{form}}", number(sd), f"{lower:{form}}", f"{upper:{form}}"]
+
+
+def _survival(table: pd.DataFrame) -> Grid:
+    times = table.index.unique("time")
+    times = times[np.unique(np.round(np.array([0.125, 0.5, 1]) * (len(times) - 1)).astype(int))]
+    rows = [
+        [str(group), *("{} ({})".format(*map(number, table.loc[group, t])) for t in times)]
+        for group in table.index.unique("group")
+    ]
+    title = "Survival of each third of the rows, held out: predicted (Kaplan-Meier)"
+    return Grid(title, [["", *(f"past {cell(t)}" for t in times)]], rows)
+
+
+def _survival_table(model: FittedModel) -> pd.DataFrame | None:
+    if not isinstance(response := model.design.response, Numbers) or not len(response.horizons):
+        return None
+    data = scoring.scored(model, None)
+    return lifetimes.survival_table(data.rows, data.scores, response.horizons)
+
+
+def _long_lives(model: FittedModel) -> list[tuple[str, str]]:
+    """A note, if a typical row's mean life lies mostly past the last event."""
+    rows = model.design.rows
+    if not model.design.family.has_censoring:
+        return []
+    last, chunks = rows.y[rows.y[:, 1] > 0, 0].max(), model.predictor.one_draw.chunks(rows)
+    if np.median(np.concatenate([share_beyond(given, last) for _, given in chunks])) <= 0.5:
+        return []
+    text = "most of a typical mean lifetime lies past the last event, where the curve is only"
+    return [
+        ("Note", f"{text} assumed. at_time(t) gives risks and effects that the data can show")
+    ]
 
 
 def _reproduced(model: FittedModel) -> str:
@@ -167,10 +239,12 @@ def _reproduced(model: FittedModel) -> str:
 
 
 def summary(model: FittedModel, prob: float) -> Summary:
-    facts, priors = overview.overview(model), overview.priors_in_force(model)
+    facts, priors = overview.overview(model), overview.priors_in_force(model.origin)
     is_scored = bool(validation.validation(model)) or loo.has_enough_draws(model)
     is_imbalanced = is_scored and scoring.is_imbalanced(model.design.response)
+    origin = model.origin
     notes = [("Note", advice)] if (advice := model_checks.family_advice(model)) else []
+    notes += _long_lives(model)
     method = model.posterior.method
     is_said = ("Run", method) in facts.items
     notes.append(
@@ -179,7 +253,7 @@ def summary(model: FittedModel, prob: float) -> Summary:
     encoder = model.design.encoder
 
     def table_of(draws: Any) -> pd.DataFrame:
-        return parameters.posterior_table(draws(model), prob)
+        return parameters.posterior_table(draws(origin), prob)
 
     return Summary(
         table_of(coefficients.every_parameter),
@@ -194,10 +268,12 @@ def summary(model: FittedModel, prob: float) -> Summary:
         + ".",
         overview.mean_in_words(model),
         _reproduced(model),
-        () if coefficients.has_noise_formula(model) else model.predictor.noise_names,
-        table_of(coefficients.coefficients) if coefficients.has_coefficients(model) else None,
-        parameters.group_table(model, prob) if encoder.layout.groups else None,
+        () if coefficients.has_noise_formula(origin) else origin.predictor.noise_names,
+        table_of(coefficients.coefficients) if coefficients.has_coefficients(origin) else None,
+        parameters.group_table(origin, prob) if encoder.layout.groups else None,
         leading_effects(model, None, prob),
         leading_table(model),
         later_evaluation(model, prob),
+        clear_interactions(origin, prob),
+        _survival_table(model) if is_scored else None,
     )

@@ -13,7 +13,7 @@ from .sections import Facts, Grid, Section
 WIDTH = 88
 #: A column is not wrapped to less than the first, and a longer word than the second is broken.
 _NARROWEST, _LONGEST_WORD = 14, 26
-_INTERVAL = re.compile(r"[-+.e\d]{1,11} \[[-+.e\d]{1,11}, [-+.e\d]{1,11}\]")
+_INTERVAL = re.compile(r"[-+.,e\d]{1,14} \[[-+.,e\d]{1,14}, [-+.,e\d]{1,14}\]")
 _GAP = "  "
 _FILLER = "\0"
 

@@ -1,17 +1,17 @@
 """A model on few relevance vectors, by projecting the posterior onto them.
 
-Kernel columns are added one at a time, each the one that brings the predictions closest
-to the full model's (Piironen, Paasiniemi and Vehtari, 2020), and earlier choices are then
-revised. Distance is the mean Kullback-Leibler divergence over the training rows: the log
-density that is given up, if the full model is right. All the classes share the columns, and a
-vector may pull only towards its own class (Chen, Tino and Yao, 2009).
+The kernel's columns at some training rows take the place of the whole basis, with the weights
+that bring the predictions closest to the full model's (Piironen, Paasiniemi and Vehtari, 2020).
+selection.py picks the rows. Distance is the mean Kullback-Leibler divergence over the training
+rows: the log density that is given up, if the full model is right. All the classes share the
+columns, and a vector may pull only towards its own class (Chen, Tino and Yao, 2009).
 
 Where the link is not canonical, the divergence is taken to second order: half the squared
 error in the linear predictor, times the row's Fisher information. Linear and group terms keep
 their own draws, so that no coefficient takes over what the vectors lose.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -44,19 +44,15 @@ _LEAST_FREE = 0.25
 #: a step goes as their product.
 _MOST_ROWS = 3_000
 _MOST_CANDIDATES = 1_000
-#: With more weights, revising earlier choices costs much and gains little: it is done at
-#: every fifth size, and then not at all.
-_ALWAYS_REVISED, _MOST_REVISED = 20, 60
 #: The draws over which a projected model's mean prediction is matched.
 _MATCHED_DRAWS = 500
-#: If that would leave a vector no weight, it keeps this share of what it had.
-_KEPT_PULL = 0.01
+#: A vector that this would leave no weight gets this one, which moves no prediction that
+#: counts.
+_LEAST_PULL = 1e-3
 #: How nearly a column may repeat the others. Precise numbers can tell finer differences apart.
 _RIDGE, _RIDGE_FOR_NUMBERS = 1e-6, 1e-10
 #: A fit is done when a step would gain less than this share of the divergence that is left.
 _TOLERANCE = 1e-3
-#: A new vector may push old ones out. A size is given up after this many such exchanges.
-_MOST_EXCHANGES = 30
 #: A full model this near the intercept alone has nothing to explain.
 _NIL = 1e-9
 
@@ -74,10 +70,15 @@ class Submodel:
 
 
 class Projection:
-    """Forward selection among training rows, towards one part of the full model."""
+    """One part of the full model, and the columns that it may be projected onto.
 
-    def __init__(self, part: Part) -> None:
-        full, rows = part.predictor, part.rows
+    The rows are merged and sorted, so that their order changes nothing. The `candidates` are
+    positions among those; by default the centres, and a sample of the other rows.
+    """
+
+    def __init__(self, part: Part, candidates: Array | None = None) -> None:
+        full, layout = part.predictor, part.predictor.encoder.layout
+        rows, first = part.rows.merged(layout)
         self.full, self.family, block = full, full.family, full.kernel_block
         self.observations = max(float(rows.weight.sum()), 1)
         #: The columns between the intercept and the kernel's, which keep their weights.
@@ -113,23 +114,25 @@ class Projection:
         self.target = Target(link, target[used], offset, self.share, ridge)
         self.fixed = self.full_phi[:, :1]
 
-        centres = np.flatnonzero(np.isin(part.positions, block.positions))
-        at = np.union1d(centres, weighted_sample(importance, _MOST_CANDIDATES)[0])
+        if (at := candidates) is None:
+            centres = part.rows.distinct_ids(layout)[np.isin(part.positions, block.positions)]
+            at = np.union1d(centres, weighted_sample(importance, _MOST_CANDIDATES)[0])
+        #: The candidates' positions among the merged rows, and their responses.
+        self.at, self.responses = at, rows.y[at]
         kernel = whole_kernel(full.basis)
-        plain = KernelBlock.plain(block.scaling, kernel, rows.x[at], part.positions[at])
+        plain = KernelBlock.plain(block.scaling, kernel, rows.x[at], part.positions[first[at]])
         columns = plain.columns(sample)
         mean = self.share @ columns
         sd = np.maximum(np.sqrt(self.share @ (columns - mean) ** 2), 1e-12)
         self.candidates = replace(plain, mean=mean, mixing=1 / sd)
         self.columns = (columns - mean) / sd
-        self.squares = self.columns**2
         self.signs = _allowed_signs(self.family, rows)[at]
 
         start = np.zeros((self.fixed.shape[1], self.family.outputs))
         if not self.is_quadratic:
             start[0] = self.family.intercept(rows.y, rows.offset, rows.weight)
-        coefficients = self.target.matched(self._phi(()), self.signs[:0], start, 1e-10)
-        kl = self._kl(self._phi(()), coefficients)
+        coefficients = self.target.matched(self.phi(()), self.signs[:0], start, 1e-10)
+        kl = self._kl(self.phi(()), coefficients)
         self.null = Submodel((), coefficients, kl, float(kl <= _NIL))
 
     @property
@@ -143,19 +146,6 @@ class Projection:
             groups = replace(groups, b=np.broadcast_to(groups.b.mean(axis=0), groups.b.shape))
         return full.replacing(BasisTerm(full.basis, w), groups)
 
-    def steps(self) -> Iterator[Submodel]:
-        """Sizes 0, 1, 2 and so on, for as long as a column adds something new.
-
-        The last size may come twice, the second time with better vectors.
-        """
-        step = self.null
-        yield step
-        while len((grown := self._grown(step)).chosen) > len(step.chosen):
-            step = self._revised(grown) if self._is_due_revision(len(grown.chosen)) else grown
-            yield step
-        if grown.kl < step.kl and len(grown.chosen) == len(step.chosen):
-            yield grown
-
     def is_enough(self, step: Submodel) -> bool:
         if self.is_quadratic or not self.family.has_classes:
             return step.explained >= _ENOUGH and step.kl <= _MOST_LOST
@@ -167,6 +157,16 @@ class Projection:
         mean, divergence = self.target.mean, self.target.link.divergence
         even, certain = np.zeros_like(mean), np.eye(1, self.family.outputs)
         return float(self.share @ (divergence(certain, even[:1]) - divergence(mean, even)))
+
+    def relevance(self, step: Submodel, rows: Rows) -> Array:
+        """For each of a step's columns, its sd over some rows times its weights' norm."""
+        weights, block = (
+            step.coefficients[1:] * self.unit,
+            self.candidates.take(np.array(step.chosen, np.intp)),
+        )
+        if isinstance(self.target.link, Softmax):
+            weights = weights - weights.mean(axis=1, keepdims=True)
+        return np.linalg.norm(weights, axis=1) * block.sds(rows)
 
     def best_fit(self, step: Submodel) -> Predictor:
         """The step's columns, with one draw: the coefficients nearest the full model."""
@@ -180,7 +180,7 @@ class Projection:
         is then set so that the predictions, averaged over those deviations, still match
         the full model's.
         """
-        phi, full_w = self._phi(step.chosen), self.full.w[:, ~self._held_weights] / self.unit
+        phi, full_w = self.phi(step.chosen), self.full.w[:, ~self._held_weights] / self.unit
         gram, cross = (_gram(phi, other, self.curvature) for other in (phi, self.full_phi))
         slopes = np.linalg.solve(self.target.regularised(gram), cross)
         deviations = (full_w - full_w.mean(axis=0)) @ slopes.T
@@ -190,7 +190,7 @@ class Projection:
         spread = np.atleast_3d(linear_predictor(phi, np.zeros(len(phi)), table))
         signs, tolerance = self.signs[list(step.chosen)], _TOLERANCE * step.kl / 10 + 1e-10
         centre = self.target.matched(phi, signs, step.coefficients, tolerance, spread)
-        centre += _KEPT_PULL * ~centre.any(axis=1, keepdims=True) * step.coefficients
+        centre[1:] += _LEAST_PULL * ~centre[1:].any(axis=1, keepdims=True) * signs
         if isinstance(self.target.link, Softmax):  # Only the classes' differences count.
             centre = centre - centre.mean(axis=1, keepdims=True)
         w = centre.ravel() + deviations
@@ -219,77 +219,28 @@ class Projection:
         term = BasisTerm(Basis((*like.basis.before(block.name), block)), w)
         return replace(like.replacing(term), aux=aux)
 
-    def _is_due_revision(self, vectors: int) -> bool:
-        weights = vectors * self.family.outputs
-        return weights <= _ALWAYS_REVISED or (weights <= _MOST_REVISED and vectors % 5 == 0)
+    def fitted(self, chosen: tuple[int, ...], near: Submodel) -> Submodel:
+        """Fit the submodel on some columns, starting from one that is `near` it.
 
-    def _fitted(self, chosen: tuple[int, ...], start: Array, near_kl: float) -> Submodel:
-        """Fit the submodel on those of the columns that keep a weight."""
-        phi, tolerance = self._phi(chosen), _TOLERANCE * near_kl / self.family.outputs + 1e-10
+        A column that would pull the wrong way gets no weight.
+        """
+        start = np.zeros((1 + len(chosen), self.family.outputs))
+        known = dict(zip((None, *near.chosen), near.coefficients, strict=True))
+        for coefficients, column in zip(start, (None, *chosen), strict=True):
+            coefficients[:] = known.get(column, 0)
+        phi, tolerance = self.phi(chosen), _TOLERANCE * near.kl / self.family.outputs + 1e-10
         coefficients = self.target.matched(phi, self.signs[list(chosen)], start, tolerance)
         kl = self._kl(phi, coefficients)
         explained = max(1 - kl / self.null.kl, 0) if self.null.kl > _NIL else 1.0
-        is_kept = np.r_[True, coefficients[1:].any(axis=1)]
-        kept = tuple(
-            column for column, is_used in zip(chosen, is_kept[1:], strict=True) if is_used
-        )
-        return Submodel(kept, coefficients[is_kept], kl, explained)
+        return Submodel(chosen, coefficients, kl, explained)
 
     def _kl(self, phi: Array, coefficients: Array) -> float:
         kl = self.target.divergence(phi, coefficients)
         # The noise grows to cover the misfit.
         return float(np.log1p(2 * kl) / 2) if self.is_quadratic else kl
 
-    def _with_addition(self, step: Submodel) -> Submodel:
-        if (best := self._best_addition(step)) is None:
-            return step
-        start = np.vstack([step.coefficients, np.zeros(self.family.outputs)])
-        return self._fitted((*step.chosen, best), start, step.kl)
-
-    def _grown(self, step: Submodel) -> Submodel:
-        """Add one more vector; failing that, return the best submodel that was found on the
-        way.
-        """
-        latest = step
-        for _ in range(_MOST_EXCHANGES):
-            before, latest = latest, self._with_addition(latest)
-            if len(latest.chosen) > len(step.chosen) or latest.chosen == before.chosen:
-                break
-        return latest
-
-    def _revised(self, step: Submodel) -> Submodel:
-        """Each earlier column in turn gives way to a better one, if there is one."""
-        for column in step.chosen[:-1]:
-            if column not in step.chosen:
-                continue
-            at = step.chosen.index(column)
-            rest = step.chosen[:at] + step.chosen[at + 1 :]
-            without = self._fitted(rest, np.delete(step.coefficients, 1 + at, 0), step.kl)
-            other = self._with_addition(without)
-            is_new = len(other.chosen) == len(step.chosen) and column not in other.chosen
-            if is_new and other.kl < step.kl:
-                step = other
-        return step
-
-    def _phi(self, chosen: tuple[int, ...]) -> Array:
+    def phi(self, chosen: tuple[int, ...]) -> Array:
         return np.column_stack([self.fixed, self.columns[:, list(chosen)]])
-
-    def _best_addition(self, step: Submodel) -> int | None:
-        """The column with the largest score statistic, summed over the outputs in which it
-        would pull the way that it may."""
-        phi = self._phi(step.chosen)
-        residual, curvature = self.target.derivatives(phi @ step.coefficients)
-        scores, wholes = residual.T @ self.columns, curvature.T @ self.squares
-        total = np.zeros(scores.shape[1])
-        for k, (score, whole) in enumerate(zip(scores, wholes, strict=True)):
-            root = np.sqrt(curvature[:, k])
-            is_free = np.r_[True, step.coefficients[1:, k] != 0]
-            axes = np.linalg.qr(phi[:, is_free] * root[:, None])[0]
-            new = whole - (((axes.T * root) @ self.columns) ** 2).sum(axis=0)
-            usable = (new > 10 * self.target.ridge * whole) & (score * self.signs[:, k] >= 0)
-            total[usable] += score[usable] ** 2 / new[usable] + 1e-300
-        total[list(step.chosen)] = 0
-        return int(np.argmax(total)) if total.any() else None
 
 
 def _allowed_signs(family: Family, rows: Rows) -> Array:

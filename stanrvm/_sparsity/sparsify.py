@@ -1,6 +1,9 @@
 """Choosing how many relevance vectors to keep, and making the model that has them."""
 
 from dataclasses import replace
+from itertools import islice
+
+import numpy as np
 
 from .._fitting.model import FittedModel, Projected, once_per_model
 from .._model.group_block import group_parameter_names
@@ -8,9 +11,9 @@ from .._model.rows import Rows
 from .._predictive.predictor import Part, Predictor
 from .._support.blas_threads import ONE_BLAS_THREAD
 from .._support.errors import RVMValueError, warn
-from .._support.progress import counting
 from .._support.wording import counted
 from .projection import Projection, Submodel
+from .selection import Selection
 
 
 def sparsified(model: FittedModel, size: int | None) -> FittedModel:
@@ -46,25 +49,47 @@ def with_fewest_vectors(model: FittedModel) -> tuple[FittedModel, bool]:
     return _projected(model, None) if model.has_kernel else (model, True)
 
 
-def _projected(model: FittedModel, size: int | None) -> tuple[FittedModel, bool]:
-    title, parts = (
-        model.bar_title("Choosing vectors"),
-        model.reference.split(model.design.fitted_rows),
+@once_per_model
+def selection_of(model: FittedModel) -> Selection:
+    """The selection among the main part's rows, by a posterior that no seed moves."""
+    part = main_part(model)
+    guided = replace(part, predictor=model.guide or part.predictor)
+    return Selection(
+        Projection(guided), model.vectors_kept, model.bar_title("Choosing vectors")
     )
+
+
+def main_part(model: FittedModel) -> Part:
+    """With its rows in the order of their labels, since the first of any copies
+    stands for all."""
+    part = model.reference.split(model.design.fitted_rows)[0]
+    labels = model.design.frame.index[part.positions]
+    order = np.argsort(
+        (labels if labels.dtype.kind in "iufmM" else labels.map(str)).to_numpy(), kind="stable"
+    )
+    return Part(part.predictor, part.rows.take(order), part.positions[order])
+
+
+def _projected(model: FittedModel, size: int | None) -> tuple[FittedModel, bool]:
     with ONE_BLAS_THREAD:
-        projection = Projection(parts[0])
-        if not (step := _step_of_size(projection, size, model.vectors_kept, title)):
+        selection = selection_of(model)
+        if not (guided := _step_of_size(selection, size)):
             return model, True
+        projection = Projection(main_part(model), selection.projection.at[list(guided.chosen)])
+        chosen = tuple(range(len(guided.chosen)))
+        step = projection.fitted(chosen, replace(guided, chosen=chosen))
+        parts = model.reference.split(model.design.fitted_rows)
         predictor = _with_other_terms(model.predictor, projection.projected(step), parts, size)
     of_groups = model.posterior.draws.pooled_scalars(group_parameter_names(predictor.basis))
     full = None if model.projected else model
+    relevance = selection.projection.relevance(guided, model.design.rows)
     sparse = replace(
         model,
         predictor=predictor,
         posterior=model.posterior.projected(predictor.w, predictor.aux | of_groups),
-        projected=Projected(model.reference, step.kl, step.explained, size, full),
+        projected=Projected(model.reference, step.kl, step.explained, size, full, relevance),
     )
-    return sparse, projection.is_enough(step)
+    return sparse, selection.projection.is_enough(guided)
 
 
 def sparse_predictor(
@@ -79,7 +104,7 @@ def sparse_predictor(
 def _projected_part(part: Part, size: int | None, vectors_kept: int | None) -> Predictor:
     if not len(part.predictor.kernel_block.scaling.columns):
         return part.predictor
-    step = _step_of_size(projection := Projection(part), size, vectors_kept)
+    step = _step_of_size(Selection(projection := Projection(part), vectors_kept), size)
     return projection.projected(step) if step else part.predictor
 
 
@@ -96,16 +121,13 @@ def _for_sparse_fit(sparse: Predictor, part: Part) -> Predictor:
     return sparse.with_terms(lambda term: term.for_sparse_fit(sparse, part.rows))
 
 
-def _step_of_size(
-    projection: Projection, size: int | None, kept: int | None, title: str = ""
-) -> Submodel | None:
-    """The step with `size` vectors; with no size, the first that loses little enough; and
-    failing those, the last. None if that would take as many as the evidence engine `kept`.
+def _step_of_size(selection: Selection, size: int | None) -> Submodel | None:
+    """The step with `size` vectors, or failing that the last.
+
+    With no size, the fewest that lose little enough; None if those are as many as the evidence
+    engine kept.
     """
-    for step in counting(projection.steps(), title):
-        vectors = len(step.chosen)
-        if size is None and vectors == kept:
-            return None
-        if vectors == size or (size is None and vectors and projection.is_enough(step)):
-            break
-    return step
+    fewest = selection.fewest
+    if size is None:
+        return None if len(fewest.chosen) >= (selection.most or np.inf) else fewest
+    return fewest if size == len(fewest.chosen) else [*islice(selection.path(), size + 1)][-1]

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from .._design.design import Design
+from .._design.horizon import HorizonDesign, censoring_weights
 from .._support.arrays import Array
 
 #: Up to so many independent observations, so many folds. Leaving out a larger share costs
 #: little accuracy when the rows are many.
-_FOLDS = ((500, 10), (20_000, 5), (np.inf, 3))
+_FOLDS = ((500, 10), (4_000, 5), (np.inf, 3))
 #: NumPy deals out fewer than 1e9 observations. Past this many, they go in bundles.
 _MOST_DEALT = 10**8
 
@@ -37,6 +38,8 @@ class Folds:
     @classmethod
     def of(cls, design: Design) -> "Folds":
         """Cut a fit's own folds. The seed is fixed, so that they depend on the data alone."""
+        if isinstance(design, HorizonDesign):
+            return cls.of(design.lifetimes)._at_horizon(design)
         units, rng = design.units, np.random.default_rng(0)
         count = np.minimum(units.count, max(_MOST_DEALT // len(units.count), 1))
         size = min(next(k for most, k in _FOLDS if count.sum() <= most), count.sum())
@@ -68,6 +71,14 @@ class Folds:
             fold = _dealt(np.ones(len(first), np.int64), strata, size, rng).argmax(axis=0)[unit]
         order = np.argsort(fold, kind="stable")
         return cls(order, fold[order], design.rows.weight[order])
+
+    def _at_horizon(self, design: HorizonDesign) -> "Folds":
+        """The lifetimes' folds, with the entries whose class is known, and their weights."""
+        lifetimes = design.lifetimes
+        factor = censoring_weights(lifetimes.population, design.time)
+        weight = self.held_out(lifetimes).population.weight * factor[self.position]
+        position = np.cumsum(factor > 0)[self.position] - 1
+        return Folds(position[weight > 0], self.fold[weight > 0], weight[weight > 0])
 
     def __len__(self) -> int:
         return int(self.fold.max()) + 1

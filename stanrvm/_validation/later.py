@@ -23,7 +23,7 @@ def later_rows(model: FittedModel) -> tuple[Rows, Scores] | None:
     None if there is no date, or the earlier rows cannot be fitted.
     """
     design = model.design
-    if model.spec is None or not (trends := design.encoder.trend_columns):
+    if model.spec is None or model.lifetimes or not (trends := design.encoder.trend_columns):
         return None
     rows = design.rows
     days, is_known = (

@@ -47,6 +47,8 @@ def _refits(model: FittedModel, folds: Folds) -> list[Refit]:
 @once_per_model
 def fold_predictors(model: FittedModel, folds: Folds) -> list[Predictor]:
     """For each fold, what stands in for the model's predictor, projection included."""
+    if lifetimes := model.lifetimes:  # Its folds are always those of the lifetimes.
+        return list(map(model.like_own, fold_predictors(lifetimes, Folds.of(lifetimes.design))))
     made, sparse = refits(model, folds), model.projected
     if sparse is None:
         return [refit.predictor for refit in made]

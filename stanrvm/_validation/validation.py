@@ -10,7 +10,7 @@ import numpy as np
 
 from .._design.response import Numbers
 from .._fitting.model import FittedModel, once_per_model
-from .._fitting.model_choice import learns_noise
+from .._fitting.model_choice import candidates_for, learns_noise
 from .._fitting.train import is_approximated
 from .._predictive.scores import Scores, score
 from .._support.arrays import Array
@@ -112,10 +112,10 @@ def validated(model: FittedModel, folds: Folds) -> Validation:
         raise RVMValueError(
             f"without one of its folds the rows cannot be fitted. {error}"
         ) from None
-    parts = on_threads(
-        lambda k: score(predictors[k], folds.held_out(model.design, k).rows), len(folds)
-    )
-    return Validation(folds, Scores.joined(parts), _described(model, len(folds)))
+    filled = np.unique(folds.fold)  # At a horizon, a fold may have no row whose class is known.
+    held_out = [(predictors[k], folds.held_out(model.design, k).rows) for k in filled]
+    parts = on_threads(lambda job: score(*held_out[job]), len(filled))
+    return Validation(folds, Scores.joined(parts), _described(model.origin, len(predictors)))
 
 
 def _described(model: FittedModel, folds: int) -> str:
@@ -123,7 +123,11 @@ def _described(model: FittedModel, folds: int) -> str:
     choices = ["scaling", "kernel", "centres"] if model.spec.basis != "raw" else ["basis"]
     response = model.design.response
     if model.has_kernel and isinstance(response, Numbers):
-        choices += ["family"] if response.is_chosen else []
+        choices += (
+            ["family"]
+            if len(candidates_for(model.spec, model.design).costs) > 1 or response.is_chosen
+            else []
+        )
         choices += ["noise"] if learns_noise(model.spec, response.family) else []
     choices += ["pruning"] if model.prior is None else []
     choices += ["projection"] if model.projected else []

@@ -335,7 +335,9 @@ def write(model: FittedModel) -> Document:
             "kl": sparse.kl,
             "explained": sparse.explained,
             "size": sparse.size,
+            "relevance": sparse.relevance,
         },
+        "guide": optional(_PART).write(model.guide),
         "validation": _VALIDATION.write(outcome(model).validation),
     }  # fmt: skip
 
@@ -354,7 +356,16 @@ def read(document: Document) -> FittedModel:
         labelled = Labelled(Table.of(training["frame"]), _ROWS.read(training["rows"]))
     if sparse := document["projected"]:
         reference = _read_predictor(sparse["reference"], encoder, response)
-        sparse = Projected(reference, sparse["kl"], sparse["explained"], sparse["size"])
+        sparse = Projected(
+            reference,
+            sparse["kl"],
+            sparse["explained"],
+            sparse["size"],
+            None,
+            sparse["relevance"],
+        )
+    if guide := document["guide"]:
+        guide = _PART.read(guide, encoder=encoder, response=mixture.part_responses(response)[0])
     sampling = _SAMPLING.read(training["sampling"])
     model = FittedModel(
         spec=_SPEC.read(document["spec"]),
@@ -369,6 +380,7 @@ def read(document: Document) -> FittedModel:
         projected=sparse,
         how_read=training["how_read"],
         digest=_DIGEST.read(training["digest"]),
+        guide=guide,
     )
     outcome(model).validation = _VALIDATION.read(document["validation"])
     return model

@@ -17,8 +17,10 @@ def upgraded(fit: Document) -> Document:
         shared["response"] = response | {"bounds": response["bounds"] | {"is_rounded": False}}
     return fit | {
         "scale": None,
+        "guide": None,
         "predictor": shared | _parts(predictor),
-        "projected": sparse and sparse | {"reference": _parts(sparse["reference"])},
+        "projected": sparse
+        and sparse | {"reference": _parts(sparse["reference"]), "relevance": None},
     }
 
 

@@ -9,7 +9,8 @@ from ..._design import noise
 from ..._design.design import Withheld
 from ..._design.visits import check_may_be_handed_on
 from ..._explain.relevance_vectors import (
-    ADDED_COLUMNS,
+    ADDED_TO_CENTRES,
+    ADDED_TO_VECTORS,
     centres_table,
     relevance,
     relevance_vectors,
@@ -50,7 +51,7 @@ def without_rows(model: FittedModel) -> FittedModel:
         overview=Overview(facts.title, list(facts.items)),
         extrapolation=model.task.extrapolation,
         background=background_of(model),
-        centres=_features_only(model, centres_table(model)),
+        centres=_features_only(model, centres_table(model), ADDED_TO_CENTRES),
         relevance=relevance(model),
         vectors=_vectors(model),
         labels=_modelled_labels(model),
@@ -67,6 +68,7 @@ def without_rows(model: FittedModel) -> FittedModel:
         posterior=replace(model.posterior, files={}, statistics={}, stan=None),
         projected=sparse and replace(sparse, reference=predictor, full=None),
         source=None,
+        guide=None,
         digest=digest,
     )
 
@@ -74,17 +76,19 @@ def without_rows(model: FittedModel) -> FittedModel:
 def _vectors(model: FittedModel) -> RelevanceVectors:
     vectors = relevance_vectors(model)
     block = replace(vectors.block, positions=np.arange(vectors.block.size))
-    return replace(vectors, table=_features_only(model, vectors.table), block=block)
+    return replace(
+        vectors, table=_features_only(model, vectors.table, ADDED_TO_VECTORS), block=block
+    )
 
 
-def _features_only(model: FittedModel, table: pd.DataFrame) -> pd.DataFrame:
+def _features_only(model: FittedModel, table: pd.DataFrame, added: int) -> pd.DataFrame:
     """Keep only what the kernel reads of each row: no label, response or group.
 
     Nor does a categorical column keep values that only other rows have.
     """
     read = model.design.encoder.kernel_columns
     is_kept = [str(name) in read for name in table.columns[: len(model.design.frame.columns)]]
-    kept = [*np.flatnonzero(is_kept), *range(-ADDED_COLUMNS, 0)]
+    kept = [*np.flatnonzero(is_kept), *range(-added, 0)]
     table = table.iloc[:, kept].reset_index(drop=True)
     for name, column in table.select_dtypes("category").items():
         table[name] = column.cat.remove_unused_categories()

@@ -13,20 +13,22 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure as Figure
 
 #: Okabe and Ito's colours. Series differ in dashes or markers too, so grey loses nothing.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9")
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9")
 _DASHES = ("-", "--", "-.", ":")
 _MARKERS = "o^sDvP*X<>"
-MAIN, ACCENT = _COLOURS[:2]
+#: Between these powers of ten, a tick's number is written out.
+_WRITTEN_OUT = (-6, 10)
+MAIN, ACCENT = COLOURS[:2]
 GUIDE: dict[str, Any] = {"color": "0.45", "linestyle": ":", "linewidth": 1}
 RING: dict[str, Any] = {"s": 110, "facecolors": "none", "edgecolors": "black", "zorder": 4}
 
 
 def line(series: int) -> dict[str, Any]:
-    return {"color": _COLOURS[series % 7], "linestyle": _DASHES[series % 4]}
+    return {"color": COLOURS[series % 7], "linestyle": _DASHES[series % 4]}
 
 
 def point(series: int) -> dict[str, Any]:
-    return {"color": _COLOURS[series % 7], "marker": _MARKERS[series % 10]}
+    return {"color": COLOURS[series % 7], "marker": _MARKERS[series % 10]}
 
 
 def text(value: Any, longest: int = 30) -> str:
@@ -50,15 +52,28 @@ def figure(size: tuple[float, float], *, managed: bool = True) -> Figure:
 
 def axes(ax: Axes | None, title: str, xlabel: str, ylabel: str) -> Axes:
     """Label `ax`, or new axes."""
+    from matplotlib.ticker import ScalarFormatter
+
     ax = figure((5.5, 4.2)).subplots() if ax is None else ax
     ax.set(xlabel=xlabel, ylabel=ylabel)
     ax.set_title(title, fontsize="medium", wrap=True)
+    for axis in (ax.xaxis, ax.yaxis):
+        if isinstance(formatter := axis.get_major_formatter(), ScalarFormatter):
+            formatter.set_useOffset(False)
+            formatter.set_powerlimits(_WRITTEN_OUT)
     return ax
 
 
 def legend(ax: Axes) -> Axes:
-    if entries := len(ax.get_legend_handles_labels()[1]):
-        ax.legend(fontsize="small" if entries < 6 else "x-small", ncols=1 + entries // 13)
+    handles, labels = ax.get_legend_handles_labels()
+    distinct = dict(zip(labels, handles, strict=True))
+    if entries := len(distinct):
+        ax.legend(
+            distinct.values(),
+            list(distinct),
+            fontsize="small" if entries < 6 else "x-small",
+            ncols=1 + entries // 13,
+        )
     return ax
 
 
@@ -78,7 +93,7 @@ def log_axis(ax: Axes) -> None:
     low, high = ax.get_xlim()
     ticks = ticker.LogLocator(subs=(1, 2, 5) if high / low < 1e3 else (1,))
     ax.xaxis.set_major_locator(ticks if high / low > 6 else ticker.MaxNLocator(6))
-    ax.xaxis.set_major_formatter("{x:g}")
+    ax.xaxis.set_major_formatter("{x:,.10g}")
     ax.xaxis.set_minor_locator(ticker.NullLocator())
 
 

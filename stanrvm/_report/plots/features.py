@@ -19,7 +19,7 @@ from ..._support.errors import RVMValueError
 from ..._support.subsampling import balanced_sample
 from ..._support.wording import counted, quoted
 from ..overview import mean_in_words
-from ..sections import percent
+from ..sections import cell, percent
 from . import canvas
 from .canvas import text
 from .scores import scatter_responses
@@ -43,7 +43,7 @@ def _shown_rows(model: FittedModel) -> Array:
 
 
 def _ring(model: FittedModel, ax: Axes, across: Array, up: Array) -> None:
-    if not len(at := ranked_positions(model)):
+    if model.lifetimes or not len(at := ranked_positions(model)):
         return
     label = f"relevance vectors ({len(at)})"
     if len(at) > _MOST_RINGS:
@@ -124,11 +124,9 @@ def effect(
     table, sample = comparisons.curve(name, prob, _MOST_LEVELS), comparisons.typical
     is_smooth, axis = sample.is_smooth(name), text(name)
     curves = table.groupby("class", sort=False) if "class" in table else [(None, table)]
-    if is_smooth and pd.api.types.is_timedelta64_dtype(table["value"]):
-        table["value"], axis = table["value"].dt.total_seconds() / 86_400, f"{axis} (days)"
-    elif is_smooth and isinstance(table["value"][0], datetime.time):
-        hours = [t.hour + t.minute / 60 + t.second / 3600 for t in table["value"]]
-        table["value"], axis = hours, f"{axis} (hour)"
+    if is_smooth and isinstance(first := table["value"][0], datetime.timedelta | datetime.time):
+        axis += " (hour)" if isinstance(first, datetime.time) else " (days)"
+        table["value"] = _on_axis(list(table["value"]))
     elif not is_smooth and (levels := len(sample.levels(name))) > _MOST_LEVELS:
         axis += f": the commonest {_MOST_LEVELS} of {levels:,}"
     if partners := comparisons.ties.partners(name):
@@ -157,3 +155,44 @@ def effect(
         canvas.name_ticks(ax.xaxis, list(values))
         ax.set_xlim(-0.5, len(values) - 0.5)
     return canvas.legend(ax)
+
+
+def joint_effect(model: FittedModel, features: list[Any], ax: Axes | None = None) -> Axes:
+    """Two numbers get contours.
+
+    A category gets a curve for each level, along the other column.
+    """
+    comparisons = Comparisons.of(model, None)
+    values, means = comparisons.surface(features)
+    sample, names, meaning = comparisons.typical, list(map(str, features)), mean_in_words(model)
+    if means.shape[2] > 1:
+        code = int(np.ptp(means, axis=(0, 1)).argmax())
+        means, meaning = means[..., [code]], f"P({quoted(model.design.response.by_code[code])})"
+    means, meaning = means[..., 0], text(meaning)
+    if sample.is_smooth(names[1]) and not sample.is_smooth(names[0]):
+        names, values, means = names[::-1], values[::-1], means.T
+    across, up = (
+        _on_axis(given) if sample.is_smooth(name) else np.arange(len(given))
+        for name, given in zip(names, values, strict=True)
+    )
+    if sample.is_smooth(names[1]):
+        ax = canvas.axes(ax, "Joint effect", *map(text, names))
+        filled = ax.contourf(across, up, means.T, 10, cmap="viridis")
+        ax.figure.colorbar(filled, ax=ax, label=meaning)
+        return ax
+    ax = canvas.axes(ax, "Joint effect", text(names[0]), meaning)
+    for k, (level, curve) in enumerate(zip(values[1], means.T, strict=True)):
+        style = canvas.line(k) | ({} if sample.is_smooth(names[0]) else canvas.point(k))
+        ax.plot(across, curve, label=f"{text(names[1])} = {text(cell(level))}", **style)
+    if not sample.is_smooth(names[0]):
+        canvas.name_ticks(ax.xaxis, values[0])
+    return canvas.legend(ax)
+
+
+def _on_axis(values: list[Any]) -> Any:
+    """A duration is drawn in days, and a time of day in hours."""
+    if isinstance(values[0], datetime.timedelta):
+        return [value.total_seconds() / 86_400 for value in values]
+    if isinstance(values[0], datetime.time):
+        return [t.hour + t.minute / 60 + t.second / 3600 for t in values]
+    return pd.Series(values).to_numpy()

@@ -73,11 +73,18 @@ def _six(
     scored: list[Any] = [scores.predicted, scores.residuals, scores.pit]
     if not shows_rows:
         scored = [scores.calibration, scores.pit]
+    if model.design.family.has_censoring:
+        scored = [scores.calibration, *([scores.residuals] if shows_rows else []), scores.pit]
     if has_classes:
         rule = "balanced" if is_imbalanced(model.design.response) else "most_probable"
         matrix = partial(scores.confusion_matrix, decision=rule)
         scored = [matrix, scores.precision_recall, scores.calibration]
     plots = [*plots[:2], *(partial(plot, frame=frame) for plot in scored)]
+    if model.lifetimes:
+        return [
+            *plots,
+            *(partial(p, frame=frame) for p in (scores.roc, scores.decision_curve)),
+        ][:6]
     # Independent draws from a normal approximation have no path to show.
     if model.posterior.trace or model.posterior.diagnostics.settled is None:
         plots.append(posterior.trace)

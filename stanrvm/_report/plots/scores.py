@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ..._evaluation import curves, scoring
+from ..._design.response import Numbers
+from ..._evaluation import curves, lifetimes, scoring
 from ..._evaluation.thresholds import thresholds
 from ..._explain import sparsity
 from ..._fitting.model import FittedModel
 from ..._support.arrays import Array
+from ..._support.kaplan_meier import kaplan_meier
 from ..._support.wording import quoted
 from ..sections import amount, percent
 from . import canvas
@@ -66,6 +68,8 @@ def precision_recall(model: FittedModel, frame: Frame, ax: Axes | None) -> Axes:
 def calibration(
     model: FittedModel, frame: Frame, bins: int = 8, prob: float = 0.9, ax: Axes | None = None
 ) -> Axes:
+    if model.design.family.has_censoring:
+        return _survival_by_risk(model, frame, ax)
     if not model.design.family.has_classes:
         shares = curves.coverage(model, frame)
         names = "probability of the interval", "share of rows inside"
@@ -96,6 +100,22 @@ def calibration(
     return canvas.legend(ax)
 
 
+def _survival_by_risk(model: FittedModel, frame: Frame, ax: Axes | None) -> Axes:
+    data, response = scoring.scored(model, frame), model.design.response
+    assert isinstance(response, Numbers)
+    rows, table = data.rows, lifetimes.survival_table(data.rows, data.scores, response.horizons)
+    title = f"Predicted (points) and Kaplan-Meier (steps){_source(model, frame)}"
+    ax = canvas.axes(ax, title, "time", "share surviving")
+    for series, (name, at) in enumerate(lifetimes.risk_groups(rows, data.scores).items()):
+        times = np.r_[0, np.unique(rows.y[at, 0])]
+        lasting = kaplan_meier(rows.y[at, 0], rows.y[at, 1] > 0, rows.weight[at], times)
+        ax.step(times, lasting, where="post", linewidth=1, **canvas.line(series))
+        predicted = table.loc[name].predicted
+        ax.scatter(predicted.index, predicted, 22, label=name, zorder=3, **canvas.point(series))
+    ax.set(xlim=(0, min(rows.y[:, 0].max(), 1.5 * response.horizons[-1])), ylim=(0, 1.02))
+    return canvas.legend(ax)
+
+
 def _histogram(ax: Axes, curve: curves.Calibration, edges: Array) -> None:
     """Draw the events' probabilities upwards along the foot, and the others' downwards."""
     for outcome, sign, colour in ((1, 1, canvas.ACCENT), (0, -1, "0.55")):
@@ -121,7 +141,7 @@ def decision_curve(
     title = "Decision curve" + _source(model, frame)
     ax = canvas.axes(ax, title, f"threshold on P({label})", "net benefit per row")
     ax.plot(table["fit"], label="flag by the fit", **canvas.line(0))
-    ax.plot(table["all"], label="flag all", **canvas.line(1))
+    ax.plot(table["all"], label="flag all", color="0.35", linestyle="--")
     ax.axhline(0, label="flag none", **canvas.GUIDE)
     top = table["all"].iloc[0] or 1
     ax.set(xlim=(0, table.index[-1]), ylim=(-0.25 * top, 1.1 * top))
