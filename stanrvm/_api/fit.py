@@ -441,9 +441,9 @@ class Fit(Printable):
         """Write an ONNX model that predicts as this fit does, and needs nothing of stanrvm.
 
         It has an input for each column, of shape (rows, 1): doubles, with NaN for a missing
-        value, or strings, with "" for a missing value. A date is ISO 8601 text on the clock of
-        the training dates, and a duration is days. Its output `prediction` has the
-        probabilities in the order of `classes`, or the mean.
+        value, or strings, with "" for a missing value. A date is ISO 8601 text, read as
+        `predict` reads it, and a duration is days. A row that `predict` would refuse gets NaN.
+        Its output `prediction` has the probabilities in the order of `classes`, or the mean.
         """
         design = self._fitted_model.design
         check_may_be_handed_on(design.encoder, design.formula, "to_onnx()")

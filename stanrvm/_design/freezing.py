@@ -301,9 +301,7 @@ def _check_identifier(name: str, values: Array) -> None:
             f"{remedy}"
         )
     if steps.min() == steps.max() == 1:
-        warn(
-            f"Column {name!r} numbers the rows, and '.' makes it a feature, as a time. {remedy}"
-        )
+        warn(f"Column {name!r} numbers the rows, and '.' makes it a feature. {remedy}")
 
 
 def _layout(

@@ -68,7 +68,8 @@ class HorizonDesign(Design):
         if time > last or not (rows.y[:, 0] + (rows.y[:, 1] == 0) * last > time).any():
             raise RVMValueError(
                 f"at_time({time:g}) is beyond the follow-up: no row of {name!r} is known to "
-                f"last past it, and the longest time is {last:g}. predict_survival() extrapolates."
+                f"last past it, and the longest time is {last:g}. predict_survival() "
+                "extrapolates."
             )
         if time < first:
             raise RVMValueError(

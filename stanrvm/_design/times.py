@@ -200,7 +200,7 @@ def _on_clock(name: str, column: pd.Series, zone: str | None) -> pd.DatetimeInde
     if infer_dtype(column) == "period":
         return pd.DatetimeIndex([period.start_time for period in column])
     if infer_dtype(column) == "string":
-        moments = _parsed(name, column, keeps_offsets=zone is not None)
+        moments = _parsed(name, column, zone)
     elif column.dtype == object:
         stamps = (pd.Timestamp(value) for value in column)
         return pd.DatetimeIndex(
@@ -211,13 +211,14 @@ def _on_clock(name: str, column: pd.Series, zone: str | None) -> pd.DatetimeInde
     return (moments.tz_convert(zone) if zone and moments.tz else moments).tz_localize(None)
 
 
-def _parsed(name: str, column: pd.Series, *, keeps_offsets: bool) -> pd.DatetimeIndex:
+def _parsed(name: str, column: pd.Series, zone: str | None) -> pd.DatetimeIndex:
+    """Text with an offset is moved to the zone's clock, if there is a zone."""
     text = column.where(np.array([bool(_ISO_DATE.fullmatch(value)) for value in column]))
     local = text.str.replace(_OFFSET, r"\1", regex=True)
-    is_zoned = keeps_offsets and not local.equals(text)
-    moments = pd.to_datetime(
-        text if is_zoned else local, format="ISO8601", errors="coerce", utc=is_zoned
-    )
+    moments = pd.to_datetime(local, format="ISO8601", errors="coerce")
+    if zone and (has_offset := (local != text).fillna(False).to_numpy(bool)).any():
+        instants = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
+        moments = moments.mask(has_offset, instants.dt.tz_convert(zone).dt.tz_localize(None))
     if (bad := moments.isna().to_numpy()).any():
         raise RVMValueError(
             f"Column {name!r} holds dates, but {quoted(column[bad].iloc[0])} "

@@ -12,6 +12,7 @@ import pandas as pd
 from .._design.columns import Table
 from .._design.reading import Reading
 from .._design.subgroups import names_in, subgroups
+from .._families.flexible import Flexible
 from .._fitting.model import FittedModel
 from .._model.rows import Inputs
 from .._predictive.conditional import point_estimate
@@ -24,6 +25,7 @@ from .._support.parallel import on_threads
 from .._support.wording import listed, unused_name
 from .collinearity import Ties
 from .contrasts import PAIRS, Contrasts, Setting, Settings
+from .horizon import has_long_lives
 from .sample import Sample, leading_columns
 from .unpruned import unpruned
 from .unshrinking import Unshrinker
@@ -67,6 +69,11 @@ class Comparisons:
     def of(cls, model: FittedModel, table: Table | None) -> "Comparisons":
         """Prepare comparisons over a table's rows, or with no table over the training rows."""
         encoder = model.design.encoder
+        if isinstance(model.design.family, Flexible) and has_long_lives(model):
+            warn(
+                "These are effects on mean lifetimes, many of which lie mostly past the last "
+                "event, where the baseline is only assumed. Take them from at_time(t)."
+            )
         rows = Sample.of_training(model) if table is None else Sample.of_table(encoder, table)
         needs_training_rows = table is not None and model.design.has_rows
         typical = Sample.of_training(model) if needs_training_rows else rows

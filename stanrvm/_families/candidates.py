@@ -30,9 +30,6 @@ from .weibull import Weibull
 #: transform, another shape, or a hurdle. A Bayes factor of 20 is strong evidence (Kass and
 #: Raftery, 1995), and under the plainer family chance gives one about 1% of the time.
 DEPARTURE_COST = 3.0
-#: A family whose baseline has a fixed shape must gain this much. If it is wrong, every curve
-#: is.
-_RIGID_COST = DEPARTURE_COST
 #: Tukey's ladder of powers.
 _POWERS = (0.0, 0.25, 0.5, 0.75, 1.0)
 #: A search starts at these, and at 1. It then climbs the ladder.
@@ -98,7 +95,8 @@ def of_lifetimes(
     """The candidates for lifetimes. `family` is None unless the user named it.
 
     With linear() terms it is the flexible one, so that a coefficient is a log hazard ratio. An
-    offset, or a formula for the noise, `is_on_log_time` otherwise.
+    offset, or a formula for the noise, `is_on_log_time` otherwise. A baseline of a fixed shape
+    is the departure, since if it is wrong, so is every curve.
     """
     if family and not isinstance(family, Flexible):
         return Candidates.among(family)
@@ -106,15 +104,11 @@ def of_lifetimes(
     if family or has_linear:
         return Candidates.among(flexible)
     parametric: dict[Family, float] = dict.fromkeys(
-        (Weibull(), LognormalLifetime()), _RIGID_COST
+        (Weibull(), LognormalLifetime()), DEPARTURE_COST
     )
     if is_on_log_time:
         return Candidates(parametric, tuple(parametric))
-    # The evidence has the slopes at their mode, so each further one pays as in Akaike's
-    # criterion.
-    return Candidates({flexible: len(flexible.knots) - 1.0}, (flexible,)).with_others(
-        parametric
-    )
+    return Candidates({flexible: 0.0}, (flexible,)).with_others(parametric)
 
 
 def untransformed_families(y: Array, weight: Array) -> Candidates:

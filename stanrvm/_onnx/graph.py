@@ -30,11 +30,15 @@ class Graph:
             self.prefix += "_"
 
     def input(self, name: str, *, is_text: bool) -> "Tensor":
-        """Declare an input, which is given as (row, 1) and returned as (row, 1, 1)."""
+        """Declare an input, which is given as (row, 1) and returned as (row, 1, 1).
+
+        It gets one more row, of a missing value, since some operators fail on none.
+        """
         kinds = self.onnx.TensorProto
         kind = kinds.STRING if is_text else kinds.DOUBLE
         self.inputs.append(self.onnx.helper.make_tensor_value_info(name, kind, ["rows", 1]))
-        return Tensor(self, name).reshaped(-1, 1, 1)
+        spare = self.constant([[""]], object) if is_text else self.constant([[np.nan]])
+        return self("Concat", Tensor(self, name), spare, axis=0).reshaped(-1, 1, 1)
 
     def constant(self, value: Any, dtype: type = float) -> "Tensor":
         if isinstance(value, Tensor):
@@ -71,7 +75,10 @@ class Graph:
         output = helper.make_tensor_value_info(
             name, self.onnx.TensorProto.DOUBLE, ["rows", width]
         )
-        nodes = [helper.make_node("Identity", [result.reshaped(-1, width).name], [name])]
+        given_rows = result.reshaped(-1, width).apply(
+            "Slice", self.whole([0]), self.whole([-1])
+        )
+        nodes = [helper.make_node("Identity", [given_rows.name], [name])]
         used = set(nodes[0].input)
         for node in reversed(self.nodes):
             if node.output[0] in used:

@@ -72,7 +72,7 @@ class Conditional:
     #: As `Predictor.levels`.
     levels: Array
     #: Gives the eta that a prediction is made from, which differs only for a new group.
-    steadied: Callable[[], Array]
+    point_eta: Callable[[], Array]
 
     @cached_property
     def aux(self) -> Aux:
@@ -93,7 +93,7 @@ class Conditional:
         if self.family.link == "identity":
             # Then one draw, at the posterior mean, gives it too.
             return self.bounds.clip(average(self.eta, weights))
-        eta = self.steadied()
+        eta = self.point_eta()
         means = (
             self.mean if eta is self.eta else self.bounds.clip(self.family.mean(eta, self.aux))
         )

@@ -33,15 +33,15 @@ def _means(predictor: Predictor, family: Family, rows: Encoded, eta: Tensor) -> 
     if family.link == "identity":
         return eta
     groups = predictor.term(GroupEffects)
-    steadied = groups.over_new_groups_in_graph(eta, rows, family) if groups else eta
+    point_eta = groups.over_new_groups_in_graph(eta, rows, family) if groups else eta
     if quadrature := mean_quadrature(family, predictor.aux):
         transform, steps, weights = quadrature
         sd = row_dispersion(predictor, rows, eta)
-        return (_inverse(transform, steadied + sd * steps) * weights).sum()
+        return (_inverse(transform, point_eta + sd * steps) * weights).sum()
     if isinstance(family, Flexible):
-        return tabulated(steadied, MEAN_GRID, family.log_means(predictor.aux)).bounded_exp()
+        return tabulated(point_eta, MEAN_GRID, family.log_means(predictor.aux)).bounded_exp()
     if family.link == "log":
-        return (steadied + _log_mean_ratio(predictor, family, rows, eta)).bounded_exp()
+        return (point_eta + _log_mean_ratio(predictor, family, rows, eta)).bounded_exp()
     if family.is_ordered:
         at_most = (cutpoints(family, predictor.aux) - eta).expit()
         identity = np.eye(family.class_count)

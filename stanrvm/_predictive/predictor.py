@@ -330,9 +330,9 @@ class Predictor:
         """The distribution of a few rows. `eta` is for a caller that has it already."""
         eta = self.link(inputs) if eta is None else eta
         by_row = ByRow(self._parameters_by_row(inputs, eta))
-        steadied = partial(self._over_new_groups, inputs, eta)
+        point_eta = partial(self._over_new_groups, inputs, eta)
         bounds = self.response.bounds
-        return Conditional(self.family, bounds, eta, self.aux, by_row, self.levels, steadied)
+        return Conditional(self.family, bounds, eta, self.aux, by_row, self.levels, point_eta)
 
     def _over_new_groups(self, inputs: Inputs, eta: Array) -> Array:
         groups = self.term(GroupEffects)

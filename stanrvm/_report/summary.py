@@ -10,11 +10,11 @@ import pandas as pd
 from .._design.response import Numbers
 from .._evaluation import coefficients, lifetimes, model_checks, parameters, scoring
 from .._explain.effects import leading_effects
+from .._explain.horizon import for_effects, has_long_lives
 from .._explain.interactions import clear_interactions
 from .._explain.leading_vectors import ADDED, leading_table
 from .._explain.relevance_vectors import ADDED_TO_VECTORS, model_of_vectors, relevance_vectors
 from .._fitting.model import FittedModel
-from .._predictive.scores import share_beyond
 from .._support.wording import counted, quoted
 from .._validation import loo, validation
 from . import overview
@@ -35,6 +35,10 @@ from .sections import (
 
 #: As many as keep a summary to a page. The object has the rest.
 _EFFECTS = 5
+_LONG_LIVES = (
+    "many mean lifetimes lie mostly past the last event, where the curve is only assumed. So "
+    "the effects below are on the risk by a time; at_time(t) gives them for any other"
+)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -55,7 +59,8 @@ class Summary(Printable):
         prob: The intervals' probability.
         coefficients: As `Fit.coefficients()`, if there are linear or group terms.
         group_effects: As `Fit.group_effects()`, if there are group terms.
-        effects: As `Fit.effects()` for the leading columns and levels, largest first.
+        effects: As `Fit.effects()` for the leading columns and levels, largest first. Where
+            mean lifetimes lie mostly past the last event, they are those of `Fit.at_time()`.
         leading_vectors: The first five of `relevance_vectors`, with the direction of each
             one's `pull`; for a number, the `amount` by which the mean prediction of the
             rows that are nearest to it exceeds that of all the rows; its most `telling`
@@ -191,7 +196,9 @@ class Summary(Printable):
         title = f"Relevance vectors: {count:,}{self._reproduced}"
         title += f". The first {len(table)}:" if count > len(table) else ""
         header = [["row", str(response.name), "nearest to", "pull", "what sets it apart"]]
-        notes = [f"A pull is {self._mean} in its nearest rows, against that in all of them."]
+        notes = [
+            f"A pull is how far {self._mean} in its nearest rows is from that in all the rows."
+        ]
         notes = notes if amounts.notna().any() else []
         return without_blank_columns(Grid(title, header, rows, notes, naming=5))
 
@@ -219,20 +226,6 @@ def _survival_table(model: FittedModel) -> pd.DataFrame | None:
     return lifetimes.survival_table(data.rows, data.scores, response.horizons)
 
 
-def _long_lives(model: FittedModel) -> list[tuple[str, str]]:
-    """A note, if a typical row's mean life lies mostly past the last event."""
-    rows = model.design.rows
-    if not model.design.family.has_censoring:
-        return []
-    last, chunks = rows.y[rows.y[:, 1] > 0, 0].max(), model.predictor.one_draw.chunks(rows)
-    if np.median(np.concatenate([share_beyond(given, last) for _, given in chunks])) <= 0.5:
-        return []
-    text = "most of a typical mean lifetime lies past the last event, where the curve is only"
-    return [
-        ("Note", f"{text} assumed. at_time(t) gives risks and effects that the data can show")
-    ]
-
-
 def _reproduced(model: FittedModel) -> str:
     sparse = model_of_vectors(model).projected
     return f", with {sparse.explained:.1%} of the full fit's information" if sparse else ""
@@ -244,7 +237,8 @@ def summary(model: FittedModel, prob: float) -> Summary:
     is_imbalanced = is_scored and scoring.is_imbalanced(model.design.response)
     origin = model.origin
     notes = [("Note", advice)] if (advice := model_checks.family_advice(model)) else []
-    notes += _long_lives(model)
+    notes += [("Note", _LONG_LIVES)] * has_long_lives(model)
+    shown = for_effects(model)
     method = model.posterior.method
     is_said = ("Run", method) in facts.items
     notes.append(
@@ -266,13 +260,13 @@ def summary(model: FittedModel, prob: float) -> Summary:
         f"{priors.title}: "
         + "; ".join(f"{name} ~ {text}" for name, text in priors.items)
         + ".",
-        overview.mean_in_words(model),
+        overview.mean_in_words(shown),
         _reproduced(model),
         () if coefficients.has_noise_formula(origin) else origin.predictor.noise_names,
         table_of(coefficients.coefficients) if coefficients.has_coefficients(origin) else None,
         parameters.group_table(origin, prob) if encoder.layout.groups else None,
-        leading_effects(model, None, prob),
-        leading_table(model),
+        leading_effects(shown, None, prob),
+        leading_table(shown),
         later_evaluation(model, prob),
         clear_interactions(origin, prob),
         _survival_table(model) if is_scored else None,

@@ -90,7 +90,7 @@ def _groups(old: Document) -> Document | None:
     return {
         "block": block,
         "b": old["b"],
-        "is_steadied": False,
+        "has_stable_point": False,
         "parameters": {n: v for n, v in old["aux"].items() if n.startswith(("sd(", "cor("))},
         "normal": np.array([rng.permutation(quantiles) for _ in block["terms"]]),
     }

@@ -55,12 +55,40 @@ def statistical(
     read = getattr(require("pyreadstat", f"Reading a {program} file"), function)
     with reading(f"a {program} file"):
         table, details = read(io.BytesIO(content), encoding=encoding)
+        # Only so does it tell which codes mean missing.
+        declared = (
+            read(io.BytesIO(content), encoding=encoding, metadataonly=True, user_missing=True)[
+                1
+            ]
+            if details.variable_value_labels
+            else details
+        )
     for name, form in details.original_variable_types.items():
         if program == "Stata" and table[name].dtype.kind in "iuf":
             table[name] = _stata_dates(table[name], form or "")
     for name in table.columns[[pd.api.types.is_string_dtype(dtype) for dtype in table.dtypes]]:
         table[name] = table[name].mask(table[name] == "")  # Their only missing text.
-    return with_value_labels(table, details.variable_value_labels)
+    labels = {
+        name: _without_missing_codes(
+            of_codes, table[name], declared.missing_ranges.get(name, [])
+        )
+        for name, of_codes in details.variable_value_labels.items()
+    }
+    return with_value_labels(table, {name: kept for name, kept in labels.items() if kept})
+
+
+def _without_missing_codes(
+    labels: Mapping[Any, str], column: pd.Series, ranges: list[Mapping[str, Any]]
+) -> dict[Any, str]:
+    """SPSS declares `ranges` of them. Stata's and SAS's are letters in a column of numbers."""
+    is_numeric = column.dtype.kind in "iuf"
+    return {
+        code: label
+        for code, label in labels.items()
+        if pd.notna(code)
+        and not (is_numeric and isinstance(code, str))
+        and not any(span["lo"] <= code <= span["hi"] for span in ranges)
+    }
 
 
 def _stata_dates(column: pd.Series, form: str) -> pd.Series:

@@ -1,6 +1,7 @@
 """R's .rds and .rda files. A column is read as its class means it, or refused."""
 
 import io
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._support.errors import RVMValueError
+from ..._support.errors import RVMValueError, warn
 from ..._support.extras import require
 from ..._support.wording import listed
 from .binary import reading, with_value_labels
@@ -47,7 +48,9 @@ class _EveryClass(Mapping[str, Callable[..., _Object]]):
 def read(content: bytes, name: str | None, *, is_workspace: bool) -> pd.DataFrame:
     """An .rds file's data frame, or the one of this `name` in an .rda file."""
     library = require("rdata", "Reading an R file")
-    with reading("an R file"):
+    with reading("an R file"), warnings.catch_warnings():
+        # An old file names no encoding. Text that is not ASCII then gets a warning of its own.
+        warnings.filterwarnings("ignore", "Unknown encoding")
         load = library.read_rda if is_workspace else library.read_rds
         found = load(io.BytesIO(content), constructor_dict=_EveryClass())
         frames = {
@@ -86,14 +89,23 @@ def _value_labels(column: Any) -> dict[Any, str]:
     # rdata keeps no names on text, so codes that are text stay as they are.
     if not hasattr(codes := column.attributes.get("labels"), "dims") or codes is None:
         return {}
-    return dict(
-        zip(codes.to_numpy().tolist(), codes[codes.dims[0]].to_numpy().tolist(), strict=True)
+    # A code for a missing value has a label too, and a tagged one's code is NaN.
+    is_kept = _labelled(pd.Series(codes.to_numpy()), column.attributes).notna().to_numpy()
+    values, names = (
+        side.to_numpy()[is_kept].tolist() for side in (codes, codes[codes.dims[0]])
     )
+    return dict(zip(values, names, strict=True))
 
 
 def _column(name: str, column: Any) -> Any:
     if not isinstance(column, _Object):
         return _plain(name, column)
+    if "POSIXct" in column.classes and not _zone(column.attributes):
+        warn(
+            f"Column {name!r} has times with no time zone, so they are given in UTC. R showed "
+            "them on its own machine's clock. For that, use .dt.tz_convert() with the "
+            "machine's zone."
+        )
     for r_class in column.classes:
         if convert := _CONVERTERS.get(r_class):
             return convert(_plain(name, column.value), column.attributes)
@@ -128,14 +140,18 @@ def _factor(codes: pd.Series, attributes: Mapping[str, Any]) -> pd.Categorical:
     return pd.Categorical(values, named, ordered="ordered" in attributes["class"])
 
 
+def _zone(attributes: Mapping[str, Any]) -> str:
+    return str(next(iter(attributes.get("tzone", ())), ""))
+
+
 def _moments(seconds: pd.Series, attributes: Mapping[str, Any]) -> pd.Series:
     """Read R's POSIXct.
 
-    With no zone of its own, R shows it in the reader's. Here it is in UTC.
+    With no zone of its own, R showed it in that of a machine which the file does not name.
     """
-    zone = next(iter(attributes.get("tzone", ())), "")
-    moments = pd.to_datetime(seconds.astype(float), unit="s")
-    return moments.dt.tz_localize("UTC").dt.tz_convert(str(zone)) if zone else moments
+    zone = _zone(attributes)
+    moments = pd.to_datetime(seconds.astype(float), unit="s", utc=True)
+    return moments.dt.tz_convert(str(zone)) if zone else moments
 
 
 def _integer64(doubles: pd.Series, attributes: Mapping[str, Any]) -> pd.Series:

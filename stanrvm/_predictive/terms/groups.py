@@ -31,7 +31,7 @@ class GroupEffects(Adjustment, kind="groups"):
     #: (term, draw): the standard normal values that make a new group's effects.
     normal: Array
     #: Whether `over_new_groups` acts. It does not in a fit from before format 7.
-    is_steadied: bool = True
+    has_stable_point: bool = True
 
     is_fitted = True
 
@@ -103,7 +103,7 @@ class GroupEffects(Adjustment, kind="groups"):
     def _log_sign(self, family: Family) -> float:
         """The sign of eta in a mean that is its exponential; 0 if the mean is not."""
         power, sign = family.growth or (1, 0)
-        return sign if power == 0 and self.is_steadied else 0
+        return sign if power == 0 and self.has_stable_point else 0
 
     def over_new_groups(self, eta: Array, inputs: Inputs, family: Family) -> Array:
         """Under a log link, give a new group the posterior median of its mean over groups.
@@ -114,13 +114,13 @@ class GroupEffects(Adjustment, kind="groups"):
         sign = self._log_sign(family)
         if not sign or not (is_new := self.block.effects(inputs) < 0).any():
             return eta
-        at, steadied = is_new.any(axis=1), eta.copy()
+        at, point_eta = is_new.any(axis=1), eta.copy()
         multipliers, start = (self.block.values(inputs) * is_new)[at], np.zeros(1, int)
         drawn = np.vstack([self._of_new_groups(k, start) for k in range(len(self._root))])
         variance = sum((multipliers @ self._root[:, k]) ** 2 for k in range(len(self._root)))
         means = eta[at] - multipliers @ drawn + sign * variance / 2
-        steadied[at] = np.median(means, axis=1, keepdims=True)
-        return steadied
+        point_eta[at] = np.median(means, axis=1, keepdims=True)
+        return point_eta
 
     def over_new_groups_in_graph(self, eta: Tensor, rows: Encoded, family: Family) -> Tensor:
         if not (sign := self._log_sign(family)):
@@ -138,7 +138,8 @@ class GroupEffects(Adjustment, kind="groups"):
     def on_draws(self, which: slice) -> Self:
         parameters = {name: values[which] for name, values in self.parameters.items()}
         return replace(
-            self.of(self.block, self.b[which], parameters), is_steadied=self.is_steadied
+            self.of(self.block, self.b[which], parameters),
+            has_stable_point=self.has_stable_point,
         )
 
     def at_posterior_mean(self) -> Self:

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..._design.feature_model import IMPUTATIONS
 from ..._families.family import Family
+from ..._families.links import Softmax, softmax
 from ..._kernel.pooling import Pooling
 from ..._model.layout import FeatureLayout
 from ..._model.problem import squeezed
@@ -24,8 +25,12 @@ from .term import Adjustment, Model
 _MATCHED_DRAWS, _NEWTON_STEPS = 256, 6
 #: Under any other, the mean of the linear predictor is kept.
 _MATCHED_LINKS = ("log", "logit")
-#: ONNX has no matrix inverse, so there a softmax's means are matched by proportional fitting.
-_FITTING_STEPS = 40
+#: A softmax's classes each take half of their own Newton step at once, since ONNX has no matrix
+#: inverse. That takes more steps, but cannot overshoot: the Hessian is at most twice its
+#: diagonal.
+_SOFTMAX_STEPS = 50
+#: It keeps a probability that has underflowed from being divided by.
+_TINY = 1e-14
 
 
 @dataclass(frozen=True)
@@ -148,6 +153,13 @@ def _mean_matching_shift(family: Family, before: Array, after: Array) -> Array:
     before, after = np.atleast_3d(before), np.atleast_3d(after)
     target = family.canonical.expected_mean(before)[0]
     shift = np.zeros((len(after), 1, after.shape[2]))
+    if isinstance(family.canonical, Softmax):
+        for _ in range(_SOFTMAX_STEPS):
+            p = softmax(after + shift)
+            mean, slope = (v.mean(axis=1, keepdims=True) + _TINY for v in (p, p * (1 - p)))
+            step = np.log((target[:, None] + _TINY) / mean) * mean / slope
+            shift += np.clip(step / 2, -1, 1)
+        return shift
     for _ in range(_NEWTON_STEPS):
         mean, slope = family.canonical.expected_mean(after + shift)
         step = np.linalg.pinv(slope, 1e-10, hermitian=True) @ (target - mean)[..., None]
@@ -159,10 +171,12 @@ def _mean_matching_shift_in_graph(family: Family, before: Tensor, after: Tensor)
     shift = 0 * before.mean(1)
     if family.is_ordered or family.has_censoring:
         return before.mean(1) - after.mean(1)
-    if family.outputs > 1 and not family.has_independent_outputs:
-        target = before.apply("Softmax").mean(1) + 1e-300
-        for _ in range(_FITTING_STEPS):
-            shift += (target / ((after + shift).apply("Softmax").mean(1) + 1e-300)).apply("Log")
+    if isinstance(family.canonical, Softmax):
+        target = before.apply("Softmax").mean(1) + _TINY
+        for _ in range(_SOFTMAX_STEPS):
+            p = (after + shift).apply("Softmax")
+            mean, slope = (values.mean(1) + _TINY for values in (p, p * (1 - p)))
+            shift += ((target / mean).apply("Log") * mean / slope / 2).clip(-1, 1)
         return shift
     is_log = family.link == "log"
     inverse: Any = Tensor.bounded_exp if is_log else Tensor.expit

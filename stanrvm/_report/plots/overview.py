@@ -10,6 +10,7 @@ import pandas as pd
 
 from ..._evaluation.scoring import is_imbalanced
 from ..._explain.effects import leading_effects
+from ..._explain.horizon import for_effects
 from ..._explain.sample import Sample, leading_columns
 from ..._fitting.model import FittedModel
 from ..._validation.loo import has_enough_draws
@@ -28,11 +29,19 @@ def report_picture(model: FittedModel, *, has_effects: bool, shows_rows: bool) -
     frame, picture = _scored_on(model, None), io.BytesIO()
     plots = _six(model, frame, shows_rows=shows_rows)
     if has_effects:
-        plots += [explanations.forest, *([explanations.waterfall] if shows_rows else [])]
+        plots += [
+            _of(for_effects(model), explanations.forest),
+            *([explanations.waterfall] if shows_rows else []),
+        ]
     if len(model.design.response.classes) == 2:
         plots.append(partial(scores.decision_curve, frame=frame))
     _drawn(model, plots, managed=False).savefig(picture, format="png", dpi=100)
     return picture.getvalue()
+
+
+def _of(model: FittedModel, plot: Any) -> Any:
+    """A plot that draws this model, whichever it is given."""
+    return lambda _, ax: plot(model, ax=ax)
 
 
 def _scored_on(model: FittedModel, frame: pd.DataFrame | None) -> pd.DataFrame | None:
@@ -55,11 +64,13 @@ def _six(
     model: FittedModel, frame: pd.DataFrame | None, *, shows_rows: bool = True
 ) -> list[Any]:
     names, has_classes = leading_columns(model), model.design.family.has_classes
-    if len(names) > 2 and len(effects := leading_effects(model, None, 0.9)):
+    shown = for_effects(model)
+    if len(names) > 2 and len(effects := leading_effects(shown, None, 0.9)):
         names = list(dict.fromkeys([*map(str, effects.term), *names]))
     numeric = sum(map(Sample.of_training(model).is_number, names))
     plots: list[Any] = [
-        partial(features.effect, feature=name, has_rug=shows_rows) for name in names[:2]
+        _of(shown, partial(features.effect, feature=name, has_rug=shows_rows))
+        for name in names[:2]
     ]
     if shows_rows and has_classes and numeric == len(names) == 2:
         plots.insert(0, features.decision_surface)

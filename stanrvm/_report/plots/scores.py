@@ -39,6 +39,13 @@ def _class(label: Any) -> str:
     return text(quoted(label)) if isinstance(label, str) else f"class {text(quoted(label))}"
 
 
+def _event(model: FittedModel, event: Any) -> str:
+    response = model.design.response
+    if model.lifetimes and event in (None, True):
+        return text(response.name)
+    return text(quoted(response.event if event is None else event))
+
+
 def roc(model: FittedModel, frame: Frame, ax: Axes | None) -> Axes:
     rankings = curves.rankings(model, frame, "roc")
     ax = canvas.axes(ax, "ROC" + _source(model, frame), "1 - specificity", "recall")
@@ -137,7 +144,7 @@ def decision_curve(
     model: FittedModel, frame: Frame, event: Any = None, ax: Axes | None = None
 ) -> Axes:
     table = curves.net_benefits(model, frame, event)
-    label = text(quoted(model.design.response.event if event is None else event))
+    label = _event(model, event)
     title = "Decision curve" + _source(model, frame)
     ax = canvas.axes(ax, title, f"threshold on P({label})", "net benefit per row")
     ax.plot(table["fit"], label="flag by the fit", **canvas.line(0))
@@ -170,7 +177,7 @@ def cost_curve(
     response, cuts = model.classes_for("thresholds"), np.linspace(0, 1, 501)
     data, costs = scoring.scored_for(costs, model, frame)
     cost = thresholds(response, data.rows, data.scores, event, costs, cuts)["cost"]
-    label = f"threshold on P({text(quoted(response.event if event is None else event))})"
+    label = f"threshold on P({_event(model, event)})"
     meaning = "errors per row" if costs is None else "cost per row"
     ax = canvas.axes(ax, "Cost against threshold" + _source(model, frame), label, meaning)
     ax.plot(cuts, cost.to_numpy(), **canvas.line(0))
@@ -201,6 +208,9 @@ def residuals(model: FittedModel, frame: Frame, ax: Axes | None) -> Axes:
     title = "Residuals" + _source(model, frame)
     ax = canvas.axes(ax, title, f"predicted {name}", "quantile residual")
     ax.scatter(scores.mean, scores.quantile_residuals(), 9, canvas.MAIN, alpha=0.7)
+    if model.design.family.has_censoring:
+        ax.set_xlabel("predicted mean lifetime")
+        canvas.log_axis(ax)
     for level in (-1.96, 0, 1.96):
         ax.axhline(level, **canvas.GUIDE)
     return ax
