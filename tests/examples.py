@@ -105,7 +105,9 @@ def quick(family, engine, data=None, features="x1 + x2 + region", **options):
 def expected(fit, data):
     """The probabilities, or the mean response, as an array."""
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Predicting far|Some levels were not in training")
+        warnings.filterwarnings(
+            "ignore", "Predicting far|Some levels were not in|Most of the mean life"
+        )
         return np.array(fit.predict_proba(data) if fit.classes else fit.predict(data))
 
 
@@ -218,10 +220,25 @@ def logistic_rows(rng, rows, base=-2.0):
     return table.assign(y=1 * (rng.logistic(size=rows) < base + 2 * table.x0 + table.x1))
 
 
+def detail(table):
+    """A surface with more detail than a few hundred smooth columns can hold."""
+    rng = np.random.default_rng(4)
+    peaks, heights = rng.uniform(0, 1, (500, 2)), rng.normal(size=500)
+    distances = np.hypot(*(table[["x1", "x2"]].to_numpy()[:, None] - peaks).transpose(2, 0, 1))
+    return np.exp(-distances / 0.03) @ heights + 2 * table.x1
+
+
+def detailed(rows, seed=0):
+    rng = np.random.default_rng([seed, 4])
+    table = pd.DataFrame(rng.uniform(0, 1, (rows, 2)), columns=["x1", "x2"])
+    return table.assign(y=detail(table) + rng.normal(0, 0.2, rows))
+
+
 #: For `visits`: each family's response.
 VISITED = {"bernoulli": "sick", "gaussian": "score", "poisson": "count"}
 VISITED |= {"negative_binomial": "count", "gamma": "amount", "ordinal": "grade"}
 VISITED |= {"binomial": "cbind(k, n - k)", "weibull": "Surv(time, event)"}
+VISITED |= {"flexible": "Surv(time, event)"}
 
 
 def visits(rows=240, clinics=20, seed=0, sd=0.5, curve=1.0):
@@ -275,7 +292,11 @@ def skewed(rows=250, seed=0):
 
 #: For `distribution`: each case's response and family.
 DISTRIBUTIONS = {name: (name, "auto") for name in ("price", "calls", "claim", "share", "rate")}
-DISTRIBUTIONS |= {"lognormal": ("price", "lognormal"), "weibull": ("Surv(time, event)", "auto")}
+DISTRIBUTIONS |= {
+    "lognormal": ("price", "lognormal"),
+    "weibull": ("Surv(time, event)", "weibull"),
+}
+DISTRIBUTIONS |= {"flexible": ("Surv(time, event)", "flexible")}
 DISTRIBUTIONS |= {"lognormal-lifetimes": ("Surv(time, event)", "lognormal")}
 
 
@@ -285,3 +306,13 @@ def distribution(name, **options):
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The run is unhealthy")
         return rvm(f"{response} ~ x0 + x1", skewed(), family=family, **options)
+
+
+def trial(rows=400, seed=0):
+    """A treatment adds 1 for women and 2 for men, whose noise is twice as large."""
+    rng = np.random.default_rng(seed)
+    table = normal_features(rng, rows, 1).assign(
+        sex=rng.choice(["f", "m"], rows), treated=rng.integers(0, 2, rows)
+    )
+    size = 1 + (table.sex == "m")
+    return table.assign(y=table.x0 + table.treated * size + size * rng.normal(0, 0.5, rows))

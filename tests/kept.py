@@ -28,7 +28,9 @@ def cosine(a, b):
 def outputs(fit):
     """What a fit gives for `ROWS`, and says of itself, as lists of numbers and of names."""
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Predicting far|Some levels were not in training")
+        warnings.filterwarnings(
+            "ignore", "Predicting far|Some levels were not in|Most of the mean life"
+        )
         numbers = {
             "mean": expected(fit, ROWS),
             "interval": fit.predict_interval(ROWS),

@@ -8,7 +8,7 @@ import pandas as pd
 from stanrvm import rvm
 from stanrvm._api.fit import model_of
 from stanrvm._design.columns import Table
-from tests.examples import claims, skewed, visits
+from tests.examples import claims, detailed, skewed, visits
 
 EP = {"engine": "ep", "seed": 1, "draws": 50}
 
@@ -17,6 +17,14 @@ def _wide():
     rng, y = np.random.default_rng(1), np.arange(45) % 3
     x = 0.6 * rng.normal(size=(3, 100))[y] + rng.normal(size=(45, 100))
     return pd.DataFrame(x).add_prefix("x").assign(y=[f"class {k}" for k in y])
+
+
+def _panel():
+    """A random walk for each of three regions."""
+    rng = np.random.default_rng(2)
+    y = np.cumsum(rng.normal(size=(3, 50)), axis=1).ravel() + rng.normal(0, 0.3, 150)
+    region = np.repeat(["east", "south", "west"], 50)
+    return pd.DataFrame({"x1": np.tile(np.arange(50) / 12, 3), "region": region, "y": y})
 
 
 #: Each fit's formula, table and options.
@@ -29,6 +37,8 @@ CALLS = {
     "rare": ("y ~ x1 + x2", claims(), {"prevalence": 0.02}),
     "wide": ("y ~ .", _wide(), {}),
     "piled": ("rate ~ x0 + x1", skewed(), {}),
+    "panel": ("y ~ x1 + region", _panel(), {}),
+    "detailed": ("y ~ x1 + x2", detailed(3_100), {"family": "gaussian", "noise": "constant"}),
 }
 
 

@@ -71,6 +71,8 @@ def fits() -> dict[str, Callable[[], Fit]]:
     shaped["loss"] = -np.exp(shaped.x0 / 2 + rng.normal(0, 0.3, 300) + 2 * (shaped.index < 20))
     who, patients = np.arange(80) % 20, pd.DataFrame({"x1": rng.normal(size=80)})
     patients["score"] = patients.x1 + rng.normal(0, 2, 20)[who] + rng.normal(0, 0.5, 80)
+    days = pd.date_range("2019", periods=600, tz="UTC")
+    paydays = pd.DataFrame({"day": days, "cost": rng.normal(40 + 9 * (days.day == 1))})
     return {
         "upgraded": partial(load, FOLDER / "5-gaussian-nuts.rvm"),
         "upgraded-from-6": partial(load, FOLDER / "6-missing-kept.rvm"),
@@ -80,6 +82,10 @@ def fits() -> dict[str, Callable[[], Fit]]:
         **{name: partial(distribution, name, draws=25) for name in DISTRIBUTIONS},
         "hurdle-sparse-without-rows": lambda: distribution("rate", draws=25).sparsify(2),
         "tempered": partial(plain, *CALLS["wide"][:2]),
+        "panel": partial(plain, *CALLS["panel"][:2]),
+        "local-kernel": partial(plain, *CALLS["detailed"][:2], draws=5),
+        "cycles": partial(plain, "cost ~ day", paydays),
+        "flexible-evidence": partial(visited, "flexible", "x1 + linear(arm)", draws=25),
         "inner-mass": partial(plain, "hours ~ x0 + x1", shaped),
         "reflected-shape": partial(plain, "loss ~ x0 + x1", shaped),
         "subjects-by-label": partial(plain, "score ~ .", patients.assign(patient=who)),

@@ -79,7 +79,7 @@ def factorised(
         matched, logs = _matched(is_own, *cavity)
         return Factorised(sites, list(normals), mean, cavity, matched, float(count @ logs))
 
-    if start is None:
+    if (start := start or problem.factorised_start) is None:
         constant = np.broadcast_to(problem.fixed_mean[:classes], is_own.shape)
         start = _matched(is_own, constant, np.zeros(is_own.shape))[0]
     latest = given(start)

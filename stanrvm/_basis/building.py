@@ -120,9 +120,10 @@ def _with_precision(
         start = (
             -2 * np.log(norm) if isinstance(learnt.kernel, DefaultKernel) else LOG_ALPHA_MEAN
         )
-        log_alpha = best_precision(by_leave_one_out(problem), start).log_alpha
+        found = best_precision(by_leave_one_out(problem), start)
+        problem = replace(problem, factorised_start=found.nearest_sites)
         is_joint = problem.size <= factorised_softmax.MOST_FOR_DRAWS
-        return problem, log_alpha - _JOINT_WIDENING * is_joint
+        return problem, found.log_alpha - _JOINT_WIDENING * is_joint
     best = mean_precision(problem.independent_parts())
     return replace(
         problem, start=best.sites[0] if len(best.sites) == 1 else None

@@ -8,7 +8,8 @@ from scipy.linalg import solve_triangular
 
 from .._approximation.expectation_propagation import propagate
 from .._approximation.normal import condition
-from .._kernel.latent import LONG_ROWS
+from .._kernel.default_kernel import DefaultKernel
+from .._kernel.latent import LEARNING_ROWS
 from .._kernel.learning import LearntKernel
 from .._kernel.pivoting import Pivot, pivots_of
 from .._model.problem import Problem
@@ -23,7 +24,7 @@ _FIRST_CENTRES, _FIRST_WEIGHTS = 150, 700
 _FEWEST_ALLOWED = 20
 #: The same bounds once the basis has grown.
 _MOST_CENTRES, _MOST_WEIGHTS = 600, 700
-#: A long table's, since its local kernel takes the detail for less.
+#: On thousands of rows a local kernel takes the detail for less.
 _MOST_BESIDE_LOCAL = 300
 #: The centres are doubled if the log evidence gains this much: a Bayes factor of 150.
 _WORTH_DOUBLING = 5.0
@@ -53,7 +54,8 @@ def select_centres(
         return _rows(islice(pivots, size))
     useful = _while_useful(pivots, importance)
     chosen = list(islice(useful, most))
-    grown = _MOST_BESIDE_LOCAL if len(data) > LONG_ROWS else _MOST_CENTRES
+    may_be_local = len(data) > LEARNING_ROWS and isinstance(kernel, DefaultKernel)
+    grown = _MOST_BESIDE_LOCAL if may_be_local else _MOST_CENTRES
     limit = min(_allowed(data, grown, _MOST_WEIGHTS), limits.BASIS_CELLS // len(data))
     before = None
     while may_grow and (

@@ -24,7 +24,7 @@ _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d[\d:.]*(Z| ?[+-]\d\d(:?\d\
 _OFFSET = r"(:\d\d[\d.]*)(?:Z| ?[+-][\d:]+)$"
 #: With no more distinct dates than this, text is taken as labels.
 _MOST_LABELS = 10
-TREND = "trend"
+TREND, WAVE, DAY_COUNT = "trend", "wave", "day count"
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 #: Days are counted from 1970-01-01, which was a Thursday.
 _EPOCH, FIRST_WEEKDAY = pd.Timestamp("1970-01-01").as_unit("s"), 3
@@ -139,6 +139,14 @@ class Calendar:
 
 def parts_of(cycle: str) -> tuple[str, ...]:
     return _PARTS.get(cycle, (f"{cycle} sin", f"{cycle} cos"))
+
+
+def part_of_date(name: str) -> str:
+    """Which part of a date a feature column of numbers is: TREND, WAVE, DAY_COUNT or ''."""
+    part = name.rpartition("[")[2].removesuffix("]") if name.endswith("]") else ""
+    if part in _PARTS["season"] + _PARTS["month"]:
+        return DAY_COUNT
+    return WAVE if part in parts_of("year") + parts_of("day") else TREND * (part == TREND)
 
 
 def day_of_year(days: Any, floor: Callable[[Any], Any] = np.floor) -> Any:

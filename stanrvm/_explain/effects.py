@@ -12,7 +12,7 @@ import pandas as pd
 from .._design.columns import Table
 from .._design.reading import Reading
 from .._design.subgroups import names_in, subgroups
-from .._families.flexible import Flexible
+from .._families.flexible import last_event
 from .._fitting.model import FittedModel
 from .._model.rows import Inputs
 from .._predictive.conditional import point_estimate
@@ -69,7 +69,7 @@ class Comparisons:
     def of(cls, model: FittedModel, table: Table | None) -> "Comparisons":
         """Prepare comparisons over a table's rows, or with no table over the training rows."""
         encoder = model.design.encoder
-        if isinstance(model.design.family, Flexible) and has_long_lives(model):
+        if last_event(model.design.family) and has_long_lives(model):
             warn(
                 "These are effects on mean lifetimes, many of which lie mostly past the last "
                 "event, where the baseline is only assumed. Take them from at_time(t)."

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._support.arrays import Array, are_whole
 from .._support.outliers import are_slips
+from .auxiliary import Aux
 from .beta import Beta
 from .beta_binomial import BetaBinomial
 from .binomial import Binomial
@@ -242,6 +243,18 @@ def with_shape(family: Family, shape: NoiseShape) -> Family:
     if isinstance(family, Transformed):
         return replace(family, errors=Gaussian(shape=shape))
     return Gaussian(shape=shape)
+
+
+def is_plain(family: Family) -> bool:
+    """Whether it is a Gaussian, apart from any point masses."""
+    return (family.rest if isinstance(family, Hurdle) else family) == Gaussian()
+
+
+def mean_if_cleared(family: Family, eta: Array, aux: Aux) -> Array:
+    """The mean response of rows that clear any point masses."""
+    if isinstance(family, Hurdle):
+        return family.origin + family.rest.mean(eta, aux)
+    return family.mean(eta, aux)
 
 
 def takes_shape(family: Family) -> bool:

@@ -19,6 +19,7 @@ from .._support.disclosure import off_single_rows
 from .._support.kaplan_meier import kaplan_meier
 from .auxiliary import Aux, Auxiliary
 from .estimation import Estimator
+from .family import Family
 from .lifetime import RightCensored
 from .links import bounded_exp
 
@@ -29,7 +30,7 @@ _KNOTS_A_ROOT, _MOST_KNOTS = 2.0, 14
 _PRIOR_SHAPE = 2.0
 #: A mean life has no closed form. Its log is worked out at these values of eta, and is linear
 #: between and beyond them, to within 0.1%.
-MEAN_GRID = np.arange(-12, 12.1, 0.125)
+_MEAN_GRID = np.arange(-12, 12.1, 0.125)
 #: The values of the clock over which it is summed. They reach past every error that counts.
 _CLOCKS = np.arange(-30, 18, 0.125)
 
@@ -125,12 +126,15 @@ class Flexible(RightCensored):
         return y[..., 1] * (eta + clock + np.log(slope) - log_time) - bounded_exp(eta + clock)
 
     def log_means(self, aux: Aux) -> Array:
-        """The log of the mean life, as (point of `MEAN_GRID`, draw)."""
+        """The log of the mean life, as (point of `_MEAN_GRID`, draw)."""
         return _log_means(self, self.slopes(aux).astype(float).tobytes())
 
     def mean(self, eta: Array, aux: Aux) -> Array:
-        table, place = self.log_means(aux), (eta - MEAN_GRID[0]) / (MEAN_GRID[1] - MEAN_GRID[0])
-        below = np.clip(place, 0, len(MEAN_GRID) - 2).astype(np.intp)
+        table, place = (
+            self.log_means(aux),
+            (eta - _MEAN_GRID[0]) / (_MEAN_GRID[1] - _MEAN_GRID[0]),
+        )
+        below = np.clip(place, 0, len(_MEAN_GRID) - 2).astype(np.intp)
         draw = np.arange(table.shape[1]) if table.shape[1] > 1 else 0
         low, high = table[below, draw], table[below + 1, draw]
         return bounded_exp(low + (place - below) * (high - low))
@@ -181,7 +185,7 @@ def _log_means(family: Flexible, slopes: bytes) -> Array:
     """The trapezium rule over the clock. Each chunk of rows asks for the same table."""
     draws = np.frombuffer(slopes).reshape(-1, len(family.knots))
     times = bounded_exp(family._log_time(_CLOCKS[:, None], draws))
-    errors = MEAN_GRID[:, None] + _CLOCKS
+    errors = _MEAN_GRID[:, None] + _CLOCKS
     return np.log(special.softmax(errors - np.exp(errors), axis=1) @ times + 1e-300)
 
 
@@ -200,3 +204,14 @@ class _SlopeEstimator(Estimator):
         return gradient, curvature * np.outer(slopes, slopes) + np.diag(
             np.maximum(-gradient, 0)
         )
+
+
+def last_event(family: Family) -> float | None:
+    """For a flexible baseline, the time past which it goes on as a Weibull's."""
+    return float(np.exp(family.knots[-1])) if isinstance(family, Flexible) else None
+
+
+def mean_table(family: Family, aux: Aux) -> tuple[Array, Array] | None:
+    """For a flexible baseline: an even grid of eta, and the log mean life there for
+    each draw."""
+    return (_MEAN_GRID, family.log_means(aux)) if isinstance(family, Flexible) else None

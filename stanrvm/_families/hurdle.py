@@ -63,11 +63,6 @@ def masses_of(family: Family) -> PointMasses | None:
     return family if isinstance(family, PointMasses) else None
 
 
-def rest_of(family: Family) -> Family:
-    """The family of the rows that clear any point masses."""
-    return family.rest if isinstance(family, PointMasses) else family
-
-
 @dataclass(frozen=True)
 class Hurdle(PointMasses, Indirect):
     """The mixture of the masses and the rest. Training chooses both.

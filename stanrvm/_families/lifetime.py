@@ -70,3 +70,8 @@ class Lifetime(LogSpread, RightCensored):
         old = aux[self.spread]
         new = np.sqrt(old**2 + variance / self.error_variance)
         return {self.spread: new}, float(-self.error_mean * np.mean(new - old))
+
+
+def as_censored(family: Family) -> RightCensored:
+    assert isinstance(family, RightCensored)
+    return family

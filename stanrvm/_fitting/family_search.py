@@ -8,10 +8,14 @@ import numpy as np
 from .._approximation.expectation_propagation import Approximation
 from .._basis.noise_basis import NoiseBasis
 from .._families.auxiliary import for_rows
-from .._families.candidates import Candidates, takes_shape, with_shape
+from .._families.candidates import (
+    Candidates,
+    is_plain,
+    mean_if_cleared,
+    takes_shape,
+    with_shape,
+)
 from .._families.family import Family
-from .._families.gaussian import Gaussian
-from .._families.hurdle import masses_of, rest_of
 from .._families.location_scale import in_units_of
 from .._families.piles import resolution
 from .._model.layout import Role
@@ -65,9 +69,8 @@ class Likelihood:
             }
         ratio = np.exp(fit.log_ratio) if fit.terms else None
         by_row = for_rows(family.auxiliary, family.known | aux, ratio)
-        masses = masses_of(family)
         with np.errstate(over="ignore"):
-            return rest_of(family).mean(fit.mean, by_row) + (masses.origin if masses else 0)
+            return mean_if_cleared(family, fit.mean, by_row)
 
     def with_noise(self, problem: Problem) -> Problem:
         """Give a problem of these rows the noise that was found."""
@@ -159,7 +162,7 @@ class FamilySearch:
         prediction is a mean.
         """
         errors = self.squared_errors
-        plain = next((other for other in errors if rest_of(other) == Gaussian()), None)
+        plain = next(filter(is_plain, errors), None)
         if plain is None:
             return False
         share, excess = self.data.share, errors[family] - errors[plain]

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from .._design.times import DAY_COUNT, TREND, WAVE, part_of_date
 from .._model.layout import FeatureLayout
 from .._support.arrays import Array
 from .default_kernel import DefaultKernel
@@ -55,7 +56,12 @@ class AdditiveTerms:
         self.names = [f"{kind}({name})" for kind, name in zip(kinds, layout.names, strict=True)]
         self.owner = np.where(layout.indicator, 2 * layout.term + 1, 2 * layout.term)
         self.owner[self.collinear] = self.owner[self.collinear[:1]]
-        self.interacts = np.ones(z.shape[1], bool)
+        # A date's trend has a width apart from its cycles'. Its counts of days are there for
+        # fine terms and steps, and in the interaction part would only set like rows apart.
+        part = np.where(layout.indicator, "", [*map(part_of_date, layout.names)])
+        self.owner[part == WAVE] += self.owner.max() + 1
+        self.trends = np.flatnonzero(part == TREND)
+        self.interacts = (part != DAY_COUNT) | (part == DAY_COUNT).all()
 
         components = self._add_components()
         #: By column, the names of the features that have values enough to be nonlinear.

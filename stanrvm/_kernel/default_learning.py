@@ -171,7 +171,9 @@ class DefaultLearner:
     def _interaction_inputs(self) -> tuple[InteractionPrior, Array]:
         additive = self.additive
         at = np.flatnonzero(additive.interacts)
-        prior = InteractionPrior.of(additive.owner[at], additive.variance[at], additive.levels)
+        prior = InteractionPrior.of(
+            additive.owner[at], additive.variance[at], np.searchsorted(at, additive.levels)
+        )
         return prior, additive.b[:, at]
 
     def _sensitivity(self, output: int) -> Sensitivity:

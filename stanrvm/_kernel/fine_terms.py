@@ -23,7 +23,7 @@ _KNOTS = 64
 _FEWEST_VALUES = 8
 #: Learning costs the square of the columns. So many may go to one term, and to all of them.
 _COLUMNS_EACH, _COLUMNS = 400, 800
-#: The strongest numbers and categories that are tried together.
+#: The strongest numbers, after any dates, and the strongest categories that are tried together.
 _CROSSED_NUMBERS, _CROSSED_CATEGORIES = 3, 3
 #: A term's evidence is worked out only if the residuals, summed between its knots, have a
 #: chi-square this many sds above its mean, and more than chance gives the largest of so many
@@ -74,7 +74,8 @@ def _candidates(
         key=lambda item: -effects[item[1][0]],
     )[:_CROSSED_CATEGORIES]
     least = max(np.sqrt(2 * np.log(len(additive.may_step) or 1)), _LEAST_EXCESS)
-    for rank, j in enumerate(sorted(additive.may_step, key=lambda j: -effects[j])):
+    ranked = sorted(additive.may_step, key=lambda j: (j not in additive.trends, -effects[j]))
+    for rank, j in enumerate(ranked):
         values, name = additive.b[:, j], additive.continuous[j]
         if len(distinct := np.unique(values)) < _FEWEST_VALUES:
             continue

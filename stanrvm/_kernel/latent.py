@@ -22,9 +22,6 @@ from .._support.subsampling import balanced_sample, by_curvature
 #: Above this many distinct rows, the kernel is learnt from a sample. A few dozen
 #: hyperparameters need no more, and a matrix of these rows by themselves takes only 72 MB.
 LEARNING_ROWS = 3_000
-#: A table of more distinct rows is long. With fewer, the smooth kernel's centres are close
-#: enough to need no local ones.
-LONG_ROWS = 1_500
 #: Groups are sampled whole only if that gives enough of them to estimate their sd.
 _FEWEST_GROUPS = 100
 #: Rotating the columns onto the rows' span pays for itself from about this many columns a row.

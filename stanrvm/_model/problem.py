@@ -34,6 +34,8 @@ class Problem:
     fixed_sd: Array
     #: Sites from an earlier search on these rows, for the next to start from.
     start: Sites | None = None
+    #: The same for a softmax whose classes are taken as independent.
+    factorised_start: Sites | None = None
     #: For an engine that prunes: minus the log prior odds that a shrunk weight is kept.
     inclusion_cost: float = 0.0
     #: Group effects add Z b to the linear predictor. `log_likelihood_of_draws` does not allow
@@ -86,7 +88,9 @@ class Problem:
         """Some of the rows with new counts, under the same prior."""
         taken = {name: getattr(self, name)[rows] for name in ("phi", "y", "offset")}
         ratio = None if self.noise_ratio is None else self.noise_ratio[rows]
-        return replace(self, **taken, count=count, start=None, noise_ratio=ratio)
+        return replace(
+            self, **taken, count=count, start=None, factorised_start=None, noise_ratio=ratio
+        )
 
     def with_columns(self, columns: Array) -> "Problem":
         """The same problem, with more shrunk columns."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from .._basis.noise_basis import MEAN
 from .._families.family import Family
-from .._families.flexible import MEAN_GRID, Flexible
+from .._families.flexible import mean_table
 from .._families.ordinal import cutpoints
 from .._families.power_transform import PowerTransform
 from .._families.transformed import mean_quadrature
@@ -38,8 +38,8 @@ def _means(predictor: Predictor, family: Family, rows: Encoded, eta: Tensor) -> 
         transform, steps, weights = quadrature
         sd = row_dispersion(predictor, rows, eta)
         return (_inverse(transform, point_eta + sd * steps) * weights).sum()
-    if isinstance(family, Flexible):
-        return tabulated(point_eta, MEAN_GRID, family.log_means(predictor.aux)).bounded_exp()
+    if table := mean_table(family, predictor.aux):
+        return tabulated(point_eta, *table).bounded_exp()
     if family.link == "log":
         return (point_eta + _log_mean_ratio(predictor, family, rows, eta)).bounded_exp()
     if family.is_ordered:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._design.columns import Table
-from .._families.flexible import Flexible
+from .._families.flexible import last_event
 from .._support.arguments import one_of
 from .._support.arrays import Array, central_interval
 from .._support.errors import warn
@@ -35,8 +35,8 @@ class Regressor:
         if predictor.family.link == "identity":  # The mean is then linear in the weights.
             predictor = self._at_mean
         means = self.extrapolation.by_row(predictor, table, Conditional.point)
-        if isinstance(family := predictor.family, Flexible):
-            self._warn_of_long_lives(table, float(np.exp(family.knots[-1])))
+        if last := last_event(predictor.family):
+            self._warn_of_long_lives(table, last)
         return predictor.response.decode(means, table.frame.index)
 
     def _warn_of_long_lives(self, table: Table, last: float) -> None:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from .._design.response import Response
-from .._families.lifetime import RightCensored
+from .._families.lifetime import as_censored
 from .._model.rows import Inputs
 from .._onnx.encoder import Encoded
 from .._onnx.graph import Tensor
@@ -46,14 +46,8 @@ class RiskPredictor(Predictor):
         parts = self.terms, self.aux, self.levels, self.noise
         return Predictor(self.encoder, self.of_lifetimes, *parts)
 
-    @property
-    def _lifetime_family(self) -> RightCensored:
-        family = self.of_lifetimes.family
-        assert isinstance(family, RightCensored)
-        return family
-
     def _logit(self, given: Conditional) -> Array:
-        family = self._lifetime_family
+        family = as_censored(self.of_lifetimes.family)
         error = family.clock(np.array(self.time), given.aux) + family.risk_sign * given.eta
         error = error / given.aux[family.dispersion.name] if family.dispersion else error
         return np.clip(family.error_logit(error), -_LARGEST_LOGIT, _LARGEST_LOGIT)
@@ -65,7 +59,7 @@ class RiskPredictor(Predictor):
         return ((rows, self._logit(given)) for rows, given in self._lifetimes.chunks(inputs))
 
     def link_in_graph(self, rows: Encoded) -> Tensor:
-        lifetimes, family = self._lifetimes, self._lifetime_family
+        lifetimes, family = self._lifetimes, as_censored(self.of_lifetimes.family)
         eta, clock = lifetimes.link_in_graph(rows), family.clock(np.array(self.time), self.aux)
         error = family.risk_sign * eta + np.reshape(clock, (-1, 1))
         if family.dispersion:

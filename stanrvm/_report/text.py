@@ -80,6 +80,9 @@ def _widths(grid: Grid) -> list[int]:
     ]
     while sum(widths) + len(_GAP) * len(widths) > WIDTH:
         spare = [j for j, width in enumerate(widths) if width > least[j]]
+        if not spare and sum(widths[: grid.naming]) + len(_GAP) * grid.naming > WIDTH:
+            # Every panel has these columns, so their longest words are broken.
+            spare = [j for j in range(grid.naming) if widths[j] > _NARROWEST]
         if not spare:
             break
         widths[max(spare, key=widths.__getitem__)] -= 1

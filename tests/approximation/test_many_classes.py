@@ -30,7 +30,9 @@ def test_the_plain_call_does_not_sample_a_wide_table_of_separable_classes():
     rng, y = np.random.default_rng(1), np.arange(100) % 6
     x = 0.35 * rng.normal(size=(6, 300))[y] + rng.normal(size=(100, 300))
     table = pd.DataFrame(x).add_prefix("x").assign(y=[f"class {k}" for k in y])
-    assert "since NUTS would take minutes" in str(rvm("y ~ .", table, seed=1, draws=50))
+    assert "since NUTS would take many times as long" in str(
+        rvm("y ~ .", table, seed=1, draws=50)
+    )
 
 
 def test_a_sampled_fit_saves_each_draw_once_and_rounded(tmp_path):

@@ -6,10 +6,9 @@ import pytest
 from scipy.spatial.distance import pdist
 from sklearn.metrics.pairwise import rbf_kernel
 
-from stanrvm import RBF, RVMError, RVMWarning, datasets, rvm
+from stanrvm import RBF, RVMError, datasets, rvm
 from stanrvm._api.fit import model_of
 from stanrvm._basis import centres
-from stanrvm._fitting.train import retrain
 from stanrvm._support.subsampling import weighted_sample
 from tests.examples import chosen, claims
 
@@ -131,16 +130,8 @@ def rough(rows):
     return x.assign(y=np.sin(3 * x.a) * np.sin(3 * x.b) + 0.05 * rng.normal(size=rows))
 
 
-@pytest.mark.slow
-def test_the_centres_are_doubled_while_that_helps_and_at_the_limit_there_is_a_warning(
-    monkeypatch,
-):
-    options = {"kernel": RBF(0.2), "draws": 50, "control": {"step_up": False}, "seed": 1}
-    with pytest.warns(RVMWarning, match="unhealthy"):
-        fit = rvm("y ~ a + b", rough(700), **options)
-    assert len(fit.centres) > 150
-    monkeypatch.setattr(centres, "_MOST_CENTRES", 150)
-    with pytest.warns(RVMWarning) as caught:
-        short = model_of(rvm("y ~ a + b", rough(700), **options))
-    assert "basis is too small for these rows: it has 150" in str(caught[0].message)
-    assert retrain(short.spec, short.design).predictor.kernel_block.size == 150  # Silently.
+def test_the_centres_are_doubled_while_that_helps_up_to_the_limit(monkeypatch):
+    options = {"kernel": RBF(0.2), "engine": "ep", "draws": 50, "seed": 1}
+    assert len(rvm("y ~ a + b", rough(700), **options).centres) > 200
+    monkeypatch.setattr(centres, "_MOST_CENTRES", 200)
+    assert len(rvm("y ~ a + b", rough(700), **options).centres) == 200

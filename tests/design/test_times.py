@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from stanrvm import RVMError, plots, rvm
+from stanrvm._design.times import Calendar, day_of_year, month_days
 from tests.examples import encode, expected, replay
 
 DAYS = pd.date_range("2019-03-01", periods=200, freq="4D")
@@ -20,13 +21,14 @@ def parts(when):
 
 def test_a_date_has_a_trend_and_the_cycles_that_the_rows_span():
     week = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]
-    assert parts(DAYS) == ["trend", "year sin", "year cos", *week]
-    assert parts(DAYS[:40]) == ["trend", *week]
-    assert parts(pd.date_range("2020", periods=20, freq="7D")) == ["trend"]
+    month = ["day of month", "days left in month"]
+    assert parts(DAYS) == ["trend", "year sin", "year cos", *week, "day of year", *month]
+    assert parts(DAYS[:40]) == ["trend", *week, *month]
+    assert parts(pd.date_range("2020", periods=20, freq="7D")) == ["trend", *month]
     assert parts(pd.date_range("2020", periods=60, freq="h")) == ["trend", "day sin", "day cos"]
     assert parts(pd.date_range("2020", periods=20, freq="h").time) == ["day sin", "day cos"]
     x = encode("y ~ when", table(DAYS)).rows.x
-    np.testing.assert_array_equal(x[:, 3:].argmax(axis=1), DAYS.dayofweek)
+    np.testing.assert_array_equal(x[:, 3:10].argmax(axis=1), DAYS.dayofweek)
     np.testing.assert_allclose(np.diff(x[:, 0]), 4)
 
 
@@ -97,3 +99,36 @@ def test_seasons_and_weekends_are_carried_into_the_future():
         expected(pickle.loads(pickle.dumps(fit)), data), expected(fit, data)
     )
     assert len(plots.effect(fit, "when").lines[0].get_xdata()) == 200
+
+
+def test_days_of_the_month_and_of_the_year_are_those_of_pandas():
+    dates = pd.date_range("1896", "2105")
+    days = (dates - pd.Timestamp("1970")).days.to_numpy() + 0.4
+    np.testing.assert_array_equal(
+        month_days(days), [dates.day, dates.days_in_month - dates.day]
+    )
+    assert set(day_of_year(days)[(dates.month == 12) & (dates.day == 25)]) == {299}
+
+
+@pytest.mark.parametrize(
+    ("frequency", "cycles"),
+    [
+        ("D", {"year", "season", "month", "week"}),
+        ("W", {"year", "season", "month"}),
+        ("MS", {"year", "season"}),
+        ("ME", {"year", "season"}),
+        ("YS", set()),
+    ],
+)
+def test_only_cycles_that_the_dates_can_show_are_offered(frequency, cycles):
+    dates = pd.Series(pd.date_range("2010", "2022", freq=frequency))
+    assert set(Calendar.of("day", dates, reads_text=False).cycles) == cycles
+
+
+def test_text_with_no_offset_is_read_alike_whatever_the_other_rows_have():
+    calendar, texts = (
+        Calendar("date", "Asia/Tokyo", ()),
+        ["2021-01-01 09:00", "2021-01-01T00:00Z"],
+    )
+    first, second = calendar.days("day", pd.Series(texts))
+    assert first == second

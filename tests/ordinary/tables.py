@@ -247,3 +247,39 @@ def tables(case):
         constant + factor * true_mean(case.shape)(f[case.rows :], g[case.rows :]),
         [constant + factor * pile for pile in shape.piles],
     )
+
+
+#: Each panel's series, from a generator, their number and the steps.
+PANELS = {
+    "walks": lambda rng, size, t: np.cumsum(rng.normal(size=(size, len(t))), axis=1),
+    "lines": lambda rng, size, t: 0.3 * rng.normal(size=(size, 1)) * t,
+    "curves": lambda rng, size, t: (
+        8 * np.sin(rng.uniform(2, 6, (size, 1)) * t / 80 + rng.uniform(0, 6, (size, 1)))
+    ),
+}
+#: The days on which each series peaks.
+CYCLES = {
+    "weekend": lambda dates: dates.day_of_week >= 5,
+    "pay day": lambda dates: dates.day == 25,
+    "month's end": lambda dates: dates.is_month_end,
+    "short season": lambda dates: (dates.month == 2) & (dates.day < 13),
+}
+
+
+def panel(kind, seed):
+    """80 weeks of several series, and the next 16. On odd seeds the weeks are dates."""
+    rng, size, t = np.random.default_rng([seed, 33]), (4, 8, 20)[seed % 3], np.arange(96)
+    means = PANELS[kind](rng, size, t) + rng.normal(100, 10, (size, 1))
+    weeks = pd.date_range("2020", periods=96, freq="W") if seed % 2 else t
+    table = pd.DataFrame({"week": np.tile(weeks, size), "shop": np.repeat(np.arange(size), 96)})
+    table = table.assign(shop="S" + table.shop.astype(str), y=rng.normal(means.ravel()))
+    return table[table.index % 96 < 80], table[table.index % 96 >= 80]
+
+
+def cycle(kind, seed):
+    """Two years of days, whose peaks are 30 high, and the next 100 days."""
+    rng, dates = np.random.default_rng([seed, 57]), pd.date_range("2021", periods=830)
+    table = pd.DataFrame({"date": dates, "is_peak": CYCLES[kind](dates)})
+    table["truth"] = 100 + 0.01 * table.index + 30 * table.is_peak
+    table["y"] = rng.normal(table.truth, 4)
+    return table[:730], table[730:]

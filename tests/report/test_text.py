@@ -6,7 +6,7 @@ import pytest
 from arviz_stats.base import array_stats
 
 from stanrvm import RBF, Hierarchical, datasets, rvm
-from stanrvm._report.sections import Grid
+from stanrvm._report.sections import Grid, with_interval
 from stanrvm._report.text import render
 
 
@@ -114,3 +114,16 @@ def test_a_long_cell_is_wrapped_and_loses_no_word():
     assert max(map(len, text.splitlines())) <= 88
     assert set(words.split()) <= set(text.split())
     assert "0.100 [0.050, 0.150]" in text
+
+
+@pytest.mark.parametrize(
+    ("figures", "text"),
+    [
+        ((0.00751, 0.00748, 0.00754), "0.00751 [0.00748, 0.00754]"),
+        ((52_300.0, 48_100.0, 156_000.0), "52,300 [48,100, 156,000]"),
+        ((1.0002, 1.0001, 1.0003), "1.0002 [1.0001, 1.0003]"),
+        ((1.0, 1.0, 1.0), "1.000 [1.000, 1.000]"),
+    ],
+)
+def test_numbers_are_written_out_and_an_intervals_ends_differ_if_they_do(figures, text):
+    assert with_interval(*figures) == text

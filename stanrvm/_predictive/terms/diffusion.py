@@ -27,7 +27,7 @@ _MOST_TERMS = 12
 #: A smooth curve tends to go on bending the same way, which takes it further from its tangent
 #: than a slope that wanders at random. Without this factor on a spline's sd, 90% intervals
 #: cover 87% of the curves in benchmarks/intervals.py, and 56% of the cubic.
-_STEADY_BEND = 2.3
+_STEADY_BEND = 2.2
 #: In `level`, for a column that serves every row.
 _EVERY_ROW = -1
 

@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyreadstat
 import pytest
 
-from stanrvm import RVMError, read_table, rvm, write_table
+from stanrvm import RVMError, RVMWarning, read_table, rvm, write_table
+from stanrvm._io.tables import r_files
 from stanrvm._io.tables.frames import as_frame
 from tests.examples import encode
 
@@ -104,3 +105,46 @@ def test_dates_keep_their_clock_through_a_csv(tmp_path):
     )
     write_table(table[["t"]], tmp_path / "t.csv")
     assert read_table(tmp_path / "t.csv").shape == (60, 1)
+
+
+def test_spss_codes_for_missing_values_are_missing_and_no_grades(tmp_path):
+    table = pd.DataFrame({"grade": [1.0, 2, -1, 3, 9, 2]})
+    labels = {"grade": {-1: "refused", 1: "low", 2: "mid", 3: "high", 9: "not asked"}}
+    missing = {"grade": [-1, {"lo": 8, "hi": 9}]}
+    pyreadstat.write_sav(
+        table, path := tmp_path / "t.sav", variable_value_labels=labels, missing_ranges=missing
+    )
+    grade = read_table(path).grade
+    assert [*grade.cat.categories] == ["low", "mid", "high"]
+    assert values(grade) == ["low", "mid", None, "high", None, "mid"]
+
+
+def test_statas_extended_missing_values_are_missing_and_no_levels(tmp_path):
+    table = pd.DataFrame({"works": np.array([0, 1, "a", 1], object)})
+    labels = {"works": {0: "no", 1: "yes", "a": "refused"}}
+    pyreadstat.write_dta(
+        table,
+        path := tmp_path / "t.dta",
+        variable_value_labels=labels,
+        missing_user_values={"works": ["a"]},
+    )
+    works = read_table(path).works
+    assert ([*works.cat.categories], values(works)) == (
+        ["no", "yes"],
+        ["no", "yes", None, "yes"],
+    )
+
+
+def test_havens_tagged_and_declared_missing_codes_have_no_label():
+    import xarray
+
+    names = ["no", "yes", "refused", "not asked"]
+    codes = xarray.DataArray([0, 1, np.nan, 9], {"dim_0": names}, "dim_0")
+    attributes = {"class": ["haven_labelled"], "labels": codes, "na_values": [9]}
+    assert r_files._value_labels(r_files._Object(None, attributes)) == {0: "no", 1: "yes"}
+
+
+def test_an_r_time_with_no_zone_is_marked_as_utc_with_a_notice():
+    column = r_files._Object(np.array([86_400.0]), {"class": ["POSIXct"], "tzone": [""]})
+    with pytest.warns(RVMWarning, match="'t' has times with no time zone"):
+        assert r_files._column("t", column)[0] == pd.Timestamp("1970-01-02", tz="UTC")

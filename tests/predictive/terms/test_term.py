@@ -19,7 +19,7 @@ EXAMPLES = {
     "basis": ("counts", "w"),
     "residual": ("wide", "weights"),
     "hyperparameters": ("counts", "normal"),
-    "continuation": ("counts", "weights"),
+    "diffusion": ("counts", "weights"),
     "tempering": ("wide", "spread"),
     "straightening": ("counts", "limit"),
     "groups": ("counts", "normal"),
@@ -29,7 +29,7 @@ EXAMPLES = {
 
 
 def test_every_kind_of_term_has_an_example():
-    assert set(EXAMPLES) == set(KINDS)
+    assert set(EXAMPLES) == set(KINDS) - {"continuation"}  # Only older files have that.
 
 
 @pytest.mark.parametrize("kind", EXAMPLES)

@@ -1,0 +1,24 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from stanrvm import rvm
+from stanrvm._predictive.terms.diffusion import Diffusion
+from tests.predictors import EP, awkward_rows, inputs_of, predictor_of
+
+
+def test_it_is_nothing_within_the_data_and_widens_beyond_them_without_moving_the_mean():
+    predictor = predictor_of("counts")
+    term, rows = predictor.term(Diffusion), inputs_of(predictor, awkward_rows("counts"))
+    added = term.columns(rows) @ term.weights[..., 0]
+    assert not added[:4].any()
+    assert (added[4:6].std(axis=1) > 0.01).all()
+    np.testing.assert_allclose(added.mean(axis=1), 0, atol=1e-12)
+
+
+def test_past_a_walk_the_variance_grows_with_the_distance_at_the_walks_own_rate():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"t": np.arange(200), "y": rng.normal(0, 2, 200).cumsum()})
+    fit = rvm("y ~ t", table, family="gaussian", **EP | {"draws": 500})
+    near, far = fit.predict_draws({"t": [204, 224]}).var(axis=(0, 1))
+    assert (far - near) / 20 == pytest.approx(2**2, rel=0.5)
