@@ -16,6 +16,7 @@ from .._support.disclosure import off_single_rows
 from .additive import AdditiveTerms
 from .derived import ByLevel, OfOneColumn, PiecewiseLinear, Spline
 from .latent import LatentPosterior
+from .steps import best_step
 
 #: The knots of one curve. More gained nothing on the long tables.
 _KNOTS = 64
@@ -58,7 +59,13 @@ def add_fine_terms(
     for log_factor, sd, candidate in sorted(found, key=lambda entry: -entry[0]):
         part = candidate.part
         price = cost + _PRICE * max(part.size - _FREE_COLUMNS, 0)
-        if log_factor > price and part.column not in served and part.size <= room:
+        if log_factor <= price or part.column in served or part.size > room:
+            continue
+        # A threshold is better left to a step, which the interaction part sees too.
+        values = additive.b[:, part.column]
+        if log_factor > price + max(
+            best_step(part.column, values, additive.share, outputs)[0], 0
+        ):
             additive.add_fine_term(candidate.name, part, sd)
             served.add(part.column)
             room, has_added = room - part.size, True

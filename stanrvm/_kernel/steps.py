@@ -27,7 +27,7 @@ def add_steps(additive: AdditiveTerms, outputs: list[LatentPosterior]) -> None:
     """A step is added if its Bayes factor exceeds the number of features searched."""
     effects = additive.main_effects()
     strongest = sorted(additive.may_step, key=lambda j: -effects[j])[:_MOST_SEARCHED]
-    found = [_best_step(j, additive.b[:, j], additive.share, outputs) for j in strongest]
+    found = [best_step(j, additive.b[:, j], additive.share, outputs) for j in strongest]
     for log_factor, step, scale in sorted(found, key=lambda entry: -entry[0])[:_MOST_ADDED]:
         if log_factor > np.log(len(additive.may_step)):
             additive.add_step(step, scale)
@@ -55,7 +55,7 @@ def add_earlier_steps(
         additive.add_step(steps[position], _EARLIER_SD)
 
 
-def _best_step(
+def best_step(
     column: int, values: Array, share: Array, outputs: list[LatentPosterior]
 ) -> tuple[float, StepFunction, float]:
     """The log Bayes factor for a step, its posterior mean shape, and its height's scale.
