@@ -1,1 +1,1 @@
-"""Measurements of stanrvm. docs/benchmarks has the commands and their results."""
+"""Measurements of stanrvm. docs/benchmark-method.md has the commands."""

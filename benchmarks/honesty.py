@@ -1,4 +1,4 @@
-"""A fit's own figures beside those on new rows.
+"""Cross-validated metrics beside those on new rows.
 
     python -m benchmarks.honesty [FOLDER ...] [--tables 8] [--engines nuts evidence]
 

@@ -1,6 +1,6 @@
-"""Whether intervals and a fit's own figures hold where they are hardest to get right.
+"""Whether intervals and cross-validated metrics hold where they are hardest to get right.
 
-    python -m benchmarks.intervals [--parts effects walks curves subjects] [--engines auto]
+    python -m benchmarks.intervals [--parts effects walks ...] [--engines auto]
 
 Every table is simulated.
 """
@@ -13,6 +13,8 @@ import pandas as pd
 from scipy.special import expit
 
 from stanrvm import Fit, rvm
+from stanrvm._api.fit import model_of
+from stanrvm._explain.interactions import clear_interactions
 
 from . import harness
 
@@ -25,7 +27,6 @@ _FAMILIES = {
     "hurdle": ("y ~ .", lambda f: expit(f) * np.exp(f / 4)),
     "binomial": ("cbind(y, 3 - y) ~ .", expit),
 }
-#: None crosses 0 only beyond the data: values that are never negative imply a floor.
 _CURVES = {
     "cubic": lambda x: 0.5 - 0.3 * x - 0.5 * x**3,
     "exponential": lambda x: np.exp(1.5 * x),
@@ -110,6 +111,36 @@ def curves(curve: str, engine: str, seed: int) -> harness.Record:
     return {"covered": float(table.y[150:].between(band.lower, band.upper).mean())}
 
 
+def panels(series: str, engine: str, seed: int) -> harness.Record:
+    """4, 8 or 20 series of 80 weeks under noise of sd 1, and then their next 16 weeks."""
+    rng, count, weeks = np.random.default_rng(seed), (4, 8, 20)[seed % 3], np.arange(96)
+    one_each = (count, 1)
+    paths = {
+        "walks": lambda: rng.normal(size=(count, len(weeks))).cumsum(axis=1),
+        "lines": lambda: 0.3 * rng.normal(size=one_each) * weeks,
+        "curves": lambda: (
+            8 * np.sin(weeks / 80 * rng.uniform(2, 6, one_each) + rng.uniform(0, 6, one_each))
+        ),
+    }[series]()
+    mean, week = (paths + rng.normal(100, 10, one_each)).ravel(), np.tile(weeks, count)
+    times = pd.date_range("2020", periods=len(weeks), freq="W")[week] if seed % 2 else week
+    names = np.repeat([f"s{k}" for k in range(count)], len(weeks))
+    table = pd.DataFrame({"t": times, "s": names, "y": rng.normal(mean)})
+    later = table[week >= 80]
+    band = _fit("y ~ t + s", table[week < 80], engine, seed).predict_interval(later)
+    return {"covered": float(later.y.between(band.lower, band.upper).mean())}
+
+
+def interactions(family: str, engine: str, seed: int) -> harness.Record:
+    """Whether the summary reports an interaction on an additive table, where there is none."""
+    rng = np.random.default_rng(seed)
+    data = features(rng, 400, 5)
+    f = np.sin(1.5 * data.x0) + 0.4 * data.x1**2 + 0.5 * data.x2 + 0.6 * (data.g == "b") - 1
+    y = rng.normal(f) if family == "gaussian" else rng.binomial(1, expit(f))
+    fit = _fit("y ~ .", data.assign(y=y), engine, seed)
+    return {"reported": not clear_interactions(model_of(fit), 0.9).empty}
+
+
 def subjects(clue: str, engine: str, seed: int) -> harness.Record:
     """80 subjects with 5 visits each. On even seeds a subject's class never changes."""
     rng, who = np.random.default_rng(seed), np.arange(1_080).repeat(5)
@@ -134,6 +165,8 @@ _PARTS = {
     "effects": (effects, "family", list(_FAMILIES), 100),
     "walks": (walks, "time", ["dates", "numbers"], 100),
     "curves": (curves, "curve", list(_CURVES), 14),
+    "panels": (panels, "series", ["walks", "lines", "curves"], 12),
+    "interactions": (interactions, "family", ["gaussian", "bernoulli"], 50),
     "subjects": (subjects, "clue", ["a column", "constant features", "near copies"], 34),
 }
 

@@ -26,46 +26,27 @@ plugins:
               warn_missing_types: false
 nav:
   - README.md
-  - Vignettes:
+  - Walkthroughs:
       - vignettes/getting-started.md
-      - vignettes/imbalanced-data.md
+      - vignettes/rare-class.md
       - vignettes/regression.md
-      - vignettes/sinc.md
       - vignettes/many-classes.md
       - vignettes/groups.md
       - vignettes/lifetimes.md
-      - vignettes/risk-model.md
-      - vignettes/plots.md
-      - vignettes/the-paper.md
+      - vignettes/the-papers.md
   - Using it:
-      - docs/interface.md
       - docs/formulas.md
-      - docs/numbers.md
-      - docs/explaining.md
-      - docs/deployment.md
-      - docs/files.md
-      - docs/other-tools.md
-      - docs/from-r.md
-      - docs/setup.md
-      - CHANGELOG.md
-      - docs/reference.md
-  - Trusting it:
       - docs/model.md
-      - docs/method.md
-      - docs/validation.md
+      - docs/results.md
+      - docs/files.md
+      - docs/setup.md
       - docs/promises.md
-      - docs/file-format.md
+      - docs/reference.md
+      - CHANGELOG.md
   - Benchmarks:
-      - docs/benchmarks/README.md
-      - docs/benchmarks/accuracy.md
-      - docs/benchmarks/distributions.md
-      - docs/benchmarks/sparsity.md
-      - docs/benchmarks/honesty.md
-      - docs/benchmarks/ablation.md
-      - docs/benchmarks/samplers.md
-      - docs/benchmarks/speed.md
+      - docs/benchmarks.md
+      - docs/benchmark-method.md
   - Working on it:
-      - docs/architecture.md
-      - stan/README.md
       - docs/contributing.md
+      - stan/README.md
       - stanrvm/datasets/CREDITS.md

@@ -7,6 +7,7 @@ import sys
 import warnings
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -316,3 +317,9 @@ def trial(rows=400, seed=0):
     )
     size = 1 + (table.sex == "m")
     return table.assign(y=table.x0 + table.treated * size + size * rng.normal(0, 0.5, rows))
+
+
+def shrunk_effects(fit, *arguments, **options):
+    """Effects from the fit's own posterior, which must be the changes in its predictions."""
+    with mock.patch("stanrvm._explain.effects.unpruned", return_value=None):
+        return fit.effects(*arguments, **options)

@@ -21,7 +21,7 @@ def _wide():
 
 def _panel():
     """A random walk for each of three regions."""
-    rng = np.random.default_rng(2)
+    rng = np.random.default_rng(0)
     y = np.cumsum(rng.normal(size=(3, 50)), axis=1).ravel() + rng.normal(0, 0.3, 150)
     region = np.repeat(["east", "south", "west"], 50)
     return pd.DataFrame({"x1": np.tile(np.arange(50) / 12, 3), "region": region, "y": y})

@@ -86,6 +86,8 @@ def noise_priors(model):
         "gamma": {"cv": stats.expon(1e-4)},
         "weibull": {"scale": stats.expon(1e-4)},
     }.get(model.family.name, {})
+    if model.family.name == "flexible":
+        found |= {f"baseline_slope[{k}]": stats.gamma(2, scale=0.5) for k in (1, 2, 3)}
     if model.family.name == "ordinal":
         found |= {f"gap[{k}]": stats.expon(0, 4) for k in range(2, model.family.classes)}
     return found | {each.name: stats.expon() for each in model.group_sds}

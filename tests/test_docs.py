@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import stanrvm
 from tests.examples import ROOT
 from vignettes.render import executed
 
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("vignettes/*.md")])
 WITH_CODE = [page for page in PAGES if "```python" in page.read_text("utf-8")]
 #: The examples of these pages sample for a minute each.
-STUDIES = ("the-paper.md", "groups.md")
+STUDIES = ("the-papers.md", "groups.md")
 
 #: A run's diagnostics are Monte Carlo noise: in a line of their own, and in a table's last
 #: columns.
@@ -90,7 +91,12 @@ def test_the_demo_prints_a_summary_and_writes_the_posterior(tmp_path, monkeypatc
 @pytest.mark.slow
 def test_the_site_builds_strictly_with_the_reference(tmp_path):
     subprocess.run([sys.executable, ROOT / "tools" / "manual.py", tmp_path], check=True)
-    assert "predict_interval" in (tmp_path / "docs" / "reference.html").read_text("utf-8")
+    reference = (tmp_path / "docs" / "reference.html").read_text("utf-8")
+    names = [*stanrvm.__all__, *dir(stanrvm.Fit)]
+    documented = {
+        name.split(".")[-1] for name in re.findall(r'id="(stanrvm[\w.]*)"', reference)
+    }
+    assert [name for name in names if name[0] != "_" and name not in documented] == []
 
 
 def test_every_test_that_the_promises_name_exists():

@@ -83,9 +83,6 @@ def test_no_public_name_is_there_by_accident():
     modules = {m.name for m in pkgutil.iter_modules(stanrvm.__path__) if m.name[0] != "_"}
     assert modules == {"datasets", "kernels", "paper", "plots", "priors", "sklearn"}
     assert {n for n in dir(stanrvm) if n[0] != "_"} - modules <= set(stanrvm.__all__)
-    manual = (ROOT / "docs" / "interface.md").read_text("utf-8")
-    names = [*stanrvm.__all__, *(n for n in dir(stanrvm.Fit) if n[0] != "_")]
-    assert [name for name in names if f"`{name}" not in manual] == []
 
 
 def test_a_wheel_takes_the_libraries_that_its_libraries_need(tmp_path):

@@ -20,9 +20,15 @@ BREAKS = {
         # It still takes any number.
         (["stanrvm fit --noise"], "type", "float", "number_or_word"),
     ],
+    "0.4.0": [],
 }
 #: Each pinned interface, with the releases that came after it.
-LATER = {"6fdd641": ["0.3.0"], "0.2.0": ["0.3.0"], "0.3.0": []}
+LATER = {
+    "6fdd641": ["0.3.0", "0.4.0"],
+    "0.2.0": ["0.3.0", "0.4.0"],
+    "0.3.0": ["0.4.0"],
+    "0.4.0": [],
+}
 
 
 def with_breaks(released, changes):

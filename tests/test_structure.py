@@ -1,4 +1,4 @@
-"""The rules of docs/architecture.md that `make lint` does not check with the imports."""
+"""The rules of docs/contributing.md that `make lint` does not check with the imports."""
 
 import ast
 import re
@@ -80,7 +80,7 @@ def test_the_checks_see_an_offence(find, code):
 
 
 def test_the_architecture_page_lists_the_package_as_it_is():
-    page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    page = (ROOT / "docs" / "contributing.md").read_text("utf-8")
     folders = [
         path.name for path in PACKAGE.glob("_[a-z]*/") if (path / "__init__.py").exists()
     ]

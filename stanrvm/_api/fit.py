@@ -393,7 +393,8 @@ class Fit(Printable):
     ) -> "Fit":
         """The same call of `rvm`, with these changed. A sparse fit is sparsified again.
 
-        As in R, formula=". ~ . + x" adds a term to the old formula.
+        As in R, formula=". ~ . + x" adds a term to the old formula. A fit that was loaded from
+        a file has only the columns that it used, so pass `data` with a new term.
         """
         return Fit(updated(self._itself("update()"), data, formula, changes))
 
@@ -415,7 +416,12 @@ class Fit(Printable):
         return parameters.group_table(self._fitted_model, between("prob", prob, 0, 1))
 
     def draws(self) -> pd.DataFrame:
-        """A row a draw: `chain`, `draw`, any coefficients, the paper's symbols, any groups."""
+        """A row a draw: `chain`, `draw`, any coefficients, the paper's symbols, any groups.
+
+        The symbols are `mu`, `rho`, `tau`, the family's parameters, `w[s]` and `alpha[s]`, in
+        the response's units. `w[0]` is the intercept, and many classes have `w[s,class]`. After
+        the centres come the features' own columns, such as `w[line(age)]`.
+        """
         draws = coefficients.every_parameter(self._itself("draws()"))
         return parameters.draws_table(draws.names, draws.values)
 
@@ -441,7 +447,8 @@ class Fit(Printable):
         """Write an ONNX model that predicts as this fit does, and needs nothing of stanrvm.
 
         It has an input for each column, of shape (rows, 1): doubles, with NaN for a missing
-        value, or strings, with "" for a missing value. A date is ISO 8601 text, read as
+        value, or strings, with "" for a missing value. Integer labels that are too long for a
+        double are strings. A date is ISO 8601 text, read as
         `predict` reads it, and a duration is days. A row that `predict` would refuse gets NaN.
         Its output `prediction` has the probabilities in the order of `classes`, or the mean.
         """
@@ -450,7 +457,12 @@ class Fit(Printable):
         write_onnx(self._fitted_model.predictor, as_path(path))
 
     def to_cmdstan_csv(self, folder: str | PathLike[str]) -> list[Path]:
-        """Write the draws into `folder` as CmdStan does; return the CSV files, one a chain."""
+        """Write the draws into `folder` as CmdStan does; return the CSV files, one a chain.
+
+        They have the Stan program's names: indices start from 1, with each column's classes
+        adjacent, and a numeric response is standardised. One versus all has a folder for each
+        class.
+        """
         return stan_files.write_output(self._itself("to_cmdstan_csv()"), as_path(folder))
 
     def stan_code(self) -> str:
@@ -468,7 +480,9 @@ class Fit(Printable):
         """An InferenceData for ArviZ 0.x, or a DataTree for 1.x.
 
         Its groups are `posterior`, `observed_data`, `log_likelihood` and, from NUTS,
-        `sample_stats`. The log likelihood takes 8 bytes for each row and draw.
+        `sample_stats`. The log likelihood includes the case weights, and takes 8 bytes for each
+        row and draw. After subsampling, the statistics are the chain's own, and do not pair
+        with the resampled draws.
         """
         return to_arviz(self._itself("to_arviz()"), log_likelihood)
 

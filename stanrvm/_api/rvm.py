@@ -42,7 +42,8 @@ def rvm(
             Terms inside linear() have coefficients, outside the kernel. (1 | g), (1 | a/b),
             (x | g) and (x || g) are group terms. The response may be cbind(k, n - k) or
             Surv(time, event).
-        data: The training rows: a pandas, Polars or Arrow table, or a file's path.
+        data: The training rows: a pandas, Polars or Arrow table, a dict of columns, a list of
+            dicts, or a file's path.
         prior: "hierarchical" or "generic", scaled to the data; or a `Hierarchical` or
             `Generic` with values of your own.
         kernel: "auto", a linear and a spline term for each feature plus a mixture of RBF
@@ -66,7 +67,7 @@ def rvm(
             "~ x + g"; or a known sigma in the response's units, as one number, a column's
             name or an array.
         engine: "nuts", CmdStan's sampler; "ep", the same model by expectation propagation,
-            which needs no CmdStan; "auto", which is "nuts" unless that would take minutes;
+            which needs no CmdStan; "auto", which is "nuts" unless that would be far slower;
             "gibbs", the paper's own sampler; or "evidence", Tipping's fast and sparse
             approximation, which ignores `prior` and `warmup`.
         weights: Case weights, as a column's name or an array. A weight of 2 counts a

@@ -55,8 +55,7 @@ def tabulate(
     has_ended = rows.y[:, 1] > 0
     # A life that is censored at a time outlasts one that ends then.
     outcome = 2 * np.unique(rows.y[:, 0], return_inverse=True)[1] + ~has_ended
-    # Rows are ranked by their survival, since folds may differ in their families and links.
-    totals = pair_totals(outcome, has_ended, scores.survival.mean(axis=1), rows.weight)
+    totals = pair_totals(outcome, has_ended, scores.link, rows.weight)
     terms = {
         "concordance": pseudo_values(*totals, rows.weight),
         "brier": brier_terms(rows, scores.survival, horizons),

@@ -1,7 +1,7 @@
 """The model that a sparse one stands for.
 
 A few vectors tie the columns' effects to each other, so a column that does nothing can get an
-effect that seems sure. An effect's interval is therefore this model's.
+effect that seems sure. An effect and its interval are therefore this model's.
 """
 
 from dataclasses import replace
@@ -18,8 +18,8 @@ def unpruned(model: FittedModel) -> tuple[Predictor, float] | None:
     is_pruned = model.prior is None
     if not model.design.has_rows or (is_pruned and model.spec is None):
         warn(
-            "These intervals may be too narrow: this file lacks what would allow for the "
-            "shrinking and the pruning of the columns. Take them from the fit with its rows."
+            "These effects are shrunk, and their intervals may be too narrow: this file lacks "
+            "the training rows that would allow for that. Take them from the fit with its rows."
         )
         return None
     if is_pruned:

@@ -131,29 +131,24 @@ class LikelihoodAscent:
         offered = of_features.with_mean(constant.mean, float(unit * sd), weight)
         start = copy(self)
         fit = self._forward_selected(offered, constant)
-        if fit is None and self.basis and MEAN in self.basis.source:
-            fit = start._forward_selected(of_features, constant)
-        return fit or constant
+        if fit.basis and MEAN in fit.basis.source and self._loses_the_mean(fit, constant):
+            return start._forward_selected(of_features, constant)
+        return fit
 
-    def _loses_the_mean(self, constant: LikelihoodFit) -> bool:
+    def _loses_the_mean(self, fit: LikelihoodFit, constant: LikelihoodFit) -> bool:
         """Whether its leave-one-out mean is clearly worse than under a constant noise.
 
         A noise that follows the mean can feed on itself: one large response raises its
         neighbours' means and so their noise, is left with all the weight, and raises them more.
-        So can any noise that is really misfit: where a fit is poor it gets less weight, and so
-        gets poorer.
         """
         if self.problem.family.link != "identity":
             return False
         y, count = self.in_units(self.problem.y), self.problem.count
         return bool(
-            count @ (y - self._mean) ** 2 > _CLEARLY_WORSE * count @ (y - constant.mean) ** 2
+            count @ (y - fit.mean) ** 2 > _CLEARLY_WORSE * count @ (y - constant.mean) ** 2
         )
 
-    def _forward_selected(
-        self, offered: NoiseBasis, constant: LikelihoodFit
-    ) -> LikelihoodFit | None:
-        """None if the noise loses the mean."""
+    def _forward_selected(self, offered: NoiseBasis, constant: LikelihoodFit) -> LikelihoodFit:
         # A priori about one of the mean's columns is needed, and about one of all the others.
         is_mean = offered.source == MEAN
         costs = np.log(1 + np.where(is_mean, is_mean.sum(), (~is_mean).sum()))
@@ -166,13 +161,9 @@ class LikelihoodAscent:
             chosen.append(int(gains.argmax()))
             self._use(offered.take(chosen))
             self._settle(_STEPS_A_COLUMN)
-            if self._loses_the_mean(constant):
-                return None
         if not chosen:
             return constant
         self._settle(_MOST_STEPS)
-        if self._loses_the_mean(constant):
-            return None
         varying = self._result()
         varying = replace(varying, log_evidence=varying.log_evidence - costs[chosen].sum())
         return varying if varying.log_evidence > constant.log_evidence else constant

@@ -176,7 +176,7 @@ class _Rounds:
         self.likelihood = Likelihood.of(options.first, self.data, centred=spec.basis != "raw")
         self.learnt: BasisKernel | None = None
         may_vary = any(learns_noise(spec, family) for family in options.starts)
-        self.learns_noise = may_vary and has_kernel(self.data)
+        self.learns_noise = may_vary and has_kernel(self.data) and not options.is_quasi
         has_choice = (
             len(options.costs) > 1 or options.learns_shape or Role.NOISE in data.layout.role
         )

@@ -1,4 +1,4 @@
-"""Training, as docs/method.md describes it: likelihood and basis, posterior, predictor."""
+"""Training, as docs/model.md describes it: likelihood and basis, posterior, predictor."""
 
 from collections.abc import Iterator
 from dataclasses import replace

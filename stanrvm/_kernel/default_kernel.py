@@ -121,10 +121,14 @@ class DefaultKernel:
                 relevance[part.column] += variance * relevance[start]
         features = slice(self._starts[0])
         squares = relevance[features]
+        with np.errstate(
+            divide="ignore"
+        ):  # It is infinite for a feature that is only additive.
+            width = 1 / np.sqrt(squares)
         interaction = self.amplitude**2 * 2 * squares / (1 + 2 * squares.sum())
         return {
             "strength": np.sqrt(interaction + linear[features] + spline[features]),
-            "width": 1 / np.sqrt(squares),
+            "width": width,
             "line": np.sqrt(linear[features]),
             "curve": np.sqrt(spline[features]),
         }

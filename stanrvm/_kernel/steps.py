@@ -16,7 +16,7 @@ _MOST_SEARCHED, _CUTPOINTS, _MOST_ADDED = 16, 40, 3
 #: A step's height is normal with one of these sds, from slight to decisive on the link's scale.
 _HEIGHT_SDS = np.array([0.1, 0.3, 1.0, 3.0])[:, None]
 #: That of a step which was found under another likelihood, and the factor by which that raises
-#: its prior odds. Over splits of the urine data in docs/benchmarks, such steps cut the RMSE
+#: its prior odds. Over splits of the urine data in the benchmarks, such steps cut the RMSE
 #: by 8%. With higher odds, steps that only fitted noise are kept too.
 _EARLIER_SD, _EARLIER_ODDS = 0.3, 2.0
 #: Cutpoints with less posterior probability than this are left out of a step's shape.

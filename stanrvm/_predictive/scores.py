@@ -21,7 +21,8 @@ _TIMES = 50
 class Scores:
     """How some rows were predicted. Each field has a row as its first axis."""
 
-    #: The prediction of the probabilities or the response, and the mean linear predictor.
+    #: The prediction of the probabilities or the response, and the mean linear predictor. For
+    #: lifetimes the latter is the mean survival, which ranks rows alike under any family.
     mean: Array
     link: Array
     #: The log predictive density of the row's own response.
@@ -82,6 +83,8 @@ def score_chunk(
         cdf = np.column_stack([average(side.astype(float), weights) for side in sides])
         crps = _crps(new, y, weights)
     link, density = average(given.eta, weights), given.log_density(y, weights)
+    if given.family.has_censoring:
+        link = lasting.mean(axis=1)
     return Scores(mean, link, density, cdf, lasting, crps)
 
 

@@ -73,8 +73,10 @@ class Evaluation(Printable):
             calibration_slope and calibration_intercept.
         overall: accuracy, balanced_accuracy, g_mean, mcc, roc_auc, average_precision,
             log_loss and brier; for two classes also calibration_slope and
-            calibration_intercept, and for many macro_recall, macro_precision and
-            macro_f1. For a regression: rmse, mae, r2, crps, log_predictive_density (a row), and
+            calibration_intercept, and for many macro_recall, macro_precision and macro_f1.
+            Many classes' roc_auc and average_precision are macro averages, and their brier is
+            summed over the classes.
+            For a regression: rmse, mae, r2, crps, log_predictive_density (a row), and
             the coverage of predictive intervals of probability `prob`; coverage_low,
             coverage_middle and coverage_high are that in each third of the predictions. Grades
             add ranked_probability_score. Lifetimes have concordance and brier, and trials have

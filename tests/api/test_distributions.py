@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from stanrvm import RVMError, load, plots
-from tests.examples import DISTRIBUTIONS, claims, distribution, skewed, visited
+from tests.examples import DISTRIBUTIONS, claims, distribution, shrunk_effects, skewed, visited
 from tests.io.test_onnx import agree
 
 pytestmark = pytest.mark.filterwarnings("ignore:Predicting far")
@@ -46,7 +46,7 @@ def test_effects_and_reasons_are_in_the_responses_units(fit):
     for by in ("column", "vector"):
         np.testing.assert_allclose(fit.explain(NEW, by=by).sum(axis=1), fit.predict(NEW))
     low, high = (fit.predict(NEW.assign(x0=value)).mean() for value in (-0.5, 0.5))
-    effect = fit.effects(NEW, terms={"x0": (-0.5, 0.5)}).estimate.iloc[0]
+    effect = shrunk_effects(fit, NEW, terms={"x0": (-0.5, 0.5)}).estimate.iloc[0]
     assert effect == pytest.approx(high - low, rel=1e-3)
 
 

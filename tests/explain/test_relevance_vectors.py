@@ -25,7 +25,7 @@ def test_every_place_shows_the_set_that_sparsify_keeps():
     assert [*fit.explain(data, by="vector").columns[1:-1]] == [*vectors.index]
     rings = plots.decision_surface(fit, "x0", "x1", ax=Figure().subplots()).collections[-1]
     np.testing.assert_array_equal(rings.get_offsets(), vectors[["x0", "x1"]])
-    assert [*fit.centres] == [*vectors]
+    assert [*fit.centres, "nearest"] == [*vectors]
     assert len(fit.centres) > 3 * len(vectors)
 
 
@@ -69,10 +69,14 @@ def test_a_numbers_vectors_say_which_way_they_pull_in_its_units():
     table = normal_features(np.random.default_rng(0), 200, 4)
     table["y"] = 100 * table.x2 + np.random.default_rng(1).normal(0, 20, 200)
     fit = rvm("y ~ .", table, **EP)
-    first, terms = fit.summary().leading_vectors.iloc[0], fit.explain(table, by="vector")
+    first, means = fit.summary().leading_vectors.iloc[0], fit.predict(table)
     assert first.pull == ("up" if first.x2 > 0 else "down")
     assert first.telling[0] == "x2"
-    assert abs(first.amount) == pytest.approx(terms[first.name].std(ddof=0), rel=0.01)
+    # Only x2 matters, so the rows that are nearest to a vector are those nearest in x2.
+    is_nearest = (
+        abs(table[["x2"]].to_numpy() - fit.relevance_vectors.x2.to_numpy()).argmin(1) == 0
+    )
+    assert first.amount == pytest.approx(means[is_nearest].mean() - means.mean(), rel=0.05)
     assert f"{first.pull} {abs(first.amount):.3g}" in str(fit.summary())
 
 

@@ -93,6 +93,7 @@ def support(family):
         return values, np.ones(len(values))
     grid = np.linspace(-1, 1, 20_001)
     by_link = {"log": np.exp(12.5 * grid - 5.5), "logit": special.expit(25 * grid)}
+    by_link["log hazard"] = by_link["log"]
     values = by_link.get(main(family).link, np.sinh(6 * grid))
     every, measure = np.r_[values, atoms(family)], np.gradient(values)
     return np.sort(every), np.pad(measure, (0, len(atoms(family))), constant_values=1)[
@@ -214,6 +215,8 @@ def test_the_intercept_is_near_the_best_constant(family, aux):
     if family.scale:
         origin, unit = family.response_scale(y - offset, np.ones(4000), centred=True)
         y, offset = (y - origin) / unit, offset / unit
+    if family.name == "flexible":  # Its slopes' prior mean is learnt, and then taken as known.
+        aux = {each.name: each.start for each in family.auxiliary}
     eta = family.intercept(y, offset, np.ones(4000)) + offset[:, None]
     score, curvature = (each.mean(axis=0) for each in family.derivatives(y, eta, aux))
     assert np.abs(score / np.diag(curvature)).max() < 0.05

@@ -135,7 +135,7 @@ def test_an_event_is_coded_as_in_r_and_new_rows_are_read_as_training_was():
         ),
     ]:
         other, alive = (
-            rvm(f"{left} ~ linear(x1)", data, engine="evidence", seed=1),
+            rvm(f"{left} ~ linear(x1)", data, family="weibull", engine="evidence", seed=1),
             DATA.event == 0,
         )
         assert other.draws().equals(fit.draws())

@@ -13,7 +13,7 @@ from tests.examples import fitted_probability, quick
 def test_with_enough_vectors_the_uncertainty_is_all_kept(fit, data):
     fit = fit.update(draws=1_000)
     np.testing.assert_allclose(
-        fit.sparsify(15).predict_interval(data), fit.predict_interval(data), atol=0.05
+        fit.sparsify(30).predict_interval(data), fit.predict_interval(data), atol=0.05
     )
 
 

@@ -232,6 +232,7 @@ def test_no_likelihood_overflows_where_it_has_a_finite_value(programs, family, e
     program = CmdStanModel(exe_file=programs["generic"])
     found = program.log_prob(as_parameters(np.zeros(size), model, prior), data).iloc[0]
     is_past_doubles = {"poisson": eta > 0, "gamma": eta < 0, "weibull": eta < 0}
+    is_past_doubles["flexible"] = eta > 0
     if is_past_doubles.get(family.name):
         assert found["lp__"] == -np.inf
     else:

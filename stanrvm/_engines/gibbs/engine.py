@@ -1,4 +1,10 @@
-"""Algorithms 2 and 3 of Wang, Sun and He: Gibbs sampling, with all chains in step."""
+"""Algorithms 2 and 3 of Wang, Sun and He: Gibbs sampling, with all chains in step.
+
+The paper draws one weight at a time by adaptive rejection, which mixes slowly on collinear
+columns. Here all are drawn at once by Polya-Gamma augmentation, and eta and rho by slice
+sampling. Algorithm 3 also redraws mu, tau and rho in non-centred form, since its own steps
+hardly move them when tau is small.
+"""
 
 from collections.abc import Iterator
 from itertools import islice

@@ -81,7 +81,7 @@ def _without_missing_codes(
     labels: Mapping[Any, str], column: pd.Series, ranges: list[Mapping[str, Any]]
 ) -> dict[Any, str]:
     """SPSS declares `ranges` of them. Stata's and SAS's are letters in a column of numbers."""
-    is_numeric = column.dtype.kind in "iuf"
+    is_numeric = not any(isinstance(value, str) for value in column.unique())
     return {
         code: label
         for code, label in labels.items()

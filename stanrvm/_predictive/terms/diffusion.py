@@ -19,9 +19,9 @@ from ..._onnx.graph import Tensor
 from ..._support.arrays import Array, to_five_digits
 from .term import LinearTerm, Model, centred
 
-#: Past this many sds of a feature, which is about twice its range, no column grows faster than
+#: Past this many sds of a feature, which is more than its range, no column grows faster than
 #: a straight line. Through a log link, its spread would raise the mean faster than that too.
-_STRAIGHT_FROM = 8.0
+_STRAIGHT_FROM = 5.0
 #: To bound the size of a wide table's fit, only this many terms count: those that wander most.
 _MOST_TERMS = 12
 #: A smooth curve tends to go on bending the same way, which takes it further from its tangent

@@ -9,7 +9,7 @@ import pytest
 from stanrvm import RVMError, RVMWarning, load, rvm
 from stanrvm._api.fit import model_of
 from stanrvm._explain.relevance_vectors import relevance_vectors
-from tests.examples import covering, expected, responses, visited, visits
+from tests.examples import covering, expected, responses, shrunk_effects, visited, visits
 from tests.kept import FOLDER
 
 
@@ -31,8 +31,8 @@ def test_it_predicts_and_explains_as_the_whole_fit_does(each_fit, tmp_path):
         pd.testing.assert_frame_equal(ask(own), ask(each_fit))
     assert "without its training rows" in str(own)
     with pytest.warns(RVMWarning, match="too narrow"):
-        effects = [fit.effects(data, terms={"x1": (0, 1)}) for fit in (own, each_fit)]
-    np.testing.assert_array_equal(effects[0].estimate, effects[1].estimate)
+        effects = own.effects(data, terms={"x1": (0, 1)})
+    pd.testing.assert_frame_equal(effects, shrunk_effects(each_fit, data, terms={"x1": (0, 1)}))
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,12 @@ def test_it_is_nothing_within_the_data_and_widens_beyond_them_without_moving_the
 
 
 def test_past_a_walk_the_variance_grows_with_the_distance_at_the_walks_own_rate():
-    rng = np.random.default_rng(0)
-    table = pd.DataFrame({"t": np.arange(200), "y": rng.normal(0, 2, 200).cumsum()})
-    fit = rvm("y ~ t", table, family="gaussian", **EP | {"draws": 500})
-    near, far = fit.predict_draws({"t": [204, 224]}).var(axis=(0, 1))
-    assert (far - near) / 20 == pytest.approx(2**2, rel=0.5)
+    """Over the first steps, before any spline's cube has come to count."""
+    rates = []
+    for seed in range(4):
+        walk = np.random.default_rng(seed).normal(0, 2, 200).cumsum()
+        table = pd.DataFrame({"t": np.arange(200), "y": walk})
+        fit = rvm("y ~ t", table, family="gaussian", **EP | {"draws": 500})
+        near, far = fit.predict_draws({"t": [200, 204]}).var(axis=(0, 1))
+        rates.append((far - near) / 4)
+    assert np.mean(rates) == pytest.approx(2**2, rel=0.25)
