@@ -9,9 +9,12 @@ is measured in a process of its own, so that the peak memory is that of its fit.
 import argparse
 import resource
 import tempfile
+import warnings
 from pathlib import Path
 
 import pandas as pd
+
+from stanrvm import RVMWarning
 
 from . import harness, peers, protocol
 from .speed import timed, timed_fit
@@ -22,6 +25,7 @@ _COVERED_ROWS = 2_500
 
 
 def _measure(file: str) -> harness.Record:
+    warnings.simplefilter("ignore", RVMWarning)  # Test rows have new levels.
     train, test = protocol.split(pd.read_csv(file), 0)
     is_numeric = protocol.is_numeric(train)
     fit, seconds = timed_fit(train, 0)

@@ -229,6 +229,9 @@ class Projection:
         for coefficients, column in zip(start, (None, *chosen), strict=True):
             coefficients[:] = known.get(column, 0)
         phi, tolerance = self.phi(chosen), _TOLERANCE * near.kl / self.family.outputs + 1e-10
+        # Without a column that another cancels, the start may be too far off to converge.
+        if self._kl(phi, start) > self.null.kl:
+            start[0], start[1:] = self.null.coefficients[0], 0
         coefficients = self.target.matched(phi, self.signs[list(chosen)], start, tolerance)
         kl = self._kl(phi, coefficients)
         explained = max(1 - kl / self.null.kl, 0) if self.null.kl > _NIL else 1.0
