@@ -20,6 +20,7 @@ plugins:
             show_root_heading: true
             show_source: false
             show_bases: false
+            inherited_members: true
             members_order: source
             filters: ["!^_"]
             docstring_options:

@@ -20,6 +20,11 @@ matplotlib.use("Agg")
 collect_ignore = ["cmdstan/test_failures.py"] if sys.platform == "win32" else []
 
 
+#: Every family and every engine is among the other cases too.
+STUDIED = [(family, "evidence") for family in ("one_vs_all", "student_t", "poisson")]
+STUDIED += [("categorical", "nuts"), ("one_vs_all", "gibbs")]
+
+
 def pytest_addoption(parser):
     parser.addoption(
         "--quick",

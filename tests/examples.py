@@ -69,6 +69,14 @@ CASES = [(family, engine) for engine in ("evidence", "nuts") for family in RESPO
 CASES += [("bernoulli", "gibbs"), ("one_vs_all", "gibbs")]
 
 
+def with_studies(cases, slowest):
+    """Parameters, of which the `slowest` are studies, so that `make test` stays short."""
+    return [
+        pytest.param(case, marks=pytest.mark.study) if case in slowest else case
+        for case in cases
+    ]
+
+
 def covering(first, second):
     """Every pair. Those of a covering set, in which each value comes once at least, are tests;
     the rest are studies."""

@@ -14,8 +14,8 @@ from vignettes.render import executed
 
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("vignettes/*.md")])
 WITH_CODE = [page for page in PAGES if "```python" in page.read_text("utf-8")]
-#: The examples of these pages sample for a minute each.
-STUDIES = ("the-papers.md", "groups.md")
+#: The examples of these pages sample longest.
+STUDIES = ("the-papers.md", "groups.md", "regression.md")
 
 #: A run's diagnostics are Monte Carlo noise: in a line of their own, and in a table's last
 #: columns.

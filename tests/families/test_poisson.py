@@ -7,7 +7,7 @@ from scipy import stats
 from stanrvm import RVMError, compare, cross_validate, kernels, rvm
 from stanrvm._families.poisson import Poisson
 from stanrvm.sklearn import RVMRegressor
-from tests.examples import quick, responses
+from tests.examples import quick, responses, with_studies
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:Predicting far")]
 
@@ -126,7 +126,7 @@ def test_a_subsample_of_many_rows_gives_the_posterior_of_all():
     np.testing.assert_allclose(*ends, rtol=0.03)
 
 
-@pytest.mark.parametrize("wild", [1e3, 1e6, 1e10])
+@pytest.mark.parametrize("wild", with_studies([1e3, 1e6, 1e10], [1e10]))
 def test_one_wild_count_does_not_ruin_the_other_rows(wild):
     data = faults(200, 0).assign(y=lambda d: d.y.mask(d.index == 0, wild))
     fit = rvm(FORMULA, data, family="poisson", engine="evidence", seed=1)

@@ -10,7 +10,7 @@ from statsmodels.tools.numdiff import approx_hess
 
 from stanrvm import RVMError, compare, cross_validate, load, rvm
 from stanrvm._api.cli import main
-from tests.examples import VISITED, covering, expected, visited, visits
+from tests.examples import VISITED, expected, visited, visits, with_studies
 
 NEW_FAMILIES = ["binomial", "negative_binomial", "gamma", "ordinal", "weibull"]
 DATA, NEW = visits(300, sd=0), visits(1_000, seed=1, sd=0).query("abs(x1) < 2.2 and x2 < 7")
@@ -62,7 +62,9 @@ def log_score(evaluation):
     return -overall.log_loss if "log_loss" in overall else overall.log_predictive_density
 
 
-@pytest.mark.parametrize(("family", "engine"), covering(NEW_FAMILIES, ["nuts", "evidence"]))
+@pytest.mark.parametrize("engine", with_studies(["nuts", "evidence"], ["evidence"]))
+@pytest.mark.parametrize("family", with_studies(NEW_FAMILIES, ["negative_binomial", "gamma"]))
+@pytest.mark.slow
 def test_the_kernel_beats_the_line_and_every_part_of_its_fit_works(family, engine, tmp_path):
     fit, line = (
         visited(family, t, DATA, engine=engine) for t in ("x1 + arm", "linear(x1 + arm)")

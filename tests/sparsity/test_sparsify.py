@@ -5,6 +5,7 @@ from scipy.special import rel_entr
 from stanrvm import RVMError, load
 from tests.examples import (
     claims,
+    with_studies,
 )
 from tests.predictors import CALLS, awkward_rows, fitted
 
@@ -39,7 +40,7 @@ def test_an_impossible_size_is_refused(fit, size, message):
         fit.sparsify(size)
 
 
-@pytest.mark.parametrize("name", CALLS)
+@pytest.mark.parametrize("name", with_studies(CALLS, ["detailed"]))
 @pytest.mark.filterwarnings("ignore:Predicting far")
 def test_sparsifying_twice_equals_sparsifying_once_even_through_a_file(name, tmp_path):
     fit, rows = fitted(name), awkward_rows(name)
