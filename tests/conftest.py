@@ -109,6 +109,8 @@ def fit_of(few_folds):
 
 def marked(case):
     """`make quick` takes only the evidence engine, on the families with one output."""
+    if case in STUDIED:
+        return pytest.param(case, marks=pytest.mark.study)
     is_quick = case[1] == "evidence" and RESPONSE[case[0]] != "kind"
     return pytest.param(case, marks=() if is_quick else pytest.mark.slow)
 
