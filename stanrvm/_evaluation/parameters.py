@@ -103,3 +103,7 @@ def aux_means(model: FittedModel) -> dict[str, float]:
     """The posterior mean of each auxiliary parameter that has draws."""
     drawn = model.posterior.draws.pooled_scalars(a.name for a in model.design.family.auxiliary)
     return {name: float(values.mean()) for name, values in drawn.items()}
+
+
+def kernel_in_words(model: FittedModel) -> str:
+    return whole_kernel(model.predictor.basis).describe()

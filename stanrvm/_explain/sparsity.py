@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
+import numpy as np
 import pandas as pd
 
 from .._evaluation.scoring import labelled, loss_name, mean_loss, scored
-from .._fitting.model import FittedModel
+from .._fitting.model import FittedModel, once_per_model
 from .._predictive.predictor import Predictor
 from .._predictive.scores import Scores, score
 from .._sparsity.projection import Projection, Submodel
@@ -19,6 +20,9 @@ from .._support.parallel import on_threads
 from .._validation.folds import Folds
 from .._validation.refits import refits
 from .._validation.validation import validation
+
+#: Enough for a ratio of widths to about 1%.
+_ROWS_FOR_WIDTH, _DRAWS_FOR_WIDTH = 300, 400
 
 
 def model_loss(model: FittedModel, frame: pd.DataFrame | None) -> float:
@@ -98,3 +102,18 @@ def _validated_losses(model: FittedModel, folds: Folds, most: int) -> list[float
     by_size = zip(*on_threads(along_path, len(folds)), strict=True)
     rows = folds.held_out(design).population
     return [mean_loss(model, rows, Scores.joined(list(parts))) for parts in by_size]
+
+
+@once_per_model
+def relative_width(sparse: FittedModel) -> float:
+    """A sparse fit's mean posterior sd of the linear predictor, over that of its full one."""
+    rows = sparse.design.rows
+    rows = rows.take(np.arange(0, len(rows), 1 + len(rows) // _ROWS_FOR_WIDTH))
+
+    def width(predictor: Predictor) -> float:
+        eta = np.atleast_3d(predictor.thinned(_DRAWS_FOR_WIDTH).link(rows))
+        eta = eta - eta.mean(axis=2, keepdims=True) if eta.shape[2] > 1 else eta
+        return float(eta.std(axis=1).mean())
+
+    full = sparse.predictor.with_fitted_terms_of(sparse.reference)
+    return width(sparse.predictor) / max(width(full), 1e-300)

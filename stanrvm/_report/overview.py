@@ -5,15 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._basis.feature_block import whole_kernel
 from .._design.design import Design
 from .._design.response import Classes, Numbers
 from .._evaluation.coefficients import has_noise_formula
-from .._evaluation.parameters import aux_means, dispersion_range
+from .._evaluation.parameters import aux_means, dispersion_range, kernel_in_words
+from .._explain.sparsity import relative_width
 from .._families.auxiliary import Auxiliary
-from .._fitting.model import FittedModel, once_per_model
+from .._fitting.model import FittedModel
 from .._fitting.model_choice import candidates_for, learns_noise
-from .._predictive.predictor import Predictor
 from .._support.wording import counted, listed, quoted
 from ..priors import Generic
 from .sections import Facts, amount
@@ -24,8 +23,6 @@ _WITHHELD = (
 )
 #: More classes than this would not fit a line.
 _MOST_LISTED = 5
-#: Enough for a ratio of widths to about 1%.
-_ROWS_FOR_WIDTH, _DRAWS_FOR_WIDTH = 300, 400
 
 
 def overview(model: FittedModel) -> Facts:
@@ -63,8 +60,7 @@ def model_and_data(model: FittedModel) -> Facts:
         *_groups(design),
         *_sampling(model),
         *_family(model),
-        *[("Basis", f"{whole_kernel(model.predictor.basis).describe()}, {centres}")]
-        * model.has_kernel,
+        *[("Basis", f"{kernel_in_words(model)}, {centres}")] * model.has_kernel,
     ]
     if cold := model.tempering:
         text = (
@@ -74,7 +70,7 @@ def model_and_data(model: FittedModel) -> Facts:
     if sparse := model.projected:
         source = counted(sparse.reference.kernel_block.size, "centre")
         kept = f"{sparse.explained:.1%} of the information (mean KL {sparse.kl:.2g} per row)"
-        width = f"intervals for a linear predictor are {_relative_width(model):.0%} as wide"
+        width = f"intervals for a linear predictor are {relative_width(model):.0%} as wide"
         items.append(
             ("Sparse", f"projected from {source}, keeping {kept}; {width} as the full fit's")
         )
@@ -84,21 +80,6 @@ def model_and_data(model: FittedModel) -> Facts:
         mixed = "mixed " if design.encoder.layout.groups else ""
         title = f"Bayesian generalised linear {mixed}model"
     return Facts(title, items)
-
-
-@once_per_model
-def _relative_width(sparse: FittedModel) -> float:
-    """A sparse fit's mean posterior sd of the linear predictor, over that of its full one."""
-    rows = sparse.design.rows
-    rows = rows.take(np.arange(0, len(rows), 1 + len(rows) // _ROWS_FOR_WIDTH))
-
-    def width(predictor: Predictor) -> float:
-        eta = np.atleast_3d(predictor.thinned(_DRAWS_FOR_WIDTH).link(rows))
-        eta = eta - eta.mean(axis=2, keepdims=True) if eta.shape[2] > 1 else eta
-        return float(eta.std(axis=1).mean())
-
-    full = sparse.predictor.with_fitted_terms_of(sparse.reference)
-    return width(sparse.predictor) / max(width(full), 1e-300)
 
 
 def _missing(model: FittedModel) -> list[tuple[str, str]]:

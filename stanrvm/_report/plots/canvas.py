@@ -106,3 +106,10 @@ def root_axes(ax: Axes, top: float) -> None:
             functions=(lambda p: np.sign(p) * np.abs(p) ** 0.5, lambda r: r * np.abs(r)),
         )
         axis.set_ticks(ticks, [f"{tick:g}" for tick in ticks])
+
+
+def as_hex(colour: Any) -> str:
+    """A colour as `COLOURS` writes it."""
+    from matplotlib.colors import to_hex
+
+    return to_hex(colour).upper()

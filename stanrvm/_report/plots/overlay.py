@@ -65,12 +65,10 @@ def overlaid(formula: str, ax: Axes | None, draw: Callable[[], Axes]) -> Axes:
 
 def _recoloured(artist: Any, shift: int) -> int | None:
     """Move an artist along the palette. Returns where it stood; None if it is only a guide."""
-    from matplotlib.colors import to_hex
-
     colours = artist.get_color() if hasattr(artist, "get_color") else artist.get_facecolor()
     if not len(colours):
         return None
-    own = to_hex(colours[0] if isinstance(colours, np.ndarray) else colours).upper()
+    own = canvas.as_hex(colours[0] if isinstance(colours, np.ndarray) else colours)
     if own not in canvas.COLOURS:
         return None
     series = canvas.COLOURS.index(own)
