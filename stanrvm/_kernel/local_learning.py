@@ -200,14 +200,6 @@ def _need_of_centres(kriging: _Kriging) -> Array | None:
     least = max(
         _LEAST_GAIN * (values**2 / variances).sum(), _LEAST_ERRORS * np.linalg.norm(gains)
     )
-    import os
-
-    if os.environ.get("V"):
-        print(
-            "gain",
-            gains.sum() / (values**2 / variances).sum(),
-            gains.sum() / np.linalg.norm(gains),
-        )
     if not gains.sum() > least:
         return None
     found = (values - errors) ** 2 / variances
