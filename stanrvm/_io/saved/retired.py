@@ -45,6 +45,8 @@ class Continuation(Diffusion, kind="continuation"):
     times: Array
     earliest: Array
     latest: Array
+    #: As the releases that wrote this term had it.
+    straight_from = 8.0
 
     def for_earlier_terms(self, inputs: Inputs) -> Inputs:
         x = inputs.x.copy()

@@ -5,7 +5,7 @@ finite basis has neither. These columns put them back, at the rates that the ker
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -19,9 +19,6 @@ from ..._onnx.graph import Tensor
 from ..._support.arrays import Array, to_five_digits
 from .term import LinearTerm, Model, centred
 
-#: Past this many sds of a feature, which is more than its range, no column grows faster than
-#: a straight line. Through a log link, its spread would raise the mean faster than that too.
-_STRAIGHT_FROM = 5.0
 #: To bound the size of a wide table's fit, only this many terms count: those that wander most.
 _MOST_TERMS = 12
 #: A smooth curve tends to go on bending the same way, which takes it further from its tangent
@@ -45,6 +42,9 @@ class Diffusion(LinearTerm, kind="diffusion"):
     level: Array
     #: (column, draw, output), from their prior. Their mean is 0.
     weights: Array
+    #: Past this many sds of a feature, which is more than its range, no column grows faster
+    #: than a straight line. Through a log link, its spread would raise the mean faster too.
+    straight_from: ClassVar[float] = 5.0
 
     @classmethod
     def of(
@@ -83,7 +83,7 @@ class Diffusion(LinearTerm, kind="diffusion"):
         distance = np.maximum(np.maximum(self.low - values, values - self.high), 0)
         rows = np.flatnonzero(distance.any(axis=1))
         beyond, (straight, curved) = distance[rows], self._powers
-        powers = beyond**straight * np.minimum(beyond, _STRAIGHT_FROM) ** curved
+        powers = beyond**straight * np.minimum(beyond, self.straight_from) ** curved
         distance[rows] = np.where(beyond > 0, powers, 0)
         return distance * np.where(self.level == _EVERY_ROW, 1, z[:, self.level])
 
@@ -91,7 +91,7 @@ class Diffusion(LinearTerm, kind="diffusion"):
         z = scaled(self.scaling, rows.x)
         values = z.take(self.source)
         distance = (self.low - values).apply("Max", values - self.high).apply("Max", 0)
-        near, (straight, curved) = distance.apply("Min", _STRAIGHT_FROM), self._powers
+        near, (straight, curved) = distance.apply("Min", self.straight_from), self._powers
         powers = distance.where(distance.apply("Pow", straight) * near.apply("Pow", curved), 0)
         is_shared = self.level == _EVERY_ROW
         return powers * (z.take(np.maximum(self.level, 0)) * ~is_shared + is_shared)

@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 
 from stanrvm import rvm
+from stanrvm._io.saved.retired import Continuation
+from stanrvm._model.rows import Rows
 from stanrvm._predictive.terms.diffusion import Diffusion
 from tests.predictors import EP, awkward_rows, inputs_of, predictor_of
 
@@ -26,3 +28,11 @@ def test_past_a_walk_the_variance_grows_with_the_distance_at_the_walks_own_rate(
         near, far = fit.predict_draws({"t": [200, 204]}).var(axis=(0, 1))
         rates.append((far - near) / 4)
     assert np.mean(rates) == pytest.approx(2**2, rel=0.25)
+
+
+def test_a_released_fits_curve_still_straightens_only_from_eight_sds():
+    ends = np.array([-1.0]), np.array([1.0])
+    parts = np.array([0]), *ends, np.array([1.5]), np.array([-1]), np.zeros((1, 2, 1))
+    term = Continuation(lambda x: x, *parts, np.arange(0), np.empty(0), np.empty(0))
+    rows = Rows.of(np.array([[8.0], [11.0]]), np.zeros(2), np.ones(2))
+    np.testing.assert_allclose(term.columns(rows)[:, 0], [7**1.5, 10 * 8**0.5])
