@@ -57,7 +57,7 @@ def program(case: str, broken: bool) -> Path:
     prior = programs.name_of(PRIORS[case])
     if not broken:
         return build.executable(programs.complete(prior), print)
-    sound = programs.compact(prior, FAMILIES["bernoulli"])
+    sound = programs.compact(prior, FAMILIES["bernoulli"], has_groups=True)
     with tempfile.TemporaryDirectory() as folder:
         copy = shutil.copytree(programs.SOURCES, Path(folder, "stan"))
         code = (geometry := copy / "functions" / "geometry.stan").read_text("utf-8")

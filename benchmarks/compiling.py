@@ -16,12 +16,14 @@ from pathlib import Path
 from stanrvm._cmdstan import build, install
 from stanrvm._cmdstan.toolchain import MAIN, Toolchain
 from stanrvm._engines.nuts.programs import PRIORS, compact, complete, families
+from stanrvm._families.gaussian import Gaussian
 
 from . import harness
 
 EXAMPLE = "CmdStan's example"
 PROGRAMS = {
     **{f"{prior}-{each.name}": compact(prior, each) for prior in PRIORS for each in families()},
+    **{f"{prior}-groups": compact(prior, Gaussian(), has_groups=True) for prior in PRIORS},
     **{f"{prior}-complete": complete(prior) for prior in PRIORS},
 }
 _LIMIT_SECONDS = 1_200

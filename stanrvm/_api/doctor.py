@@ -33,7 +33,7 @@ def state() -> Facts:
 def _compiled(prior: str) -> str:
     if path := build.ready(programs.complete(prior)):
         return str(path)
-    compiled = [f.name for f in programs.families() if build.ready(programs.compact(prior, f))]
+    compiled = [family.name for family in programs.compiled_families(prior)]
     return f"compiled only for {', '.join(compiled)}" if compiled else "not compiled yet"
 
 

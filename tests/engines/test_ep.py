@@ -22,18 +22,10 @@ def test_it_predicts_as_nuts_does_with_no_cmdstan(fit, monkeypatch):
     assert np.abs(ours - theirs).mean().max() < 0.03
 
 
-def test_a_subsample_raises_that_limit_but_does_not_lift_it(monkeypatch):
-    monkeypatch.setattr(nuts, "_MOST_CELLS", 100)
-    assert "no divergences" in str(rvm("y ~ x1", claims(1_000), seed=1))
-    monkeypatch.setattr(nuts, "_MOST_CORRECTED_CELLS", 100)
-    assert "since NUTS would take many times as long" in str(
-        rvm("y ~ x1", claims(1_000), seed=1)
-    )
-
-
 def test_auto_gives_way_to_it_past_the_limit_and_says_so(monkeypatch):
     monkeypatch.setattr(nuts, "_MOST_CELLS", 100)
-    assert "since NUTS would take many times as long" in str(rvm("rate ~ x0", skewed(), seed=1))
+    for formula, table in (("rate ~ x0", skewed()), ("y ~ x1", claims(1_000))):
+        assert "since NUTS would take many times as long" in str(rvm(formula, table, seed=1))
     for options in ({"engine": "nuts"}, {"prior": Generic(3, 1)}):
         assert "no divergences" in str(rvm("y ~ x1", claims(), seed=1, **options))
 

@@ -1,11 +1,12 @@
 """The Stan files as they stand, and the choice among their variants."""
 
 import subprocess
+from itertools import product
 
 import numpy as np
 import pytest
 
-from stanrvm import Generic, Hierarchical
+from stanrvm import Generic, Hierarchical, StanError
 from stanrvm._cmdstan import build, install, run, toolchain
 from stanrvm._engines.nuts import stan_data
 from stanrvm._engines.nuts.geometry import Geometry
@@ -24,6 +25,7 @@ from tests.examples import tiny
 
 EVERY = [complete(prior) for prior in PRIORS]
 EVERY += [compact("hierarchical", Bernoulli()), compact("generic", StudentT())]
+EVERY += [compact("hierarchical", Bernoulli(), has_groups=True)]
 OTHER_FAMILIES = [
     pytest.param(compact("hierarchical", family), marks=pytest.mark.study)
     for family in families()
@@ -50,39 +52,57 @@ def test_stanc_reads_the_file_as_it_stands_and_differentiates_vectors_whole(prog
 
 
 @pytest.mark.slow
-def test_a_compact_program_has_one_family_and_one_geometry():
+def test_a_compact_program_has_one_family_one_geometry_and_no_groups():
     short, long = (
         stanc(program, "--auto-format", "--canonicalize=includes,strip-comments")
         for program in (compact("generic", StudentT()), complete("generic"))
     )
-    for part in ("if (family == 1)", "cholesky_decompose"):
+    for part in ("if (family == 1)", "cholesky_decompose", "conditional_means"):
         assert part in long
         assert part not in short
 
 
-@pytest.mark.parametrize(
-    "prior",
-    [Hierarchical(mu_mean=-1), pytest.param(Generic(a=3, b=10), marks=pytest.mark.study)],
-)
-def test_a_compact_program_gives_the_draws_of_the_complete_one(prior):
-    problem = tiny(intercept=True, offset=True, groups=True)
+def draws_of(program, prior, *, has_groups):
+    problem = tiny(intercept=True, offset=True, groups=has_groups)
     data = stan_data.model_data(problem, prior) | Geometry(problem, prior).data("rotated")
+    return run.sample(build.executable(program, print), data, seed=1, iter_sampling=200)
+
+
+@pytest.mark.parametrize(
+    ("prior", "has_groups"),
+    [
+        (Hierarchical(mu_mean=-1), False),
+        pytest.param(Generic(a=3, b=10), True, marks=pytest.mark.study),
+    ],
+)
+def test_a_compact_program_gives_the_draws_of_the_complete_one(prior, has_groups):
+    name = name_of(prior)
     short, long = (
-        run.sample(build.executable(program, print), data, seed=1, iter_sampling=200).variables
-        for program in (compact(name_of(prior), Bernoulli()), complete(name_of(prior)))
+        draws_of(program, prior, has_groups=has_groups).variables
+        for program in (compact(name, Bernoulli(), has_groups=has_groups), complete(name))
     )
     assert short["w"].std() > 0.1
     np.testing.assert_array_equal(short["w"], long["w"])
 
 
+def test_a_program_without_group_terms_refuses_data_that_have_some():
+    with pytest.raises(StanError, match="compiled without group terms"):
+        draws_of(
+            compact("hierarchical", Bernoulli()), Hierarchical(mu_mean=-1), has_groups=True
+        )
+
+
+@pytest.mark.parametrize("groups_first", [False, True])
 @pytest.mark.parametrize("first", families(), ids=lambda family: family.name)
-def test_a_user_who_tries_every_family_waits_for_two_compiles(first, monkeypatch):
+def test_a_user_who_tries_every_model_waits_for_two_compiles(first, groups_first, monkeypatch):
     compiled = []
     monkeypatch.setattr(build, "ready", compiled.__contains__)
-    for is_whitened in (False, True):
-        for family in (first, *families()):
-            program = program_for("generic", family, is_whitened=is_whitened)
-            assert program == complete("generic") or not is_whitened
-            if program not in compiled:
-                compiled.append(program)
-    assert compiled == [compact("generic", first), complete("generic")]
+    for is_whitened, family, has_groups in product(
+        (False, True), (first, *families()), (groups_first, not groups_first)
+    ):
+        program = program_for("generic", family, is_whitened=is_whitened, has_groups=has_groups)
+        assert program == complete("generic") or not is_whitened
+        assert "ungrouped" not in program.include_paths or not has_groups
+        if program not in compiled:
+            compiled.append(program)
+    assert compiled == [compact("generic", first, has_groups=groups_first), complete("generic")]

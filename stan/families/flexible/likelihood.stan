@@ -1,6 +1,6 @@
-// log H(t) = eta + clock(t), where H is the cumulative hazard, and aux holds the clock's slope in
+// log H(t) = eta + baseline(t), where H is the cumulative hazard. aux holds the baseline's slope in
 // log t at each knot. Y holds 1 if the life ended or 0 if it was censored; then each slope's part
-// in the clock; then its part in the clock's own slope.
+// in the baseline; then its part in the baseline's own slope.
 int knots = (J - 1) %/% 2;
 vector[N] log_hazard = eta;
 vector[N] slope = zeros_vector(N);

@@ -37,11 +37,9 @@ _CELLS_OF_OVERHEAD, _CELLS_A_WEIGHT = 5_000, 150
 #: its first run took a fifth of that.
 _MOST_WORK, _MOST_OVER_FIRST = 1.5e11, 5
 #: On more cells than this, or with more weights, a first run takes ten seconds or so, which is
-#: many times as long as expectation propagation.
+#: many times as long as expectation propagation. A subsample earns no more room, since a run
+#: on one that fails its check is made again on every row.
 _MOST_CELLS, _MOST_WEIGHTS = 600_000, 700
-#: The limit on the cells where the sampler gets a subsample. Every row is still read once for
-#: each draw, to find its importance weight.
-_MOST_CORRECTED_CELLS = 1_500_000
 #: Where classes are separable, a softmax's posterior is its wide prior cut off by steep walls,
 #: and the step size must suit the walls. Measured on eight tables, a draw takes about this many
 #: steps, and so many more for each unit of the logits' prior sd.
@@ -93,9 +91,8 @@ def would_be_slow(problem: Problem, prior: Prior) -> bool:
         cells = part.size * (min(len(part.y), _SUBSAMPLED_ROWS) + _CELLS_A_WEIGHT)
         if steps * cells > _MOST_WORK_A_DRAW:
             return True
-    most = _MOST_CORRECTED_CELLS if Subsampler.applies(problem) else _MOST_CELLS
     cells = problem.phi.size * problem.family.outputs
-    return cells > most and not stan_data.is_reduced(problem)
+    return cells > _MOST_CELLS and not stan_data.is_reduced(problem)
 
 
 @dataclass(frozen=True)
@@ -180,6 +177,7 @@ class _Sampler:
             programs.name_of(self.prior),
             self.problem.family,
             is_whitened=plan.geometry == "whitened",
+            has_groups=self.problem.groups is not None,
         )
         options: dict[str, Any] = {
             "chains": settings.chains,

@@ -1,8 +1,8 @@
 """Which variant of a Stan program to compile. The include path picks it: see stan/README.md.
 
-A compact program has one family and the rotated geometry, so that a first fit compiles quickly.
-The complete one has every family and both geometries. Given the same data, the two give the
-same draws.
+A compact program has one family, the rotated geometry, and group terms only if they are needed,
+so that a first fit compiles quickly. The complete one has every family and both geometries.
+Given the same data, the two give the same draws.
 """
 
 from pathlib import Path
@@ -37,10 +37,19 @@ def family_number(family: Family) -> int:
     return 1 + [known.name for known in families()].index(family.name)
 
 
-def compact(prior: str, family: Family) -> build.Program:
-    title = f"{prior}.stan for family={family.name!r}"
-    paths = (f"families/{family.name}", "compact")
+def compact(prior: str, family: Family, *, has_groups: bool = False) -> build.Program:
+    title = f"{prior}.stan for family={family.name!r}{' with group terms' * has_groups}"
+    paths = (f"families/{family.name}", "compact", *(() if has_groups else ("ungrouped",)))
     return build.Program(SOURCES / f"{prior}.stan", paths, title, "a minute")
+
+
+def compiled_families(prior: str) -> list[Family]:
+    """The families that have a compact program ready."""
+    return [
+        family
+        for family in families()
+        if any(build.ready(compact(prior, family, has_groups=g)) for g in (False, True))
+    ]
 
 
 def complete(prior: str) -> build.Program:
@@ -48,13 +57,17 @@ def complete(prior: str) -> build.Program:
     return build.Program(SOURCES / f"{prior}.stan", (), title, "two minutes")
 
 
-def program_for(prior: str, family: Family, *, is_whitened: bool) -> build.Program:
+def program_for(
+    prior: str, family: Family, *, is_whitened: bool, has_groups: bool
+) -> build.Program:
     """Choose the program to run: one that is compiled already, if possible.
 
     Only a prior's first compile is of a compact program, so no user waits for more than two.
     """
-    for_family = compact(prior, family)
-    if not is_whitened and build.ready(for_family):
-        return for_family
-    every = (complete(prior), *(compact(prior, known) for known in families()))
-    return complete(prior) if is_whitened or any(map(build.ready, every)) else for_family
+    if is_whitened:
+        return complete(prior)
+    smallest = compact(prior, family, has_groups=has_groups)
+    for able in (smallest, compact(prior, family, has_groups=True), complete(prior)):
+        if build.ready(able):
+            return able
+    return complete(prior) if compiled_families(prior) else smallest
