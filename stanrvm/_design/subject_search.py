@@ -68,6 +68,8 @@ def is_named_like_subjects(name: str) -> bool:
 
 def without_subject_column(formula: Formula, table: Table) -> tuple[Formula, str | None]:
     """Take from the kernel a column that labels subjects and that '.' took in; return both."""
+    if not (has_response := table.complete(formula.response.columns)).all():
+        table = table.take(has_response, table.positions)
     for term in formula.terms if len(formula.terms + formula.linear) > 1 else ():
         name = term[0].label
         is_alone = sum(name in columns_of(term) for term in formula.terms) == 1

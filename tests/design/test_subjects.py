@@ -4,9 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from stanrvm import load, rvm
+from stanrvm import RVMWarning, load, rvm
 from stanrvm._api.fit import model_of
-from tests.examples import encode, normal_features, visits
+from tests.examples import (
+    encode,
+    normal_features,
+    visits,
+)
 
 EP = {"engine": "ep", "seed": 1, "draws": 250}
 
@@ -74,3 +78,14 @@ def test_an_identifier_outside_the_formula_counts_only_if_its_responses_are_alik
     for sd, count in ((0, None), (1, 20)):
         table = visits(sd=sd).rename(columns={"clinic": "clinic_id"})
         assert getattr(encode("score ~ x1", table).encoder.subjects, "count", None) == count
+
+
+def test_rows_with_no_response_do_not_make_a_column_a_label():
+    rng = np.random.default_rng(0)
+    table = normal_features(rng, 600, 2).assign(batch=np.arange(600) % 60)
+    table["y"] = (table.x0 + rng.normal(size=600)).mask(rng.random(60)[table.batch] < 0.4)
+    table["y"] = table.y.fillna(table.x0[:60])  # Every batch has a response.
+    with pytest.warns(RVMWarning, match="rows"):
+        found = encode("y ~ .", table).encoder
+    assert found.subjects is None
+    assert found.layout.names == encode("y ~ .", table.dropna()).encoder.layout.names
