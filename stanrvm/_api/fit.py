@@ -448,9 +448,9 @@ class Fit(Printable):
 
         It has an input for each column, of shape (rows, 1): doubles, with NaN for a missing
         value, or strings, with "" for a missing value. Integer labels that are too long for a
-        double are strings. A date is ISO 8601 text, read as
-        `predict` reads it, and a duration is days. A row that `predict` would refuse gets NaN.
-        Its output `prediction` has the probabilities in the order of `classes`, or the mean.
+        double are strings. A date is ISO 8601 text, read as `predict` reads it, and a duration
+        is days. A row that `predict` would refuse gets NaN. Its output `prediction` has the
+        probabilities in the order of `classes`, or the mean.
         """
         design = self._fitted_model.design
         check_may_be_handed_on(design.encoder, design.formula, "to_onnx()")

@@ -1,6 +1,6 @@
 """The normal posterior of the weights that a set of sites gives."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import product
@@ -12,14 +12,12 @@ from scipy.linalg import blas, cholesky, lapack
 from .._families.sites import Sites
 from .._model.problem import Problem
 from .._support.arrays import Array, row_chunks
-from .._support.parallel import on_threads, on_threads_if_large
+from .._support.parallel import on_threads_if_large, over_rows
 from .._support.progress import checkpoint
 from .group_precision import GroupPrecision
 
 #: Rows whose curvature is this small a share both of the mean and of 1 change nothing.
 _NEGLIGIBLE = 1e-5
-#: From this many multiplications, a few milliseconds' worth, the rows are split among threads.
-_THREADED_PRODUCTS, _PARTS = 100_000_000, 4
 #: The rows of a triangular matrix that are taken at a time: enough for BLAS's full speed.
 _BAND = 96
 
@@ -105,17 +103,6 @@ class Normal:
         return true_f - f, np.maximum(variance, 1e-12)
 
 
-def _over_rows(work: Callable[[slice], Array], rows: int, columns: int) -> list[Array]:
-    """The results of some work, which costs the square of the columns, on parts of the rows.
-
-    The parts do not depend on the number of cores, so neither does the rounding.
-    """
-    if rows * columns**2 < _THREADED_PRODUCTS:
-        return [work(slice(0, rows))]
-    ends = np.linspace(0, rows, _PARTS + 1).astype(np.intp)
-    return on_threads(lambda part: work(slice(*ends[part : part + 2])), _PARTS)
-
-
 def _variances(phi: Array, root: Array) -> Array:
     """The diagonal of phi root' root phi', for a lower triangular `root`.
 
@@ -131,7 +118,7 @@ def _variances(phi: Array, root: Array) -> Array:
             variance[chunk] += np.einsum("ij,ij->i", spread, spread)
         return variance
 
-    return np.maximum(np.concatenate(_over_rows(of_part, *phi.shape)), 1e-14)
+    return np.maximum(np.concatenate(over_rows(of_part, *phi.shape, size)), 1e-14)
 
 
 def _classes_except(problem: Problem, other: int) -> Iterator[tuple[int, Array]]:
@@ -148,17 +135,18 @@ def _weighted_square(phi: Array, weight: Array, rows: Array | None = None) -> Ar
     at = used if rows is None else rows[used]
     roots, size = np.sqrt(weight[used]), phi.shape[1]
 
-    def of_part(part: slice) -> Array:
-        total = np.zeros((size, size))
-        # A chunk of fewer rows than columns would spend its time on adding to the total.
-        for chunk in row_chunks(part.stop - part.start, min(size, 4 * _BAND)):
-            checkpoint()
-            scaled = phi[at[part][chunk]]
-            scaled *= roots[part][chunk, None]
-            total += scaled.T @ scaled
-        return total
+    def of_chunk(part: slice, chunk: slice) -> Array:
+        checkpoint()
+        scaled = phi[at[part][chunk]]
+        scaled *= roots[part][chunk, None]
+        return scaled.T @ scaled
 
-    return reduce(iadd, _over_rows(of_part, len(used), size))
+    def of_part(part: slice) -> Array:
+        # A chunk of fewer rows than columns would spend its time on adding to the total.
+        chunks = row_chunks(max(part.stop - part.start, 1), min(size, 2 * _BAND))
+        return reduce(iadd, (of_chunk(part, chunk) for chunk in chunks))
+
+    return reduce(iadd, over_rows(of_part, len(used), size, size))
 
 
 def _quadratic(
@@ -216,8 +204,10 @@ class SiteLikelihood:
         the log mass."""
         (curvature, pull), (precision, shift) = self.quadratic, self.problem.prior(alpha)
         # The last term keeps the sum positive definite when counts dwarf the prior.
-        total = curvature + np.diag(precision + 1e-13 * np.trace(curvature))
-        lower = cholesky(total, lower=True, overwrite_a=True, check_finite=False)
+        total = curvature.copy()
+        total.flat[:: len(total) + 1] += precision + 1e-13 * np.trace(curvature)
+        # The transpose is the same matrix, in the order that LAPACK takes without a copy.
+        lower = cholesky(total.T, lower=True, overwrite_a=True, check_finite=False)
         whitened = blas.dtrsv(lower, pull + shift, lower=1)
         log_mass = 0.5 * (whitened @ whitened + np.log(precision).sum())
         log_mass += (self.groups.log_mass if self.groups else 0) - np.log(np.diag(lower)).sum()
@@ -228,7 +218,7 @@ class SiteLikelihood:
 
     def posterior(self, alpha: Array | float) -> Normal:
         lower, whitened, log_mass = self._factorised(alpha)
-        root = lapack.dtrtri(lower, lower=1)[0]
+        root = lapack.dtrtri(lower, lower=1, overwrite_c=1)[0]
         return Normal(root.T @ whitened, root, log_mass, self.groups)
 
 

@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from .._design.columns import Table
+from .._families.links import identified
 from .._fitting.model import FittedModel
 from .._support.arrays import Array, central_interval
 from .._support.errors import RVMValueError
@@ -44,8 +45,7 @@ def interaction_table(model: FittedModel, table: Table | None, prob: float) -> p
             inputs = encoder.inputs(first.with_values({n: second.values[n] for n in names}))
         except RVMValueError:  # A term such as log(a - b) may be undefined on a mixed row.
             return np.full((_ROWS, predictor.draws, 1), np.nan)
-        eta = np.atleast_3d(predictor.link(inputs)) - inputs.offset[:, None, None]
-        return eta - eta.mean(axis=2, keepdims=True) if eta.shape[2] > 1 else eta
+        return identified(np.atleast_3d(predictor.link(inputs)) - inputs.offset[:, None, None])
 
     names, own = leading_columns(model)[:_COLUMNS], link()
     alone, variance = {name: link(name) for name in names}, own.var(axis=0).sum(axis=1).mean()

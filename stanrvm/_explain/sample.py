@@ -12,7 +12,7 @@ from .._design.reading import Reading
 from .._evaluation.parameters import kernel_table
 from .._fitting.model import FittedModel, once_per_model
 from .._model.layout import Role
-from .._support.arrays import Array, interpolated_quantiles
+from .._support.arrays import Array, interpolated_quantiles, nearest_positions
 from .._support.errors import RVMValueError, warn
 from .._support.outliers import are_outliers
 from .._support.subsampling import weighted_sample
@@ -98,7 +98,7 @@ class Sample:
         values, middle = np.unique(self.without_outliers(name)[0]), self.quantiles(name, [0.5])
         targets = self.quantiles(name, levels)
         nudged = targets + 1e-9 * (targets - middle)
-        return values[np.searchsorted((values[1:] + values[:-1]) / 2, nudged)]
+        return values[nearest_positions(values, nudged)]
 
     def levels(self, name: str) -> pd.Series:
         """The total weight of each of a column's values, in their own order."""

@@ -1,13 +1,13 @@
 """The loss at each number of relevance vectors."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from .._evaluation.scoring import labelled, loss_name, mean_loss, scored
+from .._families.links import identified
 from .._fitting.model import FittedModel, once_per_model
 from .._predictive.predictor import Predictor
 from .._predictive.scores import Scores, score
@@ -41,7 +41,7 @@ def path_table(model: FittedModel, frame: pd.DataFrame | None, most: int) -> pd.
         at = selection.projection.at[list(steps[-1].chosen)]
         projection = Projection(main_part(model), at)
         path = list(
-            _path(model.reference, model.predictor, projection, _refitted(projection, steps))
+            _path(model.reference, model.predictor, projection, map(projection.refitted, steps))
         )
     if frame is None and (found := validation(model)):
         losses = _validated_losses(model, found.folds, len(path) - 1)
@@ -64,13 +64,6 @@ def path_table(model: FittedModel, frame: pd.DataFrame | None, most: int) -> pd.
     ]
     names = ["kl", "explained", loss_name(model), "rows"]
     return pd.DataFrame(table, columns=names).rename_axis("size")
-
-
-def _refitted(projection: Projection, guided: list[Submodel]) -> Iterator[Submodel]:
-    """Nested steps again, for a projection whose candidates are the last one's columns."""
-    for step in guided:
-        chosen = tuple(range(len(step.chosen)))
-        yield projection.fitted(chosen, replace(step, chosen=chosen))
 
 
 def _path(
@@ -111,8 +104,7 @@ def relative_width(sparse: FittedModel) -> float:
     rows = rows.take(np.arange(0, len(rows), 1 + len(rows) // _ROWS_FOR_WIDTH))
 
     def width(predictor: Predictor) -> float:
-        eta = np.atleast_3d(predictor.thinned(_DRAWS_FOR_WIDTH).link(rows))
-        eta = eta - eta.mean(axis=2, keepdims=True) if eta.shape[2] > 1 else eta
+        eta = identified(predictor.thinned(_DRAWS_FOR_WIDTH).link(rows))
         return float(eta.std(axis=1).mean())
 
     full = sparse.predictor.with_fitted_terms_of(sparse.reference)

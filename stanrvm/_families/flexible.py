@@ -1,9 +1,9 @@
 """Lifetimes with proportional hazards and a smooth baseline (Royston and Parmar, 2002).
 
-    log H(t) = eta + clock(t)
+    log H(t) = eta + baseline(t)
 
-H is the cumulative hazard. The clock's slope in log t is a Weibull's shape. Here that slope is
-a positive parameter at each of some knots, linear between them and constant outside. So H
+H is the cumulative hazard. The baseline's slope in log t is a Weibull's shape. Here that slope
+is a positive parameter at each of some knots, linear between them and constant outside. So H
 always rises, and past the last event the baseline goes on as a Weibull's.
 """
 
@@ -31,8 +31,8 @@ _PRIOR_SHAPE = 2.0
 #: A mean life has no closed form. Its log is worked out at these values of eta, and is linear
 #: between and beyond them, to within 0.1%.
 _MEAN_GRID = np.arange(-12, 12.1, 0.125)
-#: The values of the clock over which it is summed. They reach past every error that counts.
-_CLOCKS = np.arange(-30, 18, 0.125)
+#: The values of the baseline over which it is summed. They reach past every error that counts.
+_BASELINES = np.arange(-30, 18, 0.125)
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Flexible(RightCensored):
 
     #: Log times.
     knots: tuple[float, ...] = (-1.0, 0.0, 1.0)
-    #: The mean over the events of each slope's part in the clock. With that taken off, the
+    #: The mean over the events of each slope's part in the baseline. With that taken off, the
     #: slopes are least tied to the intercept.
     centre: tuple[float, ...] = (0.4, 0.5, 0.1)
     #: The slopes' prior mean.
@@ -88,7 +88,7 @@ class Flexible(RightCensored):
         return np.diff(self.knots)
 
     def parts(self, log_time: Array) -> tuple[Array, Array]:
-        """Each slope's part in the clock, and in the clock's own slope, along a new
+        """Each slope's part in the baseline, and in the baseline's own slope, along a new
         last axis."""
         knots, at = np.array(self.knots), np.asarray(log_time)[..., None]
         passed = np.clip((at - knots[:-1]) / self._widths, 0, 1)
@@ -106,24 +106,26 @@ class Flexible(RightCensored):
         """The parameters, along a last axis."""
         return np.stack([aux[parameter.name] for parameter in self.auxiliary], axis=-1)
 
-    def clock(self, time: Array, aux: Aux) -> Array:
+    def baseline(self, time: Array, aux: Aux) -> Array:
         return _dot(self.parts(np.log(np.maximum(time, 1e-300)))[0], self.slopes(aux))
 
-    def _log_time(self, clock: Array, slopes: Array) -> Array:
-        """The clock's inverse. Between two knots it solves a quadratic."""
+    def _log_time(self, baseline: Array, slopes: Array) -> Array:
+        """The baseline's inverse. Between two knots it solves a quadratic."""
         at_knots = slopes @ self.parts(np.array(self.knots))[0].T
-        total = self.knots[0] + np.minimum(clock - at_knots[..., 0], 0) / slopes[..., 0]
-        total += np.maximum(clock - at_knots[..., -1], 0) / slopes[..., -1]
+        total = self.knots[0] + np.minimum(baseline - at_knots[..., 0], 0) / slopes[..., 0]
+        total += np.maximum(baseline - at_knots[..., -1], 0) / slopes[..., -1]
         for k, width in enumerate(self._widths):
-            rise = np.clip(clock, at_knots[..., k], at_knots[..., k + 1]) - at_knots[..., k]
+            rise = np.clip(baseline, at_knots[..., k], at_knots[..., k + 1]) - at_knots[..., k]
             first, bend = slopes[..., k], (slopes[..., k + 1] - slopes[..., k]) / width
             total += 2 * rise / (first + np.sqrt(np.maximum(first**2 + 2 * bend * rise, 0)))
         return total
 
     def log_likelihood(self, y: Array, eta: Array, aux: Aux) -> Array:
         log_time, slopes = np.log(y[..., 0]), self.slopes(aux)
-        clock, slope = (_dot(part, slopes) for part in self.parts(log_time))
-        return y[..., 1] * (eta + clock + np.log(slope) - log_time) - bounded_exp(eta + clock)
+        baseline, slope = (_dot(part, slopes) for part in self.parts(log_time))
+        return y[..., 1] * (eta + baseline + np.log(slope) - log_time) - bounded_exp(
+            eta + baseline
+        )
 
     def log_means(self, aux: Aux) -> Array:
         """The log of the mean life, as (point of `_MEAN_GRID`, draw)."""
@@ -140,7 +142,7 @@ class Flexible(RightCensored):
         return bounded_exp(low + (place - below) * (high - low))
 
     def cdf(self, y: Array, eta: Array, aux: Aux) -> Array:
-        return -np.expm1(-bounded_exp(eta + self.clock(y[..., 0], aux))) * (y[..., 0] > 0)
+        return -np.expm1(-bounded_exp(eta + self.baseline(y[..., 0], aux))) * (y[..., 0] > 0)
 
     def quantile_function(self, levels: Array, aux: Aux) -> Callable[[Array], Array]:
         errors, slopes = np.log(-np.log1p(-levels)), self.slopes(aux)
@@ -150,7 +152,7 @@ class Flexible(RightCensored):
         return bounded_exp(self._log_time(-rng.gumbel(size=eta.shape) - eta, self.slopes(aux)))
 
     def derivatives(self, y: Array, eta: Array, aux: Aux) -> tuple[Array, Array]:
-        hazard = bounded_exp(eta + self.clock(y[:, :1], aux))
+        hazard = bounded_exp(eta + self.baseline(y[:, :1], aux))
         return y[:, 1:] - hazard, hazard[..., None]
 
     def largest_curvature(self, y: Array, aux: Aux) -> float:
@@ -161,9 +163,9 @@ class Flexible(RightCensored):
 
         A fold with no event is given half of one.
         """
-        clock = self.parts(np.log(y[:, 0]))[0].sum(axis=1) * self.typical_slope
+        baseline = self.parts(np.log(y[:, 0]))[0].sum(axis=1) * self.typical_slope
         events = max(count @ y[:, 1], 0.5)
-        return -np.atleast_1d(special.logsumexp(clock + offset, b=count / events))
+        return -np.atleast_1d(special.logsumexp(baseline + offset, b=count / events))
 
     def estimator(self, used_dof: float = 0.0, ratio: Array | None = None) -> Estimator:
         return _SlopeEstimator(self)
@@ -182,10 +184,10 @@ def _dot(parts: Array, slopes: Array) -> Array:
 
 @lru_cache(4)
 def _log_means(family: Flexible, slopes: bytes) -> Array:
-    """The trapezium rule over the clock. Each chunk of rows asks for the same table."""
+    """The trapezium rule over the baseline. Each chunk of rows asks for the same table."""
     draws = np.frombuffer(slopes).reshape(-1, len(family.knots))
-    times = bounded_exp(family._log_time(_CLOCKS[:, None], draws))
-    errors = _MEAN_GRID[:, None] + _CLOCKS
+    times = bounded_exp(family._log_time(_BASELINES[:, None], draws))
+    errors = _MEAN_GRID[:, None] + _BASELINES
     return np.log(special.softmax(errors - np.exp(errors), axis=1) @ times + 1e-300)
 
 

@@ -15,7 +15,7 @@ from .log_spread import LARGEST, SMALLEST, LogSpread
 
 @dataclass(frozen=True)
 class RightCensored(Family):
-    """P(T <= t) = error_cdf((clock(t) + risk_sign * eta) / the dispersion, if there is one).
+    """P(T <= t) = error_cdf((baseline(t) + risk_sign * eta) / the dispersion, if there is one).
 
     The last axis of y has a time, then 1 if the life ended there and 0 if it was censored.
     """
@@ -28,8 +28,8 @@ class RightCensored(Family):
     is_discrete = False
 
     @abstractmethod
-    def clock(self, time: Array, aux: Aux) -> Array:
-        """A rising function of the time."""
+    def baseline(self, time: Array, aux: Aux) -> Array:
+        """A rising function of the time: the log cumulative hazard at eta = 0, or log time."""
 
     def error_logit(self, error: Array) -> Array:
         """The logit of the error's CDF. By default the error is the log of an exponential."""
@@ -55,7 +55,7 @@ class Lifetime(LogSpread, RightCensored):
     error_variance: ClassVar[float]
     risk_sign = -1
 
-    def clock(self, time: Array, aux: Aux) -> Array:
+    def baseline(self, time: Array, aux: Aux) -> Array:
         return np.log(time)
 
     def stan_response(self, y: Array, count: Array) -> Array:

@@ -88,3 +88,10 @@ class Softmax(CanonicalLink):
 
     def divergence(self, mean: Array, eta: Array) -> Array:
         return -(mean * special.log_softmax(eta, axis=1) + special.entr(mean)).sum(axis=1)
+
+
+def identified(eta: Array) -> Array:
+    """Linear predictors as (row, draw, output). A softmax's are centred, since only their
+    differences count."""
+    eta = np.atleast_3d(eta)
+    return eta - eta.mean(axis=2, keepdims=True) if eta.shape[2] > 1 else eta

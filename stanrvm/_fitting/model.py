@@ -47,7 +47,7 @@ class Projected:
     size: int | None
     #: The whole of the model that was sampled. No file holds it.
     full: "FittedModel | None" = None
-    #: Each vector's relevance by the guide, which ranks them. None in a file before format 7.
+    #: Each vector's relevance, by the terms that selected it. None in a file before format 7.
     relevance: Array | None = None
 
 
@@ -82,7 +82,7 @@ class FittedModel:
     digest: Digest | None = None
     #: The main part's fitted terms by expectation propagation, with a fixed seed. Relevance
     #: vectors are selected by them, so that those depend on the data alone.
-    guide: Predictor | None = None
+    for_selection: Predictor | None = None
     #: If this is the classifier of an event by a time, the model of the lifetimes.
     lifetimes: "FittedModel | None" = None
     #: What `once_per_model` has worked out. A copy made by `replace` starts with nothing.

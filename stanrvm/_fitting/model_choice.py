@@ -21,7 +21,7 @@ from .._families.family import Family
 from .._families.hurdle import masses_of
 from .._families.overdispersion import overdispersed, weighted_down
 from .._families.piles import resolution
-from .._kernel.latent import learning_rows
+from .._kernel.latent import LEARNING_ROWS, learning_rows
 from .._model.layout import Role
 from .._model.rows import Rows
 from .._model.training_set import TrainingSet
@@ -39,9 +39,6 @@ _MOST_ROUNDS = 3
 #: A change in the rows' log dispersions, as a root mean square, that leaves the kernel as it
 #: is.
 _SAME_NOISE = 0.2
-#: A table of more distinct rows is long. With fewer, the smooth kernel's centres are close
-#: enough to need no local ones.
-_LONG_ROWS = 1_500
 #: Of a long table, enough rows to choose a family and a few terms for its noise.
 _CHOOSING_ROWS = 1_000
 
@@ -158,7 +155,7 @@ def _distinct(design: Design) -> TrainingSet:
 
 def _choosing_rows(data: TrainingSet) -> TrainingSet:
     """The rows that choose the likelihood: a sample of a long table, with all of its slips."""
-    if len(data) <= _LONG_ROWS:
+    if len(data) <= LEARNING_ROWS:
         return data
     at, rows = learning_rows(data, _CHOOSING_ROWS), data.rows
     if rows.y.ndim == 1 and not data.family.has_classes:
@@ -271,7 +268,7 @@ class _Rounds:
     def _refined(self, selected: SelectedBasis, learnt: BasisKernel) -> SelectedBasis:
         """The basis, with any local kernel that a long table asks for."""
         most = ENGINES[self.spec.engine].local_centres if self.spec.size is None else 0
-        if len(self.data) <= _LONG_ROWS:
+        if len(self.data) <= LEARNING_ROWS:
             return selected
         noisy = replace(selected, problem=self.likelihood.with_noise(selected.problem))
         selected, fit = refined(noisy, self.likelihood, learnt.data, most)

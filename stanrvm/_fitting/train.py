@@ -38,7 +38,7 @@ _REFIT_DRAWS = 400
 #: megabytes.
 _MOST_CLASSES_IN_FULL, _MOST_WEIGHTS_IN_FULL = 3, 500
 #: Enough to average a probability over, in order to select vectors.
-_GUIDE_DRAWS = 100
+_SELECTION_DRAWS = 100
 _CHOOSING = "Choosing the basis"
 
 
@@ -92,10 +92,10 @@ def _trained(spec: Spec, design: Design, settings: Settings, asked: Spec) -> Fit
         design = _with_family(design, chosen.family)
         main, *others = _part_designs(design)
         predictor, posterior, prior = _fitted(spec, main, chosen, settings)
-        guide = (
+        for_selection = (
             None
             if asked is not spec
-            else _guide(spec, main, chosen, predictor, posterior, settings)
+            else _for_selection(spec, main, chosen, predictor, posterior, settings)
         )
         fits = list(_fitted_beside(posterior, spec, asked, others, settings))
         predictor = mixture.composed(design.response, [predictor, *(part for part, _ in fits)])
@@ -109,7 +109,14 @@ def _trained(spec: Spec, design: Design, settings: Settings, asked: Spec) -> Fit
     posterior = replace(posterior, diagnostics=Diagnostics._worst_of(runs))
     in_force, design = None if engine.prunes else prior, replace(design, training=training)
     return FittedModel(
-        spec, design, predictor, posterior, in_force, settings.seed, chosen.scale, guide=guide
+        spec,
+        design,
+        predictor,
+        posterior,
+        in_force,
+        settings.seed,
+        chosen.scale,
+        for_selection=for_selection,
     )
 
 
@@ -141,7 +148,7 @@ def _fitted(
     return predictor, posterior, prior
 
 
-def _guide(
+def _for_selection(
     spec: Spec,
     design: Design,
     chosen: SelectedModel,
@@ -159,7 +166,7 @@ def _guide(
         # Another run would take seconds. Its draws come in opposite pairs about the mode.
         draws, basis = posterior.draws, fitted.basis
         return fitted_predictor(design, chosen, basis, _at_centre(draws, selected.problem))
-    fixed = replace(settings, seed=0, chains=1, draws=_GUIDE_DRAWS)
+    fixed = replace(settings, seed=0, chains=1, draws=_SELECTION_DRAWS)
     drawn = _posterior(replace(spec, engine="ep"), selected, prior, fixed)
     basis, drawn = chosen.scale.restored(selected.basis, drawn, selected.problem)
     return fitted_predictor(design, chosen, basis, drawn.draws)

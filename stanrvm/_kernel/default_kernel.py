@@ -121,9 +121,8 @@ class DefaultKernel:
                 relevance[part.column] += variance * relevance[start]
         features = slice(self._starts[0])
         squares = relevance[features]
-        with np.errstate(
-            divide="ignore"
-        ):  # It is infinite for a feature that is only additive.
+        # The width is infinite for a feature that is only additive.
+        with np.errstate(divide="ignore"):
             width = 1 / np.sqrt(squares)
         interaction = self.amplitude**2 * 2 * squares / (1 + 2 * squares.sum())
         return {

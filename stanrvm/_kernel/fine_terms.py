@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from .._support.arrays import Array
+from .._support.arrays import Array, nearest_positions
 from .._support.disclosure import off_single_rows
 from .additive import AdditiveTerms
 from .derived import ByLevel, OfOneColumn, PiecewiseLinear, Spline
@@ -87,17 +87,17 @@ def _candidates(
         if len(distinct := np.unique(values)) < _FEWEST_VALUES:
             continue
         knots = _knots(distinct, values, _KNOTS)
-        if _excess(_nearest(knots, values), outputs) > least:
+        if _excess(nearest_positions(knots, values), outputs) > least:
             yield _Candidate(f"walk({name})", PiecewiseLinear.walk(j, knots, values, share))
         knots = _knots(distinct, values, _KNOTS, is_even=True)
-        if with_bumps and _excess(_nearest(knots, values), outputs) > least:
+        if with_bumps and _excess(nearest_positions(knots, values), outputs) > least:
             yield _Candidate(f"bump({name})", PiecewiseLinear.bumps(j, knots, values, share))
         for category, levels in categories if rank < _CROSSED_NUMBERS else ():
             each = min(_COLUMNS_EACH // len(levels), _KNOTS, len(values) // len(levels))
             knots = _knots(distinct, values, max(each, 2))
             level = additive.b[:, levels].argmax(axis=1)
             coarse = _knots(distinct, values, max(each // 4, 3))
-            cells = _nearest(coarse, values) * len(levels) + level
+            cells = nearest_positions(coarse, values) * len(levels) + level
             if _excess(cells, outputs) > _LEAST_EXCESS_BY_LEVEL:
                 curves = {
                     "line": None,
@@ -116,10 +116,6 @@ def _knots(distinct: Array, values: Array, most: int, *, is_even: bool = False) 
         places = places if is_even else (1 - np.cos(np.pi * places)) / 2
         distinct = distinct[np.unique(np.round(places * (len(distinct) - 1)).astype(np.intp))]
     return np.unique(off_single_rows(distinct, values))
-
-
-def _nearest(knots: Array, values: Array) -> Array:
-    return np.searchsorted((knots[1:] + knots[:-1]) / 2, values)
 
 
 def _excess(cells: Array, outputs: list[LatentPosterior]) -> float:

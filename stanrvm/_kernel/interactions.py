@@ -180,7 +180,7 @@ class InteractionKernel:
         amplitude, rows, cross, root = self.factors
         columns, eye = self.columns, np.eye(len(root))
         log_evidence = 0.0
-        by_columns, excess = np.zeros_like(columns), np.zeros_like(root)
+        by_cross, excess = np.zeros_like(cross), np.zeros_like(root)
         for other in others:
             solved = other.solve(columns)
             information, axes = np.linalg.eigh(columns.T @ solved)
@@ -193,12 +193,12 @@ class InteractionKernel:
             # The derivative in a column's log scale is its weight's E[w^2] - 1.
             second_moment = np.outer(mean, mean) + covariance
             excess += second_moment - eye
-            by_columns += np.outer(other.residual, mean) - solved @ second_moment
-        by_cross = by_columns @ (amplitude * root)
+            by_cross += np.outer(other.residual, amplitude * mean @ root)
+            by_cross -= solved @ (amplitude * second_moment @ root)
         by_cross[self.inducing] -= 0.5 * root.T @ excess @ root
-        by_distance = -by_cross * (cross**2 if self.profile is mixture else cross)
+        by_distance = by_cross * (cross**2 if self.profile is mixture else cross)
         centres = rows[self.inducing]
-        by_relevance = 2 * (
+        by_relevance = -2 * (
             by_distance.sum(axis=1) @ rows**2
             + by_distance.sum(axis=0) @ centres**2
             - 2 * ((by_distance @ centres) * rows).sum(axis=0)

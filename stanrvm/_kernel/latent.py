@@ -17,11 +17,13 @@ from .._families.sites import Sites
 from .._model.problem import Problem
 from .._model.training_set import TrainingSet
 from .._support.arrays import Array
+from .._support.parallel import over_rows
 from .._support.subsampling import balanced_sample, by_curvature
 
-#: Above this many distinct rows, the kernel is learnt from a sample. A few dozen
-#: hyperparameters need no more, and a matrix of these rows by themselves takes only 72 MB.
-LEARNING_ROWS = 3_000
+#: A table of more distinct rows is long: its kernel is learnt from a sample of this size, and
+#: it may get a local kernel. On the long tables of the benchmarks, half as many rows again
+#: predicted no better, and a quarter fewer missed some fine terms.
+LEARNING_ROWS = 2_000
 #: Groups are sampled whole only if that gives enough of them to estimate their sd.
 _FEWEST_GROUPS = 100
 #: Rotating the columns onto the rows' span pays for itself from about this many columns a row.
@@ -90,11 +92,16 @@ class LatentPosterior:
 
     def solve(self, targets: Array) -> Array:
         """C^-1 targets, for `targets` as (row, target)."""
-        left = targets - self._phi @ self._coefficients(targets)
+        phi, size = self._phi, targets.shape[1]
+        coefficients = self._coefficients(targets)
+        left = np.vstack(
+            over_rows(lambda rows: targets[rows] - phi[rows] @ coefficients, *phi.shape, size)
+        )
         if groups := self.normal.groups:
             effects = groups.precision.solve(groups.precision.gather @ targets)
             left -= groups.precision.groups.Z @ effects
-        return self.weight[:, None] * left
+        left *= self.weight[:, None]
+        return left
 
     def regression(self, targets: Array) -> tuple[Array, Array]:
         """The posterior means of the intercept and of X's weights, were each target t."""
@@ -110,8 +117,12 @@ class LatentPosterior:
         return self._on_columns_of_x(self.normal.root.T).T
 
     def _coefficients(self, targets: Array) -> Array:
-        root = self.normal.root
-        return root.T @ (root @ (self._phi.T @ (self.weight[:, None] * targets)))
+        root, phi = self.normal.root, self._phi
+
+        def pull(rows: slice) -> Array:
+            return phi[rows].T @ (self.weight[rows, None] * targets[rows])
+
+        return root.T @ (root @ sum(over_rows(pull, *phi.shape, targets.shape[1])))
 
     def _on_columns_of_x(self, values: Array) -> Array:
         """Convert from a first axis over the problem's weights to one over X's."""

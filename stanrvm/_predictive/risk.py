@@ -48,7 +48,7 @@ class RiskPredictor(Predictor):
 
     def _logit(self, given: Conditional) -> Array:
         family = as_censored(self.of_lifetimes.family)
-        error = family.clock(np.array(self.time), given.aux) + family.risk_sign * given.eta
+        error = family.baseline(np.array(self.time), given.aux) + family.risk_sign * given.eta
         error = error / given.aux[family.dispersion.name] if family.dispersion else error
         return np.clip(family.error_logit(error), -_LARGEST_LOGIT, _LARGEST_LOGIT)
 
@@ -60,8 +60,11 @@ class RiskPredictor(Predictor):
 
     def link_in_graph(self, rows: Encoded) -> Tensor:
         lifetimes, family = self._lifetimes, as_censored(self.of_lifetimes.family)
-        eta, clock = lifetimes.link_in_graph(rows), family.clock(np.array(self.time), self.aux)
-        error = family.risk_sign * eta + np.reshape(clock, (-1, 1))
+        eta, baseline = (
+            lifetimes.link_in_graph(rows),
+            family.baseline(np.array(self.time), self.aux),
+        )
+        error = family.risk_sign * eta + np.reshape(baseline, (-1, 1))
         if family.dispersion:
             error = error / row_dispersion(lifetimes, lifetimes.seen_in_graph(rows), eta)
         logits = tabulated(error, _ERRORS, family.error_logit(_ERRORS)[:, None])

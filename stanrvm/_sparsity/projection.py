@@ -168,6 +168,14 @@ class Projection:
             weights = weights - weights.mean(axis=1, keepdims=True)
         return np.linalg.norm(weights, axis=1) * block.sds(rows)
 
+    def refitted(self, step: Submodel) -> Submodel:
+        """Fit another projection's step again.
+
+        Its columns must be the first candidates here.
+        """
+        chosen = tuple(range(len(step.chosen)))
+        return self.fitted(chosen, replace(step, chosen=chosen))
+
     def best_fit(self, step: Submodel) -> Predictor:
         """The step's columns, with one draw: the coefficients nearest the full model."""
         w = step.coefficients.reshape(1, -1)

@@ -53,9 +53,9 @@ def with_fewest_vectors(model: FittedModel) -> tuple[FittedModel, bool]:
 def selection_of(model: FittedModel) -> Selection:
     """The selection among the main part's rows, by a posterior that no seed moves."""
     part = main_part(model)
-    guided = replace(part, predictor=model.guide or part.predictor)
+    seedless = replace(part, predictor=model.for_selection or part.predictor)
     return Selection(
-        Projection(guided), model.vectors_kept, model.bar_title("Choosing vectors")
+        Projection(seedless), model.vectors_kept, model.bar_title("Choosing vectors")
     )
 
 
@@ -73,23 +73,24 @@ def main_part(model: FittedModel) -> Part:
 def _projected(model: FittedModel, size: int | None) -> tuple[FittedModel, bool]:
     with ONE_BLAS_THREAD:
         selection = selection_of(model)
-        if not (guided := _step_of_size(selection, size)):
+        if not (selected := _step_of_size(selection, size)):
             return model, True
-        projection = Projection(main_part(model), selection.projection.at[list(guided.chosen)])
-        chosen = tuple(range(len(guided.chosen)))
-        step = projection.fitted(chosen, replace(guided, chosen=chosen))
+        projection = Projection(
+            main_part(model), selection.projection.at[list(selected.chosen)]
+        )
+        step = projection.refitted(selected)
         parts = model.reference.split(model.design.fitted_rows)
         predictor = _with_other_terms(model.predictor, projection.projected(step), parts, size)
     of_groups = model.posterior.draws.pooled_scalars(group_parameter_names(predictor.basis))
     full = None if model.projected else model
-    relevance = selection.projection.relevance(guided, model.design.rows)
+    relevance = selection.projection.relevance(selected, model.design.rows)
     sparse = replace(
         model,
         predictor=predictor,
         posterior=model.posterior.projected(predictor.w, predictor.aux | of_groups),
         projected=Projected(model.reference, step.kl, step.explained, size, full, relevance),
     )
-    return sparse, selection.projection.is_enough(guided)
+    return sparse, selection.projection.is_enough(selected)
 
 
 def sparse_predictor(

@@ -33,6 +33,11 @@ def squared_distances(a: Array, b: Array) -> Array:
     return np.maximum(squares, 0, out=squares)
 
 
+def nearest_positions(ascending: Array, values: Array) -> Array:
+    """For each value, the position of the nearest of some ascending ones."""
+    return np.searchsorted((ascending[1:] + ascending[:-1]) / 2, values)
+
+
 def weighted_quantiles(values: Array, weight: Array, levels: Array | float) -> Array:
     """Weighted quantiles, midway between two values where the level falls on a step."""
     order = np.argsort(values)

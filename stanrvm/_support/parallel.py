@@ -15,6 +15,8 @@ from .progress import ABANDONED, counting
 _Result = TypeVar("_Result")
 #: On smaller arrays, starting threads takes longer than the work.
 _FEWEST_CELLS = 200_000
+#: From this many multiplications, a few milliseconds' worth, a product's rows are split.
+_THREADED_PRODUCTS, _PARTS = 100_000_000, 4
 
 
 def usable_cores() -> int:
@@ -53,6 +55,20 @@ def on_threads_if_large(work: Callable[[int], _Result], jobs: int, cells: int) -
     if jobs == 1 or cells < _FEWEST_CELLS:
         return [work(job) for job in range(jobs)]
     return on_threads(work, jobs)
+
+
+def over_rows(
+    work: Callable[[slice], _Result], rows: int, columns: int, others: int
+) -> list[_Result]:
+    """Run work on parts of the rows, if it costs enough: `columns` times `others` for each.
+
+    The parts do not depend on the number of cores, so neither does the rounding.
+    """
+    if rows * columns * others < _THREADED_PRODUCTS:
+        return [work(slice(0, rows))]
+    parts = _PARTS if rows > 2 * _PARTS * others else 2  # Each may fill a matrix of its own.
+    ends = [rows * part // parts for part in range(parts + 1)]
+    return on_threads(lambda part: work(slice(*ends[part : part + 2])), parts)
 
 
 def mapped(

@@ -31,7 +31,7 @@ def with_slopes(family, slopes):
 def test_with_equal_slopes_it_is_a_weibull():
     family, y = Flexible(), np.array([[[0.1, 1]], [[1.3, 0]], [[9.0, 1]]])
     aux, eta = with_slopes(family, [2.0] * 3), np.array([[0.3], [-1.0], [-4.0]])
-    as_weibull = -(eta + family.clock(np.array(1.0), aux)) / 2, {"scale": 0.5}
+    as_weibull = -(eta + family.baseline(np.array(1.0), aux)) / 2, {"scale": 0.5}
     for name in ("log_likelihood", "cdf"):
         theirs = getattr(Weibull(), name)(y, *as_weibull)
         np.testing.assert_allclose(getattr(family, name)(y, eta, aux), theirs)

@@ -337,7 +337,7 @@ def write(model: FittedModel) -> Document:
             "size": sparse.size,
             "relevance": sparse.relevance,
         },
-        "guide": optional(_PART).write(model.guide),
+        "for_selection": optional(_PART).write(model.for_selection),
         "validation": _VALIDATION.write(outcome(model).validation),
     }  # fmt: skip
 
@@ -364,8 +364,10 @@ def read(document: Document) -> FittedModel:
             None,
             sparse["relevance"],
         )
-    if guide := document["guide"]:
-        guide = _PART.read(guide, encoder=encoder, response=mixture.part_responses(response)[0])
+    if for_selection := document["for_selection"]:
+        for_selection = _PART.read(
+            for_selection, encoder=encoder, response=mixture.part_responses(response)[0]
+        )
     sampling = _SAMPLING.read(training["sampling"])
     model = FittedModel(
         spec=_SPEC.read(document["spec"]),
@@ -380,7 +382,7 @@ def read(document: Document) -> FittedModel:
         projected=sparse,
         how_read=training["how_read"],
         digest=_DIGEST.read(training["digest"]),
-        guide=guide,
+        for_selection=for_selection,
     )
     outcome(model).validation = _VALIDATION.read(document["validation"])
     return model

@@ -17,7 +17,7 @@ def upgraded(fit: Document) -> Document:
         shared["response"] = response | {"bounds": response["bounds"] | {"is_rounded": False}}
     return fit | {
         "scale": None,
-        "guide": None,
+        "for_selection": None,
         "predictor": shared | _parts(predictor),
         "projected": sparse
         and sparse | {"reference": _parts(sparse["reference"]), "relevance": None},

@@ -68,7 +68,7 @@ def without_rows(model: FittedModel) -> FittedModel:
         posterior=replace(model.posterior, files={}, statistics={}, stan=None),
         projected=sparse and replace(sparse, reference=predictor, full=None),
         source=None,
-        guide=None,
+        for_selection=None,
         digest=digest,
     )
 
