@@ -1,6 +1,7 @@
 """Box and Cox's powers, which pull in a response's longer tail."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
@@ -62,10 +63,15 @@ class PowerTransform:
         return np.log(self._slope(self._distances(y)[1]))
 
     def inverse(self, z: Array) -> Array:
-        (bottom, top), (below, above), z = self.knees, self.inverse_slopes, self.sign * z
+        """A mean takes this at every row, draw and node, so the tangents wait to be needed."""
+        (bottom, top), z = self.knees, self.sign * np.asarray(z)
         inside = np.clip(z, bottom, top)
-        distance = inside ** (1 / self.power) if self.power else np.exp(inside)
-        distance += np.where(z < bottom, below, above) * (z - inside)
+        distance = np.asarray(
+            _powered(inside, 1 / self.power) if self.power else np.exp(inside)
+        )
+        if (is_beyond := z != inside).any():
+            past = z[is_beyond] - np.asarray(inside)[is_beyond]
+            distance[is_beyond] += np.where(past < 0, *self.inverse_slopes) * past
         return self.origin + self.sign * distance
 
     @property
@@ -100,3 +106,10 @@ class PowerTransform:
 
     def _slope(self, inside: Array) -> Array:
         return (self.power or 1) * inside ** (self.power - 1)
+
+
+def _powered(values: Array, exponent: float) -> Array:
+    """A whole power by multiplying, which is several times as fast."""
+    if exponent.is_integer():
+        return reduce(np.multiply, [values] * int(exponent))
+    return values**exponent

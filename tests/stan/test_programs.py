@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from stanrvm import Generic, Hierarchical, StanError
+from stanrvm import Generic, Hierarchical
 from stanrvm._cmdstan import build, install, run, toolchain
 from stanrvm._engines.nuts import stan_data
 from stanrvm._engines.nuts.geometry import Geometry
@@ -21,6 +21,7 @@ from stanrvm._engines.nuts.programs import (
 )
 from stanrvm._families.bernoulli import Bernoulli
 from stanrvm._families.student_t import StudentT
+from stanrvm._support.errors import StanError
 from tests.examples import tiny
 
 EVERY = [complete(prior) for prior in PRIORS]
