@@ -6,6 +6,7 @@ from itertools import islice
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from .._approximation.expectation_propagation import propagate
 from .._approximation.normal import condition
 from .._kernel.default_kernel import DefaultKernel
 from .._kernel.latent import LEARNING_ROWS
@@ -56,12 +57,14 @@ def select_centres(
     may_be_local = len(data) > LEARNING_ROWS and isinstance(kernel, DefaultKernel)
     grown = _MOST_BESIDE_LOCAL if may_be_local else _MOST_CENTRES
     limit = min(_allowed(data, grown, _MOST_WEIGHTS), limits.BASIS_CELLS // len(data))
+    before = None
     while may_grow and (
         more := list(islice(useful, np.clip(limit - len(chosen), 0, len(chosen))))
     ):
-        if _evidence_gains(learnt, chosen + more)[len(chosen) :].sum() < _WORTH_DOUBLING:
+        before = _log_evidence(learnt, chosen) if before is None else before
+        if (after := _log_evidence(learnt, chosen + more)) < before + _WORTH_DOUBLING:
             break
-        chosen += more
+        chosen, before = chosen + more, after
     return _rows(_without_idle_tail(learnt, chosen))
 
 
@@ -77,7 +80,13 @@ def _without_idle_tail(learnt: LearntKernel, pivots: list[Pivot]) -> list[Pivot]
         or learnt.sample.layout.has_terms_outside_kernel
     ):
         return pivots
-    evidence = np.cumsum(_evidence_gains(learnt, pivots))
+    gains = np.zeros(len(pivots))
+    for problem, sites in zip(_problems(learnt, pivots), learnt.sites, strict=True):
+        # A Cholesky factor has the evidence of every leading set of columns.
+        normal = condition(problem, 1.0, sites)
+        whitened = solve_triangular(normal.root, normal.mean, lower=True, trans="T")
+        gains += (whitened**2 / 2 + np.log(np.diag(normal.root)))[-len(pivots) :]
+    evidence = np.cumsum(gains)
     needed = 1 + int(np.argmax(evidence >= evidence.max() - _NO_EVIDENCE))
     # A centre may serve only the boundary between two classes, however many there are.
     importance = learnt.importance * learnt.amplitude**2 / min(len(learnt.sites), 2)
@@ -118,13 +127,10 @@ def _problems(learnt: LearntKernel, pivots: list[Pivot]) -> list[Problem]:
     return [problem.with_columns(x) for problem in sample.fixed_problem().separated()]
 
 
-def _evidence_gains(learnt: LearntKernel, pivots: list[Pivot]) -> Array:
-    """What each centre adds to the log evidence of those before it, given the
-    kernel's sites."""
-    gains = np.zeros(len(pivots))
-    for problem, sites in zip(_problems(learnt, pivots), learnt.sites, strict=True):
-        # A Cholesky factor has the evidence of every leading set of columns.
-        normal = condition(problem, 1.0, sites)
-        whitened = solve_triangular(normal.root, normal.mean, lower=True, trans="T")
-        gains += (whitened**2 / 2 + np.log(np.diag(normal.root)))[-len(pivots) :]
-    return gains
+def _log_evidence(learnt: LearntKernel, pivots: list[Pivot]) -> float:
+    """Summed over the outputs."""
+    problems = _problems(learnt, pivots)
+    return sum(
+        propagate(problem, 1.0, sites).log_evidence
+        for problem, sites in zip(problems, learnt.sites, strict=True)
+    )

@@ -136,7 +136,9 @@ class Quadrature(SiteRule):
         constant = np.full(
             len(self.y), self.family.intercept(self.y, self.offset, self.count)[0]
         )
-        return self._matched(constant, np.ones(len(self.y)), constant, self.estimator.start())
+        sites = self._matched(constant, np.ones(len(self.y)), constant, self.estimator.start())
+        # One huge count can put the constant in the straight tail of every other row.
+        return self.not_overstated(sites, constant)
 
     def updated(self, sites: Sites, mean: Array, variance: Array) -> Sites:
         cavity, aux = cavities(sites, mean, variance, self.count), sites.aux

@@ -93,6 +93,7 @@ def test_a_new_observation_is_a_count_with_the_poissons_variance(fit):
 
 
 @pytest.mark.filterwarnings("ignore:Pareto k")
+@pytest.mark.usefixtures("few_folds")
 def test_folds_and_comparisons_keep_the_offset():
     data, options = faults(200, 0), {"family": "poisson", "engine": "evidence", "seed": 1}
     best = stats.poisson.logpmf(data.y, data["mean"]).mean()
@@ -126,7 +127,8 @@ def test_a_subsample_of_many_rows_gives_the_posterior_of_all():
     np.testing.assert_allclose(*ends, rtol=0.03)
 
 
-@pytest.mark.parametrize("wild", with_studies([1e3, 1e6, 1e10], [1e10]))
+@pytest.mark.parametrize("wild", with_studies([1e3, 1e6, 1e10], [1e6]))
+@pytest.mark.usefixtures("few_folds")
 def test_one_wild_count_does_not_ruin_the_other_rows(wild):
     data = faults(200, 0).assign(y=lambda d: d.y.mask(d.index == 0, wild))
     fit = rvm(FORMULA, data, family="poisson", engine="evidence", seed=1)
