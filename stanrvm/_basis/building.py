@@ -24,7 +24,7 @@ from .kernel_block import KernelBlock
 #: Independent classes overstate the variance of each margin, so their leave-one-out favours a
 #: prior that is too narrow for the joint posterior. With twice that sd, EP predicts as NUTS
 #: does on the tables of many classes, to within 2%.
-_JOINT_WIDENING = np.log(4)
+JOINT_WIDENING = np.log(4)
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ def _with_precision(
         found = best_precision(by_leave_one_out(problem), start)
         problem = replace(problem, factorised_start=found.nearest_sites)
         is_joint = problem.size <= factorised_softmax.MOST_FOR_DRAWS
-        return problem, found.log_alpha - _JOINT_WIDENING * is_joint
+        return problem, found.log_alpha - JOINT_WIDENING * is_joint
     best = mean_precision(problem.independent_parts())
     return replace(
         problem, start=best.sites[0] if len(best.sites) == 1 else None

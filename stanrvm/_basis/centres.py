@@ -128,7 +128,10 @@ def _problems(learnt: LearntKernel, pivots: list[Pivot]) -> list[Problem]:
 
 
 def _log_evidence(learnt: LearntKernel, pivots: list[Pivot]) -> float:
-    """Summed over the outputs."""
+    """The log evidence with these centres, summed over the outputs.
+
+    EP is run again: sites that were made for a coarser fit hide most of a classifier's gain.
+    """
     problems = _problems(learnt, pivots)
     return sum(
         propagate(problem, 1.0, sites).log_evidence

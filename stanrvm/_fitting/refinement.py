@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._approximation.expectation_propagation import Approximation, propagate
-from .._basis.building import SelectedBasis
+from .._basis.building import JOINT_WIDENING, SelectedBasis
 from .._basis.feature_block import FeatureBlock, whole_kernel
 from .._kernel.default_kernel import DefaultKernel
 from .._kernel.derived import LocalKernel
@@ -52,7 +52,11 @@ def refined(
     )
     if not (may_add or likelihood.fit):
         return selected, None
-    parts = problem.separated() if problem.family.outputs > 1 else [problem]
+    parts = [problem]
+    if problem.family.outputs > 1:
+        # Under the softmax's wider prior, each class's fit would hide the detail from its
+        # residuals.
+        parts, alpha = problem.separated(), alpha * np.exp(JOINT_WIDENING)
     smooth = [propagate(part, alpha) for part in parts]
     if may_add and (found := _with_local_kernel(selected, smooth, likelihood, data, size)):
         return found

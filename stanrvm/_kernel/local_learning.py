@@ -171,7 +171,9 @@ def _in_batches(work: Callable[[Array], Array], positions: Array) -> list[Array]
 def _fitted(inputs: Array, owner: Array, residuals: Residuals) -> Array:
     """The hyperparameters' logs, as `_Kriging.at` takes them."""
     rng, share = np.random.default_rng(0), residuals.importance / residuals.importance.sum()
-    sd = 0.3 * np.sqrt((share * residuals.variances).sum())
+    # By the harmonic mean, since a row that is far on its own side has a variance without
+    # limit.
+    sd = 0.3 / np.sqrt((share / residuals.variances).sum())
     relevance = np.sqrt(2 / max(inputs.var(axis=0).sum(), 1e-12))
     logs = np.log(np.r_[sd, 1, np.full(owner.max() + 1, relevance)])
     mean, square = np.zeros((2, len(logs)))
