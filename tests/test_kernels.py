@@ -74,6 +74,7 @@ def test_an_indefinite_kernel_is_used_exactly(engine):
     assert np.ptp(fit.predict(data) - expansion) < 1e-6
 
 
+@pytest.mark.usefixtures("few_folds")
 def test_a_width_for_each_feature_can_be_given_or_learnt():
     learnt = quick("gaussian", "evidence", kernel=RBF(per_feature=True)).summary().kernel.width
     assert learnt["x1"] < learnt["x2"] / 4

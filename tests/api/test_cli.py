@@ -19,6 +19,7 @@ def table(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("few_folds")
 def test_fit_summary_evaluate_and_predict_agree_with_python(table, capsys):
     outputs = ["--save", "fit.rvm", "--save-draws", "draws.csv", "--report", "report.html"]
     assert main(["fit", "data.csv", "flag ~ x1", "--event", "2", "--seed", "1", *outputs]) == 0
@@ -34,6 +35,7 @@ def test_fit_summary_evaluate_and_predict_agree_with_python(table, capsys):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("few_folds")
 def test_predictions_print_as_csv_that_is_safe_in_a_spreadsheet(capsys):
     for formula, header in [
         ("cost ~ x1", '"mean","lower","upper"'),
@@ -79,6 +81,7 @@ def test_doctor_reports_what_is_ready_and_what_is_not(programs, tmp_path, monkey
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("few_folds")
 def test_effects_explain_and_export_agree_with_python(table, capsys):
     main(["fit", "data.csv", "kind ~ x1 + region", "--engine", "evidence", "--save", "fit.rvm"])
     fit = load("fit.rvm")

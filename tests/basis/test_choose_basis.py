@@ -76,6 +76,7 @@ def test_all_levels_start_equally_far_apart():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("few_folds")
 def test_the_level_that_matters_is_set_apart_from_the_rest():
     rng = np.random.default_rng(0)
     data = pd.DataFrame({"g": rng.choice([*"abcde"], 400), "x": rng.normal(size=400)})

@@ -64,6 +64,7 @@ def test_a_column_named_like_a_constant_is_the_column():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("missing", ["drop", "keep"])
+@pytest.mark.usefixtures("few_folds")
 def test_na_in_a_term_is_a_missing_value(missing, tmp_path):
     data = responses().assign(x1=lambda d: d.x1.mask(d.index < 6, 999))
     formula = "cost ~ ifelse(x1 == 999, NA, x1) + cut(x2, c(0, 2, 10, Inf)) + ns(calls, 2)"

@@ -64,6 +64,7 @@ def test_many_classes_have_contrasts_with_the_first():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("engine", ["evidence", "nuts"])
+@pytest.mark.usefixtures("few_folds")
 def test_the_kernel_removes_confounding_and_sparsify_leaves_the_coefficient(engine):
     rng = np.random.default_rng(0)
     data = pd.DataFrame({"x": rng.normal(size=400)})
@@ -168,6 +169,7 @@ def test_the_propensity_takes_out_most_confounding_that_shrinkage_leaves(monkeyp
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("few_folds")
 def test_a_pruned_confounder_does_not_give_an_interval_that_misses(tmp_path):
     fit = rvm("y ~ linear(dose) + .", confounded(), engine="evidence", seed=1)
     found, draws, summary = fit.coefficients().loc["dose"], fit.draws().dose, fit.summary()

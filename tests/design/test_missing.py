@@ -157,6 +157,7 @@ def test_cross_validation_the_estimators_and_the_plots_take_missing_values():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("few_folds")
 def test_the_command_line_keeps_missing_values_and_names_its_own_flag(tmp_path, capsys):
     incomplete().to_csv(table := tmp_path / "t.csv", index=False)
     fit = ["fit", str(table), "y ~ x1 + region", "--engine", "evidence", "--seed", "1"]

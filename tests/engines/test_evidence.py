@@ -89,6 +89,7 @@ def test_passes_that_overshoot_in_turn_are_held_back_until_they_settle(problem, 
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("few_folds")
 def test_its_summary_names_the_approximation_and_has_no_rhat(data):
     fit = rvm("y ~ .", data, engine="evidence", seed=1)
     text = str(fit.summary())
@@ -100,6 +101,7 @@ def test_its_summary_names_the_approximation_and_has_no_rhat(data):
 
 
 @pytest.mark.parametrize("basis", ["auto", "raw"])
+@pytest.mark.usefixtures("few_folds")
 def test_when_no_vector_survives_it_predicts_the_base_rate(basis):
     data = datasets.simulate(0, 10, seed=0).loc[[*range(10)] * 2].assign(y=[0] * 10 + [1] * 10)
     fit = rvm("y ~ .", data, engine="evidence", basis=basis, seed=1)

@@ -84,6 +84,7 @@ def test_subgroups_show_an_interaction_and_need_not_be_in_the_formula():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("few_folds")
 def test_curves_stay_among_the_data_when_columns_are_near_copies():
     rng = np.random.default_rng(0)
     level, signal = rng.normal(size=(2, 120, 1))

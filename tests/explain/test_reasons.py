@@ -75,6 +75,7 @@ def test_an_unused_column_gets_about_nothing_and_a_product_is_shared():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("few_folds")
 def test_a_term_that_is_undefined_between_rows_is_shared_by_its_columns():
     data = responses().assign(top=lambda d: d.x1 + d.x2)
     fit = rvm("cost ~ log(top - x1) + region", data, **EVIDENCE)

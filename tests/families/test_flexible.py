@@ -80,6 +80,7 @@ def test_the_plain_call_takes_a_lognormal_where_hazards_are_far_from_proportiona
     assert rvm("Surv(time) ~ x0", table, **EP).family == "lognormal"
 
 
+@pytest.mark.usefixtures("few_folds")
 def test_a_mean_life_that_is_mostly_assumed_says_so_and_the_summary_shows_risks():
     table = relapses(150)
     table = table.assign(time=table.time.clip(upper=4), event=table.event * (table.time < 4))

@@ -65,6 +65,7 @@ def log_score(evaluation):
 @pytest.mark.parametrize("engine", with_studies(["nuts", "evidence"], ["evidence"]))
 @pytest.mark.parametrize("family", with_studies(NEW_FAMILIES, ["negative_binomial", "gamma"]))
 @pytest.mark.slow
+@pytest.mark.usefixtures("few_folds")
 def test_the_kernel_beats_the_line_and_every_part_of_its_fit_works(family, engine, tmp_path):
     fit, line = (
         visited(family, t, DATA, engine=engine) for t in ("x1 + arm", "linear(x1 + arm)")
@@ -235,6 +236,7 @@ def test_a_response_that_cannot_work_is_refused_by_name(formula, options, messag
         ("region", "auto", None),
     ],
 )
+@pytest.mark.usefixtures("few_folds")
 def test_the_summary_names_the_family_that_the_response_looks_like(left, family, advice):
     fit = rvm(f"{left} ~ linear(sin(2 * x1) + log(n))", DATA, family=family, engine="evidence")
     text = " ".join(str(fit.summary()).split())
@@ -249,6 +251,7 @@ def test_cross_validate_agrees_with_the_fits_own_figures(family):
     assert found.brier == pytest.approx(own.brier, rel=0.03)
 
 
+@pytest.mark.usefixtures("few_folds")
 def test_the_command_line_fits_lifetimes_and_predicts_survival(tmp_path, capsys):
     table, saved, out = (str(tmp_path / name) for name in ("lives.csv", "fit.rvm", "out.csv"))
     DATA.to_csv(table, index=False)

@@ -44,6 +44,7 @@ def with_a_slope(monkeypatch):
 @pytest.mark.slow
 @pytest.mark.parametrize("engine", ["evidence", "gibbs", "nuts"])
 @pytest.mark.filterwarnings("ignore:The run is unhealthy")
+@pytest.mark.usefixtures("few_folds")
 def test_a_further_block_is_fitted_named_and_kept_by_a_projection(engine):
     rng = np.random.default_rng(0)
     data = pd.DataFrame({"x": rng.normal(size=400), "dose": rng.normal(size=400)})
@@ -61,6 +62,7 @@ def test_a_further_block_is_fitted_named_and_kept_by_a_projection(engine):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("few_folds")
 def test_the_default_kernel_and_a_scaled_response_allow_for_it():
     rng = np.random.default_rng(0)
     data = pd.DataFrame({"x": rng.normal(size=200), "dose": rng.normal(size=200)})

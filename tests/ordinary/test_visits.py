@@ -48,6 +48,7 @@ def test_so_it_is_over_many_tables(mark):
 
 
 @pytest.mark.parametrize("mark", ["a text label", "two traits"])
+@pytest.mark.usefixtures("few_folds")
 def test_nothing_that_is_handed_on_identifies_a_found_subject(mark, tmp_path):
     training, later, name = visits(0, mark)
     training = training.drop(columns=name) if mark == "two traits" else training

@@ -56,6 +56,7 @@ def test_the_overview_has_six_plots(case, fit_of):
     pyplot.close(figure)
 
 
+@pytest.mark.usefixtures("few_folds")
 def test_the_overview_leads_with_the_largest_effect_and_traces_no_approximation():
     table = responses(150, seed=2).select_dtypes(float).iloc[:, :2].set_axis(["a", "b"], axis=1)
     table["c"] = np.random.default_rng(0).normal(size=150)

@@ -54,6 +54,7 @@ def test_the_summary_prints_every_part_with_its_figures(fit):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("few_folds")
 def test_balanced_data_get_one_rule_and_the_papers_priors_are_printed():
     data = datasets.simulate(10, 10, seed=0)
     fit = rvm("y ~ .", data, prior=Hierarchical.published(), kernel=RBF(3), basis="raw", seed=1)

@@ -41,6 +41,7 @@ def test_of_rows_that_would_serve_equally_the_extreme_one_is_not_taken():
     assert fit.relevance_vectors.x.abs().max() < np.quantile(np.abs(x), 0.9)
 
 
+@pytest.mark.usefixtures("few_folds")
 def test_a_numbers_pull_is_no_larger_than_the_response_varies():
     rng = np.random.default_rng(0)
     x = rng.uniform(0, 10, 200)
