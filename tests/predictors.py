@@ -38,6 +38,7 @@ CALLS = {
     "wide": ("y ~ .", _wide(), {}),
     "piled": ("rate ~ x0 + x1", skewed(), {}),
     "panel": ("y ~ x1 + region", _panel(), {}),
+    "pruned": ("y ~ x1 + region", _panel(), {"engine": "evidence"}),
     "detailed": ("y ~ x1 + x2", detailed(3_100), {"family": "gaussian", "noise": "constant"}),
 }
 
@@ -45,7 +46,7 @@ CALLS = {
 @functools.cache
 def fitted(name):
     formula, table, options = CALLS[name]
-    return rvm(formula, table, **EP, **options)
+    return rvm(formula, table, **EP | options)
 
 
 def predictor_of(name):

@@ -1,9 +1,10 @@
 import threading
 import time
+from threading import Event
 
 import pytest
 
-from stanrvm._support.parallel import on_threads
+from stanrvm._support.parallel import meanwhile, on_threads
 from stanrvm._support.progress import checkpoint
 
 
@@ -26,3 +27,12 @@ def test_an_interruption_stops_the_jobs_that_are_running(monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         on_threads(work, 2)
     assert stopped.wait(20)
+
+
+def test_work_meanwhile_overlaps_its_block_and_its_error_is_not_lost():
+    started, done = Event(), []
+    with meanwhile(lambda: done.append(started.wait(60))):
+        started.set()
+    assert done == [True]
+    with pytest.raises(ZeroDivisionError), meanwhile(lambda: 1 / 0):
+        pass

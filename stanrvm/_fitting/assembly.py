@@ -5,12 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from .._approximation import factorised_softmax
+from .._approximation.expectation_propagation import propagate
 from .._design.design import Design
 from .._model.blocks import Basis
 from .._model.group_block import GroupBlock
 from .._model.posterior import Draws
+from .._model.rows import Rows
 from .._predictive.predictor import Predictor, stratified_levels
 from .._predictive.terms.basis import BasisTerm
+from .._predictive.terms.departure import Departure
 from .._predictive.terms.diffusion import Diffusion
 from .._predictive.terms.groups import GroupEffects
 from .._predictive.terms.hyperparameters import KernelDraws
@@ -31,12 +34,14 @@ def assemble_predictor(
     """
     fitted, rows = fitted_predictor(design, chosen, basis, draws), design.rows
     block, uncertainty = fitted.kernel_block, chosen.selected.uncertainty
-    additive = chosen.selected.additive_alone
+    additive, unit = chosen.selected.additive_alone, chosen.scale.unit
+    diffusion = Diffusion.of(block.scaling, additive, fitted, unit) if additive else None
     terms = (
         fitted.basis_term,
         NystromResidual.of(block, fitted.kernel_weights, rows),
-        KernelDraws.of(uncertainty, fitted.draws, chosen.scale.unit) if uncertainty else None,
-        Diffusion.of(block.scaling, additive, fitted, chosen.scale.unit) if additive else None,
+        KernelDraws.of(uncertainty, fitted.draws, unit) if uncertainty else None,
+        diffusion,
+        _departure(chosen, fitted, diffusion, rows) if diffusion else None,
         _tempering(chosen, fitted),
         Straightening.of(fitted, rows) if block.size else None,
         fitted.term(GroupEffects),
@@ -60,6 +65,17 @@ def fitted_predictor(
         terms += (GroupEffects.of(block, draws.b.reshape(len(w), -1), parameters),)
     levels = stratified_levels(len(w))
     return Predictor(design.encoder, design.response, terms, aux, levels, chosen.noise)
+
+
+def _departure(
+    chosen: SelectedModel, pruned: Predictor, diffusion: Diffusion, rows: Rows
+) -> Departure | None:
+    """Compare a fit that was pruned with the whole basis, if that was built."""
+    if (whole := chosen.whole) is None or whole.problem.family.outputs > 1:
+        return None
+    w = chosen.scale.unit * propagate(whole.problem, np.exp(whole.log_alpha)).normal.mean
+    few, full = pruned.basis_term, BasisTerm(whole.basis, w[None])
+    return Departure.between(diffusion, few, full, rows, is_projected=False)
 
 
 def _tempering(chosen: SelectedModel, predictor: Predictor) -> Tempering | None:

@@ -15,6 +15,7 @@ from .._explain.interactions import clear_interactions
 from .._explain.leading_vectors import ADDED, leading_table
 from .._explain.relevance_vectors import ADDED_TO_VECTORS, model_of_vectors, relevance_vectors
 from .._fitting.model import FittedModel
+from .._support.parallel import meanwhile
 from .._support.wording import counted, quoted
 from .._validation import loo, validation
 from . import overview
@@ -233,7 +234,9 @@ def _reproduced(model: FittedModel) -> str:
 
 def summary(model: FittedModel, prob: float) -> Summary:
     facts, priors = overview.overview(model), overview.priors_in_force(model.origin)
-    is_scored = bool(validation.validation(model)) or loo.has_enough_draws(model)
+    with meanwhile(lambda: model_of_vectors(model)):  # The last folds leave a core idle.
+        is_validated = bool(validation.validation(model))
+    is_scored = is_validated or loo.has_enough_draws(model)
     is_imbalanced = is_scored and scoring.is_imbalanced(model.design.response)
     origin = model.origin
     notes = [("Note", advice)] if (advice := model_checks.family_advice(model)) else []

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from .._support.arrays import Array
-from .._support.progress import counting
+from .._support.progress import checkpoint, counting
 from .projection import Projection, Submodel
 
 #: Columns serve equally if their score statistics are within this share of the best.
@@ -129,6 +129,7 @@ class Selection:
     def _scores(self, step: Submodel) -> Array:
         """Each column's score statistic, summed over the outputs in which it would pull the way
         that it may. It is 0 for a column that adds nothing new."""
+        checkpoint()
         projection = self.projection
         phi, columns = projection.phi(step.chosen), projection.columns
         residual, curvature = projection.target.derivatives(phi @ step.coefficients)

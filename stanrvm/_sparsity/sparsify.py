@@ -9,6 +9,8 @@ from .._fitting.model import FittedModel, Projected, once_per_model
 from .._model.group_block import group_parameter_names
 from .._model.rows import Rows
 from .._predictive.predictor import Part, Predictor
+from .._predictive.terms.departure import Departure
+from .._predictive.terms.diffusion import Diffusion
 from .._support.blas_threads import ONE_BLAS_THREAD
 from .._support.errors import RVMValueError, warn
 from .._support.wording import counted
@@ -119,7 +121,14 @@ def _with_other_terms(
 
 
 def _for_sparse_fit(sparse: Predictor, part: Part) -> Predictor:
-    return sparse.with_terms(lambda term: term.for_sparse_fit(sparse, part.rows))
+    sparse = sparse.with_terms(lambda term: term.for_sparse_fit(sparse, part.rows))
+    few, full = sparse.basis_term, part.predictor.basis_term
+    if few is full or (diffusion := sparse.term(Diffusion)) is None:
+        return sparse
+    departure = Departure.between(diffusion, few, full, part.rows, is_projected=True)
+    at = 1 + [term is diffusion for term in sparse.terms].index(True)
+    terms = (*sparse.terms[:at], departure, *sparse.terms[at:])
+    return replace(sparse, terms=tuple(filter(None, terms)))
 
 
 def _step_of_size(selection: Selection, size: int | None) -> Submodel | None:

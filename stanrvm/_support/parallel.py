@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import copy_context
 from threading import Event
 from typing import Any, TypeVar
@@ -48,6 +49,21 @@ def on_threads(
     finally:
         abandoned.set()
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+@contextmanager
+def meanwhile(work: Callable[[], object]) -> Iterator[None]:
+    """Run work on one further thread during a block, and wait for it at the end."""
+    pool, context, abandoned = ThreadPoolExecutor(1), copy_context(), Event()
+    context.run(ABANDONED.set, (*ABANDONED.get(), abandoned))
+    try:
+        with ONE_BLAS_THREAD:
+            future = pool.submit(context.run, work)
+            yield
+            future.result()
+    finally:
+        abandoned.set()
+        pool.shutdown(wait=False)
 
 
 def on_threads_if_large(work: Callable[[int], _Result], jobs: int, cells: int) -> list[_Result]:

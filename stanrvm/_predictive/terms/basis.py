@@ -33,6 +33,10 @@ class BasisTerm(LinearTerm, kind="basis"):
     def columns(self, inputs: Inputs) -> Array:
         return self.basis(inputs)
 
+    def mean(self, inputs: Inputs) -> Array:
+        """The term's posterior mean, as (row, output)."""
+        return self.basis(inputs) @ self.weights.mean(axis=1)
+
     def columns_in_graph(self, rows: Encoded) -> Tensor:
         blocks = (block for block in self.basis.blocks if block.size)
         return rows.x.graph.joined([block_columns(b, rows.x, rows.unknown) for b in blocks])

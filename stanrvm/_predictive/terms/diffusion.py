@@ -26,7 +26,7 @@ _MOST_TERMS = 12
 #: cover 87% of the curves in benchmarks/intervals.py, and 56% of the cubic.
 _STEADY_BEND = 2.2
 #: In `level`, for a column that serves every row.
-_EVERY_ROW = -1
+EVERY_ROW = -1
 
 
 @dataclass(frozen=True)
@@ -58,17 +58,14 @@ class Diffusion(LinearTerm, kind="diffusion"):
                 scaling.columns
             ):
                 factor, power = curve.diffusion
-                levels = part.levels if isinstance(part, ByLevel) else [_EVERY_ROW]
+                levels = part.levels if isinstance(part, ByLevel) else [EVERY_ROW]
                 sd = unit * scale * np.sqrt(factor) * (_STEADY_BEND if power > 1 else 1)
                 terms.append([(sd, curve.column, *curve.ends, power / 2, k) for k in levels])
         strongest = sorted(terms, key=lambda term: -term[0][0])[:_MOST_TERMS]
         if not (columns := [column for term in strongest for column in term if column[0]]):
             return None
         sd, source, low, high, power, level = np.array(columns).T
-        normal = np.random.default_rng(3).standard_normal((len(sd), draws // 2, outputs))
-        # In opposite pairs, so that their mean is still 0 once they are rounded.
-        half = to_five_digits(normal * sd[:, None, None])
-        weights = np.hstack([half, -half, np.zeros((len(sd), draws % 2, outputs))])
+        weights = opposite_draws(sd, (draws, outputs), seed=3)
         source, level = source.astype(np.intp), level.astype(np.intp)
         return cls(scaling, source, low, high, power, level, weights)
 
@@ -85,7 +82,7 @@ class Diffusion(LinearTerm, kind="diffusion"):
         beyond, (straight, curved) = distance[rows], self._powers
         powers = beyond**straight * np.minimum(beyond, self.straight_from) ** curved
         distance[rows] = np.where(beyond > 0, powers, 0)
-        return distance * np.where(self.level == _EVERY_ROW, 1, z[:, self.level])
+        return distance * np.where(self.level == EVERY_ROW, 1, z[:, self.level])
 
     def columns_in_graph(self, rows: Encoded) -> Tensor:
         z = scaled(self.scaling, rows.x)
@@ -93,7 +90,7 @@ class Diffusion(LinearTerm, kind="diffusion"):
         distance = (self.low - values).apply("Max", values - self.high).apply("Max", 0)
         near, (straight, curved) = distance.apply("Min", self.straight_from), self._powers
         powers = distance.where(distance.apply("Pow", straight) * near.apply("Pow", curved), 0)
-        is_shared = self.level == _EVERY_ROW
+        is_shared = self.level == EVERY_ROW
         return powers * (z.take(np.maximum(self.level, 0)) * ~is_shared + is_shared)
 
     def on_draws(self, which: slice) -> Self:
@@ -101,3 +98,14 @@ class Diffusion(LinearTerm, kind="diffusion"):
 
     def at_posterior_mean(self) -> Self | None:
         return None
+
+
+def opposite_draws(sd: Array, shape: tuple[int, ...], seed: int) -> Array:
+    """Normal weights as (column, draw, output), for a `shape` of draws and outputs.
+
+    They come in opposite pairs, so that their mean is still 0 once they are rounded.
+    """
+    draws, outputs = shape
+    normal = np.random.default_rng(seed).standard_normal((len(sd), draws // 2, outputs))
+    half = to_five_digits(normal * sd[:, None, None])
+    return np.hstack([half, -half, np.zeros((len(sd), draws % 2, outputs))])

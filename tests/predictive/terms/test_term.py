@@ -20,6 +20,7 @@ EXAMPLES = {
     "residual": ("wide", "weights"),
     "hyperparameters": ("counts", "normal"),
     "diffusion": ("counts", "weights"),
+    "departure": ("pruned", "weights"),
     "tempering": ("wide", "spread"),
     "straightening": ("counts", "limit"),
     "groups": ("counts", "normal"),
