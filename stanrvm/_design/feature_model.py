@@ -212,7 +212,8 @@ def _knots(values: Array, weight: Array, *, is_share: bool) -> Array:
 
 def _distinct(inputs: Inputs, weight: Array) -> tuple[Array, Array]:
     """A position for each distinct row, in an order that their values fix; and its weight."""
-    x, rng = inputs.x, np.random.default_rng(0)
+    # From its least value, or a constant column would swamp the others in the keys.
+    x, rng = inputs.x - inputs.x.min(axis=0), np.random.default_rng(0)
     multipliers = rng.random(x.shape[1]) / (np.ptp(x, axis=0) + 1e-100)
     keys = np.einsum("ij,j->i", x, multipliers)
     keys += np.einsum("ij,j->i", inputs.unknown, rng.random(inputs.unknown.shape[1]))

@@ -7,6 +7,7 @@ import pytest
 from stanrvm import rvm
 from stanrvm._api.fit import model_of
 from stanrvm._design.columns import Table
+from tests.examples import encode
 from tests.predictors import EP
 
 CORRELATION = np.array([[1, 0.8, 0.3], [0.8, 1, 0.5], [0.3, 0.5, 1]])
@@ -108,3 +109,15 @@ def test_an_effect_and_a_reason_are_not_lent_by_a_fill():
     assert abs(fit.effects(blank, terms=["b"]).estimate.item()) < 0.15
     reasons = fit.explain(blank)
     assert reasons.b.std() < 0.15 < 2 < reasons.a.std()
+
+
+@pytest.mark.filterwarnings("ignore::stanrvm.RVMWarning")
+@pytest.mark.parametrize("constant", [7.0, "same"])
+def test_a_constant_column_and_the_rows_order_change_no_fill(constant):
+    table = correlated(400).assign(a=lambda d: d.a.mask(d.index % 5 == 1))
+    plain, other = (
+        encode("y ~ .", rows).rows.x[:, 0]
+        for rows in (table, table.assign(constant=constant)[::-1])
+    )
+    assert plain[1::5].std() > 0.3
+    np.testing.assert_allclose(other[::-1], plain, atol=0.05)
