@@ -70,8 +70,8 @@ def test_nothing_outside_fit_touches_its_private_parts():
         (family_tests, "from .location_scale import LocationScale as Other"),
         (family_tests, "family.name == 'bernoulli'"),
         (family_tests, "getattr(problem.family, 'sigma', None)"),
-        *((private_uses, f"fit.{name}") for name in FITS_OWN),
-        *((private_uses, f"getattr(fit, {name!r})") for name in FITS_OWN),
+        *((private_uses, f"fit.{name}") for name in sorted(FITS_OWN)),
+        *((private_uses, f"getattr(fit, {name!r})") for name in sorted(FITS_OWN)),
     ],
 )
 def test_the_checks_see_an_offence(find, code):

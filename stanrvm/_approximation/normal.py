@@ -118,7 +118,7 @@ def _variances(phi: Array, root: Array) -> Array:
             variance[chunk] += np.einsum("ij,ij->i", spread, spread)
         return variance
 
-    return np.maximum(np.concatenate(over_rows(of_part, *phi.shape, size)), 1e-14)
+    return np.maximum(np.concatenate(over_rows(of_part, len(phi), size, size)), 1e-14)
 
 
 def _classes_except(problem: Problem, other: int) -> Iterator[tuple[int, Array]]:

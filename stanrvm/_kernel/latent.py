@@ -92,11 +92,12 @@ class LatentPosterior:
 
     def solve(self, targets: Array) -> Array:
         """C^-1 targets, for `targets` as (row, target)."""
-        phi, size = self._phi, targets.shape[1]
-        coefficients = self._coefficients(targets)
-        left = np.vstack(
-            over_rows(lambda rows: targets[rows] - phi[rows] @ coefficients, *phi.shape, size)
-        )
+        phi, coefficients = self._phi, self._coefficients(targets)
+
+        def residuals(rows: slice) -> Array:
+            return targets[rows] - phi[rows] @ coefficients
+
+        left = np.vstack(over_rows(residuals, len(phi), phi.shape[1], targets.shape[1]))
         if groups := self.normal.groups:
             effects = groups.precision.solve(groups.precision.gather @ targets)
             left -= groups.precision.groups.Z @ effects
@@ -122,7 +123,8 @@ class LatentPosterior:
         def pull(rows: slice) -> Array:
             return phi[rows].T @ (self.weight[rows, None] * targets[rows])
 
-        return root.T @ (root @ sum(over_rows(pull, *phi.shape, targets.shape[1])))
+        pulls = over_rows(pull, len(phi), phi.shape[1], targets.shape[1])
+        return root.T @ (root @ np.sum(pulls, axis=0))
 
     def _on_columns_of_x(self, values: Array) -> Array:
         """Convert from a first axis over the problem's weights to one over X's."""
