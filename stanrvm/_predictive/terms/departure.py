@@ -13,8 +13,8 @@ import numpy as np
 
 from ..._model.rows import Inputs
 from .basis import BasisTerm
-from .diffusion import EVERY_ROW, Diffusion, opposite_draws
-from .term import Model
+from .diffusion import EVERY_ROW, Diffusion
+from .term import Model, opposite_draws
 
 #: The distances at which the fits are compared, as shares of the feature's range.
 _DISTANCES = np.array([0.1, 0.25, 0.5])
@@ -68,7 +68,10 @@ class Departure(Diffusion, kind="departure"):
             return None
         sd, sources, low, high = np.array(lines).T
         # A seed apart from the diffusion's, and from that of any other departure.
-        weights = opposite_draws(sd, diffusion.weights.shape[1:], seed=4 + is_projected)
+        rng = np.random.default_rng(4 + is_projected)
+        weights = opposite_draws(
+            (len(sd), *diffusion.weights.shape[1:]), sd[:, None, None], rng
+        )
         power, level = np.ones(len(sd)), np.full(len(sd), EVERY_ROW)
         parts = sources.astype(np.intp), low, high, power, level, weights
         return cls(scaling, *parts, is_projected)

@@ -16,8 +16,8 @@ from ..._model.rows import Inputs
 from ..._onnx.basis import scaled
 from ..._onnx.encoder import Encoded
 from ..._onnx.graph import Tensor
-from ..._support.arrays import Array, to_five_digits
-from .term import LinearTerm, Model, centred
+from ..._support.arrays import Array
+from .term import LinearTerm, Model, centred, opposite_draws
 
 #: To bound the size of a wide table's fit, only this many terms count: those that wander most.
 _MOST_TERMS = 12
@@ -65,7 +65,8 @@ class Diffusion(LinearTerm, kind="diffusion"):
         if not (columns := [column for term in strongest for column in term if column[0]]):
             return None
         sd, source, low, high, power, level = np.array(columns).T
-        weights = opposite_draws(sd, (draws, outputs), seed=3)
+        rng = np.random.default_rng(3)
+        weights = opposite_draws((len(sd), draws, outputs), sd[:, None, None], rng)
         source, level = source.astype(np.intp), level.astype(np.intp)
         return cls(scaling, source, low, high, power, level, weights)
 
@@ -98,14 +99,3 @@ class Diffusion(LinearTerm, kind="diffusion"):
 
     def at_posterior_mean(self) -> Self | None:
         return None
-
-
-def opposite_draws(sd: Array, shape: tuple[int, ...], seed: int) -> Array:
-    """Normal weights as (column, draw, output), for a `shape` of draws and outputs.
-
-    They come in opposite pairs, so that their mean is still 0 once they are rounded.
-    """
-    draws, outputs = shape
-    normal = np.random.default_rng(seed).standard_normal((len(sd), draws // 2, outputs))
-    half = to_five_digits(normal * sd[:, None, None])
-    return np.hstack([half, -half, np.zeros((len(sd), draws % 2, outputs))])

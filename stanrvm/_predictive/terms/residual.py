@@ -15,9 +15,9 @@ from ..._model.rows import Inputs, Rows
 from ..._onnx.basis import embedded, kernel_values, scaled
 from ..._onnx.encoder import Encoded
 from ..._onnx.graph import Tensor
-from ..._support.arrays import Array, row_chunks, squared_distances, to_five_digits
+from ..._support.arrays import Array, row_chunks, squared_distances
 from ..._support.disclosure import microaggregated
-from .term import LinearTerm, Model, centred
+from .term import LinearTerm, Model, centred, opposite_draws
 
 #: Each row's variance is exact with any number. These give rows' correlations to within about
 #: 0.2.
@@ -64,11 +64,7 @@ class NystromResidual(LinearTerm, kind="residual"):
         coordinates = w.reshape(-1, block.size) @ (block.mixing @ (axes * roots))
         amplitude = np.sqrt((coordinates**2).mean(axis=1).reshape(w.shape[:2]).mean(axis=0))
         rng = np.random.default_rng(0)
-        # In opposite pairs, so that their mean is still 0 once they are rounded.
-        half = to_five_digits(
-            rng.standard_normal((2 * _FREQUENCIES, len(w) // 2, w.shape[1])) * amplitude
-        )
-        weights = np.hstack([half, -half, np.zeros((len(half), len(w) % 2, w.shape[1]))])
+        weights = opposite_draws((2 * _FREQUENCIES, *w.shape[:2]), amplitude, rng)
         whole = cls(block, axes / roots, _frequencies(block.centres, rng), weights, 0.0)
         chunks = row_chunks(len(rows), block.size + block.centres.shape[1])
         total = sum(rows.weight[at] @ whole._variance(block.embed(rows.x[at])) for at in chunks)

@@ -10,12 +10,14 @@ the file format.
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Protocol, Self
 
+import numpy as np
+
 from ..._design.encoder import Encoder
 from ..._families.family import Family
 from ..._model.rows import Inputs
 from ..._onnx.encoder import Encoded
 from ..._onnx.graph import Tensor
-from ..._support.arrays import Array
+from ..._support.arrays import Array, to_five_digits
 
 #: Each class of term that a file may hold, by its `kind`.
 KINDS: dict[str, type["Term"]] = {}
@@ -133,3 +135,14 @@ def product_in_graph(columns: Tensor, weights: Array) -> Tensor:
 def centred(draws: Array) -> Array:
     """Subtract the mean over the second axis, so that a term moves no prediction's mean."""
     return draws - draws.mean(axis=1, keepdims=True)
+
+
+def opposite_draws(shape: tuple[int, ...], sd: Array, rng: np.random.Generator) -> Array:
+    """Normal weights with this `shape` of (column, draw, output), against which `sd`
+    broadcasts.
+
+    They come in opposite pairs, so that their mean is still 0 once they are rounded.
+    """
+    columns, draws, outputs = shape
+    half = to_five_digits(rng.standard_normal((columns, draws // 2, outputs)) * sd)
+    return np.hstack([half, -half, np.zeros((columns, draws % 2, outputs))])
