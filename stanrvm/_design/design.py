@@ -30,6 +30,8 @@ from .weights import case_weights
 _MOST_POOLED = 10
 #: A response with more distinct values than this is not counted by class.
 _MOST_COUNTED = 10
+#: Too little to move any sum, and yet no division by 0.
+_SLIP_WEIGHT = 1e-12
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,8 @@ class Design:
     dropped: int
     #: None if the rows are taken as a simple random sample.
     sampling: Sampling | None = None
+    #: The responses, less their offsets, that training set aside as slips.
+    slips: tuple[float, ...] = ()
 
     @property
     def has_rows(self) -> bool:
@@ -126,12 +130,25 @@ class Design:
         return self.rows if weight is None else replace(self.rows, weight=weight)
 
     @property
+    def is_slip(self) -> Array:
+        rows = self.rows
+        if not self.slips:
+            return np.zeros(len(rows), bool)
+        return np.isin(rows.y - rows.offset, self.slips)
+
+    @property
     def fitted_rows(self) -> Rows:
-        """The training rows, weighted as the likelihood has them."""
+        """The training rows, weighted as the likelihood has them.
+
+        A slip keeps its place, with next to no weight and a value that the family can take.
+        """
         rows, subjects = self.rows_with_copies_discounted, self.encoder.subjects
-        if subjects is None or not subjects.correlation:
+        if subjects and subjects.correlation:
+            rows = replace(rows, weight=rows.weight * subjects.weights(rows))
+        if not (is_slip := self.is_slip).any():
             return rows
-        return replace(rows, weight=rows.weight * subjects.weights(rows))
+        y = np.where(is_slip, rows.y[~is_slip].min(), rows.y)
+        return replace(rows, y=y, weight=np.where(is_slip, _SLIP_WEIGHT, rows.weight))
 
     @cached_property
     def outer_factor(self) -> int | None:

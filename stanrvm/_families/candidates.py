@@ -6,7 +6,6 @@ from itertools import product
 import numpy as np
 
 from .._support.arrays import Array, are_whole
-from .._support.outliers import are_slips
 from .auxiliary import Aux
 from .beta import Beta
 from .beta_binomial import BetaBinomial
@@ -16,29 +15,23 @@ from .flexible import Flexible
 from .gamma import Gamma
 from .gaussian import Gaussian
 from .hurdle import Hurdle
-from .location_scale import LocationScale
 from .lognormal import Lognormal, LognormalLifetime
 from .negative_binomial import NegativeBinomial
 from .noise_shape import NoiseShape
 from .piles import FEWEST_ROWS, piles
 from .poisson import Poisson
 from .power_transform import PowerTransform
-from .student_t import StudentT
 from .transformed import Transformed
 from .weibull import Weibull
 
-#: Minus the log prior odds of each departure from a Gaussian or a Poisson: heavy tails, a
-#: transform, another shape, or a hurdle. A Bayes factor of 20 is strong evidence (Kass and
-#: Raftery, 1995), and under the plainer family chance gives one about 1% of the time.
+#: Minus the log prior odds of each departure from a Gaussian or a Poisson: a transform,
+#: another shape, or a hurdle. A Bayes factor of 20 is strong evidence (Kass and Raftery, 1995),
+#: and under the plainer family chance gives one about 1% of the time.
 DEPARTURE_COST = 3.0
 #: Tukey's ladder of powers.
 _POWERS = (0.0, 0.25, 0.5, 0.75, 1.0)
-#: A search starts at these, and at 1. It then climbs the ladder.
-_FIRST_POWERS = (0.5, 0.0)
-#: With heavier tails than these, a flexible kernel can pass through many a subset of the rows
-#: and take the rest for outliers. The posterior then has many modes, which a sampler cannot
-#: cross.
-_HEAVY_TAILED = StudentT(least_nu=4.0)
+#: A search starts at these, and then climbs the ladder.
+_FIRST_POWERS = (1.0, 0.5, 0.0)
 #: Point masses must leave this many distinct values.
 _FEWEST_VALUES = 3
 #: On a log or logit scale, offsets this far apart cannot be meant, and would overflow.
@@ -58,7 +51,7 @@ class Candidates:
     neighbours: dict[Family, list[Family]] = field(default_factory=dict)
     #: Whether the first is fitted in any case, and another only lends it `quasi_weights`.
     is_quasi: bool = False
-    #: Whether a Gaussian's noise may have a learnt shape. Beside a slip it may not.
+    #: Whether a Gaussian's noise may have a learnt shape.
     learns_shape: bool = False
 
     @classmethod
@@ -73,6 +66,10 @@ class Candidates:
 
     def with_others(self, costs: dict[Family, float]) -> "Candidates":
         return replace(self, costs=self.costs | costs, starts=(*self.starts, *costs))
+
+
+#: Under this a coefficient, or an offset, is in the response's units.
+UNTRANSFORMED = Candidates({Gaussian(): 0.0}, (Gaussian(),), learns_shape=True)
 
 
 def named(family: Family, *, has_kernel: bool) -> Candidates:
@@ -112,16 +109,7 @@ def of_lifetimes(
     return Candidates({flexible: 0.0}, (flexible,)).with_others(parametric)
 
 
-def untransformed_families(y: Array, weight: Array) -> Candidates:
-    """The candidates under which a coefficient, or an offset, is in the response's units."""
-    noises = _noises(are_slips(y, weight))
-    costs: dict[Family, float] = {e: DEPARTURE_COST * (e != Gaussian()) for e in noises}
-    return Candidates(costs, noises, learns_shape=len(noises) == 1)
-
-
-def with_offset(
-    y: Array, offset: Array, weight: Array, *, is_logarithm: bool, has_kernel: bool
-) -> Candidates:
+def with_offset(y: Array, offset: Array, *, is_logarithm: bool, has_kernel: bool) -> Candidates:
     """The candidates for a response with an offset, which `is_logarithm` if it is written so.
 
     For counts, a logarithm is an exposure's. Where it may be meant either way, the evidence
@@ -129,25 +117,15 @@ def with_offset(
     """
     of_counts: dict[Family, float] = {NegativeBinomial(): DEPARTURE_COST, Poisson(): 0.0}
     are_counts = Poisson().is_in_support(y).all()
-    added = untransformed_families(y - offset, weight)
     if np.ptp(offset) > WIDEST_OFFSET:
-        return added
+        return UNTRANSFORMED
     if are_counts and is_logarithm:
         return Candidates(of_counts, tuple(of_counts))
     if has_kernel and are_counts:
-        return added.with_others(of_counts)
+        return UNTRANSFORMED.with_others(of_counts)
     if has_kernel and is_logarithm and Gamma().is_in_support(y).all():
-        return added.with_others(dict.fromkeys((Gamma(), Lognormal()), DEPARTURE_COST))
-    return added
-
-
-def _noises(is_slip: Array) -> tuple[LocationScale, ...]:
-    """The kinds of noise to try: a Student-t only if there is a slip, and then first.
-
-    Under a Gaussian the kernel would learn nothing but the slip, and the noise would then take
-    up the mean's misfit for good.
-    """
-    return (_HEAVY_TAILED, Gaussian()) if is_slip.any() else (Gaussian(),)
+        return UNTRANSFORMED.with_others(dict.fromkeys((Gamma(), Lognormal()), DEPARTURE_COST))
+    return UNTRANSFORMED
 
 
 def of_kind(name: str, y: Array, weight: Array) -> Candidates | None:
@@ -218,10 +196,9 @@ def hurdle_candidates(
     at, excess = replace(hurdle, rest=Gamma()).split(y)[0]
     # The rest needs a dispersion. And counts from an origin such as 0.5 are not whole numbers.
     ruled_out = (Poisson(),) if are_whole(y) else (Poisson(), NegativeBinomial())
-    if may_transform:
-        rests = supported_families(excess, weight[at], ruled_out=ruled_out)
-    else:
-        rests = untransformed_families(excess, weight[at])
+    rests = (
+        supported_families(excess, weight[at], ruled_out) if may_transform else UNTRANSFORMED
+    )
 
     def joined(rest: Family) -> Family:
         return replace(hurdle, rest=rest)
@@ -278,40 +255,28 @@ def support_of(family: Family) -> tuple[float, float]:
 
 
 def _ladder(y: Array, weight: Array, *, keeps_name: bool) -> Candidates:
-    """The ladder of powers, each about each origin and with each noise.
+    """The ladder of powers, each about each origin.
 
     Unless it `keeps_name`, the power 1 is no transform.
     """
     if not 1 / _LARGEST_TRANSFORMED < np.ptp(y) < _LARGEST_TRANSFORMED and not keeps_name:
-        return untransformed_families(y, weight)
-    is_slip = are_slips(y, weight)
-    noises, usual, share = (
-        _noises(is_slip),
-        y[~is_slip],
-        weight[~is_slip] / weight[~is_slip].sum(),
-    )
-    sign = -1.0 if share @ ((usual - share @ usual) / np.ptp(usual)) ** 3 < 0 else 1.0
+        return UNTRANSFORMED
+    share = weight / weight.sum()
+    sign = -1.0 if share @ ((y - share @ y) / np.ptp(y)) ** 3 < 0 else 1.0
     spans = PowerTransform.logarithms(y, weight, sign)
-    if is_slip.any():  # A curve that reached a slip would be chosen for pulling it in.
-        spans = [span.straight_beyond(usual) for span in spans]
 
-    def rung(power: float, errors: LocationScale, span: PowerTransform = spans[0]) -> Family:
+    def rung(power: float, span: PowerTransform = spans[0]) -> Family:
         if power == 1 and not keeps_name:
-            return errors
-        return Transformed(replace(span, power=power), errors)
+            return Gaussian()
+        return Transformed(replace(span, power=power))
 
     costs, neighbours = {}, {}
-    for span, (place, power), errors in product(spans[::-1], enumerate(_POWERS), noises):
-        is_transformed, family = power != 1 and not keeps_name, rung(power, errors, span)
-        departures = [is_transformed, errors != Gaussian(), span != spans[0]]
-        costs[family] = DEPARTURE_COST * sum(departures)
+    for span, (place, power) in product(spans[::-1], enumerate(_POWERS)):
+        is_transformed, family = power != 1 and not keeps_name, rung(power, span)
+        costs[family] = DEPARTURE_COST * sum([is_transformed, span != spans[0]])
         neighbours[family] = [
-            *(rung(near, errors, span) for near in _POWERS[max(place - 1, 0) : place + 2]),
-            *(rung(power, other, span) for other in noises),
-            *(rung(power, errors, other) for other in spans),
+            *(rung(near, span) for near in _POWERS[max(place - 1, 0) : place + 2]),
+            *(rung(power, other) for other in spans),
         ]
-    starts = (
-        *(rung(1.0, errors) for errors in noises),
-        *(rung(power, noises[0]) for power in _FIRST_POWERS),
-    )
-    return Candidates(costs, starts, neighbours, learns_shape=len(noises) == 1)
+    starts = tuple(rung(power) for power in _FIRST_POWERS)
+    return Candidates(costs, starts, neighbours, learns_shape=True)

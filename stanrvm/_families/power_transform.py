@@ -1,6 +1,6 @@
 """Box and Cox's powers, which pull in a response's longer tail."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
@@ -49,11 +49,6 @@ class PowerTransform:
         low = _LOW_MARGIN * min(distances[:_END_VALUES].mean(), _END_VALUES * distances[0] / 2)
         high = _HIGH_MARGIN * distances[-_END_VALUES:].mean()
         return cls(0.0, float(origin) + 0.0, float(low), float(high), sign)
-
-    def straight_beyond(self, y: Array) -> "PowerTransform":
-        """The transform with its upper knee not far past these values."""
-        farthest = float((self.sign * (y - self.origin)).max())
-        return replace(self, high=max(farthest, self.low) / _LOW_MARGIN)
 
     def __call__(self, y: Array) -> Array:
         distance, inside = self._distances(y)

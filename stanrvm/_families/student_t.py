@@ -41,10 +41,8 @@ class StudentT(LocationScale):
         return special.stdtrit(aux["nu"], levels)
 
     def error_quadrature(self, aux: Aux) -> tuple[Array, Array]:
-        """The far tails are there for slips, and through a logarithm they would decide the
-        mean.
-
-        So the normal with the same central 90% stands in.
+        """Through a logarithm the far tails would decide the mean, so the normal with the same
+        central 90% stands in. Only fits of format 6 have a Student-t under a transform.
         """
         sd = self.error_quantiles(np.array(0.95), aux) / special.ndtri(0.95)
         return np.multiply.outer(sd, FEW[0]), FEW[1]

@@ -11,6 +11,7 @@ from .._model.layout import Role
 from .._support.arrays import Array
 from .._support.outliers import are_outliers, are_slips
 from .._support.wording import listed, located
+from .slips import may_have_slips
 from .spec import Spec
 
 #: The fewest rows to judge weights by.
@@ -95,8 +96,7 @@ def _of_linear_terms(design: Design) -> Iterator[str]:
 
 def _of_response(spec: Spec, design: Design) -> Iterator[str]:
     family, rows = design.family, design.rows
-    may_choose = spec.response.family == "auto" and not family.known and spec.basis != "raw"
-    if not family.is_quadratic or may_choose:
+    if not family.is_quadratic or may_have_slips(spec, design):
         is_outlier = np.zeros(len(rows), bool)
     else:
         is_outlier = are_slips(rows.y - rows.offset, rows.weight)

@@ -27,7 +27,6 @@ from .._model.rows import Rows
 from .._model.training_set import TrainingSet
 from .._support.arrays import Array
 from .._support.errors import RVMValueError
-from .._support.outliers import are_slips
 from .basis_choice import BasisKernel, has_kernel, learn_basis_kernel
 from .family_search import FamilySearch, Likelihood
 from .refinement import refined
@@ -83,7 +82,7 @@ def learns_noise(spec: Spec, family: Family) -> bool:
 
 def candidates_for(spec: Spec, design: Design) -> Candidates:
     """The families to choose among, apart from any point masses that family="auto" may add."""
-    family, rows = design.family, design.fitted_rows
+    family, rows = design.family, _likelihood_rows(design)[0]
     y, weight, with_kernel = rows.y, rows.weight, Role.KERNEL in design.encoder.layout.role
     if family.has_classes:
         return Candidates.among(family)
@@ -108,12 +107,12 @@ def candidates_for(spec: Spec, design: Design) -> Candidates:
         if family.known or spec.basis == "raw":
             return Candidates.among(family)
         is_logarithm = any(offset.has_logarithm for offset in design.encoder.offsets)
-        found = candidates.untransformed_families(y, weight)
+        found = candidates.UNTRANSFORMED
         if design.encoder.offsets:
             found = candidates.with_offset(
-                y, rows.offset, weight, is_logarithm=is_logarithm, has_kernel=with_kernel
+                y, rows.offset, is_logarithm=is_logarithm, has_kernel=with_kernel
             )
-        # With no kernel it is lm's or lmer's model, unless a response is far from all the rest.
+        # With no kernel it is lm's or lmer's model.
         return found if with_kernel else replace(found, learns_shape=False)
     if spec.response.family in registry.CHOOSING[1:]:
         if of_kind := candidates.of_kind(spec.response.family, y, weight):
@@ -142,25 +141,28 @@ def choose_model(spec: Spec, design: Design) -> SelectedModel:
     return _Rounds(spec, design.rows, data, with_masses).selected()
 
 
+def _likelihood_rows(design: Design) -> tuple[Rows, Array]:
+    """The fitted rows without any slips, and their positions."""
+    rows, at = design.fitted_rows, np.flatnonzero(~design.is_slip)
+    return (rows.take(at) if design.slips else rows), at
+
+
 def _distinct(design: Design) -> TrainingSet:
     """The distinct rows in the response's units, in an order that does not depend on them."""
-    rows, layout, family = design.fitted_rows, design.encoder.layout, design.family
+    (rows, at), layout, family = _likelihood_rows(design), design.encoder.layout, design.family
     ordering = rows
     if rows.y.ndim == 1 and not family.has_classes:
         mean, sd = rows.mean_and_sd()
         ordering = replace(rows, y=(rows.y - mean) / sd if 0 < sd < np.inf else rows.y)
     merged, first = ordering.merged(layout)
-    return TrainingSet(replace(merged, y=rows.y[first]), layout, family, first)
+    return TrainingSet(replace(merged, y=rows.y[first]), layout, family, at[first])
 
 
 def _choosing_rows(data: TrainingSet) -> TrainingSet:
-    """The rows that choose the likelihood: a sample of a long table, with all of its slips."""
+    """The rows that choose the likelihood: a sample of a long table."""
     if len(data) <= LEARNING_ROWS:
         return data
-    at, rows = learning_rows(data, _CHOOSING_ROWS), data.rows
-    if rows.y.ndim == 1 and not data.family.has_classes:
-        at = np.union1d(at, np.flatnonzero(are_slips(rows.y, rows.weight)))
-    return data.take(at)
+    return data.take(learning_rows(data, _CHOOSING_ROWS))
 
 
 class _Rounds:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from .._basis import checks
 from .._basis.building import SelectedBasis
 from .._basis.confounding import NuisanceColumns
@@ -29,6 +31,7 @@ from .bounds import learn_bounds
 from .model import FittedModel
 from .model_choice import SelectedModel, choose_model
 from .pruning import given_unpruned_terms, inflate_noise
+from .slips import with_slips
 from .spec import Spec
 
 #: The draws of a fit that is made only to score the rows that it lacks. Their Monte Carlo error
@@ -88,6 +91,7 @@ def _trained(spec: Spec, design: Design, settings: Settings, asked: Spec) -> Fit
     checks.check_limits(len(design.rows), spec.basis, outputs)
     with ONE_BLAS_THREAD:
         with settings.stage(_CHOOSING):
+            design = with_slips(asked, design)
             chosen = choose_model(asked, design)
         design = _with_family(design, chosen.family)
         main, *others = _part_designs(design)
@@ -192,13 +196,15 @@ def _part_designs(design: Design) -> list[Design]:
     responses = mixture.part_responses(design.response)
     if len(responses) == 1:
         return [design]
-    shares = mixture.part_rows(design.response, design.rows_with_copies_discounted)
+    kept = np.flatnonzero(~design.is_slip)
+    shares = mixture.part_rows(design.response, design.rows_with_copies_discounted.take(kept))
     return [
         replace(
             design,
             response=response,
-            training=Labelled(design.take(at).training.table, rows, at),
+            training=Labelled(design.take(kept[at]).training.table, rows, kept[at]),
             sampling=None,
+            slips=(),
         )
         for response, (rows, at) in zip(responses, shares, strict=True)
     ]

@@ -56,6 +56,7 @@ def model_and_data(model: FittedModel) -> Facts:
     items = [
         ("Formula", design.formula),
         ("Data", _data(design)),
+        *_slips(design),
         *_missing(model),
         *_groups(design),
         *_sampling(model),
@@ -80,6 +81,17 @@ def model_and_data(model: FittedModel) -> Facts:
         mixed = "mixed " if design.encoder.layout.groups else ""
         title = f"Bayesian generalised linear {mixed}model"
     return Facts(title, items)
+
+
+def _slips(design: Design) -> list[tuple[str, str]]:
+    if not design.slips:
+        return []
+    text = (
+        f"{counted(int(design.is_slip.sum()), 'row')} set aside, where {design.response.name} "
+        "is far from its other values and the features do not explain it. A named family fits "
+        "every row"
+    )
+    return [("Slips", text)]
 
 
 def _missing(model: FittedModel) -> list[tuple[str, str]]:
@@ -181,7 +193,7 @@ def _choice(model: FittedModel, response: Numbers) -> list[tuple[str, str]]:
     tried = len(options.costs) if options else 1
     is_chosen = tried > 1 or bool(options and options.learns_shape)
     if is_chosen:
-        own_scale = tried <= 2 and response.family.link == "identity"
+        own_scale = tried == 1 and response.family.link == "identity"
         parts.append("by the evidence" + (", on the response's own scale" if own_scale else ""))
     if np.isfinite(bounds.low) and np.isfinite(bounds.high):
         parts.append(f"predictions stay from {bounds.low:g} to {bounds.high:g}")

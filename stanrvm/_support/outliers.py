@@ -50,10 +50,10 @@ def are_slips(y: Array, weight: Array, least_gap: float = _RESPONSE_GAP) -> Arra
     median = weighted_quantiles(y, weight, 0.5)
     for distances in (y - median, median - y):
         is_beyond = found & (distances > 0)
-        others = np.unique(distances[~found & (distances > 0)])
+        others = np.sort(distances[~found & (distances > 0)])
         tail = np.log(others[-1 - max(int(_TAIL_SHARE * len(y)), _FEWEST_IN_TAIL) :])
         if is_beyond.any() and len(tail) > 2:
             gap = np.log(distances[is_beyond].min()) - tail[-1]
-            statistic = len(np.unique(y[is_beyond])) * gap / (tail[1:] - tail[0]).sum()
-            found[is_beyond] = (1 + statistic) ** (1 - len(tail)) < _BY_CHANCE
+            within, beyond = (tail[1:] - tail[0]).sum(), is_beyond.sum() * gap
+            found[is_beyond] = (within / (within + beyond)) ** (len(tail) - 1) < _BY_CHANCE
     return found

@@ -86,14 +86,18 @@ def leave_one_out(model: FittedModel, *, shifted: bool = False) -> LeftOut:
 
 @once_per_model
 def _leave_one_out(model: FittedModel, is_shifted: bool) -> LeftOut:
-    rows, predictor = model.design.fitted_rows, model.predictor.in_sample
+    rows, y, predictor = (
+        model.design.fitted_rows,
+        model.design.rows.y,
+        model.predictor.in_sample,
+    )
     shift = model.predictor.population_shift if is_shifted else 0.0
     scores, inside, pareto_k = [], np.empty(len(rows)), np.empty(len(rows))
     for part, eta, weights, k in left_out_weights(model, rows):
         eta = predictor.link(rows.take(part)) if model.projected else eta
         given = predictor.given(rows.take(part), eta + shift)
-        scores.append(score_chunk(predictor.response, rows.y[part], given, weights))
-        inside[part], pareto_k[part] = given.log_density(rows.y[part]), k
+        scores.append(score_chunk(predictor.response, y[part], given, weights))
+        inside[part], pareto_k[part] = given.log_density(y[part]), k
     return LeftOut(model, Scores.joined(scores), inside, pareto_k)
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from stanrvm import RVMError, RVMWarning, cross_validate, rvm
+from stanrvm import RVMError, RVMWarning, rvm
 from stanrvm._api.fit import model_of
 from stanrvm._validation.folds import Folds
 from stanrvm._validation.refits import refits
@@ -71,18 +71,6 @@ def test_noise_that_varies_is_found_and_covered_in_each_third(engine):
     assert rmse(fit, new, np.sin(new.x1)) < 0.12
 
 
-@pytest.mark.parametrize("seed", [0, 4])
-def test_one_slip_leaves_the_mean_as_good_as_without_it(seed):
-    rng = np.random.default_rng(seed)
-    table = normal_features(rng, 1_300, 3)
-    truth = 50 + 5 * np.sin(2 * table.x0) + 3 * table.x1
-    clean = table[:300].assign(y=truth + rng.normal(size=1_300))
-    slipped = clean.assign(y=clean.y.mask(clean.index == 7, 100 * clean.y))
-    with_it, without = (rvm("y ~ .", each, **EP) for each in (slipped, clean))
-    assert with_it.family == "student_t"
-    assert rmse(with_it, table, truth) < 1.2 * rmse(without, table, truth)
-
-
 def test_overdispersed_counts_do_not_bend_a_poisson_or_a_binomial_mean():
     rng = np.random.default_rng(1)
     table = normal_features(rng, 400, 3)
@@ -105,7 +93,7 @@ def test_overdispersed_counts_do_not_bend_a_poisson_or_a_binomial_mean():
 def test_with_a_linear_term_the_response_keeps_its_units_and_is_cut_off_at_its_bounds():
     table = skewed(200)
     fit = rvm("price ~ linear(x0)", table, **EP)
-    assert fit.family in ("gaussian", "student_t")
+    assert fit.family == "gaussian"
     assert "Noise" not in str(fit)
     assert fit.predict_interval(table).lower.min() == 0
     assert fit.predict_cdf(table, [-1e-9, 0]).max().tolist() == [0, pytest.approx(0.5, abs=0.5)]
@@ -133,16 +121,11 @@ def test_a_new_value_on_a_bound_is_scored_and_one_beyond_it_is_named():
 @pytest.mark.usefixtures("few_folds")
 def test_each_fold_chooses_its_own_family():
     rng = np.random.default_rng(0)
-    table = normal_features(rng, 90, 1).assign(y=lambda d: d.x0 + rng.normal(size=90))
-    table.loc[5, "y"] = 300
+    table = normal_features(rng, 90, 1).assign(y=lambda d: rng.poisson(np.exp(d.x0)) + 0.0)
+    table.loc[5, "y"] = 0.5
     model = model_of(rvm("y ~ x0", table, **EP))
     made = refits(model, Folds.of(model.design))
-    assert sorted(each.predictor.family.name for each in made) == [
-        "gaussian",
-        *["student_t"] * 2,
-    ]
-    whole = cross_validate("y ~ x0", table, folds=3, seed=1, engine="ep", draws=100)
-    assert (whole.predictions.predicted.abs() < 4).all()
+    assert [each.predictor.family.name for each in made].count("poisson") == 1
 
 
 @pytest.mark.parametrize(

@@ -56,11 +56,3 @@ def test_many_classes_get_one_too():
     losses = [each.evaluate(new).overall.log_loss for each in (fit, fit.update(basis=150))]
     assert has_local_kernel(fit)
     assert losses[0] < 0.95 * losses[1]
-
-
-@pytest.mark.slow
-def test_one_slip_in_a_long_table_is_seen_though_the_family_is_chosen_on_a_sample():
-    rng = np.random.default_rng(0)
-    table = normal_features(rng, 6_000, 1)
-    table["y"] = (table.x0 + rng.normal(0, 0.5, 6_000)).mask(table.index == 7, 1e5)
-    assert rvm("y ~ .", table, **EP).predict({"x0": 1.0}).item() == pytest.approx(1, abs=0.1)

@@ -153,6 +153,12 @@ def cases_with_quirks(first_seed=1_000):
     ]
 
 
+def cases_with_slips(first_seed=2_000):
+    """Every shape in two dresses, with a training value of 100 times the largest."""
+    made = enumerate(cases(1, first_seed))
+    return [replace(case, quirk="a slip") for k, case in made if k % 8 in (0, 2, 5, 7)]
+
+
 @dataclass(frozen=True)
 class Tables:
     """What to fit, and what to judge the fit by."""
@@ -233,8 +239,9 @@ def tables(case):
     if case.structure in ("whole weights", "copies"):
         clean["weight"] = rng.integers(1, 5, case.rows)
     training = clean.copy()
-    if shape.slip:
-        training.loc[0, "y"], clean = constant + factor * shape.slip(y.max()), clean[1:]
+    if shape.slip or case.quirk == "a slip":
+        slip = shape.slip(y.max()) if shape.slip else 100 * y.max()
+        training.loc[0, "y"], clean = constant + factor * slip, clean[1:]
     if case.structure == "copies":
         training = training.loc[training.index.repeat(training.weight)]
     treated = "linear(treated)" if case.structure == "linear term" else "treated"

@@ -19,7 +19,9 @@ def test_a_sample_of_the_tables_passes_every_check(table):
 
 
 @pytest.mark.study
-@pytest.mark.parametrize("made", [tables.cases, tables.cases_with_quirks])
+@pytest.mark.parametrize(
+    "made", [tables.cases, tables.cases_with_quirks, tables.cases_with_slips]
+)
 def test_few_of_all_the_tables_fail_any_check(made):
     measured = {str(case): checks.measure(case) for case in made()}
     failing = {case: found for case, found in measured.items() if checks.failures(found)}

@@ -323,6 +323,7 @@ def write(model: FittedModel) -> Document:
             "rows": _ROWS.write(design.rows) if design.has_rows else None,
             "digest": _DIGEST.write(model.digest),
             "dropped": design.dropped,
+            "slips": list(design.slips),
             "how_read": model.how_read,
             "sampling": _SAMPLING.write(design.sampling),
         },
@@ -372,7 +373,13 @@ def read(document: Document) -> FittedModel:
     model = FittedModel(
         spec=_SPEC.read(document["spec"]),
         design=Design(
-            training["formula"], encoder, response, labelled, training["dropped"], sampling
+            training["formula"],
+            encoder,
+            response,
+            labelled,
+            training["dropped"],
+            sampling,
+            tuple(training["slips"]),
         ),
         predictor=predictor,
         posterior=_POSTERIOR.read(document["posterior"]),

@@ -16,6 +16,7 @@ def upgraded(fit: Document) -> Document:
     if "bounds" in (response := shared["response"]):
         shared["response"] = response | {"bounds": response["bounds"] | {"is_rounded": False}}
     return fit | {
+        "training": fit["training"] | {"slips": []},
         "scale": None,
         "for_selection": None,
         "predictor": shared | _parts(predictor),

@@ -64,7 +64,7 @@ def without_rows(model: FittedModel) -> FittedModel:
         model,
         spec=spec,
         predictor=predictor,
-        design=replace(model.design, training=Withheld()),
+        design=replace(model.design, training=Withheld(), slips=()),
         posterior=replace(model.posterior, files={}, statistics={}, stan=None),
         projected=sparse and replace(sparse, reference=predictor, full=None),
         source=None,
