@@ -55,7 +55,7 @@ def rvm(
         family: "auto" goes by the response's type, and for numbers chooses by the evidence
             among the families that the values allow. For classes: "bernoulli"; "categorical"
             (a softmax) or "one_vs_all"; "ordinal", for grades. For numbers: "gaussian" or
-            "student_t"; "transformed", either of those on a learnt power of the response;
+            "student_t"; "transformed", a Gaussian on a learnt power of the response;
             "poisson" or "negative_binomial", for counts; "gamma" or "lognormal", for positive
             amounts; "beta", for shares; "hurdle", for point masses such as 0. For
             cbind(), "binomial"; for Surv(), "flexible", "weibull" or "lognormal",
