@@ -11,7 +11,7 @@ import pandas as pd
 from .._design.columns import Table
 from .._design.noise import is_array
 from .._design.response import EVENTS
-from .._fitting.concerns import concerns
+from .._fitting.concerns import concerns, slips_found
 from .._fitting.model import FittedModel, Source
 from .._fitting.spec import Spec
 from .._fitting.train import train
@@ -44,6 +44,8 @@ def fitted(spec: Spec, data: Data, weights: Any, sampling_weights: Any) -> Fitte
             f"noise={noise:g} is too small for these rows to be fitted so closely. Raise it, "
             "or leave it to be inferred."
         ) from error
+    if model.design.slips:
+        warn(slips_found(model.design))
     if not model.posterior.diagnostics.ok:
         health, has_trace = model.posterior.diagnostics, model.posterior.trace is not None
         warn(health._advice(spec.fixed_for_sampler, takes_iterations=has_trace))

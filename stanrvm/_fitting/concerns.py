@@ -40,6 +40,15 @@ def concerns(spec: Spec, design: Design) -> Iterator[str]:
     yield from _of_weights(spec, design)
 
 
+def slips_found(design: Design) -> str:
+    """The warning that names them, since only the user can tell a slip from a real event."""
+    described = _described(design, design.response.name, design.rows.y, design.is_slip)
+    return (
+        f"The response {described} The features do not explain that, so the fit sets it aside "
+        "as a slip. If it is real, name a family, which fits every row."
+    )
+
+
 def _described(design: Design, name: str, values: Array, is_outlier: Array) -> str:
     usual = values[~is_outlier]
     shown = ", ".join(f"{value:.10g}" for value in np.unique(values[is_outlier])[:3])

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from stanrvm import cross_validate, load, rvm
+from stanrvm import RVMWarning, cross_validate, load, rvm
 from stanrvm._api.fit import model_of
 from tests.examples import normal_features
 from tests.ordinary import tables
@@ -57,6 +57,12 @@ def test_a_slip_is_scored_but_moves_no_explanation(engine, tmp_path):
     assert (fit.sparsify().predict(table) - without.predict(table)).abs().mean() < 2
     fit.save(tmp_path / "bare.rvm", training_rows=False)
     assert model_of(load(tmp_path / "bare.rvm")).design.slips == ()
+
+
+def test_a_slip_is_named_by_the_users_own_label():
+    table = changed(prices(rows=90), {2: np.nan, 5: 3e4}).rename(index="sale {}".format)
+    with pytest.warns(RVMWarning, match="'y' has 30000 .1 row, at index 'sale 5'.*aside"):
+        rvm("y ~ x0", table, **EP)
 
 
 def test_each_fold_finds_the_slip_for_itself():
