@@ -11,7 +11,7 @@ import numpy as np
 
 from .._design.design import Design
 from .._design.response import Numbers
-from .._families.gaussian import Gaussian
+from .._families.candidates import UNTRANSFORMED
 from .._families.piles import piles
 from .._kernel.latent import LEARNING_ROWS, learning_rows
 from .._model.training_set import TrainingSet
@@ -40,7 +40,7 @@ def with_slips(spec: Spec, design: Design) -> Design:
     design = replace(design, slips=())
     if not may_have_slips(spec, design):
         return design
-    data = TrainingSet.of(design.fitted_rows, design.encoder.layout, Gaussian())
+    data = TrainingSet.of(design.fitted_rows, design.encoder.layout, UNTRANSFORMED.first)
     y, weight = data.rows.y, data.rows.weight
     data = data.take(np.flatnonzero(~np.isin(y, piles(y, weight))))
     values, is_far = data.rows.y - data.rows.offset, _are_far(data, design)
@@ -73,7 +73,7 @@ def _worst_unexplained(spec: Spec, data: TrainingSet, is_far: Array) -> Array:
     if len(data) > LEARNING_ROWS:
         at = np.union1d(learning_rows(data, LEARNING_ROWS), np.flatnonzero(is_far))
         data, is_far = data.take(at), is_far[at]
-    likelihood, rows = Likelihood.of(Gaussian(), data), data.rows
+    likelihood, rows = Likelihood.of(UNTRANSFORMED.first, data), data.rows
     problem = learn_basis_kernel(spec, likelihood.data).whole_basis(None).problem
     mean = likelihood.ascent(problem.phi[:, problem.fixed :]).with_constant_noise().mean
     values = rows.y - rows.offset
