@@ -8,7 +8,15 @@ import pytest
 from scipy import stats
 
 from stanrvm import RVMError, load, plots
-from tests.examples import DISTRIBUTIONS, claims, distribution, shrunk_effects, skewed, visited
+from tests.examples import (
+    DISTRIBUTIONS,
+    claims,
+    distribution,
+    shrunk_effects,
+    skewed,
+    visited,
+    with_studies,
+)
 from tests.io.test_onnx import agree
 
 pytestmark = pytest.mark.filterwarnings("ignore:Predicting far")
@@ -67,7 +75,7 @@ def test_full_and_sparse_fits_are_saved_whole_and_exported(fit, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("few_folds")
-@pytest.mark.parametrize("name", ["rate", "price"])
+@pytest.mark.parametrize("name", with_studies(["rate", "price"], ["rate"]))
 def test_a_sampled_fit_has_a_summary_an_overview_and_leave_one_out(name):
     fit = distribution(name, engine="nuts", draws=200)
     assert "CRPS" in str(fit.summary())

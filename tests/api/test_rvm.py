@@ -16,6 +16,11 @@ def no_stan(monkeypatch):
     monkeypatch.setattr(build, "executable", lambda *_: pytest.fail("Stan was started"))
 
 
+@pytest.fixture(scope="module")
+def long_fit():
+    return rvm(FORMULA, claims(), seed=1, draws=2_000)
+
+
 @pytest.mark.study
 @pytest.mark.parametrize("prior", ["hierarchical", "generic"])
 def test_both_priors_recover_the_true_probabilities(prior):
@@ -39,8 +44,8 @@ def test_both_priors_recover_the_true_probabilities(prior):
     ],
     ids=["scaled", "shifted", "renamed", "reordered"],
 )
-def test_units_and_level_names_do_not_matter(data, change):
-    fit, changed = (rvm(FORMULA, each, seed=1, draws=2_000) for each in (data, change(data)))
+def test_units_and_level_names_do_not_matter(data, long_fit, change):
+    fit, changed = long_fit, rvm(FORMULA, change(data), seed=1, draws=2_000)
     np.testing.assert_allclose(
         changed.predict_proba(change(data)), fit.predict_proba(data), atol=0.015
     )

@@ -12,7 +12,7 @@ from stanrvm._model.posterior import Draws
 from tests import reference
 from tests.examples import problem_of, settings
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.study
 
 
 def plain_draws(model, prior):

@@ -1,5 +1,6 @@
 """The Stan files as they stand, and the choice among their variants."""
 
+import json
 import subprocess
 from itertools import product
 
@@ -22,16 +23,13 @@ from stanrvm._engines.nuts.programs import (
 from stanrvm._families.bernoulli import Bernoulli
 from stanrvm._families.student_t import StudentT
 from stanrvm._support.errors import StanError
-from tests.examples import tiny
+from tests.examples import tiny, with_studies
 
-EVERY = [complete(prior) for prior in PRIORS]
-EVERY += [compact("hierarchical", Bernoulli()), compact("generic", StudentT())]
-EVERY += [compact("hierarchical", Bernoulli(), has_groups=True)]
-OTHER_FAMILIES = [
-    pytest.param(compact("hierarchical", family), marks=pytest.mark.study)
-    for family in families()
-    if family.name != "bernoulli"
-]
+#: Both priors, and every family, geometry and term, are in these.
+COVERING = [complete("hierarchical"), compact("generic", StudentT())]
+COVERING += [compact("hierarchical", Bernoulli())]
+OTHERS = [complete("generic"), compact("hierarchical", Bernoulli(), has_groups=True)]
+OTHERS += [compact("hierarchical", each) for each in families() if each.name != "bernoulli"]
 
 
 def stanc(program, *options):
@@ -45,11 +43,20 @@ def stanc(program, *options):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("program", [*EVERY, *OTHER_FAMILIES], ids=lambda each: each.title)
+@pytest.mark.parametrize(
+    "program", with_studies([*COVERING, *OTHERS], OTHERS), ids=lambda each: each.title
+)
 def test_stanc_reads_the_file_as_it_stands_and_differentiates_vectors_whole(program, tmp_path):
     report = stanc(program, "--O1", "--debug-mem-patterns", f"--o={tmp_path / 'model.hpp'}")
     assert " q: SoA" in report
     assert ": AoS" not in report
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("prior", PRIORS)
+def test_stanc_reads_the_papers_plain_programs(prior):
+    program = build.Program(SOURCES / "paper" / f"{prior}.stan")
+    assert {"N", "S", "Phi", "y"} <= set(json.loads(stanc(program, "--info"))["inputs"])
 
 
 @pytest.mark.slow
