@@ -63,7 +63,9 @@ def log_score(evaluation):
 
 
 @pytest.mark.parametrize("engine", with_studies(["nuts", "evidence"], ["evidence"]))
-@pytest.mark.parametrize("family", with_studies(NEW_FAMILIES, ["negative_binomial", "gamma"]))
+@pytest.mark.parametrize(
+    "family", with_studies(NEW_FAMILIES, ["negative_binomial", "gamma", "ordinal"])
+)
 @pytest.mark.slow
 @pytest.mark.usefixtures("few_folds")
 def test_the_kernel_beats_the_line_and_every_part_of_its_fit_works(family, engine, tmp_path):

@@ -26,7 +26,7 @@ def test_a_local_kernel_finds_detail_that_the_smooth_one_leaves():
     assert 0.86 < new.y.between(band.lower, band.upper).mean() < 0.95
 
 
-@pytest.mark.slow
+@pytest.mark.study
 def test_effects_reasons_and_vectors_work_with_a_local_kernel():
     fit, new = fitted("detailed"), detailed(300, seed=1)
     np.testing.assert_allclose(fit.explain(new[:3]).sum(axis=1), fit.predict(new[:3]))
