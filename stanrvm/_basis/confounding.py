@@ -41,6 +41,8 @@ class NuisanceColumns:
     problem: Problem
     #: (column of the basis, nuisance column).
     multipliers: Array
+    #: Whether some are products with the variance, of which the basis can hold only a part.
+    has_products: bool
 
     @classmethod
     def of(
@@ -69,7 +71,7 @@ class NuisanceColumns:
             fixed_mean=np.r_[problem.fixed_mean, np.zeros(added)],
             fixed_sd=np.r_[problem.fixed_sd, np.full(added, block.prior.sd[0])],
         )
-        return cls(wider, multipliers)
+        return cls(wider, multipliers, columns.shape[1] > of_shrunk.shape[1])
 
     def absorbed(self, posterior: Posterior) -> Posterior:
         """A posterior of `problem`, as one of the basis's own columns."""

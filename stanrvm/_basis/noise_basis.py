@@ -119,6 +119,11 @@ class NoiseBasis:
             columns[inputs.unknown[:, self.term] & (self.source != MEAN)] = 0
         return columns
 
+    def at_mean(self, columns: Array, mean: Array) -> Array:
+        """Some rows' `columns`, as they would be with another mean linear predictor."""
+        ramps = np.clip(mean[:, None], self.low, self.high) - self.centre
+        return np.where(self.source == MEAN, ramps, columns)
+
 
 def _ramps(
     values: Array, weight: Array, least_unit: float, labels: tuple[str, str, int, int]

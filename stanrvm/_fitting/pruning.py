@@ -2,8 +2,9 @@
 
 Pruning a confounder hands its effect to a linear() term, and pruned columns pass for group
 effects. So those terms keep the draws that they have without pruning, and the engine picks its
-vectors given them. On a small table a few picked vectors also fit too closely, so the noise is
-widened until a new row is as uncertain as it is without pruning.
+vectors given them. So does a noise that varies beside linear() terms, since it allows for what
+they miss. On a small table a few picked vectors also fit too closely, so the noise is widened
+until a new row is as uncertain as it is without pruning.
 """
 
 from collections.abc import Callable
@@ -54,6 +55,8 @@ def given_unpruned_terms(
         *(a.name for a in problem.group_sds),
         *(n for c in problem.correlated for n in c.names),
     ]
+    if problem.noise and problem.fixed > outputs:
+        names += [*(a.name for a in problem.family.inferred), *problem.noise.names]
     scalars = {**pruned.draws.scalars} | {name: whole.scalars[name] for name in names}
     draws = Draws(w.reshape(pruned.draws.w.shape), pruned.draws.alpha, scalars, whole.b)
     has_settled = pruned.diagnostics.ok and unpruned.diagnostics.ok

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from .._basis import checks
-from .._basis.building import SelectedBasis
 from .._basis.confounding import NuisanceColumns
 from .._design.design import Design, Labelled
 from .._design.response import Numbers
@@ -33,6 +32,7 @@ from .model_choice import SelectedModel, choose_model
 from .pruning import given_unpruned_terms, inflate_noise
 from .slips import with_slips
 from .spec import Spec
+from .varying_effect import with_noise_about_mean
 
 #: The draws of a fit that is made only to score the rows that it lacks. Their Monte Carlo error
 #: is a twentieth of a prediction's posterior sd.
@@ -138,7 +138,7 @@ def _fitted(
     if ENGINES[spec.engine].prunes:
         standardised = _pruned_posterior(spec, chosen, settings)
     else:
-        standardised = _posterior(spec, selected, scale.standardised_prior(prior), settings)
+        standardised = _posterior(spec, chosen, scale.standardised_prior(prior), settings)
     basis, posterior = scale.restored(selected.basis, standardised, selected.problem)
     if (
         design.family.outputs > _MOST_CLASSES_IN_FULL
@@ -171,7 +171,7 @@ def _for_selection(
         draws, basis = posterior.draws, fitted.basis
         return fitted_predictor(design, chosen, basis, _at_centre(draws, selected.problem))
     fixed = replace(settings, seed=0, chains=1, draws=_SELECTION_DRAWS)
-    drawn = _posterior(replace(spec, engine="ep"), selected, prior, fixed)
+    drawn = _posterior(replace(spec, engine="ep"), chosen, prior, fixed)
     basis, drawn = chosen.scale.restored(selected.basis, drawn, selected.problem)
     return fitted_predictor(design, chosen, basis, drawn.draws)
 
@@ -231,10 +231,10 @@ def _fitted_beside(
 
 
 def _posterior(
-    spec: Spec, selected: SelectedBasis, prior: Prior, settings: Settings
+    spec: Spec, chosen: SelectedModel, prior: Prior, settings: Settings
 ) -> Posterior:
     """Run an engine that keeps every column."""
-    engine = ENGINES[spec.engine]
+    engine, selected = ENGINES[spec.engine], chosen.selected
     is_learnt = spec.response.noise is None
     nuisance = NuisanceColumns.of(selected.basis, selected.problem, is_noise_learnt=is_learnt)
     problem = nuisance.problem if nuisance else selected.problem
@@ -245,7 +245,12 @@ def _posterior(
         )
     else:
         posterior = engine.fit(problem, prior, settings)
-    return nuisance.absorbed(posterior) if nuisance else posterior
+    absorbed = nuisance.absorbed(posterior) if nuisance else posterior
+    if not (nuisance and nuisance.has_products):
+        return absorbed
+    fitted = problem.phi @ posterior.draws.pooled_w.mean(axis=0)
+    draws = with_noise_about_mean(chosen, selected.problem, absorbed.draws, fitted)
+    return replace(absorbed, draws=draws)
 
 
 def _pruned_posterior(spec: Spec, chosen: SelectedModel, settings: Settings) -> Posterior:
@@ -258,7 +263,9 @@ def _pruned_posterior(spec: Spec, chosen: SelectedModel, settings: Settings) -> 
         return fit(problem)
     if problem.groups or (problem.shrunk and problem.fixed > problem.family.outputs):
         prior = Hierarchical(mu_mean=whole.log_alpha)
-        unpruned = _posterior(replace(spec, engine="ep"), whole, prior, settings)
+        unpruned = _posterior(
+            replace(spec, engine="ep"), replace(chosen, selected=whole), prior, settings
+        )
         posterior = given_unpruned_terms(problem, unpruned, fit)
     else:
         posterior = fit(problem)
