@@ -114,15 +114,17 @@ class NoiseBasis:
     def columns(self, inputs: Inputs, mean: Array) -> Array:
         """The noise's columns as (row, column), given each row's mean linear predictor."""
         sources = np.column_stack([self.scaling(inputs.x), mean])[:, self.source]
-        columns = np.clip(sources, self.low, self.high) - self.centre
+        columns = self._clipped(sources)
         if inputs.unknown.any():
             columns[inputs.unknown[:, self.term] & (self.source != MEAN)] = 0
         return columns
 
     def at_mean(self, columns: Array, mean: Array) -> Array:
         """Some rows' `columns`, as they would be with another mean linear predictor."""
-        ramps = np.clip(mean[:, None], self.low, self.high) - self.centre
-        return np.where(self.source == MEAN, ramps, columns)
+        return np.where(self.source == MEAN, self._clipped(mean[:, None]), columns)
+
+    def _clipped(self, sources: Array) -> Array:
+        return np.clip(sources, self.low, self.high) - self.centre
 
 
 def _ramps(

@@ -2,9 +2,10 @@
 
 Pruning a confounder hands its effect to a linear() term, and pruned columns pass for group
 effects. So those terms keep the draws that they have without pruning, and the engine picks its
-vectors given them. So does a noise that varies beside linear() terms, since it allows for what
-they miss. On a small table a few picked vectors also fit too closely, so the noise is widened
-until a new row is as uncertain as it is without pruning.
+vectors given them. Beside linear() terms a varying noise keeps its unpruned draws too, since
+they include the bias of a constant effect (see `varying_effect`). On a small table a few picked
+vectors also fit too closely, so the noise is widened until a new row is as uncertain as it is
+without pruning.
 """
 
 from collections.abc import Callable

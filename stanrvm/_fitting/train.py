@@ -249,7 +249,7 @@ def _posterior(
     if not (nuisance and nuisance.has_products):
         return absorbed
     fitted = problem.phi @ posterior.draws.pooled_w.mean(axis=0)
-    draws = with_noise_about_mean(chosen, selected.problem, absorbed.draws, fitted)
+    draws = with_noise_about_mean(chosen, absorbed.draws, fitted)
     return replace(absorbed, draws=draws)
 
 

@@ -2,8 +2,8 @@
 
 The engine fits the noise beside `NuisanceColumns`, which let the effect differ between rows. A
 prediction has one coefficient in their place, and so misses each row by more than that noise:
-on a cost, by several times as much in the quiet rows. So the noise's weights move until each
-row's variance has gained the square of what is missed there.
+on a cost, by several times as much where the noise is small. So the noise's weights are
+refitted to each row's mean squared error: its noise variance plus that squared bias.
 """
 
 from dataclasses import replace
@@ -12,15 +12,16 @@ import numpy as np
 from scipy import optimize
 
 from .._model.posterior import Draws
-from .._model.problem import Problem
 from .._support.arrays import Array
 from .model_choice import SelectedModel
 
 
-def with_noise_about_mean(
-    chosen: SelectedModel, problem: Problem, draws: Draws, fitted: Array
-) -> Draws:
-    """`draws` are of `problem`. `fitted` is phi w as it was with the nuisance columns."""
+def with_noise_about_mean(chosen: SelectedModel, draws: Draws, fitted: Array) -> Draws:
+    """Refit the noise in `draws`, whose weights are those of the chosen basis alone.
+
+    `fitted` is the posterior mean of phi w with the nuisance columns.
+    """
+    problem = chosen.selected.problem
     noise, dispersion, ratio = problem.noise, problem.family.dispersion, problem.noise_ratio
     if noise is None or chosen.noise is None or dispersion is None or ratio is None:
         return draws
@@ -34,8 +35,8 @@ def with_noise_about_mean(
     if problem.groups:
         eta += problem.groups.Z @ draws.b.mean(axis=(0, 1))
     columns = chosen.noise.at_mean(noise.columns, chosen.scale.in_units(eta))
-    wanted = variance / (typical * np.exp(columns @ weights)) ** 2
-    step = _log_sd_regression(columns * noise.prior_sd, wanted, problem.count)
+    variance_ratio = variance / (typical * np.exp(columns @ weights)) ** 2
+    step = _log_sd_regression(columns * noise.prior_sd, variance_ratio, problem.count)
     scalars[name] = scalars[name] * np.exp(step[0])
     for each, shift in zip(noise.names, step[1:] * noise.prior_sd, strict=True):
         scalars[each] = scalars[each] + shift
@@ -43,7 +44,10 @@ def with_noise_about_mean(
 
 
 def _log_sd_regression(columns: Array, squares: Array, count: Array) -> Array:
-    """The most probable intercept and standard normal weights of a normal's log sd."""
+    """The posterior mode of a regression of a normal's log sd, given the squared residuals.
+
+    The intercept comes first and has a flat prior. The other weights' are standard normal.
+    """
     columns = np.c_[np.ones(len(count)), columns]
 
     def cost(weights: Array) -> tuple[float, Array]:

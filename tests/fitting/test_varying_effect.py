@@ -45,7 +45,7 @@ def test_an_effect_that_is_constant_leaves_the_noise_as_it_was(monkeypatch):
         return band.upper - band.lower
 
     moved = widths()
-    monkeypatch.setattr(train, "with_noise_about_mean", lambda _, __, draws, ___: draws)
+    monkeypatch.setattr(train, "with_noise_about_mean", lambda _, draws, __: draws)
     np.testing.assert_allclose(moved, widths(), rtol=0.05)
 
 
